@@ -1,0 +1,31 @@
+#pragma once
+
+/// Marks a function that kernels may call, or that is a kernel. It compiles for every back end.
+#ifdef __CUDACC__
+#define TEGEL_FN __host__ __device__ __forceinline__
+#else
+#define TEGEL_FN inline
+#endif
+
+/// Marks a lambda written in host code that kernels will call. nvcc takes it only with `--extended-lambda`.
+#ifdef __CUDACC__
+#define TEGEL_LAMBDA __host__ __device__
+#else
+#define TEGEL_LAMBDA
+#endif
+
+// With TEGEL_REAL_THREADS the CPU runs block-level kernels as a GPU does. That code differs from the plain build's,
+// so it gets names of its own and a linker cannot mix the two up.
+#ifdef TEGEL_REAL_THREADS
+#define TEGEL_NAMESPACE tegel::inline real_threads
+#else
+#define TEGEL_NAMESPACE tegel
+#endif
+
+// Types are the same under nvcc and a host compiler, but only nvcc's functions can start CUDA kernels. Every function
+// that launches carries this tag, so that the linker keeps both versions.
+#ifdef __CUDACC__
+#define TEGEL_LAUNCHES __attribute__((abi_tag("cuda")))
+#else
+#define TEGEL_LAUNCHES
+#endif
