@@ -1,0 +1,58 @@
+# Passes the flags to the host compiler, whether it is called directly or by nvcc.
+function(tegel_host_options target)
+  foreach(flag IN LISTS ARGN)
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flag}>"
+                                             "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${flag}>")
+  endforeach()
+endfunction()
+
+function(tegel_warnings target)
+  tegel_host_options(${target} -Wall -Wextra)
+  if(TEGEL_WERROR)
+    tegel_host_options(${target} -Werror)
+    target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>")
+  endif()
+endfunction()
+
+# tegel_add_executable(NAME [HOST_ONLY] [OPTIMIZE flag] SOURCE...)
+#
+# A program that launches kernels. With TEGEL_CUDA on, nvcc compiles its .cpp files too, unless HOST_ONLY is given.
+# OPTIMIZE replaces -O3 for host code.
+function(tegel_add_executable name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg HOST_ONLY OPTIMIZE "")
+  if(NOT arg_OPTIMIZE)
+    set(arg_OPTIMIZE -O3)
+  endif()
+
+  add_executable(${name})
+  foreach(source IN LISTS arg_UNPARSED_ARGUMENTS)
+    if(TEGEL_CUDA AND NOT arg_HOST_ONLY AND source MATCHES "\\.(cpp|cc|cxx)$")
+      # A file's language is shared by all targets of a folder, and another may want this one as plain C++.
+      cmake_path(ABSOLUTE_PATH source NORMALIZE)
+      cmake_path(GET source STEM stem)
+      string(MD5 hash "${source}")
+      string(SUBSTRING "${hash}" 0 6 hash)
+      set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/as_cuda/${stem}_${hash}.cu")
+      file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"@source@\"\n" @ONLY)
+      set(source "${wrapper}")
+    endif()
+    target_sources(${name} PRIVATE "${source}")
+  endforeach()
+  target_link_libraries(${name} PRIVATE tegel::tegel)
+  tegel_warnings(${name})
+
+  # Without -fno-trapping-math a loop that compares floats does not vectorise.
+  target_compile_options(${name} PRIVATE ${arg_OPTIMIZE})
+  tegel_host_options(${name} -fno-trapping-math)
+  if(TEGEL_NATIVE)
+    tegel_host_options(${name} -march=native)
+  endif()
+
+  if(TEGEL_CUDA)
+    set_target_properties(${name} PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES OFF CUDA_RUNTIME_LIBRARY Static)
+    foreach(arch IN LISTS TEGEL_CUDA_ARCHITECTURES)
+      target_compile_options(${name} PRIVATE
+                             "$<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=compute_${arch}$<COMMA>code=sm_${arch}>")
+    endforeach()
+  endif()
+endfunction()

@@ -1,0 +1,29 @@
+# The compiled part of the library. It is optimised in every build type, because debugging a kernel should not slow the
+# scheduler or the matrix product, and it assumes nothing about the CPU.
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+if(NOT TEGEL_NATIVE)
+  set(Boost_USE_STATIC_LIBS ON)
+endif()
+find_package(Boost CONFIG QUIET COMPONENTS context)
+
+file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/cpu/*.cpp")
+add_library(tegel STATIC ${sources})
+add_library(tegel::tegel ALIAS tegel)
+set_target_properties(tegel PROPERTIES POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+target_compile_features(tegel PUBLIC cxx_std_20)
+target_include_directories(tegel PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                                 PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_compile_options(tegel PRIVATE -O2 -ffp-contract=fast)
+tegel_warnings(tegel)
+
+# TEGEL_LINK_FILES lists the same libraries as files, for builds that CMake does not drive.
+target_link_libraries(tegel PRIVATE OpenMP::OpenMP_CXX)
+set(TEGEL_LINK_FILES "$<TARGET_FILE:tegel>" ${OpenMP_CXX_LIBRARIES})
+if(TARGET Boost::context)
+  target_link_libraries(tegel PRIVATE Boost::context)
+  target_compile_definitions(tegel PRIVATE TEGEL_HAVE_BOOST_CONTEXT)
+  list(APPEND TEGEL_LINK_FILES "$<TARGET_FILE:Boost::context>")
+else()
+  message(STATUS "Tegel: no Boost.Context; fibers use ucontext, which switches more slowly")
+endif()

@@ -1,0 +1,17 @@
+# Each file is a program that verifies its own result, and so a test as well.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(TEGEL_CUDA)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS *.cu)
+  list(APPEND sources ${cuda_sources})
+endif()
+
+add_custom_target(examples)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  tegel_add_executable(example_${name} "${source}")
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_compile_options(example_${name} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>")
+  add_dependencies(examples example_${name})
+  add_test(NAME example.${name} COMMAND example_${name})
+  set_tests_properties(example.${name} PROPERTIES LABELS kernels TIMEOUT 300)
+endforeach()
