@@ -1,0 +1,178 @@
+#pragma once
+
+#include "tegel/arch/convert.hpp"
+#include "tegel/arch/packed.hpp"
+#include "tegel/numeric/traits.hpp"
+
+namespace TEGEL_NAMESPACE {
+namespace detail {
+
+/// The sign of `rounded - exact`, where `rounded` is a neighbour of `exact`; 0 for NaN.
+template <class R, class T>
+TEGEL_FN constexpr int excess(R rounded, T exact) {
+  if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
+    const T low = exact & 0x7FF;  // a double holds each part exactly
+    return excess(static_cast<double>(rounded) - static_cast<double>(exact - low), static_cast<double>(low));
+  } else {
+    using Wide = std::conditional_t<std::is_floating_point_v<T>, std::common_type_t<R, T>, double>;
+    return int{static_cast<Wide>(rounded) > static_cast<Wide>(exact)} -
+           int{static_cast<Wide>(rounded) < static_cast<Wide>(exact)};
+  }
+}
+
+/// Of `nearest` and its neighbour beyond the exact value, the one whose last bit is set. Rounding that again, to two
+/// bits fewer or more, gives what rounding the exact value would.
+template <class F>
+TEGEL_FN constexpr F make_odd(F nearest, int excess_sign) {
+  using Bits = BitsOf<F>;
+  const Bits bits = tegel::bit_cast<Bits>(nearest);
+  const bool too_far = excess_sign == (static_cast<std::make_signed_t<Bits>>(bits) < 0 ? -1 : 1);
+  return tegel::bit_cast<F>(static_cast<Bits>((bits - Bits{too_far}) | Bits{excess_sign != 0}));
+}
+
+/// A float that rounds to the same value in `Format` as `x` does.
+template <class Format, class T>
+TEGEL_FN constexpr float stand_in(T x) {
+  // An integer that a float cannot hold overflows every format but bf16.
+  constexpr bool direct = Small<T> || std::is_same_v<T, float> || (Integer<T> && (sizeof(T) < 4 || Format::bias < 127));
+  const auto nearest = static_cast<float>(x);
+  if constexpr (direct) {
+    return nearest;
+  } else {
+    return make_odd(nearest, excess(nearest, x));
+  }
+}
+
+template <class I, class F>
+TEGEL_FN constexpr I to_integer(F x) {
+  return __builtin_is_constant_evaluated() ? arch::soft_truncate<I>(x) : arch::truncate<I>(x);
+}
+
+template <class Self, class Format>
+struct SmallFloat {
+  using format = Format;
+  using Bits = typename Format::Bits;
+
+  Bits bits;
+
+  SmallFloat() = default;
+
+  /// Rounds once, to nearest with ties to even.
+  template <Scalar T>
+  TEGEL_FN constexpr SmallFloat(T x) : bits(encode(stand_in<Format>(static_cast<LaneOf<T>>(x)))) {}
+
+  TEGEL_FN static constexpr Self from_bits(Bits pattern) {
+    Self result{};
+    result.bits = pattern;
+    return result;
+  }
+
+  TEGEL_FN constexpr operator float() const {
+    return __builtin_is_constant_evaluated() ? arch::soft_widen<Format>(bits) : arch::widen<Format>(bits);
+  }
+
+  /// Rounds toward zero and saturates; NaN gives 0.
+  template <class I>
+  requires(std::is_integral_v<I> && !std::is_same_v<I, bool>) TEGEL_FN constexpr explicit operator I() const {
+    return to_integer<I>(static_cast<float>(*this));
+  }
+
+ private:
+  TEGEL_FN static constexpr Bits encode(float x) {
+    return __builtin_is_constant_evaluated() ? arch::soft_narrow<Format>(x) : arch::narrow<Format>(x);
+  }
+};
+
+}  // namespace detail
+
+/// IEEE half precision: 5 exponent and 10 fraction bits.
+struct f16 : detail::SmallFloat<f16, detail::arch::F16> {
+  using SmallFloat::SmallFloat;
+};
+
+/// The upper half of a float: 8 exponent and 7 fraction bits.
+struct bf16 : detail::SmallFloat<bf16, detail::arch::BF16> {
+  using SmallFloat::SmallFloat;
+};
+
+/// An 8-bit storage type with no infinity. Conversion to it saturates at 448; arithmetic on it gives float.
+struct e4m3 : detail::SmallFloat<e4m3, detail::arch::E4M3> {
+  using SmallFloat::SmallFloat;
+};
+
+/// An 8-bit storage type, the upper half of an f16. Conversion to it saturates at 57344; arithmetic gives float.
+struct e5m2 : detail::SmallFloat<e5m2, detail::arch::E5M2> {
+  using SmallFloat::SmallFloat;
+};
+
+namespace detail {
+
+template <class A, class B>
+concept SmallOperands = Scalar<A> && Scalar<B> &&(Small<A> || Small<B>);
+
+/// One of + - * / on floating values. A float has twice a half's digits and more, so rounding twice does no harm.
+template <arch::Op op, class T>
+TEGEL_FN constexpr T float_op(T a, T b) {
+  if constexpr (Half<T>) {
+    if constexpr (arch::has_half_op<typename T::format, op>) {
+      if (!__builtin_is_constant_evaluated())
+        return T::from_bits(arch::half_op<typename T::format, op>(a.bits, b.bits));
+    }
+    return float_op<op, float>(a, b);
+  } else if constexpr (op == arch::Op::add) {
+    return a + b;
+  } else if constexpr (op == arch::Op::subtract) {
+    return a - b;
+  } else if constexpr (op == arch::Op::multiply) {
+    return a * b;
+  } else {
+    return a / b;
+  }
+}
+
+}  // namespace detail
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
+#define TEGEL_SMALL_ARITHMETIC(symbol, op)                                                 \
+  template <class A, class B>                                                              \
+  requires detail::SmallOperands<A, B> TEGEL_FN constexpr auto operator symbol(A a, B b) { \
+    return detail::float_op<detail::arch::Op::op, detail::Common<A, B>>(a, b);             \
+  }                                                                                        \
+  template <detail::Small A, detail::Scalar B>                                             \
+  TEGEL_FN constexpr A& operator symbol##=(A& a, B b) {                                    \
+    return a = a symbol b;                                                                 \
+  }
+
+#define TEGEL_SMALL_COMPARISON(symbol)                                                         \
+  template <class A, class B>                                                                  \
+  requires detail::SmallOperands<A, B> TEGEL_FN constexpr bool operator symbol(A a, B b) {     \
+    using T = detail::Common<A, B>;                                                            \
+    return static_cast<float>(static_cast<T>(a)) symbol static_cast<float>(static_cast<T>(b)); \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+TEGEL_SMALL_ARITHMETIC(+, add)
+TEGEL_SMALL_ARITHMETIC(-, subtract)
+TEGEL_SMALL_ARITHMETIC(*, multiply)
+TEGEL_SMALL_ARITHMETIC(/, divide)
+TEGEL_SMALL_COMPARISON(==)
+TEGEL_SMALL_COMPARISON(!=)
+TEGEL_SMALL_COMPARISON(<)
+TEGEL_SMALL_COMPARISON(<=)
+TEGEL_SMALL_COMPARISON(>)
+TEGEL_SMALL_COMPARISON(>=)
+
+#undef TEGEL_SMALL_ARITHMETIC
+#undef TEGEL_SMALL_COMPARISON
+
+template <detail::Small T>
+TEGEL_FN constexpr T operator+(T x) {
+  return x;
+}
+
+template <detail::Small T>
+TEGEL_FN constexpr T operator-(T x) {
+  return T::from_bits(static_cast<typename T::Bits>(x.bits ^ T::format::sign));
+}
+
+}  // namespace TEGEL_NAMESPACE
