@@ -1,35 +1,47 @@
-#include <bit>
-#include <cstdint>
+#include "gemm.hpp"
 
-#include "tegel/base/gemm_hook.hpp"
+#include <memory>
+#include <vector>
 
-namespace tegel::hooks {
-namespace {
+#include "gemm_blocks.hpp"
 
-float read(const Operand& x, Index row, Index col) {
-  const Index at = row * x.row_stride + col * x.col_stride;
-  if (x.element == Element::f32) return static_cast<const float*>(x.data)[at];
-  if (x.element == Element::tf32) {
-    const auto bits = std::bit_cast<std::uint32_t>(static_cast<const float*>(x.data)[at]);
-    return std::bit_cast<float>((bits & 0x7fffffff) > 0x7f800000 ? bits : (bits + 0x1000) & ~0x1fffU);
-  }
-  const std::uint32_t bits = static_cast<const std::uint16_t*>(x.data)[at];
-  if (x.element == Element::bf16) return std::bit_cast<float>(bits << 16);
-  const std::uint32_t moved = (bits & 0x7fff) << 13;
-  const float size =
-      moved >= 0x0f800000 ? std::bit_cast<float>(moved | 0x7f800000) : std::bit_cast<float>(moved) * 0x1p112F;
-  return bits & 0x8000 ? -size : size;
+namespace tegel::gemm {
+
+void multiply_add_baseline(Index m, Index n, Index k, const Operand& a, const Operand& b, float* c, Index c_pitch) {
+#ifdef __aarch64__
+  constexpr int registers = 32;
+#else
+  constexpr int registers = 16;
+#endif
+  Blocks<4, registers>::multiply_add(m, n, k, a, b, c, c_pitch);
 }
 
-}  // namespace
-
-void multiply_add(Index m, Index n, Index k, const Operand& a, const Operand& b, float* c, Index c_pitch) {
-  for (Index i = 0; i < m; ++i) {
-    for (Index p = 0; p < k; ++p) {
-      const float left = read(a, i, p);
-      for (Index j = 0; j < n; ++j) c[i * c_pitch + j] += left * read(b, p, j);
-    }
-  }
+std::span<const Variant> variants() {
+  static const std::vector<Variant> found = [] {
+    std::vector<Variant> result;
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    if (__builtin_cpu_supports("avx512f")) result.push_back({"avx512", multiply_add_avx512});
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) result.push_back({"avx2", multiply_add_avx2});
+#endif
+    result.push_back({"baseline", multiply_add_baseline});
+    return result;
+  }();
+  return found;
 }
 
-}  // namespace tegel::hooks
+float* scratch() {
+  struct alignas(64) Buffer {
+    float values[scratch_floats];
+  };
+  thread_local const auto buffer = std::make_unique_for_overwrite<Buffer>();
+  return buffer->values;
+}
+
+}  // namespace tegel::gemm
+
+void tegel::hooks::multiply_add(Index m, Index n, Index k, const Operand& a, const Operand& b, float* c,
+                                Index c_pitch) {
+  static const auto fastest = gemm::variants().front().multiply_add;
+  fastest(m, n, k, a, b, c, c_pitch);
+}
