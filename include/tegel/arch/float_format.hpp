@@ -87,9 +87,4 @@ TEGEL_FN constexpr float soft_round_to_tf32(float x) {
   return float_of(blend(is_nan, bits | (1U << 22), bits + (1U << 12)) & ~dropped);
 }
 
-/// Two 16-bit values in one register, the first in the low half.
-TEGEL_FN constexpr std::uint32_t pair_of(std::uint16_t first, std::uint16_t second) {
-  return first | (std::uint32_t{second} << 16);
-}
-
 }  // namespace TEGEL_NAMESPACE::detail::arch

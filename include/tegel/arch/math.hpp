@@ -1,42 +1,73 @@
 #pragma once
 
-// The C library's functions on float and double, as libm::exp and so on, and these:
+// The C library's functions on float and double, as libm::sin and so on, and these:
 //
 //   fmin(a, b), fmax(a, b)                skip a NaN, and order -0 below +0
-//   rsqrt(x), exp(x), tanh(x)             within OpenCL's limits
-//   fast_exp2, fast_log2, fast_sin, fast_cos, fast_tanh, fast_sqrt, fast_rsqrt, fast_divide      on float
-//   popcount(x), clz(x), mul_hi(a, b)     on 64 bits; the first two on 32 as well
+//   cbrt, exp, exp2, exp10, rsqrt         on float and double, within OpenCL's limits
+//   fast_exp2, fast_log2, fast_sin, fast_cos, fast_tanh, fast_sqrt, fast_rsqrt, fast_recip      on float
+//   popcount(x), clz(x)                   on std::uint32_t and std::uint64_t; clz(0) is the width
+//   mul_hi(a, b)                          on std::int64_t and std::uint64_t
 
 #include "tegel/arch/float_format.hpp"
 #include "tegel/arch/target.hpp"
 
 #ifdef __CUDA_ARCH__
 #define TEGEL_LIBM_NAME(name) ::name
+#define TEGEL_LIBM_LONG(name) ::name
 #else
 #define TEGEL_LIBM_NAME(name) __builtin_##name  // needs no <cmath>, which is slow to parse
+#define TEGEL_LIBM_LONG(name) __builtin_##name##l
 #endif
 
 #define TEGEL_LIBM(name)                           \
   template <class T, class... Rest>                \
-  TEGEL_FN auto name(T x, Rest... rest) {          \
-    if constexpr (std::is_same_v<T, float>) {      \
+  TEGEL_FN T name(T x, Rest... rest) {             \
+    if constexpr (std::is_same_v<T, float>)        \
       return TEGEL_LIBM_NAME(name##f)(x, rest...); \
-    } else {                                       \
+    else if constexpr (std::is_same_v<T, double>)  \
       return TEGEL_LIBM_NAME(name)(x, rest...);    \
-    }                                              \
+    else                                           \
+      return TEGEL_LIBM_LONG(name)(x, rest...);    \
   }
 
-namespace TEGEL_NAMESPACE::detail::arch::libm {
+namespace TEGEL_NAMESPACE::detail::arch {
+namespace libm {
 
-TEGEL_LIBM(exp)
-TEGEL_LIBM(fabs)
-TEGEL_LIBM(fma)
-TEGEL_LIBM(fmax)
-TEGEL_LIBM(fmin)
-TEGEL_LIBM(sqrt)
-TEGEL_LIBM(tanh)
+// clang-format off
+TEGEL_LIBM(acos) TEGEL_LIBM(acosh) TEGEL_LIBM(asin) TEGEL_LIBM(asinh) TEGEL_LIBM(atan) TEGEL_LIBM(atan2)
+TEGEL_LIBM(atanh) TEGEL_LIBM(cbrt) TEGEL_LIBM(ceil) TEGEL_LIBM(copysign) TEGEL_LIBM(cos) TEGEL_LIBM(cosh)
+TEGEL_LIBM(erf) TEGEL_LIBM(erfc) TEGEL_LIBM(exp) TEGEL_LIBM(exp2) TEGEL_LIBM(expm1) TEGEL_LIBM(fabs)
+TEGEL_LIBM(floor) TEGEL_LIBM(fma) TEGEL_LIBM(fmod) TEGEL_LIBM(frexp) TEGEL_LIBM(hypot) TEGEL_LIBM(ldexp)
+TEGEL_LIBM(lgamma) TEGEL_LIBM(log) TEGEL_LIBM(log10) TEGEL_LIBM(log1p) TEGEL_LIBM(log2) TEGEL_LIBM(pow)
+TEGEL_LIBM(remainder) TEGEL_LIBM(rint) TEGEL_LIBM(round) TEGEL_LIBM(sin) TEGEL_LIBM(sinh) TEGEL_LIBM(sqrt)
+TEGEL_LIBM(tan) TEGEL_LIBM(tanh) TEGEL_LIBM(tgamma) TEGEL_LIBM(trunc)
+// clang-format on
 
-}  // namespace TEGEL_NAMESPACE::detail::arch::libm
+}  // namespace libm
+
+/// fmax or fmin in a form that vectorises, and that constant expressions can use.
+template <bool Greater, class T>
+TEGEL_FN constexpr T soft_extreme(T a, T b) {
+  const T plain = (Greater ? a > b : a < b) ? a : b;
+  const T number = b != b ? a : plain;
+  if constexpr (sizeof(T) > 8) {
+    return number;
+  } else {
+    using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+    const auto x = __builtin_bit_cast(Bits, number);
+    const auto y = __builtin_bit_cast(Bits, a);
+    return __builtin_bit_cast(T, a == b ? (Greater ? x & y : x | y) : x);
+  }
+}
+
+}  // namespace TEGEL_NAMESPACE::detail::arch
 
 #undef TEGEL_LIBM
+#undef TEGEL_LIBM_LONG
 #undef TEGEL_LIBM_NAME
+
+#ifdef __CUDA_ARCH__
+#include "tegel/arch/cuda/math.hpp"
+#else
+#include "tegel/arch/cpu/math.hpp"
+#endif

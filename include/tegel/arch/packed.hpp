@@ -4,6 +4,7 @@
 //
 //   has_half_op<Format, op>                  whether the target computes `op` in a 16-bit format; if so,
 //   half_op<Format, op>(a, b, c)             on one value (std::uint16_t) or on a pair (std::uint32_t)
+//   pair_of(low, high), unpair(pair, low, high)
 //   has_simd_op<T, N, op>                    whether the target computes `op` on N lanes of a built-in type; if so,
 //   simd_op<T, N, op>(result, a, b)          on pointers to lanes that are aligned to their total size
 //   copy_aligned<Bytes>(to, from)            copies with the widest accesses; both are aligned to Bytes, a power of two

@@ -2,6 +2,7 @@
 
 #include "tegel/arch/convert.hpp"
 #include "tegel/arch/packed.hpp"
+#include "tegel/numeric/cuda_types.hpp"
 #include "tegel/numeric/traits.hpp"
 
 namespace TEGEL_NAMESPACE {
@@ -24,7 +25,7 @@ TEGEL_FN constexpr int excess(R rounded, T exact) {
 /// bits fewer or more, gives what rounding the exact value would.
 template <class F>
 TEGEL_FN constexpr F make_odd(F nearest, int excess_sign) {
-  using Bits = BitsOf<F>;
+  using Bits = UnsignedOf<F>;
   const Bits bits = tegel::bit_cast<Bits>(nearest);
   const bool too_far = excess_sign == (static_cast<std::make_signed_t<Bits>>(bits) < 0 ? -1 : 1);
   return tegel::bit_cast<F>(static_cast<Bits>((bits - Bits{too_far}) | Bits{excess_sign != 0}));
@@ -61,6 +62,9 @@ struct SmallFloat {
   template <Scalar T>
   TEGEL_FN constexpr SmallFloat(T x) : bits(encode(stand_in<Format>(static_cast<LaneOf<T>>(x)))) {}
 
+  template <CudaTwinOf<Self> C>
+  TEGEL_FN SmallFloat(C x) : bits(tegel::bit_cast<Bits>(x)) {}
+
   TEGEL_FN static constexpr Self from_bits(Bits pattern) {
     Self result{};
     result.bits = pattern;
@@ -77,6 +81,11 @@ struct SmallFloat {
     return to_integer<I>(static_cast<float>(*this));
   }
 
+  template <CudaTwinOf<Self> C>
+  TEGEL_FN operator C() const {
+    return tegel::bit_cast<C>(bits);
+  }
+
  private:
   TEGEL_FN static constexpr Bits encode(float x) {
     return __builtin_is_constant_evaluated() ? arch::soft_narrow<Format>(x) : arch::narrow<Format>(x);
@@ -85,25 +94,30 @@ struct SmallFloat {
 
 }  // namespace detail
 
+// Only an lvalue can be assigned to, as with float: `v.xy().x = 1` must not compile and then do nothing.
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
+#define TEGEL_SMALL_FLOAT(Name, Format)                          \
+  struct Name : detail::SmallFloat<Name, detail::arch::Format> { \
+    using SmallFloat::SmallFloat;                                \
+    Name() = default;                                            \
+    Name(const Name&) = default;                                 \
+    Name& operator=(const Name&) & = default;                    \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
 /// IEEE half precision: 5 exponent and 10 fraction bits.
-struct f16 : detail::SmallFloat<f16, detail::arch::F16> {
-  using SmallFloat::SmallFloat;
-};
+TEGEL_SMALL_FLOAT(f16, F16);
 
 /// The upper half of a float: 8 exponent and 7 fraction bits.
-struct bf16 : detail::SmallFloat<bf16, detail::arch::BF16> {
-  using SmallFloat::SmallFloat;
-};
+TEGEL_SMALL_FLOAT(bf16, BF16);
 
 /// An 8-bit storage type with no infinity. Conversion to it saturates at 448; arithmetic on it gives float.
-struct e4m3 : detail::SmallFloat<e4m3, detail::arch::E4M3> {
-  using SmallFloat::SmallFloat;
-};
+TEGEL_SMALL_FLOAT(e4m3, E4M3);
 
 /// An 8-bit storage type, the upper half of an f16. Conversion to it saturates at 57344; arithmetic gives float.
-struct e5m2 : detail::SmallFloat<e5m2, detail::arch::E5M2> {
-  using SmallFloat::SmallFloat;
-};
+TEGEL_SMALL_FLOAT(e5m2, E5M2);
+
+#undef TEGEL_SMALL_FLOAT
 
 namespace detail {
 

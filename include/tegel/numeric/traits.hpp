@@ -5,6 +5,10 @@
 
 #include "tegel/base/index.hpp"
 
+// Marks a thin public function that takes numbers by value. By value, because nvcc lets no kernel refer to a constexpr
+// variable at namespace scope. Always inlined, because g++ prints an ABI note wherever it passes a wide vector.
+#define TEGEL_THIN [[gnu::always_inline]] TEGEL_FN
+
 namespace TEGEL_NAMESPACE {
 
 struct f16;
@@ -23,7 +27,7 @@ inline constexpr bool is_vec = requires {
 
 /// The object of type To that has the bytes of `from`.
 template <class To, class From>
-TEGEL_FN constexpr To bit_cast(const From& from) {
+TEGEL_THIN constexpr To bit_cast(From from) {
   if constexpr (is_vec<From>) {
     static_assert(sizeof(To) == sizeof(typename From::vec_type), "bit_cast needs two types of one size");
     return __builtin_bit_cast(To, static_cast<const typename From::vec_type&>(from));
@@ -51,25 +55,25 @@ template <class T>
 concept Number = Scalar<T> || Vector<T>;
 
 template <class T>
-struct Shape {
+struct LaneShape {
   using Lane = std::conditional_t<static_value<T> != dyn, Index, T>;
   static constexpr int width = 0;
 };
 template <Vector T>
-struct Shape<T> {
+struct LaneShape<T> {
   using Lane = typename T::lane_type;
   static constexpr int width = T::width;
 };
 
 /// A vector's lane type, `Index` for a `Const`, and any other scalar itself.
 template <class T>
-using LaneOf = typename Shape<T>::Lane;
+using LaneOf = typename LaneShape<T>::Lane;
 
 /// The number of lanes of the widest of Ts; 0 if all are scalars.
 template <class... Ts>
 inline constexpr int width_of = [] {
   int width = 0;
-  ((width = Shape<Ts>::width > width ? Shape<Ts>::width : width), ...);
+  ((width = LaneShape<Ts>::width > width ? LaneShape<Ts>::width : width), ...);
   return width;
 }();
 
@@ -84,10 +88,17 @@ using SignedOfSize = std::conditional_t<
 
 /// The unsigned integer as large as T.
 template <class T>
-using BitsOf = std::make_unsigned_t<SignedOfSize<sizeof(T)>>;
+using UnsignedOf = std::make_unsigned_t<SignedOfSize<sizeof(T)>>;
 
+/// The built-in type in which math on a T is done.
 template <class T>
-using Type = std::type_identity<T>;
+using Computed = std::conditional_t<Small<T>, float, T>;
+
+/// Scalars or vectors whose lanes are all integers, or not all integers.
+template <class... Ts>
+concept IntegerLanes = (Number<Ts> && ...) && (!Floating<LaneOf<Ts>> && ...);
+template <class... Ts>
+concept FloatingLanes = (Number<Ts> && ...) && (Floating<LaneOf<Ts>> || ...);
 
 template <class A, class B>
 constexpr auto common_scalar() {
@@ -96,9 +107,9 @@ constexpr auto common_scalar() {
   } else if constexpr (!Small<A>) {
     return common_scalar<B, A>();
   } else if constexpr (Half<A> && (std::is_same_v<A, B> || !(Small<B> || std::is_same_v<B, float>))) {
-    return Type<A>{};
+    return std::type_identity<A>{};
   } else {
-    return Type<float>{};
+    return std::type_identity<float>{};
   }
 }
 
@@ -121,7 +132,7 @@ constexpr auto common_lane() {
   } else if constexpr (Vector<A> && !Small<T>) {
     static_assert(Floating<T> || !Floating<U>,
                   "a floating scalar does not combine with integer lanes; use convert<float>(v) or an integer");
-    return Type<T>{};
+    return std::type_identity<T>{};
   } else {
     return common_scalar<T, U>();
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/arch/float_format.hpp"
-#include "tegel/arch/target.hpp"
+#include "tegel/arch/packed.hpp"
 
 namespace TEGEL_NAMESPACE::detail::arch {
 
@@ -45,8 +45,12 @@ TEGEL_FN void narrow_pair(float a, float b, typename Format::Bits& first, typena
     } else {
       asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(b), "f"(a));
     }
-    first = static_cast<typename Format::Bits>(pair);
-    second = static_cast<typename Format::Bits>(pair >> Format::width);
+    if constexpr (Format::width == 16) {
+      unpair(pair, first, second);
+    } else {
+      first = static_cast<std::uint8_t>(pair);
+      second = static_cast<std::uint8_t>(pair >> 8);
+    }
   }
 }
 

@@ -5,6 +5,17 @@
 
 namespace TEGEL_NAMESPACE::detail::arch {
 
+// The assembler cancels these moves against each other, which it does not do for shifts.
+TEGEL_FN std::uint32_t pair_of(std::uint16_t low, std::uint16_t high) {
+  std::uint32_t pair;
+  asm("mov.b32 %0, {%1, %2};" : "=r"(pair) : "h"(low), "h"(high));
+  return pair;
+}
+
+TEGEL_FN void unpair(std::uint32_t pair, std::uint16_t& low, std::uint16_t& high) {
+  asm("mov.b32 {%0, %1}, %2;" : "=h"(low), "=h"(high) : "r"(pair));
+}
+
 template <class Format, Op op>
 inline constexpr bool has_half_op = Format::width == 16 && op != Op::divide&& op != Op::other &&
                                     (sm >= 80 || (std::is_same_v<Format, F16> && op <= Op::fma));
@@ -51,12 +62,13 @@ inline constexpr bool has_simd_op = false;
 template <class T, int N, Op op>
 TEGEL_FN void simd_op(T* result, const T* a, const T* b);
 
-template <int Bytes>
-TEGEL_FN void copy_aligned(void* to, const void* from) {
+template <int Bytes, class T>
+TEGEL_FN void copy_aligned(T* to, const T* from) {
   using Small = std::conditional_t<Bytes == 1, std::uint8_t, std::conditional_t<Bytes == 2, std::uint16_t, unsigned>>;
   using Word = std::conditional_t<(Bytes < 8), Small, std::conditional_t<Bytes == 8, uint2, uint4>>;
   TEGEL_UNROLL
-  for (unsigned i = 0; i < Bytes / sizeof(Word); ++i) static_cast<Word*>(to)[i] = static_cast<const Word*>(from)[i];
+  for (unsigned i = 0; i < Bytes / sizeof(Word); ++i)
+    reinterpret_cast<Word*>(to)[i] = reinterpret_cast<const Word*>(from)[i];
 }
 
 }  // namespace TEGEL_NAMESPACE::detail::arch
