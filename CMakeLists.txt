@@ -27,7 +27,7 @@ include(cmake/cuda.cmake)
 include(cmake/executable.cmake)
 include(cmake/library.cmake)
 
-if(TEGEL_BUILD_CLI AND EXISTS "${PROJECT_SOURCE_DIR}/src/cli/CMakeLists.txt")
+if(TEGEL_BUILD_CLI)
   add_subdirectory(src/cli)
 endif()
 if(TEGEL_BUILD_TESTS)

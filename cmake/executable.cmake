@@ -14,6 +14,9 @@ function(tegel_warnings target)
   endif()
 endfunction()
 
+# Builds every program that nvcc would compile, for a check of the CUDA code alone.
+add_custom_target(tegel_kernel_programs)
+
 # tegel_add_executable(NAME [HOST_ONLY] [OPTIMIZE flag] SOURCE...)
 #
 # A program that launches kernels. With TEGEL_CUDA on, nvcc compiles its .cpp files too, unless HOST_ONLY is given.
@@ -40,6 +43,9 @@ function(tegel_add_executable name)
   endforeach()
   target_link_libraries(${name} PRIVATE tegel::tegel)
   tegel_warnings(${name})
+  if(NOT arg_HOST_ONLY)
+    add_dependencies(tegel_kernel_programs ${name})
+  endif()
 
   # Without -fno-trapping-math a loop that compares floats does not vectorise.
   target_compile_options(${name} PRIVATE ${arg_OPTIMIZE})

@@ -38,6 +38,7 @@ foreach(folder IN LISTS folders)
   if(folder MATCHES "^(kernel|ops)$" AND sources)
     tegel_add_test(${folder}_real_threads HOST_ONLY ${sources})
     target_compile_definitions(${folder}_real_threads_tests PRIVATE TEGEL_REAL_THREADS)
+    set_target_properties(${folder}_real_threads_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # lint each file once
     set_tests_properties(${folder}_real_threads PROPERTIES ENVIRONMENT TEGEL_DEVICE=cpu)
   endif()
 endforeach()

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <CLI/App.hpp>
+#include <functional>
+
+#include "build.hpp"
+
+namespace tegel::cli {
+
+/// Carries out a parsed command. It gets the words after `--`, and returns the exit status.
+using Action = std::function<int(Words arguments)>;
+
+/// Each command is a file with one such function, which declares its options. main.cpp lists them.
+Action define_run(CLI::App& command);
+
+/// Declares FILE, -D, -I and --arch.
+void add_source_options(CLI::App& command, Source& source);
+
+/// Checks what those options were given. A FILE that is still missing is taken from the front of `arguments`.
+void finish_source(Source& source, Words& arguments);
+
+}  // namespace tegel::cli

@@ -1,0 +1,71 @@
+#include "workspace.hpp"
+
+namespace tegel::cli {
+namespace {
+
+/// Needs nvcc, but no GPU.
+class Nvcc : public Workspace {
+ protected:
+  void SetUp() override {
+    if (!find_nvcc()) GTEST_SKIP() << "no nvcc";
+  }
+
+  /// Variables under which a stand-in for the driver reports one GPU of the given capability.
+  Words with_gpu(int sm) const {
+    write("driver/driver.cpp", R"(
+#include <stdlib.h>
+extern "C" {
+int cuInit(unsigned) { return 0; }
+int cuDeviceGetCount(int* count) { return *count = 1, 0; }
+int cuDeviceGet(int* device, int) { return *device = 0, 0; }
+int cuDeviceGetAttribute(int* value, int which, int) {
+  const int sm = atoi(getenv("SM"));
+  return *value = which == 75 ? sm / 10 : sm % 10, 0;
+}
+})");
+    Words command = host_compiler();
+    append(command, {"-shared", "-fPIC", "driver/driver.cpp", "-o", "driver/libcuda.so.1"});
+    EXPECT_EQ(call(command).status, 0);
+    return {"TEGEL_DEVICE=", "LD_LIBRARY_PATH=" + fs::absolute("driver").string(), "SM=" + std::to_string(sm)};
+  }
+};
+
+TEST_F(Nvcc, ChoosesTheBestDeviceAndItsArchitecture) {
+  write("a.cpp", R"(
+#include <stdio.h>
+#include <stdlib.h>
+int main() {
+  fputs(getenv("TEGEL_DEVICE"), stdout);
+#ifdef __CUDACC_EXTENDED_LAMBDA__
+  printf(" by nvcc for %d", __CUDA_ARCH_LIST__);
+#endif
+})");
+  EXPECT_EQ(output({"a.cpp"}, with_gpu(86)), "cuda by nvcc for 860");
+  EXPECT_EQ(output({"a.cpp", "--device", "cuda:0"}, with_gpu(86)), "cuda:0 by nvcc for 860");
+  EXPECT_EQ(output({"a.cpp", "--device", "cpu"}, with_gpu(86)), "cpu");
+  EXPECT_EQ(output({"a.cpp", "-g"}, with_gpu(86)), "cpu");
+  EXPECT_EQ(output({"a.cpp"}, with_gpu(61)), "cpu");
+  EXPECT_TRUE(refused(run({"a.cpp", "--device", "cuda"}, with_gpu(61)), "no CUDA device"));
+  EXPECT_TRUE(holds(output({"a.cpp", "--ptx"}, with_gpu(90)), ".target sm_90a"));
+}
+
+TEST_F(Nvcc, TakesAnyPathAndSeesDeviceOnlyHeaders) {
+  const std::string source = awkward + "/" + awkward + ".cpp";
+  write(source,
+        "\xef\xbb\xbf#ifdef __CUDA_ARCH__\r\n#include \"beside.hpp\"\r\n#include <far.hpp>\r\n#endif\r\n"
+        "__global__ void kernel(int* x) {\r\n#ifdef __CUDA_ARCH__\r\n*x = SUM(BESIDE, FAR);\r\n#endif\r\n}\r\n");
+  write(awkward + "/beside.hpp", "#define BESIDE 12000");
+  write("-" + awkward + "/far.hpp", "#define FAR 345");
+  const Words arguments{source, "--ptx", "-I-" + awkward, "-DSUM(a, b)=(a + b)", "-DUNUSED=\"`exit 1` $x\""};
+  EXPECT_TRUE(holds(output(arguments), "12345"));
+  write(awkward + "/beside.hpp", "#define BESIDE 54000");
+  EXPECT_TRUE(holds(output(arguments), "54345"));
+
+  write(source, "int main() {}");
+  EXPECT_EQ(output({source, "--device", "cuda", "--build-only"}), "");
+  write(source, "\n\nint x = missing;");
+  EXPECT_TRUE(refused(run({source, "--ptx"}), source + "(3)"));
+}
+
+}  // namespace
+}  // namespace tegel::cli
