@@ -1,0 +1,38 @@
+# A front to CMake. docs/building.md lists the targets and variables.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+CASES ?=
+
+GENERATOR = $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja)
+CONFIGURE = cmake -S . -B "$(BUILD)" $(GENERATOR) --log-level=WARNING $(CMAKE_FLAGS)
+COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS) --target
+
+.PHONY: tegel demo test bench clean
+.NOTPARALLEL:
+
+tegel:
+	@scripts/install-packages build
+	@$(CONFIGURE)
+	@$(COMPILE) tegel_cli
+
+demo:
+	@scripts/install-packages build
+	@$(CONFIGURE)
+	@$(COMPILE) example_demo
+	@"$(BUILD)/bin/demo"
+
+test:
+	@scripts/install-packages build test
+	@$(CONFIGURE)
+	@$(COMPILE) all
+	@cd "$(BUILD)" && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+
+bench:
+	@scripts/install-packages build bench
+	@$(CONFIGURE) -DTEGEL_CUTE_INCLUDE="$$(scripts/find-cute "$(BUILD)")"
+	@$(COMPILE) tegel_bench
+	@"$(BUILD)/bin/tegel_bench" --json "$(BUILD)/bench.json" $(CASES)
+
+clean:
+	@if [ -e "$(BUILD)/CMakeCache.txt" ] && [ ! -e "$(BUILD)/CMakeLists.txt" ]; then rm -rf "$(BUILD)"; fi
