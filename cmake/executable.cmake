@@ -21,7 +21,15 @@ add_custom_target(tegel_kernel_programs)
 #
 # A program that launches kernels. With TEGEL_CUDA on, nvcc compiles its .cpp files too, unless HOST_ONLY is given.
 # OPTIMIZE replaces -O3 for host code.
-function(tegel_add_executable name)
+macro(tegel_add_executable)
+  # A project that has Tegel as a subfolder must enable the language in its own scope, which a function cannot do.
+  if(TEGEL_CUDA AND NOT CMAKE_CUDA_COMPILE_OBJECT)
+    enable_language(CUDA)
+  endif()
+  _tegel_add_executable(${ARGV})
+endmacro()
+
+function(_tegel_add_executable name)
   cmake_parse_arguments(PARSE_ARGV 1 arg HOST_ONLY OPTIMIZE "")
   if(NOT arg_OPTIMIZE)
     set(arg_OPTIMIZE -O3)
