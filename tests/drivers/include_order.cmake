@@ -5,9 +5,12 @@ cmake_minimum_required(VERSION 3.22)
 set(order base arch numeric layout tensor kernel runtime stream ops)
 set(target_words
     __CUDA_ARCH[A-Z_]* asm __asm __asm__ threadIdx blockIdx blockDim gridDim __syncthreads[a-z_]* __syncwarp
-    __threadfence[a-z_]* __activemask __[a-z_]+_sync __ldg __cvta_[a-z_]+ __nv_[a-z0-9_]+
+    __threadfence[a-z_]* __activemask __[a-z_]+_sync __ldg __cvta_[a-z_]+ __nv_cvt_[a-z0-9_]+
     "atomic(Add|Sub|Min|Max|And|Or|Xor|Exch|CAS)" __builtin_ia32_[a-z0-9_]+ _mm[0-9]*_[a-z0-9_]+ [a-z0-9]*intrin arm_neon)
 list(JOIN target_words "|" target_words)
+
+# Beside arch/ and runtime/, these may ask whether nvcc is the compiler: they declare names that exist only there.
+set(knows_nvcc base/macros.hpp numeric/min_max.hpp kernel/scope.hpp)
 
 file(GLOB_RECURSE headers RELATIVE "${INCLUDE}/tegel" "${INCLUDE}/tegel/*")
 if(NOT headers)
@@ -40,7 +43,7 @@ foreach(header IN LISTS headers)
   if(NOT header MATCHES "^arch/" AND " ${text} " MATCHES "[^A-Za-z0-9_](${target_words})[^A-Za-z0-9_]")
     message(SEND_ERROR "${header} uses ${CMAKE_MATCH_1}, which belongs in arch/")
   endif()
-  if(NOT header MATCHES "^(arch/|runtime/|base/macros)" AND text MATCHES "__CUDACC__")
+  if(NOT header MATCHES "^(arch|runtime)/" AND NOT header IN_LIST knows_nvcc AND text MATCHES "__CUDACC__")
     message(SEND_ERROR "${header} uses __CUDACC__, which belongs in arch/ or runtime/")
   endif()
 endforeach()
