@@ -91,7 +91,7 @@ void CacheEntry::store(const fs::path& from, const Words& products, const Paths&
   for (const std::string& product : products) replace_with_copy(from / product, folder_ / product);
   std::string record;
   for (const std::string& input : inputs) {
-    record += file_digest(input) + input.c_str() + '\0';
+    record += file_digest(input) + input + '\0';
     if (changed_since(input, opened_)) return;
   }
   write_file(folder_ / "inputs", record + digest(record));

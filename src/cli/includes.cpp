@@ -37,8 +37,8 @@ void add_searched(Paths& files, const Words& include_dirs) {
     for (std::size_t at = text.find(word); at != text.npos; at = text.find(word, at + 1)) {
       const std::size_t open = text.find_first_not_of(" \t(", at + word.size());
       if (open == text.npos || (text[open] != '"' && text[open] != '<')) continue;
-      const std::size_t close = text.find_first_of("\">\n", open + 1);
-      if (close == text.npos || text[close] == '\n') continue;
+      const std::size_t close = text.find_first_of({'"', '>', '\n', '\0'}, open + 1);
+      if (close == text.npos || text[close] == '\n' || text[close] == '\0') continue;
       const std::string name = text.substr(open + 1, close - open - 1);
       if (text[open] == '"') searched.insert(fs::path(file).parent_path() / name);
       for (const std::string& folder : include_dirs) searched.insert(fs::path(folder) / name);
