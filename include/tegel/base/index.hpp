@@ -37,9 +37,12 @@ inline constexpr Index static_value<Const<N>> = N;
 template <Index N>
 inline constexpr Index static_value<const Const<N>> = N;
 
+template <class T>
+inline constexpr bool is_constant = static_value<T> != dyn;
+
 /// A built-in integer or a `Const`.
 template <class T>
-concept Integer = std::is_integral_v<T> || static_value<T> != dyn;
+concept Integer = std::is_integral_v<T> || is_constant<T>;
 
 /// a / b rounded up, for a >= 0 and b > 0. Constant if both are.
 template <Integer A, Integer B>

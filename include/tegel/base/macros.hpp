@@ -14,6 +14,13 @@
 #define TEGEL_LAMBDA
 #endif
 
+// Before a TEGEL_FN template that calls what it is given: host code may give it a host function.
+#ifdef __CUDACC__
+#define TEGEL_CALLS_ANY _Pragma("nv_exec_check_disable")
+#else
+#define TEGEL_CALLS_ANY
+#endif
+
 // With TEGEL_REAL_THREADS the CPU runs block-level kernels as a GPU does. That code differs from the plain build's,
 // so it gets names of its own and a linker cannot mix the two up.
 #ifdef TEGEL_REAL_THREADS

@@ -7,11 +7,13 @@
 namespace TEGEL_NAMESPACE {
 namespace detail {
 
+TEGEL_CALLS_ANY
 template <class F, Index... I>
 TEGEL_FN constexpr decltype(auto) call_with(F& f, std::integer_sequence<Index, I...>) {
   return f(Const<I>{}...);
 }
 
+TEGEL_CALLS_ANY
 template <class F, Index... I>
 TEGEL_FN constexpr void call_each([[maybe_unused]] F& f, std::integer_sequence<Index, I...>) {
   (static_cast<void>(f(Const<I>{})), ...);

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstring>
+
+#include "tegel/arch/target.hpp"
+
+namespace TEGEL_NAMESPACE::detail::arch {
+
+// The CPU has one kind of memory, so any address can play either part.
+TEGEL_FN bool is_shared(const void* /*address*/) { return true; }
+TEGEL_FN bool is_global(const void* /*address*/) { return true; }
+
+/// Refuses what would fault on a GPU, so that the CPU's tests cover the choice of access widths.
+template <int Bytes>
+TEGEL_FN void demand_aligned([[maybe_unused]] const void* memory) {
+  if constexpr (cpu_runs_real_threads) {
+    demand(reinterpret_cast<std::uintptr_t>(memory) % Bytes == 0, "an access of ", Bytes, " bytes is misaligned");
+  }
+}
+
+/// One access of 1, 2, 4, 8 or 16 bytes, to memory that is aligned to as many.
+template <int Bytes>
+TEGEL_FN void load_aligned(void* value, const void* memory) {
+  demand_aligned<Bytes>(memory);
+  std::memcpy(value, memory, Bytes);
+}
+
+template <int Bytes>
+TEGEL_FN void store_aligned(void* memory, const void* value) {
+  demand_aligned<Bytes>(memory);
+  std::memcpy(memory, value, Bytes);
+}
+
+inline constexpr bool has_async_copy = true;
+
+/// Starts a copy of 4, 8 or 16 aligned bytes. Past `valid_bytes` nothing is read and zeros are written.
+template <int Bytes>
+TEGEL_FN void copy_async(void* shared, const void* global, int valid_bytes = Bytes) {
+  demand_aligned<Bytes>(shared);
+  demand_aligned<Bytes>(global);
+  if (valid_bytes > 0) std::memcpy(shared, global, valid_bytes);
+  std::memset(static_cast<char*>(shared) + valid_bytes, 0, Bytes - valid_bytes);
+}
+
+/// Closes a group of the copies that this thread has started.
+TEGEL_FN void commit_copies() {}
+
+/// Waits until at most `Pending` of this thread's newest groups are unfinished.
+template <int Pending>
+TEGEL_FN void wait_copies() {}
+
+}  // namespace TEGEL_NAMESPACE::detail::arch

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstring>
+
+#include "tegel/arch/warp.hpp"
+#include "tegel/base/scheduler_hooks.hpp"
+
+namespace TEGEL_NAMESPACE::detail::arch {
+
+TEGEL_FN void block_barrier() { hooks::block_barrier(); }
+
+template <class T>
+TEGEL_FN const hooks::WarpExchange& exchange(const T& value) {
+  static_assert(sizeof(T) <= hooks::WarpExchange::lane_bytes);
+  return hooks::warp_exchange(&value, sizeof(T));
+}
+
+/// Replaces `value` by what `lane` gave, if it took part.
+template <class T>
+TEGEL_FN void take(const hooks::WarpExchange& warp, int lane, T& value) {
+  if (lane >= 0 && lane < 32 && (warp.lanes >> lane & 1U) != 0) {
+    std::memcpy(static_cast<void*>(&value), warp.values[lane], sizeof(T));
+  }
+}
+
+TEGEL_FN void warp_barrier() { exchange(false); }
+
+/// A bit for each lane that voted true.
+TEGEL_FN std::uint32_t ballot(bool vote) {
+  const hooks::WarpExchange& warp = exchange(vote);
+  std::uint32_t votes = 0;
+  for (int lane = 0; lane < 32; ++lane) votes |= std::uint32_t{warp.values[lane][0] != 0} << lane;
+  return votes & warp.lanes;
+}
+
+/// Another lane's value, or the caller's own where that lane lies outside the warp. Five bits of `operand` count.
+template <Shuffle How, class T>
+TEGEL_FN T shuffle(T value, int operand, int lane) {
+  int source = operand & 31;
+  if constexpr (How == Shuffle::up) source = lane - source;
+  if constexpr (How == Shuffle::down) source = lane + source;
+  if constexpr (How == Shuffle::flip) source = lane ^ source;
+  take(exchange(value), source, value);
+  return value;
+}
+
+/// Room for one T from each warp, shared by the block. All of a block's threads run on one worker.
+template <class T>
+TEGEL_FN T* warp_slots() {
+  alignas(T) static thread_local unsigned char slots[32 * sizeof(T)];
+  return reinterpret_cast<T*>(slots);
+}
+
+}  // namespace TEGEL_NAMESPACE::detail::arch

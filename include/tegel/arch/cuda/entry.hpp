@@ -1,0 +1,70 @@
+#pragma once
+
+#include <utility>
+
+#include "tegel/arch/place.hpp"
+
+// The one __global__ function. Both of nvcc's passes see this file.
+namespace TEGEL_NAMESPACE::detail::arch {
+
+/// The part of a grid that one CUDA launch runs.
+struct GridPart {
+  Geometry whole;
+  Index first_y;
+  Index first_z;
+  Fault* fault;
+};
+
+/// The calling thread's place, in a block of `Threads` along x, or of any shape if that is 0.
+template <int Threads>
+__device__ __forceinline__ Place place_in(Index first_y, Index first_z, Xyz<Index> grid, Fault* fault) {
+  const Xyz<Index> block{blockIdx.x, first_y + blockIdx.y, first_z + blockIdx.z};
+  if constexpr (Threads > 0) {
+    __builtin_assume(threadIdx.x < Threads);
+    return place_of({static_cast<int>(threadIdx.x), 0, 0}, block, {Threads, 1, 1}, grid, fault);
+  } else {
+    return place_of({static_cast<int>(threadIdx.x), static_cast<int>(threadIdx.y), static_cast<int>(threadIdx.z)},
+                    block, {static_cast<int>(blockDim.x), static_cast<int>(blockDim.y), static_cast<int>(blockDim.z)},
+                    grid, fault);
+  }
+}
+
+/// The same, in a kernel that was launched with <<<>>>.
+template <int Threads>
+__device__ __forceinline__ Place current_place() {
+  return place_in<Threads>(0, 0, {gridDim.x, gridDim.y, gridDim.z}, nullptr);
+}
+
+// These are __device__ alone, so that a kernel may be too, and so that a kernel that lacks TEGEL_FN is an error.
+template <auto F, class... Arguments>
+__device__ __forceinline__ void call_on_gpu(Function<F>, const Arguments&... arguments) {
+  F(arguments...);
+}
+
+template <class Object, class... Arguments>
+__device__ __forceinline__ void call_on_gpu(const Object& object, const Arguments&... arguments) {
+  object(arguments...);
+}
+
+template <class Call, Index... I>
+__device__ __forceinline__ void run_on_gpu(const Call& call, const Place& place, std::integer_sequence<Index, I...>) {
+  extern __shared__ __align__(arena_alignment) unsigned char tegel_arena[];
+  call_on_gpu(call.kernel, typename Call::Runner(place), call.argument(Const<I>{}, tegel_arena)...);
+}
+
+template <class Call, int MaxThreads, int MinBlocks>
+__global__ void __launch_bounds__(MaxThreads, MinBlocks)
+    entry(const __grid_constant__ GridPart part, const __grid_constant__ Call call) {
+  const Place place = place_in<Call::threads>(part.first_y, part.first_z, part.whole.blocks, part.fault);
+  if constexpr (Call::may_be_exact) {
+    // Zeros turn into the greatest value, so the test is the same for every grid.
+    const auto past = [](Index i, Index end) {
+      return static_cast<std::uint64_t>(i) > static_cast<std::uint64_t>(end - 1);
+    };
+    const Xyz<Index> end = part.whole.exact;
+    if (past(place.global.x, end.x) | past(place.global.y, end.y) | past(place.global.z, end.z)) return;
+  }
+  run_on_gpu(call, place, typename Call::Indices{});
+}
+
+}  // namespace TEGEL_NAMESPACE::detail::arch

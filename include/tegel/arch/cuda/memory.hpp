@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstring>
+
+#include "tegel/arch/target.hpp"
+
+namespace TEGEL_NAMESPACE::detail::arch {
+
+// The compiler answers these itself wherever it can trace the pointer.
+TEGEL_FN bool is_shared(const void* address) { return __isShared(address) != 0; }
+TEGEL_FN bool is_global(const void* address) { return __isGlobal(address) != 0; }
+
+TEGEL_FN unsigned shared_address(const void* address) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(address));
+}
+
+/// The built-in type that moves `Bytes` bytes in one instruction.
+template <int Bytes>
+using Access = std::conditional_t<
+    Bytes == 16, uint4,
+    std::conditional_t<Bytes == 8, uint2,
+                       std::conditional_t<Bytes == 4, unsigned, std::conditional_t<Bytes == 2, unsigned short, char>>>>;
+
+template <int Bytes>
+TEGEL_FN void load_aligned(void* value, const void* memory) {
+  const Access<Bytes> bits = *static_cast<const Access<Bytes>*>(memory);
+  std::memcpy(value, &bits, Bytes);
+}
+
+template <int Bytes>
+TEGEL_FN void store_aligned(void* memory, const void* value) {
+  Access<Bytes> bits;
+  std::memcpy(&bits, value, Bytes);
+  *static_cast<Access<Bytes>*>(memory) = bits;
+}
+
+inline constexpr bool has_async_copy = sm >= 80;
+
+// Only 16-byte copies can bypass L1.
+template <int Bytes>
+TEGEL_FN void copy_async(void* shared, const void* global) {
+  const std::size_t source = __cvta_generic_to_global(global);
+  if constexpr (Bytes == 16) {
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(shared_address(shared)), "l"(source)
+                 : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(shared)), "l"(source), "n"(Bytes)
+                 : "memory");
+  }
+}
+
+template <int Bytes>
+TEGEL_FN void copy_async(void* shared, const void* global, int valid_bytes) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(shared)),
+               "l"(__cvta_generic_to_global(global)), "n"(Bytes), "r"(valid_bytes)
+               : "memory");
+}
+
+TEGEL_FN void commit_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+template <int Pending>
+TEGEL_FN void wait_copies() {
+  if constexpr (has_async_copy) asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
+}  // namespace TEGEL_NAMESPACE::detail::arch

@@ -1,0 +1,7 @@
+#pragma once
+
+#ifdef __CUDA_ARCH__
+#include "tegel/arch/cuda/memory.hpp"
+#else
+#include "tegel/arch/cpu/memory.hpp"
+#endif

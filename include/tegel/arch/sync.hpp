@@ -1,0 +1,7 @@
+#pragma once
+
+#ifdef __CUDA_ARCH__
+#include "tegel/arch/cuda/sync.hpp"
+#else
+#include "tegel/arch/cpu/sync.hpp"
+#endif

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "tegel/arch/target.hpp"
+
+namespace TEGEL_NAMESPACE::detail::arch {
+
+/// How a shuffle's operand names the lane to read: itself, as a distance below or above, or as bits to flip.
+enum class Shuffle { index, up, down, flip };
+
+/// The largest value that a warp can exchange.
+inline constexpr int max_exchange_bytes = 32;
+
+}  // namespace TEGEL_NAMESPACE::detail::arch

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+
+#include "tegel/base/index.hpp"
+
+// What kernels on the CPU need from the scheduler in src/cpu.
+namespace tegel::hooks {
+
+/// A thread's number within its block. Having a type of its own tells the compiler that a kernel's stores cannot
+/// change it, which lets the loop over threads vectorise.
+enum class ThreadNumber : int {};
+
+/// The block that a worker is running.
+struct BlockState {
+  Index index[3];
+  unsigned char* shared;
+  /// The first thread that has not started.
+  ThreadNumber next;
+};
+
+/// A grid to run. `run` starts the block's threads in order from `next`, and keeps `next` up to date. When a thread
+/// blocks, the scheduler calls `run` again on another stack; so `run` returns once it finds `next` moved by another.
+struct CpuGrid {
+  Index blocks[3];
+  int threads;
+  /// False for `Grid::over`, whose threads must not wait for each other.
+  bool may_block;
+  std::size_t shared_bytes;
+  void (*run)(const void* work, BlockState& block);
+  /// Plain bytes, so that a captured launch can keep a copy.
+  const void* work;
+  std::size_t work_bytes;
+};
+
+/// Waits until every thread of the block has arrived or ended.
+void block_barrier();
+
+/// What the lanes of a warp gave to one exchange. It stays valid until this lane's next exchange.
+struct WarpExchange {
+  static constexpr std::size_t lane_bytes = 32;
+  alignas(lane_bytes) unsigned char values[32][lane_bytes];
+  /// A bit for each lane that took part.
+  std::uint32_t lanes;
+};
+
+/// Waits until every lane of the warp has given a value or ended.
+const WarpExchange& warp_exchange(const void* value, std::size_t bytes);
+
+/// Says that this thread may be waiting for memory to change, so that others get their turn.
+void poll();
+
+}  // namespace tegel::hooks

@@ -1,0 +1,165 @@
+#pragma once
+
+#include "tegel/arch/report.hpp"
+#include "tegel/kernel/for_each.hpp"
+#include "tegel/numeric/math.hpp"
+#include "tegel/numeric/vec.hpp"
+
+namespace TEGEL_NAMESPACE {
+namespace detail {
+
+template <class T>
+inline constexpr bool is_xyz = false;
+template <class T>
+inline constexpr bool is_xyz<Xyz<T>> = true;
+
+template <class T>
+inline constexpr int coord_rank = 0;
+template <int N>
+inline constexpr int coord_rank<Coord<N>> = N;
+
+/// How many parts a value that prints as "(a, b, ...)" has; 0 for any other.
+template <class T>
+TEGEL_FN constexpr int part_count() {
+  if constexpr (is_vec<T>) {
+    return T::width;
+  } else {
+    return is_xyz<T> ? 3 : coord_rank<T>;
+  }
+}
+
+template <class T>
+TEGEL_FN constexpr auto part_of(const T& value, int i) {
+  if constexpr (is_xyz<T>) {
+    return i == 0 ? value.x : (i == 1 ? value.y : value.z);
+  } else {
+    return value[i];
+  }
+}
+
+template <class T>
+concept Text = std::is_same_v < std::decay_t<T>,
+const char* > || std::is_same_v<std::decay_t<T>, char*>;
+
+/// A format for arch::print, built at compile time from the values' types.
+struct Format {
+  char text[arch::max_format_bytes] = {};
+  int length = 0;
+  int words = 0;
+
+  TEGEL_FN constexpr void add(const char* piece) {
+    for (; *piece != '\0' && length + 1 < arch::max_format_bytes; ++piece) text[length++] = *piece;
+  }
+
+  template <class T>
+  TEGEL_FN constexpr void add_value() {
+    if constexpr (part_count<T>() > 0) {
+      for (int i = 0; i < part_count<T>(); ++i) {
+        add(i == 0 ? "(" : ", ");
+        add_value<decltype(part_of(std::declval<T>(), 0))>();
+      }
+      add(")");
+    } else {
+      ++words;
+      if constexpr (Text<T> || std::is_same_v<T, bool>) {
+        add("%s");
+      } else if constexpr (std::is_same_v<T, char>) {
+        add("%c");
+      } else if constexpr (std::is_pointer_v<T>) {
+        add("%p");
+      } else if constexpr (Integer<T> || std::is_enum_v<T>) {
+        add(std::is_unsigned_v<T> ? "%llu" : "%lld");
+      } else {
+        static_assert(std::is_constructible_v<float, T>,
+                      "print takes numbers, text, pointers, vectors and coordinates; print a struct's members instead");
+        add("%g");
+      }
+    }
+  }
+};
+
+/// Appends the words that the format of `value` consumes.
+template <class T>
+TEGEL_FN void pack_value(std::uint64_t*& out, const T& value) {
+  if constexpr (part_count<T>() > 0) {
+    unroll<part_count<T>()>([&](auto i) { pack_value(out, part_of(value, i)); });
+  } else if constexpr (std::is_same_v<T, bool>) {
+    pack_value(out, value ? "true" : "false");
+  } else if constexpr (Text<T>) {
+    const char* const text = value;
+    *out++ = reinterpret_cast<std::uintptr_t>(text != nullptr ? text : "(null)");
+  } else if constexpr (std::is_pointer_v<T>) {
+    *out++ = reinterpret_cast<std::uintptr_t>(value);
+  } else if constexpr (Integer<T> || std::is_enum_v<T>) {
+    *out++ = static_cast<std::uint64_t>(value);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    *out++ = bit_cast<std::uint64_t>(static_cast<double>(value));
+  } else if constexpr (std::is_constructible_v<float, T>) {
+    pack_value(out, static_cast<float>(value));
+  }
+}
+
+/// One line: `lead`, which consumes at most `lead_words`, then the values with spaces between them.
+template <class... Values>
+TEGEL_FN constexpr Format line_format(const char* lead, int lead_words) {
+  Format format;
+  format.add(lead);
+  format.words = lead_words;
+  [[maybe_unused]] const char* separator = format.length == 0 ? "" : ": ";
+  ((format.add(separator), format.add_value<Values>(), separator = " "), ...);
+  format.add("\n");
+  return format;
+}
+
+/// A condition, with the line that wrote it.
+struct Condition {
+  bool holds;
+  const char* file;
+  int line;
+  TEGEL_FN constexpr Condition(bool value, const char* in = __builtin_FILE(), int at = __builtin_LINE())
+      : holds(value), file(in), line(at) {}
+};
+
+}  // namespace detail
+
+/// Writes the values on one line of standard output, with spaces between them: `print("thread", t.local, "has", x)`.
+/// It takes up to 32 numbers and texts, counting each lane of a vector. A GPU's lines appear at the queue's next wait.
+template <class... Values>
+TEGEL_FN void print(const Values&... values) {
+  static constexpr detail::Format format = detail::line_format<Values...>("", 0);
+  static_assert(format.words <= detail::arch::max_message_words, "print takes at most 32 values at once");
+  std::uint64_t words[format.words + 1] = {};
+  [[maybe_unused]] std::uint64_t* out = words;
+  (detail::pack_value(out, values), ...);
+  detail::arch::print(format.text, words);
+}
+
+/// In a block-level kernel: one line for the block.
+template <int Threads, class... Values>
+TEGEL_FN void print(const Block<Threads>& blk, const Values&... values) {
+  once(blk, [&] { print(values...); });
+}
+
+/// An assertion, in every build. Where `condition` is false the thread ends, and the queue's next `wait` or `download`
+/// throws a KernelError with the line, the thread and up to 24 `values`, printed as by `print`.
+template <Scope S, class... Values>
+TEGEL_FN void require(const S& scope, detail::Condition condition, const Values&... values) {
+  if (condition.holds) return;
+  constexpr bool whole_block = detail::static_threads < S >> 0;
+  static constexpr detail::Format format = detail::line_format<Values...>(
+      whole_block ? "%s:%lld: a requirement failed in block (%lld,%lld,%lld)"
+                  : "%s:%lld: a requirement failed in thread (%lld,%lld,%lld) of block (%lld,%lld,%lld)",
+      8);
+  static_assert(format.words <= detail::arch::max_message_words, "require takes at most 24 values");
+  const Thread t = detail::thread_of(scope);
+  std::uint64_t words[format.words] = {};
+  std::uint64_t* out = words;
+  detail::pack_value(out, condition.file);
+  detail::pack_value(out, condition.line);
+  if constexpr (!whole_block) detail::pack_value(out, t.local);
+  detail::pack_value(out, t.block);
+  (detail::pack_value(out, values), ...);
+  detail::arch::fail(t.fault, format.text, words);
+}
+
+}  // namespace TEGEL_NAMESPACE

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "tegel/arch/memory.hpp"
+#include "tegel/tensor/subview.hpp"
+
+// Neighbouring elements that move in one access.
+namespace TEGEL_NAMESPACE::detail {
+
+/// The most elements, at most `limit` and a divisor of it, that one access of each of these types can move.
+template <class... T>
+TEGEL_FN constexpr int widest_run(Index limit = 16) {
+  int width = 16;
+  while (width > 1 && (limit % width != 0 || ((width * sizeof(T) > 16 || 16 % sizeof(T) != 0) || ...))) width /= 2;
+  return width;
+}
+
+/// The `Width` elements at `from`, which is aligned to all of them, each converted to To.
+template <class To, int Width, class T>
+TEGEL_FN Array<To, Width> load_run(const T* from) {
+  if constexpr (Width == 1) {
+    return {{static_cast<To>(*from)}};
+  } else if constexpr (std::is_same_v<To, T>) {
+    Array<T, Width> run;
+    arch::load_aligned<sizeof run>(&run, from);
+    return run;
+  } else {
+    const Array<T, Width> run = load_run<T, Width>(from);
+    return with_indices<Width>([&](auto... i) { return Array<To, Width>{{static_cast<To>(run[i])...}}; });
+  }
+}
+
+template <class T, Index Width>
+TEGEL_FN void store_run(T* to, const Array<T, Width>& run) {
+  if constexpr (Width == 1) {
+    *to = run[0];
+  } else {
+    arch::store_aligned<sizeof run>(to, &run);
+  }
+}
+
+/// &t(start + step). Where `step` is a constant, the compiler keeps one address for all steps, not one for each.
+template <class V>
+TEGEL_FN auto* address_of(const V& t, const Coord<V::rank>& start, const Coord<V::rank>& step) {
+  if constexpr (is_swizzled<typename V::layout_type>) {
+    return &t(start + step);
+  } else {
+    return t.data() + t.layout()(start) + t.layout()(step);
+  }
+}
+
+}  // namespace TEGEL_NAMESPACE::detail

@@ -1,0 +1,101 @@
+#pragma once
+
+#include "tegel/kernel/combine.hpp"
+#include "tegel/kernel/scope.hpp"
+
+// Collectives of one warp, for thread-level kernels. All its lanes must call them together; a block's last warp may
+// have fewer than 32. A value is trivially copyable and has at most 32 bytes.
+namespace TEGEL_NAMESPACE {
+namespace detail {
+
+/// How many lanes the thread's warp has.
+TEGEL_FN constexpr int lanes_of(const Thread& t) {
+  const int rest = t.count() - t.warp() * warp_size;
+  return t.count() % warp_size == 0 || rest > warp_size ? warp_size : rest;
+}
+
+template <arch::Shuffle How, class T>
+TEGEL_FN T shuffle_lanes(const Thread& t, const T& value, int operand) {
+  static_assert(std::is_trivially_copyable_v<T> && sizeof(T) <= arch::max_exchange_bytes,
+                "lanes exchange trivially copyable values of at most 32 bytes");
+  return arch::shuffle<How>(value, operand, t.lane());
+}
+
+/// The same, keeping its own value where the lane to read, `source`, does not exist.
+template <arch::Shuffle How, class T>
+TEGEL_FN T shuffle_within(const Thread& t, const T& value, int operand, int source) {
+  const T other = shuffle_lanes<How>(t, value, operand);
+  return static_cast<unsigned>(source) < static_cast<unsigned>(lanes_of(t)) ? other : value;
+}
+
+/// All lanes' values combined in lane order; only lane 0 gets the result.
+template <class T, class Op>
+TEGEL_FN T reduce_to_first_lane(const Thread& t, T value, Op op) {
+  const int lanes = lanes_of(t);
+  TEGEL_UNROLL
+  for (int distance = 1; distance < warp_size; distance *= 2) {
+    const T other = shuffle_lanes<arch::Shuffle::down>(t, value, distance);
+    if (t.lane() + distance < lanes) value = op(value, other);
+  }
+  return value;
+}
+
+}  // namespace detail
+
+/// Waits for the warp's lanes. What they wrote before it, they can all read after it.
+TEGEL_FN void warp_barrier(const Thread& /*t*/) { detail::arch::warp_barrier(); }
+
+/// The value of lane `source`. In this and the three below, a lane that names one outside the warp keeps its own.
+template <class T>
+TEGEL_FN T warp_shuffle(const Thread& t, T value, int source) {
+  return detail::shuffle_within<detail::arch::Shuffle::index>(t, value, source, source);
+}
+
+/// The value of lane `t.lane() - distance`, for a distance of 0 or more.
+template <class T>
+TEGEL_FN T warp_shuffle_up(const Thread& t, T value, int distance) {
+  return detail::shuffle_within<detail::arch::Shuffle::up>(t, value, distance, t.lane() - distance);
+}
+
+/// The value of lane `t.lane() + distance`, for a distance of 0 or more.
+template <class T>
+TEGEL_FN T warp_shuffle_down(const Thread& t, T value, int distance) {
+  return detail::shuffle_within<detail::arch::Shuffle::down>(t, value, distance, t.lane() + distance);
+}
+
+/// The value of lane `t.lane() ^ bits`.
+template <class T>
+TEGEL_FN T warp_shuffle_xor(const Thread& t, T value, int bits) {
+  return detail::shuffle_within<detail::arch::Shuffle::flip>(t, value, bits, t.lane() ^ bits);
+}
+
+/// Bit i is lane i's vote.
+TEGEL_FN std::uint32_t warp_ballot(const Thread& /*t*/, bool vote) { return detail::arch::ballot(vote); }
+TEGEL_FN bool warp_any(const Thread& t, bool vote) { return warp_ballot(t, vote) != 0; }
+TEGEL_FN bool warp_all(const Thread& t, bool vote) { return !warp_any(t, !vote); }
+
+/// All lanes' values combined in lane order by an associative `op`. Every lane gets the result.
+template <class T, class Op = plus>
+TEGEL_FN T warp_reduce(const Thread& t, T value, Op op = {}) {
+  return detail::shuffle_lanes<detail::arch::Shuffle::index>(t, detail::reduce_to_first_lane(t, value, op), 0);
+}
+
+/// The values of lanes 0 up to and with this one, combined.
+template <class T, class Op = plus>
+TEGEL_FN T warp_scan(const Thread& t, T value, Op op = {}) {
+  TEGEL_UNROLL
+  for (int distance = 1; distance < warp_size; distance *= 2) {
+    const T other = detail::shuffle_lanes<detail::arch::Shuffle::up>(t, value, distance);
+    if (t.lane() >= distance) value = op(other, value);
+  }
+  return value;
+}
+
+/// `initial` and the values of the lanes before this one, combined.
+template <class T, class Op = plus>
+TEGEL_FN T warp_exclusive_scan(const Thread& t, T value, std::type_identity_t<T> initial, Op op = {}) {
+  const T before = detail::shuffle_lanes<detail::arch::Shuffle::up>(t, warp_scan(t, value, op), 1);
+  return t.lane() == 0 ? initial : op(initial, before);
+}
+
+}  // namespace TEGEL_NAMESPACE

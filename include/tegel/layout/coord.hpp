@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+
+#include "tegel/base/array.hpp"
+#include "tegel/base/error.hpp"
+#include "tegel/base/unroll.hpp"
+
+namespace TEGEL_NAMESPACE {
+
+/// One integer for each of N axes: a position, a shape or strides. Written `{i, j}`, or just `i` for one axis.
+template <int N>
+struct Coord {
+  detail::Array<Index, (N > 0 ? N : 1)> values{};
+
+  constexpr Coord() = default;
+  template <Integer... I>
+  TEGEL_FN constexpr Coord(I... i) requires(sizeof...(I) == N && N > 0) : values{{static_cast<Index>(i)...}} {}
+
+  TEGEL_FN constexpr Index& operator[](Index axis) { return values[axis]; }
+  TEGEL_FN constexpr Index operator[](Index axis) const { return values[axis]; }
+
+  friend TEGEL_FN constexpr Coord operator+(Coord a, const Coord& b) {
+    unroll<N>([&](auto axis) { a[axis] += b[axis]; });
+    return a;
+  }
+
+  friend TEGEL_FN constexpr bool operator==(const Coord& a, const Coord& b) {
+    return detail::with_indices<N>([&](auto... axis) { return ((a[axis] == b[axis]) && ...); });
+  }
+};
+
+template <Integer... I>
+Coord(I...) -> Coord<sizeof...(I)>;
+
+namespace detail {
+
+/// "(3, 4)".
+inline std::string list_text(const Index* values, int count) {
+  std::string result = "(";
+  for (int i = 0; i < count; ++i) result += text(i == 0 ? "" : ", ", values[i]);
+  return result + ")";
+}
+
+}  // namespace detail
+
+template <int N>
+std::string to_string(const Coord<N>& coord) {
+  return detail::list_text(coord.values.items, N);
+}
+
+}  // namespace TEGEL_NAMESPACE

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "tegel/layout/layout.hpp"
+
+namespace TEGEL_NAMESPACE {
+
+/// A permutation of offsets: the `Bits` bits from `Base + Shift` up are XORed onto the `Bits` bits from `Base` up.
+/// Aligned runs of 2^Base elements stay together.
+template <int Bits, int Base, int Shift>
+struct Swizzle {
+  static_assert(Bits >= 0 && Base >= 0 && Shift >= Bits && Bits + Base + Shift < 31,
+                "a swizzle needs Shift >= Bits, and Bits + Base + Shift below 31");
+  static constexpr Index run = Index{1} << Base;
+  /// Offsets move only within aligned groups of this many elements.
+  static constexpr Index group = Index{1} << (Base + Bits);
+
+  template <class Offset>
+  TEGEL_FN constexpr Offset operator()(Offset offset) const {
+    return offset ^ ((offset >> Shift) & (((1 << Bits) - 1) << Base));
+  }
+};
+
+namespace detail {
+
+/// Where a view of a swizzled tensor starts. A swizzle is not linear, so the pointer cannot move there.
+struct Origin {
+  int value = 0;
+};
+
+}  // namespace detail
+
+/// The layout S(origin + L(coordinate)). Its strides are L's, before the swizzle.
+template <class S, class L, class Origin = Const<0>>
+struct Swizzled : L {
+  using swizzle_type = S;
+  using inner_type = L;
+  [[no_unique_address]] Origin origin{};
+
+  constexpr Swizzled() = default;
+  TEGEL_FN constexpr explicit Swizzled(const L& inner, Origin start = {}) : L(inner), origin(start) {}
+
+  template <class... I>
+  TEGEL_FN constexpr auto operator()(I... coordinate) const {
+    return S{}(static_cast<int>(origin.value) + static_cast<const L&>(*this)(coordinate...));
+  }
+
+  /// Bounds on the offsets: the ends of the groups that L reaches.
+  TEGEL_FN constexpr Index min_offset() const {
+    return this->size() == 0 ? 0 : (origin.value + L::min_offset()) & -S::group;
+  }
+  TEGEL_FN constexpr Index max_offset() const {
+    return this->size() == 0 ? -1 : (origin.value + L::max_offset()) | (S::group - 1);
+  }
+};
+
+namespace detail {
+
+template <class L>
+inline constexpr bool is_swizzled = false;
+template <class S, class L, class Origin>
+inline constexpr bool is_swizzled<Swizzled<S, L, Origin>> = true;
+
+}  // namespace detail
+}  // namespace TEGEL_NAMESPACE

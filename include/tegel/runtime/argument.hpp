@@ -1,0 +1,91 @@
+#pragma once
+
+#include "tegel/kernel/shared.hpp"
+#include "tegel/layout/overlap.hpp"
+#include "tegel/runtime/buffer.hpp"
+#include "tegel/tensor/any_tensor.hpp"
+
+// From what a caller passes to what a kernel takes.
+namespace TEGEL_NAMESPACE::detail {
+
+/// Refuses a tensor that lies where the queue's kernels cannot reach it.
+template <class X>
+void demand_on(const hooks::Backend& backend, const X& tensor) {
+  if (tensor.size() == 0) return;
+  if (tensor.data() == nullptr) refuse("the address is null, but the shape ", tensor.shape(), " has elements");
+  std::string place;
+  if constexpr (requires { tensor.owner(); }) {
+    if (tensor.owner() != &backend && tensor.owner()->device.id != backend.device.id)
+      place = "on " + tensor.owner()->device.id;
+  } else {
+    place = backend.foreign_place(tensor.data());
+  }
+  if (!place.empty())
+    refuse("the tensor lies ", place, ", but the queue runs on ", backend.device.id, "; upload it there first");
+}
+
+/// Refuses an output in which two coordinates are one element.
+inline void demand_distinct_elements(const AnyLayout& layout) {
+  if (may_repeat_offsets(layout)) {
+    refuse("an output of shape ", layout.shape(), " has strides ", layout.strides(),
+           ", which repeat elements; an output needs distinct ones, and an input const ones");
+  }
+}
+
+/// Calls f(), and says in any refusal what was being looked at.
+template <class F, class... Subject>
+decltype(auto) about(F f, Subject... subject) {
+  try {
+    return f();
+  } catch (const ArgumentError& error) {
+    refuse(subject..., ": ", error.what());
+  }
+}
+
+template <class Param, class Argument>
+Param convert_tensor(const hooks::Backend& backend, const Argument& argument) {
+  using T = typename Param::element_type;
+  using L = typename Param::layout_type;
+  static_assert(Viewable<const Argument> || TensorLike<Argument>,
+                "a kernel's tensor parameter needs a buffer or a view");
+  using Given = typename Argument::element_type;
+  static_assert(std::is_same_v<const T, const Given>, "a tensor's element type must be that of the kernel's parameter");
+  static_assert(std::is_const_v<T> || !std::is_const_v<Given>,
+                "a kernel's writable parameter cannot take a tensor of const elements");
+  if constexpr (Viewable<const Argument>) {
+    static_assert(Argument::rank == L::rank, "a tensor's rank must be that of the kernel's parameter");
+  }
+  demand_on(backend, argument);
+  const auto param = static_cast<Param>(argument);
+  if constexpr (!std::is_const_v<T> && order_of<L> == Order::any && !is_swizzled<L> && L::rank <= max_rank) {
+    demand_distinct_elements(param.layout());
+  }
+  return param;
+}
+
+template <class Param, class Argument>
+Param convert_argument([[maybe_unused]] const hooks::Backend& backend, const Argument& argument) {
+  if constexpr (is_shared<Param>) {
+    static_assert(std::is_constructible_v<Param, Argument>,
+                  "a Shared parameter with run-time extents takes an integer, a Coord or a layout");
+    return Param(argument);
+  } else if constexpr (is_tensor<Param>) {
+    return convert_tensor<Param>(backend, argument);
+  } else if constexpr (std::is_integral_v<Param> && !std::is_same_v<Param, bool>) {
+    static_assert(Integer<Argument> || std::is_enum_v<Argument>, "a kernel's integer parameter needs an integer");
+    using Given = std::conditional_t<std::is_unsigned_v<Argument>, std::uint64_t, Index>;
+    using Taken = std::conditional_t<std::is_unsigned_v<Param>, std::uint64_t, Index>;
+    const auto param = static_cast<Param>(argument);
+    if (!std::cmp_equal(static_cast<Taken>(param), static_cast<Given>(argument))) {
+      refuse(static_cast<Given>(argument), " does not fit the parameter's type, ",
+             std::is_signed_v<Param> ? "a signed" : "an unsigned", " integer of ", 8 * sizeof(Param), " bits");
+    }
+    return param;
+  } else {
+    static_assert(std::is_convertible_v<const Argument&, Param>,
+                  "an argument does not convert to the kernel's parameter");
+    return static_cast<Param>(argument);
+  }
+}
+
+}  // namespace TEGEL_NAMESPACE::detail

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "tegel/base/error.hpp"
+#include "tegel/base/scheduler_hooks.hpp"
+#include "tegel/runtime/device.hpp"
+
+struct CUstream_st;
+
+// What a Queue needs from a back end. It is the same under every compiler, so that queues can pass between them.
+namespace tegel::hooks {
+
+/// A point in a queue's work.
+class Mark {
+ public:
+  virtual ~Mark() = default;
+  virtual void wait() const = 0;
+  /// `earlier` comes from the same device. Both have been waited for.
+  virtual double milliseconds_since(const Mark& earlier) const = 0;
+};
+
+/// Captured work.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+  virtual void replay() const = 0;
+};
+
+class Backend {
+ public:
+  explicit Backend(Device device) : device(std::move(device)) {}
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  virtual ~Backend() = default;
+
+  /// Aligned to 256 bytes; null where there is no room. Both follow the order of the queue's work.
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void release(void* memory) noexcept = 0;
+
+  /// The host's memory is free again when these return.
+  virtual void upload(void* target, const void* source, std::size_t bytes) = 0;
+  virtual void download(void* target, const void* source, std::size_t bytes) = 0;
+
+  /// Where an address lies if kernels cannot use it, as in "on cuda:1"; otherwise empty.
+  virtual std::string foreign_place(const void* address) const = 0;
+
+  /// Waits for all work, and throws the first fault since the last wait.
+  virtual void wait() = 0;
+
+  virtual std::unique_ptr<Mark> mark() = 0;
+  /// Orders later work after a mark from the same kind of device.
+  virtual void follow(const Mark& mark) = 0;
+
+  virtual void begin_capture() = 0;
+  virtual std::unique_ptr<Recording> end_capture() = 0;
+
+  virtual CUstream_st* cuda_stream() const { return nullptr; }
+
+  const Device device;
+  /// While a capture lasts: the memory that was given up in it, which its recording may still use.
+  std::vector<void*>* retired = nullptr;
+};
+
+class CpuBackend : public Backend {
+ public:
+  using Backend::Backend;
+  virtual void run(const CpuGrid& grid) = 0;
+};
+
+std::shared_ptr<Backend> open_cpu();
+
+/// The way to CUDA for code that nvcc did not compile. Any file that nvcc did compile sets it before main.
+struct CudaDoor {
+  int (*count_devices)(std::string& why_none);
+  std::shared_ptr<Backend> (*open)(int ordinal);
+  std::shared_ptr<Backend> (*adopt)(CUstream_st* stream);
+  /// The GPU whose memory holds an address, or -1.
+  int (*owner)(const void* address);
+};
+inline const CudaDoor* cuda_door = nullptr;
+
+}  // namespace tegel::hooks

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "tegel/runtime/backend.hpp"
+#include "tegel/tensor/tensor.hpp"
+
+namespace TEGEL_NAMESPACE {
+namespace detail {
+
+/// Gives memory back to the queue that allocated it, after the work that is on that queue.
+struct Release {
+  std::shared_ptr<hooks::Backend> backend;
+
+  void operator()(void* memory) const {
+    if (backend->retired != nullptr) {
+      backend->retired->push_back(memory);
+    } else {
+      backend->release(memory);
+    }
+  }
+};
+
+using Memory = std::unique_ptr<void, Release>;
+
+inline Memory allocate_memory(const std::shared_ptr<hooks::Backend>& backend, Index count, Index element_bytes) {
+  if (count == 0) return {nullptr, {backend}};
+  const Device& device = backend->device;
+  const Index bytes = capped_product(count, element_bytes);
+  void* const memory = bytes <= device.memory_bytes ? backend->allocate(static_cast<std::size_t>(bytes)) : nullptr;
+  if (memory == nullptr) {
+    refuse<MemoryError>("no memory for ", count, " elements of ", element_bytes, " bytes: ", device.id, " has ",
+                        device.memory_bytes, " bytes in all",
+                        bytes <= device.memory_bytes ? ", and too few are free" : "");
+  }
+  return {memory, {backend}};
+}
+
+}  // namespace detail
+
+/// A tensor that owns its memory on a device, aligned to 256 bytes. It can be moved but not copied; its views must not
+/// outlive it. Host code can reach its elements only where the device is the CPU.
+template <class T, class L = RowMajor<dyn>>
+class Buffer : public Tensor<T, L> {
+  static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T> && alignof(T) <= detail::max_alignment,
+                "a buffer holds trivially copyable, non-const elements");
+
+ public:
+  Buffer() = default;
+  Buffer(detail::Memory memory, T* data, const L& layout)
+      : Tensor<T, L>(detail::Trusted{}, data, layout), memory_(std::move(memory)) {}
+
+  Buffer(Buffer&& other) noexcept { *this = std::move(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    if (this == &other) return *this;
+    static_cast<Tensor<T, L>&>(*this) = std::exchange(static_cast<Tensor<T, L>&>(other), Tensor<T, L>());
+    memory_ = std::move(other.memory_);
+    return *this;
+  }
+  ~Buffer() = default;
+
+  /// The queue that allocated it, for the library's checks.
+  const hooks::Backend* owner() const { return memory_.get_deleter().backend.get(); }
+
+ private:
+  detail::Memory memory_;
+};
+
+}  // namespace TEGEL_NAMESPACE

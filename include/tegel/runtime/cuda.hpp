@@ -1,0 +1,319 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "tegel/arch/message.hpp"
+#include "tegel/runtime/backend.hpp"
+
+// The CUDA back end. It lives in a header, so that CUDA programs need the CUDA runtime alone.
+namespace TEGEL_NAMESPACE::detail::cuda {
+
+inline constexpr int max_devices = 64;
+
+/// Throws where a call failed, and clears the failure so that later calls are not blamed for it.
+inline void check(cudaError_t status, const char* doing) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();
+  const bool unbuilt = status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction;
+  refuse<DeviceError>("CUDA failed while ", doing, ": ", cudaGetErrorString(status),
+                      unbuilt ? "; build for this GPU's architecture" : "");
+}
+
+/// Makes a device current for a while.
+class OnDevice {
+ public:
+  explicit OnDevice(int ordinal) {
+    if (cudaGetDevice(&before_) == cudaSuccess && before_ != ordinal) moved_ = cudaSetDevice(ordinal) == cudaSuccess;
+  }
+  OnDevice(const OnDevice&) = delete;
+  ~OnDevice() {
+    if (moved_) cudaSetDevice(before_);
+  }
+
+ private:
+  int before_ = 0;
+  bool moved_ = false;
+};
+
+/// Permits set-up calls for a while, even though the caller may be capturing a stream.
+class OutsideCapture {
+ public:
+  OutsideCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  ~OutsideCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+/// What the queues of one GPU share. It is slow to make, so it lasts as long as the process.
+class Gpu {
+ public:
+  static Gpu& get(int ordinal) {
+    static Gpu* gpus[max_devices] = {};
+    const std::lock_guard lock(mutex());
+    if (gpus[ordinal] == nullptr) gpus[ordinal] = new Gpu(ordinal);
+    in_use = true;
+    return *gpus[ordinal];
+  }
+
+  /// The record for a stream's faults. It belongs to the stream, so a fault outlives the queue that adopted it.
+  arch::Fault* fault_of(cudaStream_t stream) {
+    const std::lock_guard lock(mutex());
+    for (const Slot& slot : slots_) {
+      if (slot.taken && slot.stream == stream) return slot.fault;
+    }
+    for (Slot& slot : slots_) {
+      if (!slot.taken) return (slot = {slot.fault, stream, true}).fault;
+    }
+    const OutsideCapture permit;
+    arch::Fault* fault = nullptr;
+    check(cudaHostAlloc(&fault, sizeof *fault, cudaHostAllocMapped | cudaHostAllocPortable), "opening a queue");
+    fault->raised = 0;
+    slots_.push_back({fault, stream, true});
+    return fault;
+  }
+
+  void forget(cudaStream_t stream) {
+    const std::lock_guard lock(mutex());
+    for (Slot& slot : slots_) {
+      if (slot.taken && slot.stream == stream) slot.fault->raised = slot.taken = false;
+    }
+  }
+
+  static inline std::atomic<bool> in_use = false;
+  Device device;
+  /// Null where the driver has no stream-ordered allocator.
+  cudaMemPool_t pool = nullptr;
+
+ private:
+  struct Slot {
+    arch::Fault* fault;
+    cudaStream_t stream;
+    bool taken;
+  };
+
+  static std::mutex& mutex() {
+    static std::mutex instance;
+    return instance;
+  }
+
+  explicit Gpu(int ordinal) {
+    const OutsideCapture permit;
+    cudaDeviceProp gpu{};
+    check(cudaGetDeviceProperties(&gpu, ordinal), "reading a device's limits");
+    device = {DeviceKind::cuda,
+              text("cuda:", ordinal),
+              gpu.name,
+              gpu.major * 10 + gpu.minor,
+              gpu.multiProcessorCount,
+              static_cast<Index>(gpu.totalGlobalMem),
+              {.shared_bytes = static_cast<Index>(gpu.sharedMemPerBlockOptin)}};
+    if (gpu.memoryPoolsSupported == 0) return;
+    cudaMemPoolProps place{};
+    place.allocType = cudaMemAllocationTypePinned;
+    place.location = {cudaMemLocationTypeDevice, ordinal};
+    check(cudaMemPoolCreate(&pool, &place), "making a memory pool");
+    // Freed memory up to this much stays mapped, so that an op's scratch memory costs little the next time.
+    std::uint64_t kept_bytes = std::uint64_t{1} << 30;
+    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes), "making a memory pool");
+  }
+
+  std::vector<Slot> slots_;
+};
+
+class EventMark final : public hooks::Mark {
+ public:
+  explicit EventMark(cudaStream_t stream) {
+    check(cudaEventCreate(&event), "making an event");
+    check(cudaEventRecord(event, stream), "recording an event");
+  }
+  ~EventMark() override { cudaEventDestroy(event); }
+  void wait() const override { check(cudaEventSynchronize(event), "waiting for an event"); }
+  double milliseconds_since(const Mark& earlier) const override {
+    float elapsed = 0;
+    check(cudaEventElapsedTime(&elapsed, static_cast<const EventMark&>(earlier).event, event), "timing events");
+    return elapsed;
+  }
+
+  cudaEvent_t event = nullptr;
+};
+
+class GraphRecording final : public hooks::Recording {
+ public:
+  GraphRecording(cudaGraph_t graph, cudaStream_t stream, int ordinal) : stream_(stream), ordinal_(ordinal) {
+    const cudaError_t status = cudaGraphInstantiate(&ready_, graph);
+    cudaGraphDestroy(graph);
+    check(status, "preparing a graph");
+  }
+  ~GraphRecording() override { cudaGraphExecDestroy(ready_); }
+  void replay() const override {
+    const OnDevice here(ordinal_);
+    check(cudaGraphLaunch(ready_, stream_), "replaying a graph");
+  }
+
+ private:
+  cudaGraphExec_t ready_ = nullptr;
+  cudaStream_t stream_;
+  int ordinal_;
+};
+
+inline cudaPointerAttributes attributes_of(const void* address) {
+  cudaPointerAttributes found{};
+  if (cudaPointerGetAttributes(&found, address) != cudaSuccess) cudaGetLastError();
+  return found;
+}
+
+class StreamBackend final : public hooks::Backend {
+ public:
+  /// On a stream of its own, which is ordered with CUDA's default stream.
+  explicit StreamBackend(int gpu) : StreamBackend(gpu, new_stream(gpu), true) {}
+
+  StreamBackend(int gpu, cudaStream_t on, bool owned)
+      : Backend(Gpu::get(gpu).device), ordinal(gpu), stream(on), gpu_(Gpu::get(gpu)), owned_(owned) {
+    const OnDevice here(ordinal);
+    fault = gpu_.fault_of(stream);
+  }
+
+  ~StreamBackend() override {
+    if (!owned_) return;
+    cudaStreamSynchronize(stream);
+    gpu_.forget(stream);
+    cudaStreamDestroy(stream);
+  }
+
+  void* allocate(std::size_t bytes) override {
+    const OnDevice here(ordinal);
+    void* memory = nullptr;
+    // What a Queue's capture allocates must exist before the graph runs, so it is allocated beside the capture.
+    const cudaStream_t order = retired != nullptr ? cudaStreamPerThread : stream;
+    cudaError_t status =
+        gpu_.pool != nullptr ? cudaMallocFromPoolAsync(&memory, bytes, gpu_.pool, order) : cudaMalloc(&memory, bytes);
+    if (status == cudaSuccess && order != stream) status = cudaStreamSynchronize(order);
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      return nullptr;
+    }
+    check(status, "allocating memory");
+    return memory;
+  }
+
+  void release(void* memory) noexcept override {
+    const OnDevice here(ordinal);
+    if ((gpu_.pool != nullptr ? cudaFreeAsync(memory, stream) : cudaFree(memory)) != cudaSuccess) cudaGetLastError();
+  }
+
+  void upload(void* target, const void* source, std::size_t bytes) override {
+    const OnDevice here(ordinal);
+    if (is_capturing()) refuse<Error>("a stream cannot upload while it is captured; upload before the capture");
+    check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream), "uploading");
+    // CUDA has already staged ordinary memory, but reads pinned memory later.
+    if (attributes_of(source).type != cudaMemoryTypeUnregistered) check(cudaStreamSynchronize(stream), "uploading");
+  }
+
+  void download(void* target, const void* source, std::size_t bytes) override {
+    const OnDevice here(ordinal);
+    check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream), "downloading");
+    check(cudaStreamSynchronize(stream), "downloading");
+  }
+
+  std::string foreign_place(const void* address) const override {
+    const cudaPointerAttributes found = attributes_of(address);
+    if (found.type == cudaMemoryTypeDevice && found.device != ordinal) return text("on cuda:", found.device);
+    // Memory that a caller's capture allocated is unknown to CUDA until the graph runs.
+    return found.type == cudaMemoryTypeUnregistered && (retired != nullptr || !is_capturing()) ? "in the CPU's memory"
+                                                                                               : "";
+  }
+
+  void wait() override {
+    const OnDevice here(ordinal);
+    if (is_capturing()) refuse<Error>("a stream cannot be waited for while it is captured");
+    check(cudaStreamSynchronize(stream), "running kernels");
+    if (fault->raised == 0) return;
+    std::string message =
+        arch::message_text(fault->format, fault->words, reinterpret_cast<std::uintptr_t>(fault->strings));
+    message.pop_back();  // the newline
+    fault->raised = 0;
+    throw KernelError(message);
+  }
+
+  std::unique_ptr<hooks::Mark> mark() override {
+    const OnDevice here(ordinal);
+    return std::make_unique<EventMark>(stream);
+  }
+
+  void follow(const hooks::Mark& mark) override {
+    const OnDevice here(ordinal);
+    check(cudaStreamWaitEvent(stream, static_cast<const EventMark&>(mark).event), "waiting for an event");
+  }
+
+  void begin_capture() override {
+    const OnDevice here(ordinal);
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "starting a capture");
+  }
+
+  std::unique_ptr<hooks::Recording> end_capture() override {
+    const OnDevice here(ordinal);
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamEndCapture(stream, &graph), "ending a capture");
+    return std::make_unique<GraphRecording>(graph, stream, ordinal);
+  }
+
+  CUstream_st* cuda_stream() const override { return stream; }
+
+  const int ordinal;
+  const cudaStream_t stream;
+  arch::Fault* fault = nullptr;
+
+ private:
+  static cudaStream_t new_stream(int gpu) {
+    const OnDevice here(gpu);
+    cudaStream_t made = nullptr;
+    check(cudaStreamCreate(&made), "opening a queue");
+    return made;
+  }
+
+  bool is_capturing() const {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    if (cudaStreamIsCapturing(stream, &status) != cudaSuccess) cudaGetLastError();
+    return status != cudaStreamCaptureStatusNone;
+  }
+
+  Gpu& gpu_;
+  bool owned_;
+};
+
+inline int count_devices(std::string& why_none) {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess) return count < max_devices ? count : max_devices;
+  cudaGetLastError();
+  why_none = cudaGetErrorString(status);
+  return 0;
+}
+
+inline std::shared_ptr<hooks::Backend> open(int ordinal) { return std::make_shared<StreamBackend>(ordinal); }
+
+inline std::shared_ptr<hooks::Backend> adopt(cudaStream_t stream) {
+  // A stream that is being captured will not name its device; it is then taken to be the current one.
+  int ordinal = 0;
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status), "adopting a stream");
+  check(status == cudaStreamCaptureStatusNone ? cudaStreamGetDevice(stream, &ordinal) : cudaGetDevice(&ordinal),
+        "adopting a stream");
+  return std::make_shared<StreamBackend>(ordinal, stream, false);
+}
+
+/// Asks CUDA only once a queue has started it.
+inline int owner(const void* address) {
+  const cudaPointerAttributes found = Gpu::in_use ? attributes_of(address) : cudaPointerAttributes{};
+  return found.type == cudaMemoryTypeDevice ? found.device : -1;
+}
+
+inline constexpr hooks::CudaDoor door{count_devices, open, adopt, owner};
+inline const bool door_is_open = (hooks::cuda_door = &door) != nullptr;
+
+}  // namespace TEGEL_NAMESPACE::detail::cuda

@@ -1,0 +1,92 @@
+#pragma once
+
+#include "tegel/arch/cuda/entry.hpp"
+#include "tegel/runtime/cuda.hpp"
+#include "tegel/runtime/grid.hpp"
+
+namespace TEGEL_NAMESPACE::detail::cuda {
+
+/// One __global__ function, and what each GPU has said about it.
+class Entry {
+ public:
+  explicit Entry(const void* function) : function_(function) {}
+
+  void launch(StreamBackend& queue, const arch::Geometry& grid, Index shared_bytes, const void* call) {
+    const OnDevice here(queue.ordinal);
+    admit(queue, grid, shared_bytes);
+    constexpr Index most = 65535;  // CUDA's limit along y and z
+    const auto rest = [](Index first, Index end) {
+      return static_cast<unsigned>(end - first < most ? end - first : most);
+    };
+    const dim3 threads(grid.threads.x, grid.threads.y, grid.threads.z);
+    arch::GridPart part{grid, 0, 0, queue.fault};
+    void* arguments[] = {&part, const_cast<void*>(call)};
+    for (part.first_z = 0; part.first_z < grid.blocks.z; part.first_z += most) {
+      for (part.first_y = 0; part.first_y < grid.blocks.y; part.first_y += most) {
+        const dim3 blocks(static_cast<unsigned>(grid.blocks.x), rest(part.first_y, grid.blocks.y),
+                          rest(part.first_z, grid.blocks.z));
+        check(cudaLaunchKernel(function_, blocks, threads, arguments, shared_bytes, queue.stream),
+              "launching a kernel");
+      }
+    }
+  }
+
+  Occupancy occupancy(StreamBackend& queue, const arch::Geometry& grid, Index shared_bytes) {
+    const OnDevice here(queue.ordinal);
+    const Facts& facts = admit(queue, grid, shared_bytes);
+    int blocks = 0;
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function_, threads_of(grid), shared_bytes),
+          "reading occupancy");
+    return {blocks, Index{blocks} * queue.device.compute_units, shared_bytes + facts.static_shared_bytes,
+            facts.registers, facts.local_bytes};
+  }
+
+ private:
+  struct Facts {
+    int max_threads;
+    int registers;
+    int static_shared_bytes;
+    int local_bytes;
+    std::atomic<bool> known;
+  };
+
+  /// Refuses a launch that this kernel's own needs rule out. The first use on a GPU opts in to all its shared memory.
+  const Facts& admit(const StreamBackend& queue, const arch::Geometry& grid, Index shared_bytes) {
+    Facts& facts = facts_[queue.ordinal];
+    if (!facts.known.load(std::memory_order_acquire)) learn(facts, queue.device);
+    demand_shared_bytes(shared_bytes + facts.static_shared_bytes, queue.device.limits);
+    if (threads_of(grid) > facts.max_threads) {
+      refuse<LimitError>("a block has ", threads_of(grid), " threads, but at ", facts.registers,
+                         " registers each at most ", facts.max_threads,
+                         " are allowed; launch fewer, or set max_threads in LaunchOptions");
+    }
+    return facts;
+  }
+
+  void learn(Facts& facts, const Device& device) const {
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    if (facts.known) return;
+    const OutsideCapture permit;
+    cudaFuncAttributes found{};
+    check(cudaFuncGetAttributes(&found, function_), "loading a kernel");
+    facts.max_threads = found.maxThreadsPerBlock;
+    facts.registers = found.numRegs;
+    facts.static_shared_bytes = static_cast<int>(found.sharedSizeBytes);
+    facts.local_bytes = static_cast<int>(found.localSizeBytes);
+    const int room = static_cast<int>(device.limits.shared_bytes) - facts.static_shared_bytes;
+    check(cudaFuncSetAttribute(function_, cudaFuncAttributeMaxDynamicSharedMemorySize, room), "loading a kernel");
+    facts.known.store(true, std::memory_order_release);
+  }
+
+  const void* function_;
+  Facts facts_[max_devices] = {};
+};
+
+template <class Call, int MaxThreads, int MinBlocks>
+Entry& entry_for() {
+  static Entry entry(reinterpret_cast<const void*>(arch::entry<Call, MaxThreads, MinBlocks>));
+  return entry;
+}
+
+}  // namespace TEGEL_NAMESPACE::detail::cuda

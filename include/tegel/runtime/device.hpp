@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+
+#include "tegel/base/index.hpp"
+
+namespace tegel {
+
+enum class DeviceKind { cpu, cuda };
+
+/// What a launch may ask for. The CPU has a GPU's limits, so that what runs on it also launches there.
+struct Limits {
+  /// Threads of a block: in all, and along x, y and z.
+  int threads = 1024;
+  int block_size[3] = {1024, 1024, 64};
+  /// Blocks of a grid along each axis.
+  Index blocks = INT32_MAX;
+  /// Shared memory of a block.
+  Index shared_bytes = 0;
+};
+
+struct Device {
+  DeviceKind kind = DeviceKind::cpu;
+  /// What `Queue` and TEGEL_DEVICE call it: "cpu" or "cuda:0".
+  std::string id;
+  /// What its maker calls it.
+  std::string name;
+  /// The compute capability whose limits hold, as in sm_90.
+  int sm = 0;
+  /// A GPU's multiprocessors, or the CPU's worker threads.
+  int compute_units = 0;
+  Index memory_bytes = 0;
+  Limits limits;
+};
+
+/// How much of a device one kernel takes.
+struct Occupancy {
+  /// Blocks that run at once on one compute unit, and on the whole device.
+  int blocks_per_unit = 0;
+  Index resident_blocks = 0;
+  /// Shared memory of a block.
+  Index shared_bytes = 0;
+  /// A GPU thread's registers, and its local memory: spills, and arrays with run-time indices. 0 on the CPU.
+  int registers = 0;
+  Index local_bytes = 0;
+};
+
+}  // namespace tegel

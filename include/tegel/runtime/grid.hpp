@@ -1,0 +1,109 @@
+#pragma once
+
+#include "tegel/arch/place.hpp"
+#include "tegel/layout/addressable.hpp"
+#include "tegel/layout/coord.hpp"
+#include "tegel/runtime/device.hpp"
+
+namespace TEGEL_NAMESPACE {
+
+/// One to three counts, along x, y and z. Those left out are 1.
+struct Counts {
+  Index x = 1;
+  Index y = 1;
+  Index z = 1;
+  /// False for the default, so that a block-level kernel can tell that no threads were asked for.
+  bool given = false;
+
+  constexpr Counts() = default;
+  template <Integer X, Integer Y = int, Integer Z = int>
+  constexpr Counts(X along_x, Y along_y = 1, Z along_z = 1)
+      : x(static_cast<Index>(along_x)), y(static_cast<Index>(along_y)), z(static_cast<Index>(along_z)), given(true) {}
+
+  friend std::string to_string(const Counts& counts) { return to_string(Coord{counts.x, counts.y, counts.z}); }
+};
+
+/// How many threads a launch runs: `Grid{.blocks = {2, 2}, .threads = {16, 16}}`. A block-level kernel needs only
+/// `.blocks`.
+struct Grid {
+  Counts blocks{};
+  Counts threads{};
+  /// Set by `over`: the threads to run along each axis.
+  Counts exact{};
+
+  /// Exactly one thread for each coordinate, with `t.global.x` along the last axis, then y and z. For kernels without
+  /// barriers, collectives or shared memory, which then need no guard.
+  template <Integer Depth, Integer Rows, Integer Cols>
+  static Grid over(Depth depth, Rows rows, Cols cols) {
+    const Counts all(cols, rows, depth);
+    const Index shape[] = {all.z, all.y, all.x};
+    const Index strides[] = {0, 0, 0};
+    if (!detail::is_addressable(shape, strides, 3))
+      detail::refuse("Grid::over: the shape ", Coord{depth, rows, cols}, detail::unaddressable());
+    // Blocks of 256 threads: wide for coalescing, and a few rows high for stencils.
+    Index width = all.y >= 4 ? 64 : 256;
+    while (width > 1 && width / 2 >= all.x) width /= 2;
+    Index height = 256 / width;
+    while (height > 1 && height / 2 >= all.y) height /= 2;
+    return {{ceil_div(all.x, width), ceil_div(all.y, height), all.z}, {width, height}, all};
+  }
+
+  template <Integer Rows, Integer Cols>
+  static Grid over(Rows rows, Cols cols) {
+    return over(1, rows, cols);
+  }
+
+  template <Integer Count>
+  static Grid over(Count count) {
+    return over(1, 1, count);
+  }
+};
+
+namespace detail {
+
+inline int threads_of(const arch::Geometry& grid) { return grid.threads.x * grid.threads.y * grid.threads.z; }
+
+inline void demand_shared_bytes(Index bytes, const Limits& limits) {
+  if (bytes > limits.shared_bytes) {
+    refuse<LimitError>("a block needs ", bytes, " bytes of shared memory, but at most ", limits.shared_bytes,
+                       " are allowed");
+  }
+}
+
+/// Refuses a grid that the device or the kernel cannot take. `block_threads` and `max_threads` are 0 where the kernel
+/// leaves them open.
+inline arch::Geometry checked_geometry(const Grid& grid, const Limits& limits, int block_threads, int max_threads) {
+  Counts threads = grid.threads;
+  const Counts& blocks = grid.blocks;
+  if (blocks.x < 0 || blocks.y < 0 || blocks.z < 0)
+    refuse("a grid has ", blocks, " blocks, but needs 0 or more along each axis");
+  if (threads.x < 0 || threads.y < 0 || threads.z < 0)
+    refuse("a block has ", threads, " threads, but needs 0 or more along each axis");
+  const Index count = capped_product(capped_product(threads.x, threads.y), threads.z);
+  if (block_threads > 0) {
+    if (threads.given && count != block_threads) {
+      refuse("the grid asks for ", threads, " threads, but the kernel's Block has ", block_threads,
+             "; leave .threads out");
+    }
+    threads = block_threads;
+  } else if (const int most = max_threads > 0 ? max_threads : limits.threads; count > most) {
+    refuse<LimitError>("a block has ", count > max_elements ? "too many" : text(count), " threads, as ", threads,
+                       ", but at most ", most, " are allowed", max_threads > 0 ? " by the launch's max_threads" : "");
+  }
+  const Counts widest(limits.block_size[0], limits.block_size[1], limits.block_size[2]);
+  if (threads.x > widest.x || threads.y > widest.y || threads.z > widest.z) {
+    refuse<LimitError>("a block has ", threads, " threads, but at most ", widest, " are allowed along the axes");
+  }
+  if (blocks.x > limits.blocks || blocks.y > limits.blocks || blocks.z > limits.blocks ||
+      capped_product(capped_product(blocks.x, blocks.y), blocks.z) > max_elements) {
+    refuse<LimitError>("a grid has ", blocks, " blocks, but at most ", limits.blocks,
+                       " along each axis and 2^56 in all are allowed");
+  }
+  const Counts exact = grid.exact.given ? grid.exact : Counts(0, 0, 0);
+  return {{blocks.x, blocks.y, blocks.z},
+          {static_cast<int>(threads.x), static_cast<int>(threads.y), static_cast<int>(threads.z)},
+          {exact.x, exact.y, exact.z}};
+}
+
+}  // namespace detail
+}  // namespace TEGEL_NAMESPACE

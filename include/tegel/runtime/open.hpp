@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdlib>
+
+#include "tegel/runtime/backend.hpp"
+
+// From a device's name to its back end.
+namespace TEGEL_NAMESPACE::detail {
+
+/// Refuses unless this program can reach GPU number `ordinal`.
+inline const hooks::CudaDoor& cuda_door_to(int ordinal) {
+  if (hooks::cuda_door == nullptr) {
+    refuse<DeviceError>(
+        "no such device: this program was built without CUDA, so it has only cpu; compile it with nvcc");
+  }
+  std::string why_none;
+  const int count = hooks::cuda_door->count_devices(why_none);
+  if (count == 0) refuse<DeviceError>("no such device: cuda (", why_none, "); there is only cpu");
+  if (ordinal >= count)
+    refuse<DeviceError>("no such device: cuda:", ordinal, "; there are cpu and cuda:0 to cuda:", count - 1);
+  return *hooks::cuda_door;
+}
+
+/// Case and blanks do not matter. No name at all stands for the best device.
+inline std::shared_ptr<hooks::Backend> open_backend(const std::string& given) {
+  std::string name;
+  for (const char c : given) {
+    if (static_cast<unsigned char>(c) > ' ') name += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  }
+  if (std::string why_none; name.empty()) {
+    name = hooks::cuda_door != nullptr && hooks::cuda_door->count_devices(why_none) > 0 ? "cuda" : "cpu";
+  }
+  if (name == "cpu") return hooks::open_cpu();
+  if (name == "cuda") name = "cuda:0";
+  const std::string number = name.starts_with("cuda:") ? name.substr(5) : "";
+  if (number.empty() || number.size() > 6 || number.find_first_not_of("0123456789") != std::string::npos) {
+    refuse<DeviceError>("no such device: \"", given, "\"; the names are cpu, cuda and cuda:N");
+  }
+  const int ordinal = std::stoi(number);
+  return cuda_door_to(ordinal).open(ordinal);
+}
+
+inline std::shared_ptr<hooks::Backend> open_default_backend() {
+  const char* const chosen = std::getenv("TEGEL_DEVICE");  // NOLINT(concurrency-mt-unsafe)
+  if (chosen == nullptr) return open_backend("");
+  try {
+    return open_backend(chosen);
+  } catch (const DeviceError& error) {
+    refuse<DeviceError>("TEGEL_DEVICE: ", error.what());
+  }
+}
+
+}  // namespace TEGEL_NAMESPACE::detail

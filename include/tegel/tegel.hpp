@@ -1,0 +1,20 @@
+#pragma once
+
+// All of Tegel.
+#include "tegel/kernel/atomic.hpp"
+#include "tegel/kernel/block_collectives.hpp"
+#include "tegel/kernel/copy.hpp"
+#include "tegel/kernel/mma.hpp"
+#include "tegel/kernel/print.hpp"
+#include "tegel/kernel/shared.hpp"
+#include "tegel/numeric/numeric.hpp"
+#include "tegel/runtime/queue.hpp"
+#include "tegel/runtime/specialize.hpp"
+#include "tegel/runtime/tune.hpp"
+#include "tegel/tensor/any_tensor.hpp"
+#include "tegel/tensor/registers.hpp"
+#include "tegel/tensor/slice.hpp"
+#include "tegel/tensor/tile.hpp"
+#include "tegel/tensor/vectorize.hpp"
+#include "tegel/tensor/view.hpp"
+#include "tegel/tensor/window.hpp"

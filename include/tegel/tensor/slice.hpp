@@ -1,0 +1,129 @@
+#pragma once
+
+#include "tegel/tensor/subview.hpp"
+
+namespace TEGEL_NAMESPACE {
+
+/// In `slice`: the elements from `begin` up to, but without, `end`. Two `Const`s give a static extent.
+template <class Begin, class End>
+struct Range {
+  Begin begin;
+  End end;
+  TEGEL_FN constexpr Range(Begin first, End past_last) : begin(first), end(past_last) {}
+};
+
+namespace detail {
+
+struct Whole {};
+
+template <class Pick>
+TEGEL_FN constexpr auto first_picked(Pick pick) {
+  if constexpr (Integer<Pick>) {
+    return pick;
+  } else if constexpr (std::is_same_v<Pick, Whole>) {
+    return Const<0>{};
+  } else {
+    return pick.begin;
+  }
+}
+
+/// A number of which the pick's first index is known to be a multiple.
+template <class Pick>
+TEGEL_FN constexpr Index known_step() {
+  constexpr Index first = static_value<decltype(first_picked(std::declval<Pick>()))>;
+  return first == dyn ? 1 : first;
+}
+
+/// Slices axis I and those after it, and collects the axes that stay in `kept`.
+template <bool IsRowMajor, Index I, class L, class Picks, class... Kept>
+TEGEL_FN constexpr auto sliced_layout(const L& layout, const Picks& picks, Kept... kept) {
+  if constexpr (I == L::rank) {
+    return layout_of<IsRowMajor>(kept...);
+  } else {
+    const auto axis = layout.axis(Const<I>{});
+    const Index extent = axis.extent;
+    const auto pick = picks(Const<I>{});
+    using Pick = std::remove_const_t<decltype(pick)>;
+    constexpr bool no_gaps = IsRowMajor && sizeof...(Kept) == 0;
+    if constexpr (std::is_same_v<Pick, Whole>) {
+      return sliced_layout<IsRowMajor, I + 1>(layout, picks, kept..., axis);
+    } else if constexpr (Integer<Pick>) {
+      const auto index = static_cast<Index>(pick);
+      arch::demand(0 <= index && index < extent, "slice: index ", index, " is outside axis ", I, " of extent ", extent);
+      return sliced_layout<no_gaps, I + 1>(layout, picks, kept...);
+    } else {
+      const auto begin = static_cast<Index>(pick.begin);
+      const auto end = static_cast<Index>(pick.end);
+      arch::demand(0 <= begin && begin <= end && end <= extent, "slice: the range ", begin, " to ", end,
+                   " is not within axis ", I, " of extent ", extent);
+      using Length = decltype(pick.end - pick.begin);
+      if constexpr (static_value<Length> != dyn) {
+        static_assert(Length::value >= 0, "a range must not end before it begins");
+        return sliced_layout<no_gaps, I + 1>(layout, picks, kept..., Axis(Length{}, axis.stride));
+      } else {
+        return sliced_layout<no_gaps, I + 1>(layout, picks, kept..., Axis(end - begin, axis.stride));
+      }
+    }
+  }
+}
+
+/// Pick number I, or `whole` past the last.
+template <Index I>
+TEGEL_FN constexpr Whole nth_pick() {
+  return {};
+}
+
+template <Index I, class Pick, class... Rest>
+TEGEL_FN constexpr auto nth_pick([[maybe_unused]] Pick pick, [[maybe_unused]] Rest... rest) {
+  if constexpr (I == 0) {
+    return pick;
+  } else {
+    return nth_pick<I - 1>(rest...);
+  }
+}
+
+}  // namespace detail
+
+/// In `slice`: all of an axis.
+inline constexpr detail::Whole whole{};
+
+/// A part of `source`. For each axis give an integer, which drops the axis, a `Range`, or `whole`. Axes left out at the
+/// end stay whole: `slice(batch, b)` is one matrix and `slice(matrix, whole, j)` one column.
+template <Viewable V, class... Picks>
+TEGEL_FN constexpr auto slice(V&& source, Picks... picks) {
+  using View = detail::ViewOf<V>;
+  static_assert(sizeof...(Picks) <= View::rank, "slice takes at most one index, Range or whole for each axis");
+  const View t = source.view();
+  const auto pick = [&]<Index I>(Const<I>) { return detail::nth_pick<I>(picks...); };
+  constexpr bool row_major = detail::order_of<typename View::layout_type> == detail::Order::row_major;
+  const auto layout = detail::sliced_layout<row_major, 0>(t.layout(), pick);
+  return detail::with_indices<sizeof...(Picks)>([&]<Index... A>(Const<A>...) {
+    constexpr int align =
+        detail::weakest(View::static_alignment, detail::alignment_after<View>(A, detail::known_step<Picks>())...);
+    return detail::subview<align>(t, (0 + ... + (static_cast<Index>(detail::first_picked(picks)) * t.stride(A))),
+                                  layout);
+  });
+}
+
+/// `source` with its last two axes exchanged. Nothing moves in memory.
+template <Viewable V>
+TEGEL_FN constexpr auto transpose(V&& source) {
+  using View = detail::ViewOf<V>;
+  constexpr Index rank = View::rank;
+  static_assert(rank >= 2, "transpose needs at least two axes");
+  const View t = source.view();
+  return detail::with_indices<rank>([&]<Index... A>(Const<A>...) {
+    const Layout swapped(t.layout().axis(Const<(A < rank - 2 ? A : 2 * rank - 3 - A)>{})...);
+    if constexpr (rank == 2 && detail::order_of<typename View::layout_type> != detail::Order::any) {
+      constexpr Index rows = View::capacity(1);
+      constexpr Index cols = View::capacity(0);
+      using Flipped = std::conditional_t<detail::order_of<typename View::layout_type> == detail::Order::row_major,
+                                         ColMajor<rows, cols>, RowMajor<rows, cols>>;
+      return detail::subview<View::static_alignment>(t, 0, Flipped(detail::Trusted{}, swapped.shape(), {}));
+    } else {
+      return detail::subview<View::static_alignment>(t, 0, swapped);
+    }
+  });
+}
+
+}  // namespace TEGEL_NAMESPACE

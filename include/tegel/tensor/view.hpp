@@ -1,0 +1,48 @@
+#pragma once
+
+#include "tegel/tensor/tensor.hpp"
+
+// Tensors over memory that something else owns.
+namespace TEGEL_NAMESPACE {
+namespace detail {
+
+template <class L>
+concept IsLayout = requires {
+  L::static_stride(0);
+};
+
+template <class A, Index... Extents>
+struct ArrayLayout {
+  using type = RowMajor<Extents...>;
+};
+template <class A, std::size_t N, Index... Extents>
+struct ArrayLayout<A[N], Extents...> : ArrayLayout<A, Extents..., Index{N}> {};
+
+}  // namespace detail
+
+/// The tensor at `data` with any layout.
+template <class T, detail::IsLayout L>
+TEGEL_FN Tensor<T, L> view(T* data, const L& layout) {
+  return {data, layout};
+}
+
+/// The row-major tensor at `data`. An extent given as a `Const` is static.
+template <class T, Integer E, Integer... More>
+TEGEL_FN auto view(T* data, E extent, More... more) {
+  return view(data, detail::RowMajorOf<E, More...>(extent, more...));
+}
+
+/// The static tensor over a built-in array, such as `__shared__ float cells[32][33]`.
+template <class A>
+TEGEL_FN auto view(A& array) requires(std::is_bounded_array_v<A>) {
+  return view(reinterpret_cast<std::remove_all_extents_t<A>*>(&array), typename detail::ArrayLayout<A>::type{});
+}
+
+/// The same, at an address that came as an integer: `view<float>(address, rows, cols)`.
+template <class T, class Address, class... Shape>
+TEGEL_FN auto view(Address address, const Shape&... shape) requires(std::is_integral_v<Address>) {
+  static_assert(sizeof(Address) >= sizeof(void*), "an address needs a 64-bit integer");
+  return view(reinterpret_cast<T*>(address), shape...);  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace TEGEL_NAMESPACE

@@ -1,0 +1,210 @@
+#include "block_runner.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "tegel/arch/place.hpp"
+#include "tegel/base/error.hpp"
+
+namespace tegel::cpu {
+namespace {
+
+/// The runner whose kernel this thread is in, if any.
+thread_local BlockRunner* active = nullptr;
+
+BlockRunner& active_runner() {
+  if (active == nullptr) throw Error("barriers and warp collectives work only inside a launched kernel");
+  return *active;
+}
+
+}  // namespace
+
+BlockRunner& BlockRunner::here() {
+  // A kernel that calls exit() is still on a fiber's stack when this is destroyed.
+  struct Owner {
+    std::unique_ptr<BlockRunner> runner = std::make_unique<BlockRunner>();
+    ~Owner() {
+      if (active != nullptr) static_cast<void>(runner.release());
+    }
+  };
+  thread_local const Owner owner;
+  return *owner.runner;
+}
+
+void BlockRunner::run(const hooks::CpuGrid& grid, Index first, Index end, FirstFault& fault) {
+  grid_ = &grid;
+  fault_ = &fault;
+  std::size_t room = grid.shared_bytes + detail::arch::arena_alignment;
+  if (arena_.size() < room) arena_.resize(room);
+  void* arena = arena_.data();
+  block_.shared =
+      static_cast<unsigned char*>(std::align(detail::arch::arena_alignment, grid.shared_bytes, arena, room));
+
+  Index* const index = block_.index;
+  index[0] = first % grid.blocks[0];
+  index[1] = first / grid.blocks[0] % grid.blocks[1];
+  index[2] = first / grid.blocks[0] / grid.blocks[1];
+  active = this;
+  for (Index number = first; number < end && !fault.raised.load(std::memory_order_relaxed); ++number) {
+    run_block();
+    for (int axis = 0; axis < 3 && ++index[axis] == grid.blocks[axis]; ++axis) index[axis] = 0;
+  }
+  active = nullptr;
+}
+
+void BlockRunner::run_block() {
+  block_.next = {};
+  blocked_ = false;
+  run_threads();
+  if (!blocked_) return;
+  // The last thread to end switches back here.
+  if (Fiber* const next = next_fiber()) switch_to(*next);
+}
+
+void BlockRunner::fiber_body() {
+  for (BlockRunner& self = *active;;) {
+    self.run_threads();
+    Fiber* const next = self.next_fiber();
+    self.idle_.push_back(self.running_);
+    self.switch_to(next != nullptr ? *next : self.own_);
+  }
+}
+
+/// Starts threads until none are left to start. One that throws ends, and the others go on.
+void BlockRunner::run_threads() {
+  while (unstarted() < grid_->threads) {
+    resumed_ = none;
+    loop_start_ = unstarted();
+    try {
+      grid_->run(grid_->work, block_);
+    } catch (const std::exception& error) {
+      fault_->raise(error.what());
+    } catch (...) {
+      fault_->raise("a kernel threw something that is not a std::exception");
+    }
+    if (!blocked_) continue;
+    if (resumed_ == none) {
+      end_threads(loop_start_, unstarted());
+    } else {
+      end_threads(resumed_, resumed_ + 1);
+    }
+  }
+}
+
+/// The running thread, which is about to block. Those before it in its loop have ended.
+int BlockRunner::blocking_thread() {
+  if (resumed_ != none) return resumed_;
+  if (!grid_->may_block) {
+    throw KernelError("a kernel on Grid::over reached a barrier or a collective; give its Grid .blocks and .threads");
+  }
+  if (!blocked_) {
+    blocked_ = true;
+    loop_start_ = 0;
+    for (int first = 0; first < grid_->threads; first += warp_size) {
+      warps_[first / warp_size].live = ~0U >> std::max(first + warp_size - grid_->threads, 0);
+    }
+  }
+  const int thread = unstarted() - 1;
+  // Whatever can fail comes before the thread is queued anywhere.
+  if (idle_.empty() && unstarted() < grid_->threads) {
+    fibers_.push_back(std::make_unique<Fiber>(fiber_body));
+    idle_.push_back(fibers_.back().get());
+  }
+  end_threads(loop_start_, thread);
+  fiber_of_[thread] = running_;
+  return resumed_ = thread;
+}
+
+void BlockRunner::end_threads(int first, int end) {
+  for (int thread = first; thread < end; ++thread) {
+    Warp& warp = warps_[thread / warp_size];
+    warp.live &= ~(1U << thread % warp_size);
+    if (warp.waiting != 0 && warp.waiting == warp.live) release(thread / warp_size);
+  }
+}
+
+/// Lets a warp's waiting lanes go on. They go first, while their stacks are still in the cache.
+void BlockRunner::release(int warp) {
+  Warp& state = warps_[warp];
+  state.sides[state.side].lanes = state.waiting;
+  state.side ^= 1;
+  while (state.waiting != 0) {
+    const int lane = std::bit_width(state.waiting) - 1;
+    state.waiting ^= 1U << lane;
+    ready_.push_front(warp * warp_size + lane);
+  }
+}
+
+/// Chooses what runs next; null once every thread has ended. When nothing can run, all that could arrive has arrived,
+/// so even a barrier that some threads skip opens.
+Fiber* BlockRunner::next_fiber() {
+  if (unstarted() < grid_->threads) {
+    Fiber* const fiber = idle_.back();
+    idle_.pop_back();
+    return fiber;
+  }
+  for (int warp = 0; ready_.empty() && warp * warp_size < grid_->threads; ++warp) {
+    if (warps_[warp].waiting != 0) release(warp);
+  }
+  if (ready_.empty()) {
+    for (const int thread : at_barrier_) ready_.push_back(thread);
+    at_barrier_.clear();
+  }
+  if (ready_.empty()) return nullptr;
+  resumed_ = ready_.pop();
+  return fiber_of_[resumed_];
+}
+
+void BlockRunner::switch_to(Fiber& next) {
+  if (&next != running_) std::exchange(running_, &next)->switch_to(next);
+}
+
+/// Returns when the running thread, which has been queued somewhere, is chosen again.
+void BlockRunner::pause() { switch_to(*next_fiber()); }
+
+void BlockRunner::block_barrier() {
+  at_barrier_.push_back(blocking_thread());
+  pause();
+}
+
+const hooks::WarpExchange& BlockRunner::warp_exchange(const void* value, std::size_t bytes) {
+  const int thread = blocking_thread();
+  Warp& warp = warps_[thread / warp_size];
+  hooks::WarpExchange& exchange = warp.sides[warp.side];
+  std::memcpy(exchange.values[thread % warp_size], value, bytes);
+  warp.waiting |= 1U << thread % warp_size;
+  if (warp.waiting == warp.live) release(thread / warp_size);
+  pause();
+  return exchange;
+}
+
+void BlockRunner::poll() {
+  // Most polls are not in a loop, and should cost neither a fiber nor a system call.
+  constexpr unsigned polls_a_turn = 61;
+  if (++polls_ % polls_a_turn != 0) return;
+  // What this thread waits for may have ended with the fault.
+  if (fault_->raised.load(std::memory_order_relaxed)) throw KernelError("stopped");
+  if (polls_ / polls_a_turn % 256 == 0) sched_yield();
+  if (grid_->threads == 1) return;
+  ready_.push_back(blocking_thread());
+  pause();
+}
+
+}  // namespace tegel::cpu
+
+namespace tegel::hooks {
+
+void block_barrier() { cpu::active_runner().block_barrier(); }
+
+const WarpExchange& warp_exchange(const void* value, std::size_t bytes) {
+  return cpu::active_runner().warp_exchange(value, bytes);
+}
+
+void poll() {
+  if (cpu::active != nullptr) cpu::active->poll();
+}
+
+}  // namespace tegel::hooks

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "fiber.hpp"
+#include "tegel/base/scheduler_hooks.hpp"
+
+namespace tegel::cpu {
+
+/// The first fault of a queue's kernels. Any worker may raise it; it is read once they have all stopped.
+struct FirstFault {
+  std::atomic<bool> raised = false;
+  std::string message;
+
+  void raise(const char* what) {
+    if (!raised.exchange(true)) message = what;
+  }
+};
+
+/// Runs blocks on one worker, one at a time. Threads run in a plain loop on the worker's own stack until one of them
+/// blocks; only then do the others need a fiber. A thread that blocks switches straight to the next that can run.
+class BlockRunner {
+ public:
+  /// The calling worker's.
+  static BlockRunner& here();
+
+  /// Runs the blocks numbered from `first` up to `end`, x fastest. Stops early once `fault` is raised.
+  void run(const hooks::CpuGrid& grid, Index first, Index end, FirstFault& fault);
+
+  // What the hooks of the same names do, for the running thread.
+  void block_barrier();
+  const hooks::WarpExchange& warp_exchange(const void* value, std::size_t bytes);
+  void poll();
+
+ private:
+  static constexpr int max_threads = 1024;
+  static constexpr int warp_size = 32;
+  static constexpr int none = -1;
+
+  struct Warp {
+    /// A bit for each lane that has not ended, and for each that waits in an exchange.
+    std::uint32_t live = 0;
+    std::uint32_t waiting = 0;
+    /// Exchanges alternate between two, since a lane may start the next before the others have read this one.
+    int side = 0;
+    std::array<hooks::WarpExchange, 2> sides{};
+  };
+
+  /// The threads that can run, as a ring.
+  class Ready {
+   public:
+    bool empty() const { return head_ == tail_; }
+    void push_front(int thread) { threads_[--head_ % max_threads] = thread; }
+    void push_back(int thread) { threads_[tail_++ % max_threads] = thread; }
+    int pop() { return threads_[head_++ % max_threads]; }
+
+   private:
+    std::array<int, max_threads> threads_{};
+    unsigned head_ = 0;
+    unsigned tail_ = 0;
+  };
+
+  int unstarted() const { return static_cast<int>(block_.next); }
+  static void fiber_body();
+  void run_block();
+  void run_threads();
+  int blocking_thread();
+  void end_threads(int first, int end);
+  void release(int warp);
+  Fiber* next_fiber();
+  void switch_to(Fiber& next);
+  void pause();
+
+  const hooks::CpuGrid* grid_ = nullptr;
+  FirstFault* fault_ = nullptr;
+  hooks::BlockState block_{};
+  std::vector<unsigned char> arena_;
+
+  /// Whether any thread of this block has blocked. Until then the members below it mean nothing.
+  bool blocked_ = false;
+  /// The running thread if it has blocked before; otherwise it is the last of a loop that began at `loop_start_`.
+  int resumed_ = none;
+  int loop_start_ = 0;
+  unsigned polls_ = 0;
+  Ready ready_;
+  std::vector<int> at_barrier_;
+  std::array<Warp, max_threads / warp_size> warps_{};
+  std::array<Fiber*, max_threads> fiber_of_{};
+
+  Fiber own_;
+  Fiber* running_ = &own_;
+  std::vector<std::unique_ptr<Fiber>> fibers_;
+  std::vector<Fiber*> idle_;
+};
+
+}  // namespace tegel::cpu

@@ -1,0 +1,64 @@
+#include "fiber.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include "tegel/base/error.hpp"
+
+namespace tegel::cpu {
+namespace {
+
+// A CUDA thread may have 512 KiB of local memory. Only the pages that are touched take any.
+constexpr std::size_t stack_bytes = std::size_t{640} << 10;
+
+// Each guard page splits a mapping, and Linux allows a process 65,530 mappings.
+std::atomic<int> guards_left = 16384;
+
+#ifdef TEGEL_HAVE_BOOST_CONTEXT
+struct KeepStack {
+  void deallocate(boost::context::stack_context& /*stack*/) noexcept {}
+};
+#endif
+
+}  // namespace
+
+Fiber::Fiber() : paused_() {}
+
+Fiber::Fiber(void (*body)()) : paused_() {
+  void* const mapped = mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (mapped == MAP_FAILED) detail::refuse<MemoryError>("no memory for a thread's stack of ", stack_bytes, " bytes");
+  stack_ = static_cast<char*>(mapped);
+  madvise(stack_, stack_bytes, MADV_NOHUGEPAGE);
+  guarded_ = guards_left.fetch_sub(1) > 0 && mprotect(stack_, getpagesize(), PROT_NONE) == 0;
+  if (!guarded_) ++guards_left;
+
+  // Stacks that all began at the same offset in a page would compete for the same few cache sets.
+  static thread_local std::size_t made = 0;
+  const std::size_t size = stack_bytes - made++ * 576 % 32768;
+#ifdef TEGEL_HAVE_BOOST_CONTEXT
+  boost::context::stack_context stack;
+  stack.size = size;
+  stack.sp = stack_ + size;
+  paused_ = boost::context::fiber(std::allocator_arg, boost::context::preallocated(stack.sp, size, stack), KeepStack{},
+                                  [this, body](boost::context::fiber&& previous) {
+                                    arrive(std::move(previous));
+                                    body();
+                                    return boost::context::fiber();
+                                  });
+#else
+  getcontext(&paused_);
+  paused_.uc_stack.ss_sp = stack_;
+  paused_.uc_stack.ss_size = size;
+  makecontext(&paused_, body, 0);
+#endif
+}
+
+Fiber::~Fiber() {
+  if (stack_ != nullptr) munmap(stack_, stack_bytes);
+  if (guarded_) ++guards_left;
+}
+
+}  // namespace tegel::cpu
