@@ -1,5 +1,7 @@
 #pragma once
 
+#include "tegel/base/hide_macros.hpp"
+
 // All of Tegel.
 #include "tegel/kernel/atomic.hpp"
 #include "tegel/kernel/block_collectives.hpp"
@@ -15,6 +17,10 @@
 #include "tegel/tensor/registers.hpp"
 #include "tegel/tensor/slice.hpp"
 #include "tegel/tensor/tile.hpp"
+#include "tegel/tensor/vector_access.hpp"
 #include "tegel/tensor/vectorize.hpp"
 #include "tegel/tensor/view.hpp"
 #include "tegel/tensor/window.hpp"
+
+// This one comes last.
+#include "tegel/base/restore_macros.hpp"
