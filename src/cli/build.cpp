@@ -41,7 +41,15 @@ class Job {
     flags_ = {recipe.debug ? "-O0" : "-O3", "-march=native", "-fno-trapping-math", "-Wdouble-promotion", "-Wno-psabi"};
     if (recipe.debug) flags_.emplace_back("-g");
     for (const std::string& folder : include_dirs_) flags_.push_back("-I" + folder);
-    for (const std::string& define : source.defines) flags_.push_back("-D" + define);
+    for (const std::string& define : source.defines) {
+      // tegel.hpp hides one-letter macros from its templates. As flags they would get past it: nvcc includes headers
+      // before the source, and has its own output preprocessed a second time.
+      if (!nvcc_.empty() && (define.size() == 1 || define[1] == '=')) {
+        prelude_ += "#define " + define.substr(0, 1) + ' ' + (define.size() == 1 ? "1" : define.substr(2)) + '\n';
+      } else {
+        flags_.push_back("-D" + define);
+      }
+    }
     append(flags_, recipe.flags);
 
     if (recipe.product == Product::device_code) return;
@@ -56,7 +64,7 @@ class Job {
   }
 
   Words key() const {
-    Words key{installation::version, fs::current_path(), path_, compiler_identity(compiler_), cpu_identity()};
+    Words key{installation::version, fs::current_path(), path_, prelude_, compiler_identity(compiler_), cpu_identity()};
     key.push_back(std::to_string(static_cast<int>(recipe_.product)));
     if (!nvcc_.empty()) key.push_back(compiler_identity({nvcc_}));
     for (const Words& part : {compiler_, flags_, libraries_, recipe_.architectures}) append(key, part);
@@ -118,7 +126,7 @@ class Job {
   // nvcc splits its arguments at commas and hands them to a shell. So it sees only plain names inside `work`: a copy of
   // the source that knows its own path, links to the libraries, and a response file that the host compiler reads.
   Finished run_nvcc(const fs::path& work) const {
-    write_file(work / "source.cu", "#line 1 " + c_literal(path_) + '\n' + read_source(path_));
+    write_file(work / "source.cu", prelude_ + "#line 1 " + c_literal(path_) + '\n' + read_source(path_));
     const fs::path folder = fs::path(path_).parent_path();
     Words host_flags{"-iquote", folder.empty() ? "." : folder};
     append(host_flags, flags_);
@@ -130,27 +138,30 @@ class Job {
     }
     write_file(work / "host.flags", response);
 
-    Words command{nvcc_, "-std=c++20", "--extended-lambda", "-Werror", "cross-execution-space-call"};
+    Words command{nvcc_, "-std=c++20", "--extended-lambda"};
+    // Where a kernel calls a host function, nvcc would only warn, and drop the code around the call.
+    command.emplace_back("--diag-error=20011,20013,20014,20015");
     append(command, {"-ccbin", compiler_for_nvcc(), "-Xcompiler", "@" + (work / "host.flags").string()});
     append(command, {"--keep", "--keep-dir", work, "-o", work / "program", work / "source.cu"});
     for (const std::string& arch : recipe_.architectures) {
-      const std::string number = arch.substr(3);
-      command.push_back("-gencode=arch=compute_" + number + ",code=" + arch);
+      // With PTX on board, a program runs on later GPUs too.
+      const std::string ptx = "compute_" + arch.substr(3);
+      const bool program = recipe_.product == Product::cuda_program;
+      command.push_back("-gencode=arch=" + ptx + ",code=" + (program ? '[' + arch + ',' + ptx + ']' : arch));
     }
     if (recipe_.debug) command.emplace_back("-G");
-    if (recipe_.product == Product::device_code) {
-      append(command, {"--cubin", "--resource-usage"});
-    } else if (recipe_.architectures.size() == 1) {
-      // With PTX on board, a program built for one architecture runs on later ones too.
-      std::string number = recipe_.architectures[0].substr(3);
-      if (number.back() <= '9') command.push_back("-gencode=arch=compute_" + number + ",code=compute_" + number);
-    }
+    if (recipe_.product == Product::device_code) append(command, {"--cubin", "--resource-usage"});
     for (std::size_t i = 0; i < libraries_.size(); ++i) {
       const fs::path link = work / ("library" + std::to_string(i) + (libraries_[i].ends_with(".a") ? ".a" : ".so"));
       fs::create_symlink(libraries_[i], link);
       command.push_back(link);
     }
-    return capture(command, {"TMPDIR=" + work.string()});
+    Finished finished = capture(command, {"TMPDIR=" + work.string()});
+    const std::string copy = '"' + (work / "source.cu").string() + '"';
+    if (const std::size_t at = finished.output.rfind(copy); at != std::string::npos) {
+      finished.output.replace(at + 1, copy.size() - 2, path_);
+    }
+    return finished;
   }
 
   /// The compiler itself, without a launcher before it or options after it.
@@ -165,7 +176,7 @@ class Job {
   }
 
   const Recipe& recipe_;
-  std::string path_;
+  std::string path_, prelude_;
   Words compiler_, include_dirs_, flags_, libraries_, link_flags_;
   fs::path nvcc_;
 };

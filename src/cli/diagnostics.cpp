@@ -12,6 +12,14 @@ bool is_context(std::string_view line) {
          line.starts_with("                 from ");
 }
 
+/// Whether line `i` shows source text or points into it. Before version 17, clang does not indent such lines.
+bool quotes_source(const std::vector<std::string_view>& lines, std::size_t i) {
+  const auto points = [&](std::size_t at) {
+    return at < lines.size() && holds(lines[at], "^") && lines[at].find_first_not_of(" \t~^") == std::string_view::npos;
+  };
+  return i < lines.size() && (lines[i].starts_with(' ') || points(i) || points(i + 1));
+}
+
 }  // namespace
 
 std::string without_printf_promotions(std::string_view output) {
@@ -27,7 +35,7 @@ std::string without_printf_promotions(std::string_view output) {
       continue;
     }
     if (line.ends_with("[-Wdouble-promotion]")) {
-      while (i + 1 < lines.size() && lines[i + 1].starts_with(' ')) block += std::string(lines[++i]) + '\n';
+      while (quotes_source(lines, i + 1)) block += std::string(lines[++i]) + '\n';
       // g++ names the case; with clang, only the quoted source tells.
       if (holds(line, "when passing argument") || (holds(line, "precision") && holds(block, "printf"))) {
         context_is_stale = true;

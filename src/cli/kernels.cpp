@@ -50,7 +50,9 @@ std::string shorten(Text text) {
       for (const Text noise : {"(anonymous namespace)::", "tegel::", "detail::", "arch::"}) {
         if (text.starts_with(noise)) skip = noise.size();
       }
-      if (text.starts_with("-9223372036854775808l")) {
+      if (text.starts_with("_INTERNAL_")) {  // nvcc's namespace for static functions
+        skip = std::min(text.find("::"), text.size() - 2) + 2;
+      } else if (text.starts_with("-9223372036854775808l")) {
         result += "dyn";
         skip = 21;
       } else if (is_digit(text[0])) {
@@ -71,17 +73,25 @@ Text function_name(Text declaration) {
   return until(declaration, "(");
 }
 
-/// What the user launched. The library's kernels are `entry<Call<KERNEL, ...>, ...>`, where KERNEL is the type of a
-/// function object or `Function<&f>`.
-std::string source_name(Text declaration) {
+/// What the user launched. `full` adds the parameters and the launch bounds.
+std::string source_name(Text declaration, bool full) {
   const std::string whole = shorten(declaration);
-  if (!declaration.starts_with("void tegel::detail::arch::entry<")) return std::string(function_name(whole));
-  const Text kernel = until(Text(whole).substr(whole.find('<', whole.find('<') + 1) + 1), ",>");
-  if (kernel.starts_with("Function<")) {
-    return std::string(function_name(until(kernel.substr(kernel.find_first_not_of("&(", 9)), ")>")));
+  if (!declaration.starts_with("void tegel::detail::arch::entry<")) {
+    return full ? whole : std::string(function_name(whole));
   }
-  if (kernel.starts_with("__nv_")) return "lambda in " + std::string(function_name(between(kernel, "&", ",")));
-  return std::string(kernel);
+
+  // The form is entry<Call<KERNEL, PARAMETERS...>, BOUNDS...>. KERNEL is a function object's type, or Function<&f>.
+  const Text entry = until(Text(whole).substr(whole.find('<') + 1), ">");
+  const Text call = until(entry.substr(entry.find('<') + 1), ">");
+  const Text kernel = until(call, ",");
+  std::string name(kernel);
+  if (kernel.starts_with("Function<")) {
+    name = function_name(until(kernel.substr(kernel.find_first_not_of("&(", 9)), ")>"));
+  }
+  if (!full) return name;
+  name += '(' + std::string(call.substr(kernel.size() + 2)) + ')';
+  const Text bounds = entry.substr(until(entry, ",").size() + 2);
+  return bounds == "0, 0" ? name : name + " with launch bounds " + std::string(bounds);
 }
 
 void name(std::vector<Kernel>& kernels) {
@@ -95,14 +105,12 @@ void name(std::vector<Kernel>& kernels) {
 
   std::map<std::string, int> uses;
   for (std::size_t i = 0; i < kernels.size(); ++i) {
-    kernels[i].name = usable ? source_name(lines[i]) : kernels[i].symbol;
+    kernels[i].name = usable ? source_name(lines[i], false) : kernels[i].symbol;
     ++uses[kernels[i].name];
   }
   // Overloads, and one function object launched with several kinds of argument, need their whole type.
   for (std::size_t i = 0; i < kernels.size(); ++i) {
-    if (uses[kernels[i].name] == 1) continue;
-    const std::string whole = shorten(lines[i]);
-    kernels[i].name = whole.starts_with("void entry<") ? until(Text(whole).substr(11), ">") : whole;
+    if (uses[kernels[i].name] > 1) kernels[i].name = source_name(lines[i], true);
   }
 }
 

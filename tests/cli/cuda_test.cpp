@@ -67,5 +67,14 @@ TEST_F(Nvcc, TakesAnyPathAndSeesDeviceOnlyHeaders) {
   EXPECT_TRUE(refused(run({source, "--ptx"}), source + "(3)"));
 }
 
+TEST_F(Nvcc, RefusesAKernelThatCallsAHostFunction) {
+  write("a.cpp", R"(constexpr int on_host(int x) { return x; }
+__host__ __device__ int both(int x) { return on_host(x); }
+__global__ void kernel(int* x) { *x = both(*x); })");
+  const Finished finished = run({"a.cpp", "--resources"});
+  EXPECT_TRUE(refused(finished, "a.cpp(2): error"));
+  EXPECT_FALSE(holds(finished.output, "source.cu"));
+}
+
 }  // namespace
 }  // namespace tegel::cli

@@ -31,6 +31,15 @@ TEGEL_FN constexpr Index shared_bytes_of([[maybe_unused]] const Param& param) {
   }
 }
 
+/// The same from a parameter's type alone; `dyn` if only a launch can tell.
+template <class Param>
+TEGEL_FN constexpr Index static_shared_bytes_of() {
+  if constexpr (is_shared<Param>) {
+    if constexpr (std::is_default_constructible_v<Param>) return shared_bytes_of(Param{});
+  }
+  return is_shared<Param> ? dyn : 0;
+}
+
 /// A kernel and its arguments, as plain bytes.
 template <class Kernel, class ScopeType, class... Params>
 struct Call {
@@ -42,6 +51,9 @@ struct Call {
   using Indices = std::make_integer_sequence<Index, sizeof...(Params)>;
   static constexpr int threads = static_threads<ScopeType>;
   static constexpr bool may_be_exact = threads == 0 && (!is_shared<Params> && ...);
+  static constexpr int dynamic_shared_count = (0 + ... + (static_shared_bytes_of<Params>() == dyn));
+  static constexpr Index static_shared_bytes =
+      (0 + ... + (static_shared_bytes_of<Params>() == dyn ? 0 : static_shared_bytes_of<Params>()));
 
   Kernel kernel;
   Slots<Indices, Params...> params;
@@ -103,7 +115,7 @@ struct KernelName {
     return KernelName{spelled};
   }
 
-  friend std::string to_string(KernelName name) {
+  [[gnu::cold]] friend std::string to_string(KernelName name) {
     std::string rest = name.spelled;
     rest = rest.substr(rest.find("Kernel = ") + sizeof "Kernel = " - 1);
     rest.pop_back();

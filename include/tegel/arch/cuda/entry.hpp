@@ -55,6 +55,10 @@ __device__ __forceinline__ void run_on_gpu(const Call& call, const Place& place,
 template <class Call, int MaxThreads, int MinBlocks>
 __global__ void __launch_bounds__(MaxThreads, MinBlocks)
     entry(const __grid_constant__ GridPart part, const __grid_constant__ Call call) {
+#ifdef TEGEL_NOTE_SHARED  // for `tegel run --resources`, since ptxas cannot know the arena's size
+  asm volatile("// tegel: %0 static bytes, %1 dynamic" ::"n"(Call::static_shared_bytes),
+               "n"(Call::dynamic_shared_count));
+#endif
   const Place place = place_in<Call::threads>(part.first_y, part.first_z, part.whole.blocks, part.fault);
   if constexpr (Call::may_be_exact) {
     // Zeros turn into the greatest value, so the test is the same for every grid.
