@@ -7,20 +7,16 @@
 namespace TEGEL_NAMESPACE {
 namespace detail {
 
-/// f on each lane of the operands' common type, with small floats widened for the call.
+/// f on each lane of the operands' common type, with small floats widened for the call. Integer scalars give a double,
+/// as in <cmath>, whose own templates for them nvcc would drop from a kernel with only a warning.
 template <class F, class... A>
 TEGEL_FN constexpr auto float_lanewise(F f, const A&... a) {
-  using R = Common<A...>;
+  static_assert(FloatingLanes<A...> || width_of<A...> == 0,
+                "this function needs floating lanes; use convert<float>(v)");
+  using R = std::conditional_t<FloatingLanes<A...>, Common<A...>, Shaped<double, width_of<A...>>>;
   using Wide = Shaped<Computed<LaneOf<R>>, width_of<R>>;
   return static_cast<R>(lanewise(f, promote<Wide>(promote<R>(a))...));
 }
-
-/// Takes an integer only where no other overload does, so that `sqrt(n)` is a double with or without <cmath>.
-struct IntegerArgument {
-  double value;
-  template <Integer I>
-  TEGEL_FN constexpr IntegerArgument(I i) : value(static_cast<double>(i)) {}
-};
 
 template <class T>
 inline constexpr T pi = static_cast<T>(3.14159265358979323846L);
@@ -98,18 +94,14 @@ TEGEL_FN constexpr T next_toward(T x, T goal) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and expressions.
 #define TEGEL_UNARY(name, on_lane)                                               \
-  template <detail::FloatingLanes A>                                             \
+  template <detail::Number A>                                                    \
   TEGEL_THIN auto name(A a) {                                                    \
     return detail::float_lanewise([]<class T>(T x) -> T { return on_lane; }, a); \
-  }                                                                              \
-  template <class T = double>                                                    \
-  TEGEL_FN T name(detail::IntegerArgument i) {                                   \
-    return tegel::name(static_cast<T>(i.value));                                 \
   }
 
 #define TEGEL_BINARY(name, on_lanes)                                                      \
-  template <class A, class B>                                                             \
-  requires detail::FloatingLanes<A, B> TEGEL_THIN auto name(A a, B b) {                   \
+  template <detail::Number A, detail::Number B>                                           \
+  TEGEL_THIN auto name(A a, B b) {                                                        \
     return detail::float_lanewise([]<class T>(T x, T y) -> T { return on_lanes; }, a, b); \
   }
 
@@ -185,10 +177,11 @@ TEGEL_BINARY(fast_pow, sizeof(T) == 4 ? tegel::fast_exp2(y * tegel::fast_log2(x)
 #undef TEGEL_C2
 #undef TEGEL_OWN
 
-    /// The magnitude, in the argument's type: the lowest signed integer stays as it is.
+    /// The magnitude. The lowest signed integer stays as it is, but a scalar narrower than int is promoted first, as in
+    /// C.
     template <detail::Number A>
     TEGEL_THIN constexpr auto abs(A a) {
-  return detail::lanewise([](auto x) { return detail::magnitude(x); }, a);
+  return detail::lanewise([](auto x) { return detail::magnitude(x); }, +a);
 }
 
 /// a * b + c, rounded once.

@@ -126,6 +126,17 @@ TEGEL_FN constexpr decltype(auto) part_of(V&& v) {
   return choose_run<start, step>(static_cast<V&&>(v), std::make_integer_sequence<int, count>{});
 }
 
+/// A string literal as a template argument. It holds nothing else, because nvcc hands the host compiler the members
+/// as the constructor's arguments.
+template <std::size_t Size>
+struct LaneText {
+  char text[Size];
+
+  TEGEL_FN constexpr LaneText(const char (&literal)[Size]) {
+    for (std::size_t i = 0; i < Size; ++i) text[i] = literal[i];
+  }
+};
+
 /// The text of a swizzle, parsed.
 struct LaneNames {
   int count = 0;
@@ -134,7 +145,7 @@ struct LaneNames {
   bool spelled_well = true;
 
   template <std::size_t Size>
-  TEGEL_FN constexpr LaneNames(const char (&text)[Size]) {
+  TEGEL_FN constexpr explicit LaneNames(const char (&text)[Size]) {
     const bool numeric = text[0] == 's' || text[0] == 'S';
     const bool colour = find("rgba", text[0]) >= 0;
     for (std::size_t i = numeric ? 1 : 0; i + 1 < Size; ++i, ++count) {
@@ -155,25 +166,26 @@ struct LaneNames {
   }
 };
 
-template <LaneNames Names, class V, int... I>
+template <LaneText Text, class V, int... I>
 TEGEL_FN constexpr decltype(auto) choose_named(V&& v, std::integer_sequence<int, I...>) {
-  return choose_lanes<Names.index[I]...>(static_cast<V&&>(v));
+  return choose_lanes<LaneNames(Text.text).index[I]...>(static_cast<V&&>(v));
 }
 
 }  // namespace detail
 
 /// The lanes of `v` that a swizzle names, as in `lanes<"wzyx">(v)` or `lanes<"s0F">(v)`. Assigning to the call writes
 /// those lanes and no others; a variable initialised from it is a copy.
-template <detail::LaneNames Names, class V>
+template <detail::LaneText Text, class V>
 TEGEL_FN constexpr decltype(auto) lanes(V&& v) requires(is_vec<std::remove_cvref_t<V>>) {
-  constexpr bool spelled = Names.spelled_well;
-  constexpr bool counted = detail::is_width(Names.count);
-  constexpr bool inside = Names.highest < std::remove_cvref_t<V>::width;
+  constexpr detail::LaneNames names(Text.text);
+  constexpr bool spelled = names.spelled_well;
+  constexpr bool counted = detail::is_width(names.count);
+  constexpr bool inside = names.highest < std::remove_cvref_t<V>::width;
   static_assert(spelled, "a swizzle is letters of xyzw, or of rgba, or s and then hex digits; the three do not mix");
   static_assert(!spelled || counted, "a swizzle names 1, 2, 3, 4, 8 or 16 lanes");
   static_assert(!spelled || !counted || inside, "this swizzle names a lane that the vector does not have");
   if constexpr (spelled && counted && inside) {
-    return detail::choose_named<Names>(static_cast<V&&>(v), std::make_integer_sequence<int, Names.count>{});
+    return detail::choose_named<Text>(static_cast<V&&>(v), std::make_integer_sequence<int, names.count>{});
   } else {
     return static_cast<V&&>(v);
   }

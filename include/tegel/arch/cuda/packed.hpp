@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/arch/float_format.hpp"
+#include "tegel/arch/memory.hpp"
 #include "tegel/arch/target.hpp"
 
 namespace TEGEL_NAMESPACE::detail::arch {
@@ -64,8 +65,7 @@ TEGEL_FN void simd_op(T* result, const T* a, const T* b);
 
 template <int Bytes, class T>
 TEGEL_FN void copy_aligned(T* to, const T* from) {
-  using Small = std::conditional_t<Bytes == 1, std::uint8_t, std::conditional_t<Bytes == 2, std::uint16_t, unsigned>>;
-  using Word = std::conditional_t<(Bytes < 8), Small, std::conditional_t<Bytes == 8, uint2, uint4>>;
+  using Word = Access<(Bytes < 16 ? Bytes : 16)>;
   TEGEL_UNROLL
   for (unsigned i = 0; i < Bytes / sizeof(Word); ++i)
     reinterpret_cast<Word*>(to)[i] = reinterpret_cast<const Word*>(from)[i];

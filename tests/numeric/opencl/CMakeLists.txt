@@ -1,0 +1,9 @@
+# Compares Vec with real OpenCL C.
+find_package(OpenCL QUIET)
+if(OpenCL_FOUND)
+  tegel_add_test(numeric_opencl HOST_ONLY differential.cpp)
+  target_link_libraries(numeric_opencl_tests PRIVATE OpenCL::OpenCL)
+  target_compile_options(numeric_opencl_tests PRIVATE -O0 -Wno-psabi) # a thousand expressions, each run briefly
+else()
+  message(STATUS "Tegel: no OpenCL, so the comparison with OpenCL C is left out")
+endif()
