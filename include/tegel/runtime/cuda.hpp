@@ -136,7 +136,7 @@ class EventMark final : public hooks::Mark {
   double milliseconds_since(const Mark& earlier) const override {
     float elapsed = 0;
     check(cudaEventElapsedTime(&elapsed, static_cast<const EventMark&>(earlier).event, event), "timing events");
-    return elapsed;
+    return static_cast<double>(elapsed);
   }
 
   cudaEvent_t event = nullptr;
