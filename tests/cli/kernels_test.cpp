@@ -85,7 +85,8 @@ struct Doubler {
   TEGEL_FN void operator()(Thread t, Span<float> x) const { x(t.global.x) *= 2; }
 };
 struct Generic {
-  TEGEL_FN void operator()(Thread, auto) const {}
+  template <class T>
+  TEGEL_FN void operator()(Thread, T) const {}
 };
 extern "C" __global__ void __maxnreg__(24) crowded(float* x) {
   __shared__ float cells[1024];
