@@ -31,8 +31,7 @@ class LaunchList final : public hooks::Recording {
   explicit LaunchList(hooks::CpuBackend& backend) : backend_(backend) {}
 
   void add(hooks::CpuGrid grid) {
-    std::vector<Line>& copy = work_.emplace_back(ceil_div(grid.work_bytes, sizeof(Line)));
-    grid.work = std::memcpy(copy.data(), grid.work, grid.work_bytes);
+    grid.work = work_.emplace_back(grid.copy(grid.work), grid.destroy).get();
     grids_.push_back(grid);
   }
 
@@ -41,12 +40,8 @@ class LaunchList final : public hooks::Recording {
   }
 
  private:
-  struct alignas(256) Line {
-    unsigned char bytes[256];
-  };
-
   hooks::CpuBackend& backend_;
-  std::vector<std::vector<Line>> work_;
+  std::vector<std::unique_ptr<const void, void (*)(const void*)>> work_;
   std::vector<hooks::CpuGrid> grids_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdio>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -42,26 +43,44 @@ struct KernelError : Error {
 
 namespace TEGEL_NAMESPACE::detail {
 
-/// The parts one after another. A part is text, a number, or anything with a `to_string` beside it.
+// Messages are put together by these few functions, kept out of line: inlined string code would more than double the
+// time it takes to compile a small program.
+[[gnu::cold, gnu::noinline]] inline void append(std::string& out, const char* part) { out += part; }
+
+template <class Part>
+[[gnu::cold, gnu::noinline]] void append(std::string& out, const Part& part) {
+  if constexpr (std::is_same_v<Part, std::string>) {
+    out += part;
+  } else if constexpr (std::is_convertible_v<Part, const char*>) {
+    append(out, static_cast<const char*>(part));
+  } else if constexpr (Integer<Part>) {
+    char digits[24];
+    std::snprintf(digits, sizeof digits, std::is_unsigned_v<Part> ? "%llu" : "%lld", static_cast<long long>(part));
+    append(out, static_cast<const char*>(digits));
+  } else {
+    append(out, to_string(part));
+  }
+}
+
+/// The parts one after another. A part is text, an integer, or anything with a `to_string` beside it.
 template <class... Parts>
-std::string text(const Parts&... parts) {
+std::string text(Parts... parts) {
   std::string result;
-  const auto append = [&result]<class Part>(const Part& part) {
-    if constexpr (std::is_convertible_v<const Part&, std::string>) {
-      result += part;
-    } else {
-      using std::to_string;
-      result += to_string(part);
-    }
-  };
-  (append(parts), ...);
+  (append(result, parts), ...);
   return result;
+}
+
+template <class E>
+[[noreturn, gnu::cold, gnu::noinline]] void raise(const std::string& message) {
+  throw E(message);
 }
 
 /// Throws E with the parts as its message. Out of line, so that a check costs its caller one branch.
 template <class E = ArgumentError, class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void refuse(Parts... parts) {
-  throw E(text(parts...));
+  std::string message;
+  (append(message, parts), ...);
+  raise<E>(message);
 }
 
 }  // namespace TEGEL_NAMESPACE::detail

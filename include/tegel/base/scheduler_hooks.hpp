@@ -28,9 +28,10 @@ struct CpuGrid {
   bool may_block;
   std::size_t shared_bytes;
   void (*run)(const void* work, BlockState& block);
-  /// Plain bytes, so that a captured launch can keep a copy.
   const void* work;
-  std::size_t work_bytes;
+  /// For a captured launch, which keeps a copy of `work`.
+  const void* (*copy)(const void* work);
+  void (*destroy)(const void* work);
 };
 
 /// Waits until every thread of the block has arrived or ended.

@@ -36,10 +36,15 @@ Coord(I...) -> Coord<sizeof...(I)>;
 namespace detail {
 
 /// "(3, 4)".
-inline std::string list_text(const Index* values, int count) {
-  std::string result = "(";
-  for (int i = 0; i < count; ++i) result += text(i == 0 ? "" : ", ", values[i]);
-  return result + ")";
+[[gnu::cold, gnu::noinline]] inline std::string list_text(const Index* values, int count) {
+  std::string result;
+  append(result, "(");
+  for (int i = 0; i < count; ++i) {
+    append(result, i == 0 ? "" : ", ");
+    append(result, values[i]);
+  }
+  append(result, ")");
+  return result;
 }
 
 }  // namespace detail

@@ -40,7 +40,9 @@ class Layout {
 
   constexpr Layout() = default;
 
-  TEGEL_FN constexpr explicit Layout(Axes... axes) requires(rank > 0)
+  template <Index... E, Index... S>
+  TEGEL_FN constexpr explicit Layout(Axis<E, S>... axes) requires(rank > 0 &&
+                                                                  std::is_same_v<Layout<Axis<E, S>...>, Layout>)
       : Layout(detail::Trusted{}, {static_cast<Index>(axes.extent)...}, {static_cast<Index>(axes.stride)...}) {}
 
   /// Refused where a value contradicts the type, or the offsets would overflow.

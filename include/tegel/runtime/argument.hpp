@@ -8,20 +8,25 @@
 // From what a caller passes to what a kernel takes.
 namespace TEGEL_NAMESPACE::detail {
 
-/// Refuses a tensor that lies where the queue's kernels cannot reach it.
+/// Refuses memory that the queue's kernels cannot reach. `owner` is the queue that allocated it, where that is known.
+[[gnu::noinline]] inline void demand_reachable(const hooks::Backend& backend, const void* data,
+                                               const hooks::Backend* owner) {
+  if (data == nullptr) refuse("the tensor has elements, but its address is null");
+  if (owner == &backend || (owner != nullptr && owner->device.id == backend.device.id)) return;
+  const std::string place = owner != nullptr ? text("on ", owner->device.id.c_str()) : backend.foreign_place(data);
+  if (place.empty()) return;
+  refuse("the tensor lies ", place.c_str(), ", but the queue runs on ", backend.device.id.c_str(),
+         "; upload it there first");
+}
+
 template <class X>
 void demand_on(const hooks::Backend& backend, const X& tensor) {
   if (tensor.size() == 0) return;
-  if (tensor.data() == nullptr) refuse("the address is null, but the shape ", tensor.shape(), " has elements");
-  std::string place;
   if constexpr (requires { tensor.owner(); }) {
-    if (tensor.owner() != &backend && tensor.owner()->device.id != backend.device.id)
-      place = "on " + tensor.owner()->device.id;
+    demand_reachable(backend, tensor.data(), tensor.owner());
   } else {
-    place = backend.foreign_place(tensor.data());
+    demand_reachable(backend, tensor.data(), nullptr);
   }
-  if (!place.empty())
-    refuse("the tensor lies ", place, ", but the queue runs on ", backend.device.id, "; upload it there first");
 }
 
 /// Refuses an output in which two coordinates are one element.

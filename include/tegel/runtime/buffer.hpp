@@ -27,7 +27,7 @@ inline Memory allocate_memory(const std::shared_ptr<hooks::Backend>& backend, In
   const Index bytes = capped_product(count, element_bytes);
   void* const memory = bytes <= device.memory_bytes ? backend->allocate(static_cast<std::size_t>(bytes)) : nullptr;
   if (memory == nullptr) {
-    refuse<MemoryError>("no memory for ", count, " elements of ", element_bytes, " bytes: ", device.id, " has ",
+    refuse<MemoryError>("no memory for ", count, " elements of ", element_bytes, " bytes: ", device.id.c_str(), " has ",
                         device.memory_bytes, " bytes in all",
                         bytes <= device.memory_bytes ? ", and too few are free" : "");
   }

@@ -40,11 +40,21 @@ TEGEL_FN constexpr Index static_shared_bytes_of() {
   return is_shared<Param> ? dyn : 0;
 }
 
-/// A kernel and its arguments, as plain bytes.
+// On the host, nvcc wraps a TEGEL_LAMBDA in a type that is not trivially copyable, and nothing tells whether a struct
+// holds one. So where such lambdas are on, only buffers and containers are refused.
+#ifdef __CUDACC_EXTENDED_LAMBDA__
+template <class T>
+concept Passable = std::is_trivially_copyable_v<T> ||(std::is_copy_constructible_v<T> && !requires(T t) { t.begin(); });
+#else
+template <class T>
+concept Passable = std::is_trivially_copyable_v<T>;
+#endif
+
+/// A kernel and its arguments.
 template <class Kernel, class ScopeType, class... Params>
 struct Call {
   static_assert(Scope<ScopeType>, "a kernel's first parameter must be Thread or Block<N>");
-  static_assert((std::is_trivially_copyable_v<Kernel> && ... && std::is_trivially_copyable_v<Params>),
+  static_assert((Passable<Kernel> && ... && Passable<Params>),
                 "a kernel's parameters must be trivially copyable: take a Span, a Matrix or a Tensor, not a Buffer or "
                 "a container");
   using Runner = ScopeType;
@@ -121,7 +131,7 @@ struct KernelName {
     rest.pop_back();
     const std::size_t wrapper = rest.find("arch::Function<");
     if (wrapper == std::string::npos) return rest;
-    const std::size_t first = rest.find_first_not_of("&", wrapper + sizeof "arch::Function<" - 1);
+    const std::size_t first = rest.find_first_not_of('&', wrapper + sizeof "arch::Function<" - 1);
     return rest.substr(first, rest.find_last_not_of(' ', rest.size() - 2) + 1 - first);
   }
 };

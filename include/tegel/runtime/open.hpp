@@ -8,7 +8,7 @@
 namespace TEGEL_NAMESPACE::detail {
 
 /// Refuses unless this program can reach GPU number `ordinal`.
-inline const hooks::CudaDoor& cuda_door_to(int ordinal) {
+[[gnu::cold]] inline const hooks::CudaDoor& cuda_door_to(int ordinal) {
   if (hooks::cuda_door == nullptr) {
     refuse<DeviceError>(
         "no such device: this program was built without CUDA, so it has only cpu; compile it with nvcc");
@@ -22,7 +22,7 @@ inline const hooks::CudaDoor& cuda_door_to(int ordinal) {
 }
 
 /// Case and blanks do not matter. No name at all stands for the best device.
-inline std::shared_ptr<hooks::Backend> open_backend(const std::string& given) {
+[[gnu::cold]] inline std::shared_ptr<hooks::Backend> open_backend(const std::string& given) {
   std::string name;
   for (const char c : given) {
     if (static_cast<unsigned char>(c) > ' ') name += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
@@ -40,7 +40,7 @@ inline std::shared_ptr<hooks::Backend> open_backend(const std::string& given) {
   return cuda_door_to(ordinal).open(ordinal);
 }
 
-inline std::shared_ptr<hooks::Backend> open_default_backend() {
+[[gnu::cold]] inline std::shared_ptr<hooks::Backend> open_default_backend() {
   const char* const chosen = std::getenv("TEGEL_DEVICE");  // NOLINT(concurrency-mt-unsafe)
   if (chosen == nullptr) return open_backend("");
   try {

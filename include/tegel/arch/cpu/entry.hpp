@@ -32,7 +32,7 @@ struct CpuWork {
 
   hooks::CpuGrid plan(std::size_t shared_bytes) const {
     hooks::CpuGrid plan{
-        {grid.blocks.x, grid.blocks.y, grid.blocks.z}, 1, true, shared_bytes, nullptr, this, sizeof *this};
+        {grid.blocks.x, grid.blocks.y, grid.blocks.z}, 1, true, shared_bytes, nullptr, this, copy, destroy};
     if constexpr (Call::threads > 0 && !cpu_runs_real_threads) {
       plan.run = run_whole_block;
     } else {
@@ -40,12 +40,16 @@ struct CpuWork {
       plan.run = run_threads;
     }
     if constexpr (Call::may_be_exact) {
-      if (grid.exact.x > 0) plan = {{ceil_div(total(), stretch()), 1, 1}, 1, false, 0, run_stretch, this, sizeof *this};
+      if (grid.exact.x > 0)
+        plan = {{ceil_div(total(), stretch()), 1, 1}, 1, false, 0, run_stretch, this, copy, destroy};
     }
     return plan;
   }
 
  private:
+  static const void* copy(const void* work) { return new CpuWork(*static_cast<const CpuWork*>(work)); }
+  static void destroy(const void* work) { delete static_cast<const CpuWork*>(work); }
+
   template <Index... I>
   void run(const Place& place, [[maybe_unused]] unsigned char* arena, std::integer_sequence<Index, I...>) const {
     call_on_cpu(call.kernel, typename Call::Runner(place), call.argument(Const<I>{}, arena)...);

@@ -1,0 +1,186 @@
+#include "support/data.hpp"
+
+namespace tegel::test {
+namespace {
+
+/// An element of a matrix with any strides, as a double.
+template <class T>
+struct HostMatrix {
+  std::vector<T> values;
+  Index first, row_stride, col_stride;
+  double operator()(Index i, Index j) const {
+    return static_cast<double>(values[first + i * row_stride + j * col_stride]);
+  }
+};
+
+template <class T>
+HostMatrix<T> random_matrix(Index rows, Index cols, Index row_stride, Index col_stride, Index offset, int seed) {
+  const Index down = max(rows - 1, 0) * row_stride;
+  const Index across = max(cols - 1, 0) * col_stride;
+  const Index first = offset - min(down, 0) - min(across, 0);
+  return {noise<T>(first + max(down, 0) + max(across, 0) + 1, seed), first, row_stride, col_stride};
+}
+
+template <class A, class B>
+std::vector<double> product(const A& a, const B& b, Index m, Index n, Index k) {
+  std::vector<double> c(m * n);
+  for (Index i = 0; i < m; ++i) {
+    for (Index p = 0; p < k; ++p) {
+      const double left = a(i, p);
+      for (Index j = 0; j < n; ++j) c[i * n + j] += left * b(p, j);
+    }
+  }
+  return c;
+}
+
+struct Strides {
+  Index a_row, a_col, b_row, b_col, offset;
+};
+
+/// Multiplies through tensors of run-time rank, so that the strides are found out at run time.
+template <class T>
+void expect_product(Index m, Index n, Index k, Strides s) {
+  SCOPED_TRACE(::testing::Message() << m << "x" << n << "x" << k << " strides " << s.a_row << " " << s.a_col << " "
+                                    << s.b_row << " " << s.b_col);
+  Queue q;
+  const auto a = random_matrix<T>(m, k, s.a_row, s.a_col, s.offset, 1);
+  const auto b = random_matrix<T>(k, n, s.b_row, s.b_col, s.offset, 2);
+  const auto a_buffer = q.upload(a.values);
+  const auto b_buffer = q.upload(b.values);
+  auto c = poisoned<float>(q, m, n);
+  ops::matmul(q, view(a_buffer.data() + a.first, {m, k}, {s.a_row, s.a_col}),
+              view(b_buffer.data() + b.first, {k, n}, {s.b_row, s.b_col}), c);
+  EXPECT_TRUE(near(q.download(c), product(a, b, m, n, k), 1e-4));
+}
+
+/// Enough rows of 128 x 128 tiles, two across, for the device to choose its large tiles.
+Index rows_for_large_tiles() { return 128 * ceil_div(Queue().device().compute_units, 2) + 120; }
+
+template <class T>
+void expect_all_orders() {
+  for (const auto& size :
+       {Coord{67, 45, 131}, Coord{rows_for_large_tiles(), 248, 72}, Coord{rows_for_large_tiles() + 1, 251, 37}}) {
+    const Index m = size[0];
+    const Index n = size[1];
+    const Index k = size[2];
+    expect_product<T>(m, n, k, {k, 1, n, 1, 0});
+    expect_product<T>(m, n, k, {1, m, n, 1, 0});
+    expect_product<T>(m, n, k, {k, 1, 1, k, 0});
+    expect_product<T>(m, n, k, {1, m, 1, k, 0});
+  }
+}
+
+TEST(Matmul, F32InEveryOrder) { expect_all_orders<float>(); }
+TEST(Matmul, Bf16InEveryOrder) { expect_all_orders<bf16>(); }
+
+TEST(Matmul, AnyStridesAndAlignment) {
+  expect_product<float>(33, 17, 40, {80, 2, 51, 3, 0});
+  expect_product<float>(33, 17, 40, {-40, 1, 17, -1, 0});
+  expect_product<float>(33, 17, 40, {0, 1, 1, 0, 0});
+  expect_product<float>(64, 64, 64, {64, 1, 64, 1, 1});
+  expect_product<bf16>(64, 64, 64, {64, 1, 64, 1, 3});
+  expect_product<bf16>(30, 21, 13, {16, 1, 24, 1, 0});
+}
+
+TEST(Matmul, ThinShapes) {
+  expect_product<float>(1, 1, 1, {1, 1, 1, 1, 0});
+  expect_product<float>(1, 130, 300, {300, 1, 130, 1, 0});
+  expect_product<bf16>(130, 1, 300, {300, 1, 1, 1, 0});
+  expect_product<bf16>(70, 70, 1, {1, 1, 70, 1, 0});
+}
+
+TEST(Matmul, ManyTilesOnEveryDevice) {
+  if (detail::arch::cpu_runs_real_threads) GTEST_SKIP() << "only the plain CPU back end has tiles this large";
+  expect_product<float>(Index{512} * min(Queue().device().compute_units, 16) - 9, 250, 9, {9, 1, 250, 1, 0});
+}
+
+TEST(Matmul, EmptyInnerAxisGivesZeros) {
+  expect_product<float>(5, 7, 0, {0, 1, 7, 1, 0});
+  expect_product<bf16>(5, 7, 0, {3, 1, 7, 1, 1});
+  expect_product<float>(0, 7, 3, {3, 1, 7, 1, 0});
+}
+
+TEST(Matmul, F16IntoF16ColumnMajor) {
+  Queue q;
+  const auto a = random_matrix<f16>(50, 40, 40, 1, 0, 3);
+  const auto b = random_matrix<f16>(40, 90, 90, 1, 0, 4);
+  auto c = poisoned<f16>(q, 90, 50);
+  ops::matmul(q, q.upload(a.values, 50, 40), q.upload(b.values, 40, 90), transpose(c));
+  EXPECT_TRUE(near(q.download(transpose(c)), product(a, b, 50, 90, 40), 0x1p-8));  // half an ulp below 16
+}
+
+TEST(Matmul, Tf32RoundsTheOperandsOnEveryDevice) {
+  Queue q;
+  auto a = random_matrix<float>(70, 52, 52, 1, 0, 5);
+  auto b = random_matrix<float>(52, 36, 36, 1, 0, 6);
+  auto c = poisoned<float>(q, 70, 36);
+  ops::matmul<Precision::tf32>(q, q.upload(a.values, 70, 52), q.upload(b.values, 52, 36), c);
+  EXPECT_FALSE(near(q.download(c), product(a, b, 70, 36, 52), 1e-4));
+  for (auto* values : {&a.values, &b.values}) {
+    for (float& value : *values) {
+      int exponent = 0;
+      const double fraction = std::frexp(static_cast<double>(value), &exponent);
+      value = static_cast<float>(std::ldexp(std::round(std::ldexp(fraction, 11)), exponent - 11));
+    }
+  }
+  EXPECT_TRUE(near(q.download(c), product(a, b, 70, 36, 52), 2e-5));
+}
+
+struct AddBiasAndOld {
+  Span<const float> bias;
+  Tensor<const float, RowMajor<dyn, dyn, dyn>> old;
+  TEGEL_FN float operator()(float sum, Index batch, Index row, Index col) const {
+    return sum + bias(col) + 2 * old(batch, row, col);
+  }
+};
+
+TEST(Matmul, BroadcastBatchesWithAnEpilogue) {
+  Queue q;
+  const Index m = 9;
+  const Index n = 70;
+  const Index k = 21;
+  const auto a = noise<float>(2 * m * k, 7);
+  const auto b = noise<float>(3 * k * n, 8);
+  const auto bias = noise<float>(n, 9);
+  const auto old = noise<float>(6 * m * n, 10);
+  const auto bias_buffer = q.upload(bias);
+  auto c = q.upload(old, 2, 3, m, n);
+  ops::matmul(q, q.upload(a, 2, 1, m, k), q.upload(b, 3, k, n), c, AddBiasAndOld{bias_buffer, view(c.data(), 6, m, n)});
+  std::vector<double> expected;
+  for (Index batch = 0; batch < 6; ++batch) {
+    const HostMatrix<float> left{a, batch / 3 * m * k, k, 1};
+    const HostMatrix<float> right{b, batch % 3 * k * n, n, 1};
+    for (const double sum : product(left, right, m, n, k)) {
+      expected.push_back(sum + double{bias[expected.size() % n]} + 2 * double{old[expected.size()]});
+    }
+  }
+  EXPECT_TRUE(near(q.download(c), expected, 1e-5));
+}
+
+TEST(Matmul, RefusesBadOperandsAndWritesNothing) {
+  Queue q;
+  auto memory = q.upload(counting<float>(64));
+  const auto at = [&](Index offset, const Dims& shape) { return view(memory.data() + offset, shape); };
+  const auto multiply = [&](const AnyTensor<float>& a, const AnyTensor<float>& b, const AnyTensor<float>& c) {
+    return [=, &q] { ops::matmul(q, a, b, c); };
+  };
+  EXPECT_TRUE(
+      throws<ArgumentError>(multiply(at(0, {2, 3}), at(8, {4, 2}), at(32, {2, 2})), "(2, 3)", "(4, 2)", "(m, k)"));
+  EXPECT_TRUE(throws<ArgumentError>(multiply(at(0, {3}), at(8, {3, 2}), at(32, {1, 2})), "two axes"));
+  EXPECT_TRUE(throws<ArgumentError>(multiply(at(0, {3, 2, 2}), at(16, {2, 2}), at(32, {2, 2, 2})), "batch axis"));
+  EXPECT_TRUE(throws<ArgumentError>(multiply(at(0, {2, 2}), at(8, {2, 2}), at(11, {2, 2})), "overlaps b"));
+  EXPECT_TRUE(throws<ArgumentError>(multiply(at(0, {2, 2}), at(8, {2, 2}), view(memory.data() + 32, {2, 2}, {0, 1})),
+                                    "strides (0, 1)"));
+  EXPECT_EQ(q.download(memory), counting<float>(64));
+}
+
+TEST(Matmul, TakesAnOutputBesideItsInputInOneMatrix) {
+  Queue q;
+  auto both = q.upload(std::vector<float>{1, 2, 0, 0, 3, 4, 0, 0}, 2, 4);
+  const auto left = slice(both, whole, Range(0, 2));
+  ops::matmul(q, left, left, slice(both, whole, Range(2, 4)));
+  EXPECT_EQ(q.download(both), (std::vector<float>{1, 2, 7, 10, 3, 4, 15, 22}));
+}
+
+}  // namespace
+}  // namespace tegel::test

@@ -1,0 +1,73 @@
+#include "support/data.hpp"
+
+namespace tegel::test {
+namespace {
+
+template <class T>
+void expect_pool(Index rows, Index length, Index step, const ops::Pool& pool) {
+  Queue q;
+  const auto values = noise<T>(rows * length * step, 3);
+  const auto in = q.upload(values);
+  std::vector<double> expected;
+  for (Index row = 0; row < rows; ++row) {
+    for (Index first = -pool.padding.before; first + pool.size <= length + pool.padding.after; first += pool.stride) {
+      double sum = 0;
+      double most = -2;
+      for (Index i = max(first, 0); i < min(first + pool.size, length); ++i) {
+        const auto x = static_cast<double>(values[(row * length + i) * step]);
+        sum += x;
+        most = std::fmax(most, x);
+      }
+      if (pool.kind == ops::PoolKind::average) sum /= static_cast<double>(pool.size);
+      expected.push_back(pool.kind == ops::PoolKind::max ? most : sum);
+    }
+  }
+  auto out = poisoned<float>(q, rows, pool.output_length(length));
+  ops::pool1d(q, view(in.data(), {rows, length}, {length * step, step}), out, pool);
+  EXPECT_TRUE(near(q.download(out), expected, 2e-6))
+      << rows << "x" << length << " size " << pool.size << " stride " << pool.stride;
+}
+
+TEST(Pool1d, SumsAWindowOfThree) {
+  Queue q;
+  auto out = poisoned<float>(q, 8);
+  ops::pool1d(q, q.upload(counting<float>(8)), out, {.size = 3, .padding = {2, 0}, .kind = ops::PoolKind::sum});
+  EXPECT_EQ(q.download(out), (std::vector<float>{0, 1, 3, 6, 9, 12, 15, 18}));
+}
+
+TEST(Pool1d, MatchesFloat64) {
+  for (const auto kind : {ops::PoolKind::average, ops::PoolKind::sum, ops::PoolKind::max}) {
+    for (const Index length : {2, 37, 3075, 9001}) {
+      expect_pool<float>(3, length, 1, {3, 1, 1, kind});
+      expect_pool<float>(1, length, 1, {5, 3, 2, kind});
+      expect_pool<float>(2, length, 2, {4, 2, {0, 3}, kind});
+      expect_pool<float>(1, length, 1, {2, 11, 0, kind});
+      expect_pool<bf16>(2, length, 1, {7, 1, {6, 0}, kind});
+    }
+  }
+  expect_pool<float>(1, 10000, 1, {.size = 9000});
+}
+
+TEST(Pool1d, MaxPassesNanOn) {
+  Queue q;
+  auto out = q.allocate<float>(3);
+  ops::pool1d(q, q.upload(std::vector<float>{1, std::nanf(""), 2, 3}), out, {.size = 2, .kind = ops::PoolKind::max});
+  const auto found = q.download(out);
+  EXPECT_TRUE(std::isnan(found[0]) && std::isnan(found[1]));
+  EXPECT_EQ(found[2], 3);
+}
+
+TEST(Pool1d, RefusesBadWindowsAndShapes) {
+  Queue q;
+  auto in = q.upload(counting<float>(8));
+  auto out = q.upload(counting<float>(8));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::pool1d(q, in, out, {.size = 3}); }, "shape (8)", "needs (6)"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::pool1d(q, in, out, {.size = 0}); }, "size is 0"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::pool1d(q, in, out, {.stride = -1}); }, "stride -1"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::pool1d(q, in, out, {.size = 2, .padding = 2}); }, "padding is (2, 2)"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::pool1d(q, in, in, {.size = 3, .padding = 1}); }, "overlaps"));
+  EXPECT_EQ(q.download(in), q.download(out));
+}
+
+}  // namespace
+}  // namespace tegel::test
