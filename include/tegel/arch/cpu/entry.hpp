@@ -47,7 +47,10 @@ struct CpuWork {
   }
 
  private:
-  static const void* copy(const void* work) { return new CpuWork(*static_cast<const CpuWork*>(work)); }
+  static const void* copy(const void* work) {
+    const CpuWork& self = *static_cast<const CpuWork*>(work);
+    return new CpuWork(self);
+  }
   static void destroy(const void* work) { delete static_cast<const CpuWork*>(work); }
 
   template <Index... I>
