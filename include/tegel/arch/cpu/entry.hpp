@@ -49,7 +49,7 @@ struct CpuWork {
  private:
   static const void* copy(const void* work) {
     const CpuWork& self = *static_cast<const CpuWork*>(work);
-    return new CpuWork(self);
+    return new CpuWork{self.grid, self.call};
   }
   static void destroy(const void* work) { delete static_cast<const CpuWork*>(work); }
 
