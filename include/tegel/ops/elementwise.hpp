@@ -1,8 +1,8 @@
 #pragma once
 
 #include "tegel/kernel/copy.hpp"
-#include "tegel/ops/batches.hpp"
-#include "tegel/ops/operands.hpp"
+#include "tegel/stream/batches.hpp"
+#include "tegel/stream/operands.hpp"
 #include "tegel/tensor/tile.hpp"
 
 namespace TEGEL_NAMESPACE {

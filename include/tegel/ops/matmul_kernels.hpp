@@ -2,7 +2,7 @@
 
 #include "tegel/kernel/copy.hpp"
 #include "tegel/kernel/mma.hpp"
-#include "tegel/ops/batches.hpp"
+#include "tegel/stream/batches.hpp"
 #include "tegel/tensor/tile.hpp"
 
 namespace TEGEL_NAMESPACE::detail {
@@ -70,8 +70,8 @@ using AlignedMatrix = Tensor<const T, Layout<Axis<dyn, RowMajor ? dyn : 1>, Axis
 
 /// The shape of a GPU's work: each block sums a Rows x Cols tile of c, `Depth` values of k at a time, while the next
 /// `Stages - 1` such steps are on their way to shared memory.
-template <Index Rows, Index Cols, Index Depth, int Stages, int WarpRows, int WarpCols, int MinBlocks, int LaneRows = 8,
-          bool Flip = false>
+template <Index Rows, Index Cols, Index Depth, int Stages, int WarpRows, int WarpCols, int MinBlocks, int Parts = 2,
+          int CopyParts = 1, int LaneRows = 8, bool Flip = false>
 struct Tiling {
   static constexpr Index rows = Rows;
   static constexpr Index cols = Cols;
@@ -81,6 +81,8 @@ struct Tiling {
   static constexpr int threads = WarpRows * WarpCols * warp_size;
   static constexpr int min_blocks = MinBlocks;
   static constexpr int lane_rows = LaneRows;
+  static constexpr int parts = Parts;
+  static constexpr int copy_parts = CopyParts;
   static constexpr bool flip = Flip;
 };
 
@@ -116,6 +118,14 @@ struct TiledMatmul {
     return {first + within % height, within / height};
   }
 
+  /// One of the parts into which a tile's rows, or else its columns, are cut for the fetch.
+  template <bool RowMajor, class V>
+  TEGEL_FN static auto lines(const V& t, Index part) {
+    constexpr Index rows = V::capacity(0) / (RowMajor ? Tiles::copy_parts : 1);
+    constexpr Index cols = V::capacity(1) / (RowMajor ? 1 : Tiles::copy_parts);
+    return tile<rows, cols>(t, RowMajor ? part : 0, RowMajor ? 0 : part);
+  }
+
   template <class Problem>
   TEGEL_FN void operator()(scope_type blk, const Problem& p, AStages a_stages, BStages b_stages) const {
     const Coord<3> at = p.batches.offsets(blk.index.y);
@@ -126,18 +136,51 @@ struct TiledMatmul {
     const Index steps = ceil_div(a.extent(1), Tiles::depth);
     Fragment<float, Tiles::rows, Tiles::cols, Tiles::threads, Placement> sums{};
 
-    // The first rounds only fetch, and the last only multiply.
-    int free_stage = 0;
-    for (Index next = 0; next < steps + Tiles::stages - 1; ++next) {
-      wait_copies<Tiles::stages - 2>(blk);
-      blk.barrier();
-      if (next < steps) {
-        copy_async(blk, tile<Tiles::rows, Tiles::depth>(a, here[0], next), slice(a_stages, free_stage), fill(0));
-        copy_async(blk, tile<Tiles::depth, Tiles::cols>(b, next, here[1]), slice(b_stages, free_stage), fill(0));
+    const auto a_tile = [&](Index step) { return tile<Tiles::rows, Tiles::depth>(a, here[0], step); };
+    const auto b_tile = [&](Index step) { return tile<Tiles::depth, Tiles::cols>(b, step, here[1]); };
+    const auto fetch = [&](Index step, int stage) {
+      if (step < steps) {
+        copy_async(blk, a_tile(step), slice(a_stages, stage), fill(0));
+        copy_async(blk, b_tile(step), slice(b_stages, stage), fill(0));
       }
       commit_copies(blk);
-      free_stage = free_stage + 1 == Tiles::stages ? 0 : free_stage + 1;
-      if (next >= Tiles::stages - 1) mma<P>(blk, slice(a_stages, free_stage), slice(b_stages, free_stage), sums);
+    };
+    constexpr int ahead = Tiles::stages - 1;
+    TEGEL_NO_UNROLL
+    for (int stage = 0; stage < ahead; ++stage) fetch(stage, stage);
+
+    int stage = 0;
+    int free_stage = ahead;
+    const auto next_stage = [&] {
+      free_stage = stage;
+      stage = stage == ahead ? 0 : stage + 1;
+    };
+    // Away from every edge there is no branch, and each part of the fetch hides behind a part of the product.
+    const bool inside = a_tile(0).extent(0) == Tiles::rows && b_tile(0).extent(1) == Tiles::cols;
+    const Index unmasked_steps = inside ? max(a.extent(1) / Tiles::depth - ahead, 0) : 0;
+    TEGEL_NO_UNROLL
+    for (Index step = 0; step < unmasked_steps; ++step, next_stage()) {
+      wait_copies<ahead - 1>(blk);
+      blk.barrier();
+      unroll<Tiles::parts>([&](auto part) {
+        constexpr Index depth = Tiles::depth / Tiles::parts;
+        mma<P>(blk, tile<Tiles::rows, depth>(slice(a_stages, stage), 0, part),
+               tile<depth, Tiles::cols>(slice(b_stages, stage), part, 0), sums);
+        if constexpr (part < Tiles::copy_parts) {
+          copy_async(blk, lines<ARowMajor>(interior(a_tile(step + ahead)), part),
+                     lines<ARowMajor>(slice(a_stages, free_stage), part));
+          copy_async(blk, lines<BRowMajor>(interior(b_tile(step + ahead)), part),
+                     lines<BRowMajor>(slice(b_stages, free_stage), part));
+        }
+      });
+      commit_copies(blk);
+    }
+    TEGEL_NO_UNROLL
+    for (Index step = unmasked_steps; step < steps; ++step, next_stage()) {
+      wait_copies<ahead - 1>(blk);
+      blk.barrier();
+      fetch(step + ahead, free_stage);
+      mma<P>(blk, slice(a_stages, stage), slice(b_stages, stage), sums);
     }
     p.store(blk, sums, at[2], here[0], here[1]);
   }
