@@ -22,8 +22,8 @@ struct ConvertTo {
   static void check() {
     const std::vector<T> in = conversion_inputs<T>();
     const auto table = record_on_device<ConvertTo, 2>(forms * sizeof...(U), in, in, in);
-    std::vector<Exact> values;
-    for (const T x : in) values.push_back(exact(x));
+    std::vector<Exact> values(in.size());
+    std::transform(in.begin(), in.end(), values.begin(), exact<T>);
     const std::uint64_t* rows = table.data();
     ((check_target<U>(values, std::is_integral_v<T>, std::is_same_v<T, U>, rows), rows += forms * in.size()), ...);
   }

@@ -197,6 +197,11 @@ EXAMPLES(MixedArguments) {
   LANES(halves == v / 2 + 1);
 }
 
+EXAMPLES(BesideTheStandardNames) {
+  using std::clamp, std::max, std::min;
+  LANES(clamp(v, F4(2), F4(3)) == min(max(v, F4(2)), F4(3)));
+}
+
 #ifdef __CUDACC__
 EXAMPLES(CudaTypes) {
   const float4 theirs = v;

@@ -21,7 +21,8 @@ inline constexpr I lowest = static_cast<I>(~highest<I>);
 template <class I, class F>
 TEGEL_FN constexpr I soft_truncate(F x) {
   constexpr F low = static_cast<F>(lowest<I>);
-  constexpr F past_high = 2 * static_cast<F>(highest<I> / 2 + 1);
+  constexpr I top_bit = highest<I> / 2 + 1;
+  constexpr F past_high = 2 * static_cast<F>(top_bit);
   const F raised = x > low ? x : low;
   const I inside = static_cast<I>(x < past_high ? raised : F{0});
   return x >= past_high ? highest<I> : inside;

@@ -67,6 +67,20 @@ TEGEL_THIN constexpr auto clamp(X x, L low, H high) {
   return detail::extreme<false>(detail::extreme<true>(x, low), high);
 }
 
+// These outrank the standard ones, which would take two vectors of one type after `using namespace std`.
+template <class T, int N>
+TEGEL_FN constexpr auto min(const Vec<T, N>& a, const Vec<T, N>& b) {
+  return detail::extreme<false>(a, b);
+}
+template <class T, int N>
+TEGEL_FN constexpr auto max(const Vec<T, N>& a, const Vec<T, N>& b) {
+  return detail::extreme<true>(a, b);
+}
+template <class T, int N>
+TEGEL_FN constexpr auto clamp(const Vec<T, N>& x, const Vec<T, N>& low, const Vec<T, N>& high) {
+  return tegel::min(tegel::max(x, low), high);
+}
+
 #ifdef __CUDACC__
 // CUDA's global min and max take these pairs, and beat any template. A rival of equal rank makes the call an error.
 // clang-format off

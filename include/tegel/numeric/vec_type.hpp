@@ -45,12 +45,11 @@ TEGEL_FN constexpr Vec<U, N> cast_lanes(const Vec<T, N>& v);
   TEGEL_FN constexpr decltype(auto) name()& { return detail::part_of<detail::Part::name>(*this); } \
   TEGEL_FN constexpr auto name() const& { return detail::part_of<detail::Part::name>(*this); }     \
   TEGEL_FN constexpr decltype(auto) name()&& { return detail::part_of<detail::Part::name>(static_cast<Self&&>(*this)); }
-#define TEGEL_NAMED_PARTS(Self)                                                      \
-  TEGEL_NAMED_PART(xy, Self)                                                         \
-  TEGEL_NAMED_PART(zw, Self)                                                         \
-  TEGEL_NAMED_PART(xyz, Self)                                                        \
-  TEGEL_NAMED_PART(lo, Self) TEGEL_NAMED_PART(hi, Self) TEGEL_NAMED_PART(even, Self) \
-      TEGEL_NAMED_PART(odd, Self) static_assert(true)
+// clang-format off
+#define TEGEL_NAMED_PARTS(Self)                                                                                \
+  TEGEL_NAMED_PART(xy, Self) TEGEL_NAMED_PART(zw, Self) TEGEL_NAMED_PART(xyz, Self) TEGEL_NAMED_PART(lo, Self) \
+  TEGEL_NAMED_PART(hi, Self) TEGEL_NAMED_PART(even, Self) TEGEL_NAMED_PART(odd, Self) static_assert(true)
+// clang-format on
 // NOLINTEND(bugprone-macro-parentheses)
 
 /// N lanes of T, aligned to their size. Three lanes take the room of four.

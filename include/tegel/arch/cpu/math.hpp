@@ -16,7 +16,7 @@ template <class T> TEGEL_FN T rsqrt(T x) { return 1 / libm::sqrt(x); }
 /// The C library's cube root of a double strays beyond OpenCL's 2 ULP.
 template <class T>
 TEGEL_FN T cbrt(T x) {
-  return static_cast<T>(libm::cbrt<std::conditional_t<sizeof(T) == 8, long double, T>>(x));
+  return static_cast<T>(libm::cbrt(static_cast<std::conditional_t<sizeof(T) == 8, long double, T>>(x)));
 }
 
 // The exponentials of a float are the inner loop of softmax and most activations. A call to the C library would keep
