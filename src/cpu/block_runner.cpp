@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "tegel/arch/place.hpp"
 #include "tegel/base/error.hpp"
