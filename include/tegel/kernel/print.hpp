@@ -128,7 +128,7 @@ template <class... Values>
 TEGEL_FN void print(const Values&... values) {
   static constexpr detail::Format format = detail::line_format<Values...>("", 0);
   static_assert(format.words <= detail::arch::max_message_words, "print takes at most 32 values at once");
-  std::uint64_t words[format.words + 1] = {};
+  std::uint64_t words[format.words > 0 ? format.words : 1] = {};
   [[maybe_unused]] std::uint64_t* out = words;
   (detail::pack_value(out, values), ...);
   detail::arch::print(format.text, words);

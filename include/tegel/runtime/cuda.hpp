@@ -111,6 +111,7 @@ class Gpu {
               gpu.major * 10 + gpu.minor,
               gpu.multiProcessorCount,
               static_cast<Index>(gpu.totalGlobalMem),
+              gpu.l2CacheSize,
               {.shared_bytes = static_cast<Index>(gpu.sharedMemPerBlockOptin)}};
     if (gpu.memoryPoolsSupported == 0) return;
     cudaMemPoolProps place{};

@@ -30,6 +30,8 @@ struct Device {
   /// A GPU's multiprocessors, or the CPU's worker threads.
   int compute_units = 0;
   Index memory_bytes = 0;
+  /// A GPU's L2 cache; 0 on the CPU.
+  Index cache_bytes = 0;
   Limits limits;
 };
 

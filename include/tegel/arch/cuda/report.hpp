@@ -1,13 +1,15 @@
 #pragma once
 
 #include "tegel/arch/message.hpp"
+#include "tegel/base/unroll.hpp"
 
 namespace TEGEL_NAMESPACE::detail::arch {
 
-// On the GPU, vprintf takes its arguments as one packed buffer.
-extern "C" __device__ int tegel_vprintf(const char* format, const void* words) asm("vprintf");
-
-TEGEL_FN void print(const char* format, const std::uint64_t* words) { tegel_vprintf(format, words); }
+// A GPU's printf copies its arguments into one buffer, so a word can stand for a value of any 8-byte type.
+template <int Count>
+TEGEL_FN void print(const char* format, const std::uint64_t (&words)[Count]) {
+  with_indices<Count>([&](auto... i) { printf(format, words[i]...); });
+}
 
 __device__ __noinline__ inline void record(Fault& fault, const char* format, const std::uint64_t* words) {
   if (*static_cast<volatile unsigned*>(&fault.raised) != 0 || atomicCAS(&fault.raised, 0U, 1U) != 0) return;
@@ -28,7 +30,8 @@ __device__ __noinline__ inline void record(Fault& fault, const char* format, con
 }
 
 // A trap would spoil the whole CUDA context, so it is kept for kernels that no queue launched.
-[[noreturn]] TEGEL_FN void fail(Fault* fault, const char* format, const std::uint64_t* words) {
+template <int Count>
+[[noreturn]] TEGEL_FN void fail(Fault* fault, const char* format, const std::uint64_t (&words)[Count]) {
   if (fault == nullptr) {
     print(format, words);
     __trap();

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "tegel/base/error.hpp"
+
+// What a benchmark is. A file adds its own with `const Add add{Case{...}, ...};`.
+namespace tegel::bench {
+
+struct Result {
+  double ours_ms = 0;
+  double peer_ms = 0;
+  /// Of our timed output, against a float64 reference.
+  double error = 0;
+};
+
+struct Case {
+  std::string name;
+  std::string work;
+  std::string peer;
+  /// "cuda" or "cpu".
+  std::string device;
+  /// The ratio to reach, the peer's time over ours; 0 for a case that is only reported.
+  double target = 0;
+  /// The greatest error that passes.
+  double tolerance = 0;
+  std::function<Result()> run;
+};
+
+/// Thrown by a case whose peer is not on this machine.
+struct Unavailable : Error {
+  using Error::Error;
+};
+
+inline std::vector<Case>& cases() {
+  static std::vector<Case> all;
+  return all;
+}
+
+struct Add {
+  Add(std::initializer_list<Case> more) { cases().insert(cases().end(), more); }
+};
+
+inline double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+/// Warms both sides up, then times them in turn and takes medians. Each function returns its milliseconds.
+inline Result alternate(int rounds, const std::function<double()>& ours, const std::function<double()>& peer) {
+  peer();
+  ours();
+  std::vector<double> our_times;
+  std::vector<double> peer_times;
+  for (int round = 0; round < rounds; ++round) {
+    peer_times.push_back(peer());
+    our_times.push_back(ours());
+  }
+  return {median(our_times), median(peer_times)};
+}
+
+/// Runs a program, without a shell, and returns its milliseconds. Throws unless it succeeds.
+double time_program(std::vector<std::string> arguments);
+
+}  // namespace tegel::bench

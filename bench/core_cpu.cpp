@@ -1,0 +1,74 @@
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include "leaky_relu.hpp"
+#include "paths.hpp"
+
+namespace tegel::bench {
+namespace {
+
+void raw_leaky_relu(const float* __restrict in, float* __restrict out, Index count, int threads) {
+#pragma omp parallel for simd num_threads(threads)
+  for (Index i = 0; i < count; ++i) out[i] = in[i] > 0 ? in[i] : slope * in[i];
+}
+
+Result cpu_leaky_relu() {
+  constexpr Index count = Index{1} << 26;
+  Queue q("cpu");
+  const auto in = random_buffer<float>(q, 1, count);
+  auto out = poisoned<float>(q, count);
+  auto peer_out = poisoned<float>(q, count);
+  Result result = compare(
+      q, 8 * count, [&] { q.launch<leaky_relu>(Grid::over(count), in, out, slope); },
+      [&] { raw_leaky_relu(in.data(), peer_out.data(), count, q.device().compute_units); });
+  result.error = leaky_relu_error(q.download(out));
+  return result;
+}
+
+using Sgemm = void (*)(int, int, int, int, int, int, float, const float*, int, const float*, int, float, float*, int);
+
+/// OpenBLAS reads its settings as it is loaded, and falls back to a slow kernel on a CPU that is newer than it is.
+Sgemm load_openblas(int threads) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2"))
+    setenv("OPENBLAS_CORETYPE", __builtin_cpu_supports("avx512vl") ? "SkylakeX" : "Haswell", 1);
+#endif
+  unsetenv("OPENBLAS_L2_SIZE");
+  setenv("OPENBLAS_NUM_THREADS", std::to_string(threads).c_str(), 1);
+  void* const library = dlopen(TEGEL_BENCH_OPENBLAS, RTLD_NOW);
+  if (library == nullptr) throw Unavailable("needs OpenBLAS");
+  return reinterpret_cast<Sgemm>(dlsym(library, "cblas_sgemm"));
+}
+
+Result cpu_matmul(int n) {
+  constexpr int row_major = 101;
+  constexpr int untransposed = 111;
+  Queue q("cpu");
+  const Sgemm sgemm = load_openblas(q.device().compute_units);
+  const auto a = random_buffer<float>(q, 1, n, n);
+  const auto b = random_buffer<float>(q, 2, n, n);
+  auto c = poisoned<float>(q, n, n);
+  auto peer_c = poisoned<float>(q, n, n);
+  // Each side's idle threads spin for a while. So wait for the other's to sleep, and wake this one's with a first run.
+  const auto settled = [&](auto f) {
+    return [&q, f] {
+      usleep(200'000);
+      f();
+      return q.time(f);
+    };
+  };
+  Result result = alternate(11, settled([&] { ops::matmul(q, a, b, c); }), settled([&] {
+                              sgemm(row_major, untransposed, untransposed, n, n, n, 1, a.data(), n, b.data(), n, 0,
+                                    peer_c.data(), n);
+                            }));
+  result.error = product_error<float>(q.download(c), n, n, n);
+  return result;
+}
+
+const Add add{{"cpu_leaky_relu", "f32, 2^26 elements, thread-level kernel", "a vectorised raw-pointer loop", "cpu",
+               0.90, 1e-7, cpu_leaky_relu},
+              {"cpu_matmul_f32", "f32, 2048^3", "OpenBLAS", "cpu", 0.85, 1e-5, [] { return cpu_matmul(2048); }},
+              {"cpu_matmul_f32_2051", "f32, 2051^3", "OpenBLAS", "cpu", 0, 1e-5, [] { return cpu_matmul(2051); }}};
+
+}  // namespace
+}  // namespace tegel::bench
