@@ -11,7 +11,7 @@ namespace tegel {
 using Index = std::int64_t;
 
 /// Stands in a type for an extent or a stride that is known only at run time.
-inline constexpr Index dyn = INT64_MIN;
+inline constexpr Index dyn = -INT64_MAX;
 
 /// An integer known at compile time. It converts to `Index`; arithmetic on two of them stays constant.
 template <Index N>

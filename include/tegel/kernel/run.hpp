@@ -42,9 +42,18 @@ TEGEL_FN void store_run(T* to, const Array<T, Width>& run) {
 template <class V>
 TEGEL_FN auto* address_of(const V& t, const Coord<V::rank>& start, const Coord<V::rank>& step) {
   if constexpr (is_swizzled<typename V::layout_type>) {
-    return &t(start + step);
+    // Whole periods of the swizzle pass through it unchanged.
+    using L = typename V::layout_type;
+    const auto& inner = static_cast<const typename L::inner_type&>(t.layout());
+    const auto rest = static_cast<int>(inner(step) & (L::swizzle_type::period - 1));
+    const int offset = typename L::swizzle_type{}(static_cast<int>(t.layout().origin.value + inner(start)) + rest);
+    return t.data() + offset + (inner(step) - rest);
   } else {
-    return t.data() + t.layout()(start) + t.layout()(step);
+    // In bytes, or the two offsets are merged again into one product for each step.
+    using T = typename V::element_type;
+    using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
+    return reinterpret_cast<T*>(reinterpret_cast<Byte*>(t.data() + t.layout()(start)) +
+                                t.layout()(step) * Index{sizeof(T)});
   }
 }
 

@@ -13,6 +13,8 @@ struct Swizzle {
   static constexpr Index run = Index{1} << Base;
   /// Offsets move only within aligned groups of this many elements.
   static constexpr Index group = Index{1} << (Base + Bits);
+  /// The permutation repeats after this many elements.
+  static constexpr Index period = group << Shift;
 
   template <class Offset>
   TEGEL_FN constexpr Offset operator()(Offset offset) const {

@@ -119,9 +119,10 @@ void with_order(const X& operand, F f) {
 }
 
 template <Precision P, class T>
-using LargeTiling = std::conditional_t<Half<T>, Tiling<128, 128, 32, 4, 2, 2, 2>, Tiling<128, 128, 16, 3, 2, 2, 2>>;
+using LargeTiling =
+    std::conditional_t<Half<T>, Tiling<128, 256, 64, 3, 2, 4, 1, 4>, Tiling<128, 128, 16, 3, 2, 2, 2, 2>>;
 template <class T>
-using SmallTiling = Tiling<64, 64, 64 / sizeof(T), 3, 2, 2, 0>;
+using SmallTiling = Tiling<64, 64, 64 / sizeof(T), 3, 2, 2, 0, 2>;
 
 template <Precision P, class Tiles, bool ARows, bool BRows, class T, class Out, class Epilogue>
 TEGEL_LAUNCHES void matmul_tiled(Queue& q, const AnyTensor<const T>& a, const AnyTensor<const T>& b,
@@ -130,7 +131,8 @@ TEGEL_LAUNCHES void matmul_tiled(Queue& q, const AnyTensor<const T>& a, const An
   constexpr LaunchOptions options{.min_blocks = Tiles::min_blocks,
                                   .target = arch::cpu_runs_real_threads ? Target::any : Target::cuda};
   launch_matmul<Kernel, options, AlignedMatrix<T, ARows>, AlignedMatrix<T, BRows>>(
-      q, {Tiles::rows, Tiles::cols}, a, b, c, epilogue, typename Kernel::AStages{}, typename Kernel::BStages{});
+      q, {Tiles::rows, Tiles::cols}, a, b, c, epilogue, typename Kernel::AStages::Memory{},
+      typename Kernel::BStages::Memory{});
 }
 
 template <Precision P, bool ARows, bool BRows, class T, class Out, class Epilogue>
@@ -140,7 +142,8 @@ TEGEL_LAUNCHES void matmul_staged(Queue& q, const AnyTensor<const T>& a, const A
   const AlignedOperand<T> right(q, b, BRows);
   using Large = LargeTiling<P, T>;
   using Kernel = TiledMatmul<P, T, Large, ARows, BRows>;
-  const Index bytes = shared_bytes_of(typename Kernel::AStages{}) + shared_bytes_of(typename Kernel::BStages{});
+  const Index bytes =
+      shared_bytes_of(typename Kernel::AStages::Memory{}) + shared_bytes_of(typename Kernel::BStages::Memory{});
   if (bytes <= q.device().limits.shared_bytes && fills_device(q, c.layout(), Large::rows, Large::cols)) {
     matmul_tiled<P, Large, ARows, BRows>(q, left.tensor, right.tensor, c, epilogue);
   } else {

@@ -69,9 +69,8 @@ template <class T, bool RowMajor>
 using AlignedMatrix = Tensor<const T, Layout<Axis<dyn, RowMajor ? dyn : 1>, Axis<dyn, RowMajor ? 1 : dyn>>, 16>;
 
 /// The shape of a GPU's work: each block sums a Rows x Cols tile of c, `Depth` values of k at a time, while the next
-/// `Stages - 1` such steps are on their way to shared memory.
-template <Index Rows, Index Cols, Index Depth, int Stages, int WarpRows, int WarpCols, int MinBlocks, int Parts = 2,
-          int CopyParts = 1, int LaneRows = 8, bool Flip = false>
+/// `Stages - 1` such steps are on their way to shared memory. A step is done in `Parts`.
+template <Index Rows, Index Cols, Index Depth, int Stages, int WarpRows, int WarpCols, int MinBlocks, int Parts>
 struct Tiling {
   static constexpr Index rows = Rows;
   static constexpr Index cols = Cols;
@@ -80,33 +79,44 @@ struct Tiling {
   static constexpr int warp_rows = WarpRows;
   static constexpr int threads = WarpRows * WarpCols * warp_size;
   static constexpr int min_blocks = MinBlocks;
-  static constexpr int lane_rows = LaneRows;
   static constexpr int parts = Parts;
-  static constexpr int copy_parts = CopyParts;
-  static constexpr bool flip = Flip;
 };
 
+/// The layout in shared memory of a tile with `Width` rows or columns of c and `Depth` values of k, in that order, such
+/// that `mma` meets no bank conflict. `AlongK` says that in global memory neighbours lie along k.
+template <Precision P, class T, Index Width, Index Depth, bool AlongK>
+TEGEL_FN constexpr auto staged_layout() {
+  if constexpr (Half<T>) {
+    // Padding would misalign the lines, which slows asynchronous copies.
+    constexpr Index line = AlongK ? Depth : Width;
+    using Mix = Swizzle<(line < 64 ? 2 : 3), 3, (line <= 64 ? 3 : (line == 128 ? 4 : 5))>;
+    return Swizzled<Mix, std::conditional_t<AlongK, RowMajor<Width, Depth>, ColMajor<Width, Depth>>>{};
+  } else if constexpr (P == Precision::tf32 && AlongK) {
+    return Padded<Width, Depth, 4>{};
+  } else {
+    // Multiply-adds want a thread's rows side by side for each k, even if the fetch must then transpose the tile.
+    constexpr Index transposing_pad = AlongK ? 4 : 0;
+    return Layout<Axis<Width, 1>, Axis<Depth, Width + (P == Precision::tf32 ? 8 : transposing_pad)>>{};
+  }
+}
+
+/// A ring of tiles in shared memory.
+template <class T, class L, int Count>
+struct TileRing {
+  static constexpr Index size = round_up(L{}.max_offset() + 1, 128);
+  using Memory = Shared<T, Count, size>;
+  TEGEL_FN static Tensor<T, L, 128> at(const Memory& memory, int stage) {
+    return Tensor<T, L, 128>(&memory(stage, 0), L{});
+  }
+};
+
+/// The GPU's kernel. It reads b transposed, so that k is the last axis of both operands.
 template <Precision P, class T, class Tiles, bool ARowMajor, bool BRowMajor>
 struct TiledMatmul {
-  static constexpr bool tensor_cores = P == Precision::tf32 || Half<T>;
-  static constexpr bool a_rows = ARowMajor && !Tiles::flip;
-  static constexpr bool b_rows = BRowMajor || Tiles::flip;
-
-  /// Tiles keep their order from global memory. A pad of 16 bytes spreads their lines over the banks; tf32 operands
-  /// that are read across their lines need twice that.
-  template <Index Rows, Index Cols, bool RowMajor, bool AlongK>
-  struct Staging {
-    static constexpr Index pitch =
-        (RowMajor ? Cols : Rows) + (P == Precision::tf32 && !AlongK ? 32 : 16) / Index{sizeof(T)};
-    using type = SharedTensor<T, Layout<Axis<Tiles::stages, pitch*(RowMajor ? Rows : Cols)>,
-                                        Axis<Rows, RowMajor ? pitch : 1>, Axis<Cols, RowMajor ? 1 : pitch>>>;
-  };
-  using AStages = typename Staging<Tiles::rows, Tiles::depth, a_rows, a_rows>::type;
-  using BStages = typename Staging<Tiles::depth, Tiles::cols, b_rows, !b_rows>::type;
-
-  /// Without tensor cores a thread reads four neighbours at once: along k, or else four of its own rows or columns.
-  using Placement = std::conditional_t<tensor_cores, Spread<Tiles::warp_rows, 8, 1, 2>,
-                                       Spread<Tiles::warp_rows, Tiles::lane_rows, a_rows ? 1 : 4, b_rows ? 4 : 1>>;
+  using AStages = TileRing<T, decltype(staged_layout<P, T, Tiles::rows, Tiles::depth, ARowMajor>()), Tiles::stages>;
+  using BStages = TileRing<T, decltype(staged_layout<P, T, Tiles::cols, Tiles::depth, !BRowMajor>()), Tiles::stages>;
+  using Placement = std::conditional_t<P == Precision::tf32 || Half<T>, Spread<Tiles::warp_rows, 8, 1, 2>,
+                                       Spread<Tiles::warp_rows, 4, 4, 4>>;
   using scope_type = Block<Tiles::threads>;
 
   /// Blocks go down a band of tile rows before they go across, so that those that run together share a and b in L2.
@@ -118,30 +128,30 @@ struct TiledMatmul {
     return {first + within % height, within / height};
   }
 
-  /// One of the parts into which a tile's rows, or else its columns, are cut for the fetch.
-  template <bool RowMajor, class V>
-  TEGEL_FN static auto lines(const V& t, Index part) {
-    constexpr Index rows = V::capacity(0) / (RowMajor ? Tiles::copy_parts : 1);
-    constexpr Index cols = V::capacity(1) / (RowMajor ? 1 : Tiles::copy_parts);
-    return tile<rows, cols>(t, RowMajor ? part : 0, RowMajor ? 0 : part);
+  /// Starts to fetch one part of a tile that has no edge. A part is made of whole lines of global memory.
+  template <bool AlongK, class From, class To>
+  TEGEL_FN static void fetch_part(const scope_type& blk, const From& from, const To& to, Index part) {
+    constexpr Index width = To::capacity(0) / (AlongK ? Tiles::parts : 1);
+    constexpr Index depth = To::capacity(1) / (AlongK ? 1 : Tiles::parts);
+    const Coord<2> at{AlongK ? part : 0, AlongK ? 0 : part};
+    copy_async(blk, tile<width, depth>(interior(from), at[0], at[1]), tile<width, depth>(to, at[0], at[1]));
   }
 
   template <class Problem>
-  TEGEL_FN void operator()(scope_type blk, const Problem& p, AStages a_stages, BStages b_stages) const {
+  TEGEL_FN void operator()(scope_type blk, const Problem& p, typename AStages::Memory a_ring,
+                           typename BStages::Memory b_ring) const {
     const Coord<3> at = p.batches.offsets(blk.index.y);
-    const auto a = moved(p.a, at[0]);
-    const auto b = moved(p.b, at[1]);
     const Coord<2> here =
         tile_of(blk.index.x, ceil_div(p.c.extent(0), Tiles::rows), ceil_div(p.c.extent(1), Tiles::cols));
-    const Index steps = ceil_div(a.extent(1), Tiles::depth);
-    Fragment<float, Tiles::rows, Tiles::cols, Tiles::threads, Placement> sums{};
-
+    const auto a = moved(p.a, at[0]);
+    const auto b = transpose(moved(p.b, at[1]));
     const auto a_tile = [&](Index step) { return tile<Tiles::rows, Tiles::depth>(a, here[0], step); };
-    const auto b_tile = [&](Index step) { return tile<Tiles::depth, Tiles::cols>(b, step, here[1]); };
+    const auto b_tile = [&](Index step) { return tile<Tiles::cols, Tiles::depth>(b, here[1], step); };
+    const Index steps = ceil_div(a.extent(1), Tiles::depth);
     const auto fetch = [&](Index step, int stage) {
       if (step < steps) {
-        copy_async(blk, a_tile(step), slice(a_stages, stage), fill(0));
-        copy_async(blk, b_tile(step), slice(b_stages, stage), fill(0));
+        copy_async(blk, a_tile(step), AStages::at(a_ring, stage), fill(0));
+        copy_async(blk, b_tile(step), BStages::at(b_ring, stage), fill(0));
       }
       commit_copies(blk);
     };
@@ -149,6 +159,7 @@ struct TiledMatmul {
     TEGEL_NO_UNROLL
     for (int stage = 0; stage < ahead; ++stage) fetch(stage, stage);
 
+    Fragment<float, Tiles::rows, Tiles::cols, Tiles::threads, Placement> sums{};
     int stage = 0;
     int free_stage = ahead;
     const auto next_stage = [&] {
@@ -156,23 +167,20 @@ struct TiledMatmul {
       stage = stage == ahead ? 0 : stage + 1;
     };
     // Away from every edge there is no branch, and each part of the fetch hides behind a part of the product.
-    const bool inside = a_tile(0).extent(0) == Tiles::rows && b_tile(0).extent(1) == Tiles::cols;
+    const bool inside = a_tile(0).extent(0) == Tiles::rows && b_tile(0).extent(0) == Tiles::cols;
     const Index unmasked_steps = inside ? max(a.extent(1) / Tiles::depth - ahead, 0) : 0;
     TEGEL_NO_UNROLL
     for (Index step = 0; step < unmasked_steps; ++step, next_stage()) {
       wait_copies<ahead - 1>(blk);
       blk.barrier();
-      unroll<Tiles::parts>([&](auto part) {
+      TEGEL_UNROLL
+      for (int part = 0; part < Tiles::parts; ++part) {
         constexpr Index depth = Tiles::depth / Tiles::parts;
-        mma<P>(blk, tile<Tiles::rows, depth>(slice(a_stages, stage), 0, part),
-               tile<depth, Tiles::cols>(slice(b_stages, stage), part, 0), sums);
-        if constexpr (part < Tiles::copy_parts) {
-          copy_async(blk, lines<ARowMajor>(interior(a_tile(step + ahead)), part),
-                     lines<ARowMajor>(slice(a_stages, free_stage), part));
-          copy_async(blk, lines<BRowMajor>(interior(b_tile(step + ahead)), part),
-                     lines<BRowMajor>(slice(b_stages, free_stage), part));
-        }
-      });
+        mma<P>(blk, tile<Tiles::rows, depth>(AStages::at(a_ring, stage), 0, part),
+               transpose(tile<Tiles::cols, depth>(BStages::at(b_ring, stage), 0, part)), sums);
+        fetch_part<ARowMajor>(blk, a_tile(step + ahead), AStages::at(a_ring, free_stage), part);
+        fetch_part<!BRowMajor>(blk, b_tile(step + ahead), BStages::at(b_ring, free_stage), part);
+      }
       commit_copies(blk);
     }
     TEGEL_NO_UNROLL
@@ -180,7 +188,7 @@ struct TiledMatmul {
       wait_copies<ahead - 1>(blk);
       blk.barrier();
       fetch(step + ahead, free_stage);
-      mma<P>(blk, slice(a_stages, stage), slice(b_stages, stage), sums);
+      mma<P>(blk, AStages::at(a_ring, stage), transpose(BStages::at(b_ring, stage)), sums);
     }
     p.store(blk, sums, at[2], here[0], here[1]);
   }

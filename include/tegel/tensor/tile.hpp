@@ -61,6 +61,19 @@ TEGEL_FN constexpr auto tile(V&& source, I... index) {
   });
 }
 
+/// A tile that does not cross an edge, with its capacity as static extents, so that nothing checks for one again.
+/// Refused for any other tile.
+template <class T, class L, int Align>
+TEGEL_FN constexpr auto interior(const Tensor<T, L, Align>& part) {
+  static_assert(L::has_static_capacity, "interior needs a tile, whose capacity is static");
+  return detail::with_indices<L::rank>([&]<Index... A>(Const<A>... axis) {
+    const auto full = Layout(Axis(Const<L::capacity(A)>{}, part.layout().axis(axis).stride)...);
+    detail::arch::demand(part.shape() == full.shape(), "interior: the tile has shape ", part.shape(),
+                         ", but needs its capacity, ", full.shape());
+    return detail::subview<Align>(part, 0, full);
+  });
+}
+
 /// The elements of `source` that fall to one thread when the static layout `Threads` is laid over it again and again.
 /// With `RowMajor<4, 8>`, thread 9 gets rows 1, 5, 9, ... and of them columns 1, 9, 17, ...
 template <class Threads, Viewable V>
