@@ -52,4 +52,12 @@ struct Axis {
 template <class E, class S>
 Axis(E, S) -> Axis<detail::extent_in_type<E>, static_value<S>>;
 
+namespace detail {
+
+template <class T>
+inline constexpr bool is_axis = false;
+template <Index E, Index S>
+inline constexpr bool is_axis<Axis<E, S>> = true;
+
+}  // namespace detail
 }  // namespace TEGEL_NAMESPACE

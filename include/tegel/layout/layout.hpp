@@ -18,14 +18,41 @@ TEGEL_FN constexpr Index nth(Index position) {
 /// Selects the constructors that take values on trust, because the library derived them itself.
 struct Trusted {};
 
+template <class L>
+concept IsLayout = requires {
+  L::static_stride(0);
+};
+
+/// `int` where the types show that every offset of a flat layout fits one, and otherwise `Index`.
+template <class Flat, class... I>
+using OffsetOf = std::conditional_t<Flat::fits_int() && ((sizeof(I) <= sizeof(int)) && ...), int, Index>;
+
+/// The offset of element number `index` of the axes from First up to End, with the first fastest. The last has no end.
+template <Index First, Index End, class Flat, class Offset>
+TEGEL_FN constexpr Offset unfolded_offset([[maybe_unused]] const Flat& layout, [[maybe_unused]] Offset index) {
+  if constexpr (First == End) {
+    return 0;
+  } else if constexpr (First + 1 == End) {
+    return index * static_cast<Offset>(layout.axis(Const<First>{}).stride);
+  } else {
+    using Unsigned = std::make_unsigned_t<Offset>;
+    const auto axis = layout.axis(Const<First>{});
+    const auto extent = static_cast<Unsigned>(static_cast<Index>(axis.extent));
+    return static_cast<Offset>(static_cast<Unsigned>(index) % extent) * static_cast<Offset>(axis.stride) +
+           unfolded_offset<First + 1, End>(layout, static_cast<Offset>(static_cast<Unsigned>(index) / extent));
+  }
+}
+
 }  // namespace detail
 
 /// A map from coordinates to offsets: the sum of each coordinate times its axis's stride. Only run-time extents and
-/// strides are stored.
+/// strides are stored. A mode may also be a layout itself: see nested.hpp.
 template <class... Axes>
 class Layout {
  public:
   static constexpr int rank = sizeof...(Axes);
+  static constexpr bool is_nested = false;
+  using Leaves = Layout;
 
   /// What the type says of an axis: a number, `dyn`, or for an extent also `up_to<N>`.
   TEGEL_FN static constexpr Index static_extent(Index axis) { return detail::nth<Axes::static_extent...>(axis); }
@@ -65,6 +92,15 @@ class Layout {
     return Axis<static_extent(I), static_stride(I)>(typed_extent(i), typed_stride(i));
   }
 
+  /// For code that takes nested layouts too: here every mode is an axis, and every axis a leaf.
+  template <Index I>
+  TEGEL_FN constexpr auto mode(Const<I> i) const {
+    return axis(i);
+  }
+  TEGEL_FN constexpr const Layout& leaves() const { return *this; }
+  TEGEL_FN static constexpr Index first_leaf(Index axis) { return axis; }
+  TEGEL_FN static constexpr bool is_axis(Index /*mode*/) { return true; }
+
   TEGEL_FN constexpr Coord<rank> shape() const { return shape(Indices{}); }
   TEGEL_FN constexpr Coord<rank> strides() const { return strides(Indices{}); }
   TEGEL_FN constexpr Index extent(Index axis) const { return pick(shape(), axis, Indices{}); }
@@ -80,11 +116,29 @@ class Layout {
   /// The offset of a coordinate.
   template <Integer... I>
   TEGEL_FN constexpr auto operator()(I... coordinate) const requires(sizeof...(I) == rank) {
-    using Offset = std::conditional_t<fits_int() && ((sizeof(I) <= sizeof(int)) && ...), int, Index>;
+    using Offset = detail::OffsetOf<Layout, I...>;
     return offset<Offset>(Indices{}, static_cast<Offset>(coordinate)...);
   }
 
   TEGEL_FN constexpr Index operator()(const Coord<rank>& coordinate) const { return offset_at(coordinate, Indices{}); }
+
+  /// The offset of element number `index`, with the first axis fastest.
+  template <Integer I>
+  TEGEL_FN constexpr auto operator()(I index) const requires(rank > 1) {
+    return detail::unfolded_offset<0, rank>(*this, static_cast<detail::OffsetOf<Layout, I>>(index));
+  }
+
+  /// Whether the type alone shows that every offset fits an int.
+  TEGEL_FN static constexpr bool fits_int() {
+    Index span = 0;
+    for (Index i = 0; i < rank; ++i) {
+      const Index step = static_stride(i);
+      if (capacity(i) == dyn || capacity(i) > INT32_MAX || step < -INT32_MAX || step > INT32_MAX) return false;
+      span += capacity(i) * (step < 0 ? -step : step);
+      if (span > INT32_MAX) return false;
+    }
+    return true;
+  }
 
   /// Refuses unless this layout is the one described. The stride of an axis with one element does not matter.
   TEGEL_FN constexpr void demand_equals(const Coord<rank>& shape, const Coord<rank>& strides) const {
@@ -118,18 +172,6 @@ class Layout {
     Index count = 0;
     for (Index i = 0; i < axis; ++i) count += (static_extent(i) < 0 ? 1 : 0) + (static_stride(i) == dyn ? 1 : 0);
     return count;
-  }
-
-  /// Whether the type alone shows that every offset fits an int.
-  TEGEL_FN static constexpr bool fits_int() {
-    Index span = 0;
-    for (Index i = 0; i < rank; ++i) {
-      const Index step = static_stride(i);
-      if (capacity(i) == dyn || capacity(i) > INT32_MAX || step < -INT32_MAX || step > INT32_MAX) return false;
-      span += capacity(i) * (step < 0 ? -step : step);
-      if (span > INT32_MAX) return false;
-    }
-    return true;
   }
 
   template <Index I>

@@ -3,13 +3,28 @@
 #include "tegel/layout/layout.hpp"
 
 namespace TEGEL_NAMESPACE {
+namespace detail {
+
+TEGEL_FN constexpr bool is_valid_swizzle(Index bits, Index base, Index shift) {
+  return bits >= 0 && base >= 0 && shift >= bits && bits + base + shift < 31;
+}
+
+template <class Offset>
+TEGEL_FN constexpr Offset swizzled_offset(Offset offset, int bits, int base, int shift) {
+  return offset ^ ((offset >> shift) & (((1 << bits) - 1) << base));
+}
+
+}  // namespace detail
 
 /// A permutation of offsets: the `Bits` bits from `Base + Shift` up are XORed onto the `Bits` bits from `Base` up.
 /// Aligned runs of 2^Base elements stay together.
 template <int Bits, int Base, int Shift>
 struct Swizzle {
-  static_assert(Bits >= 0 && Base >= 0 && Shift >= Bits && Bits + Base + Shift < 31,
+  static_assert(detail::is_valid_swizzle(Bits, Base, Shift),
                 "a swizzle needs Shift >= Bits, and Bits + Base + Shift below 31");
+  static constexpr int bits = Bits;
+  static constexpr int base = Base;
+  static constexpr int shift = Shift;
   static constexpr Index run = Index{1} << Base;
   /// Offsets move only within aligned groups of this many elements.
   static constexpr Index group = Index{1} << (Base + Bits);
@@ -18,7 +33,7 @@ struct Swizzle {
 
   template <class Offset>
   TEGEL_FN constexpr Offset operator()(Offset offset) const {
-    return offset ^ ((offset >> Shift) & (((1 << Bits) - 1) << Base));
+    return detail::swizzled_offset(offset, Bits, Base, Shift);
   }
 };
 
@@ -61,6 +76,16 @@ template <class L>
 inline constexpr bool is_swizzled = false;
 template <class S, class L, class Origin>
 inline constexpr bool is_swizzled<Swizzled<S, L, Origin>> = true;
+
+/// `inner`, inside the swizzle that `like` has, if any.
+template <class L, class M>
+TEGEL_FN constexpr auto within_swizzle_of([[maybe_unused]] const L& like, const M& inner) {
+  if constexpr (is_swizzled<L>) {
+    return Swizzled<typename L::swizzle_type, M, decltype(L::origin)>(inner, like.origin);
+  } else {
+    return inner;
+  }
+}
 
 }  // namespace detail
 }  // namespace TEGEL_NAMESPACE

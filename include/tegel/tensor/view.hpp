@@ -6,11 +6,6 @@
 namespace TEGEL_NAMESPACE {
 namespace detail {
 
-template <class L>
-concept IsLayout = requires {
-  L::static_stride(0);
-};
-
 template <class A, Index... Extents>
 struct ArrayLayout {
   using type = RowMajor<Extents...>;
