@@ -34,6 +34,7 @@ TEST(Launch, RunsEachThreadOnce) {
 
 TEST(Launch, SplitsGridsPastCudasLimits) {
   expect_covers({.blocks = {2, 140000}, .threads = 1}, 1, 140000, 2);
+  expect_covers(Grid::over(65535 * 128 + 3, 2), 1, 65535 * 128 + 3, 2);
   expect_covers({.blocks = {1, 2, 65537}, .threads = {1, 2}}, 65537, 4, 1);
 }
 
@@ -61,6 +62,23 @@ TEST(Launch, CarvesSharedMemoryUpToTheDevicesLimit) {
     const Ints expected = counting<int>(count);
     EXPECT_TRUE(q.download(cells) == Ints(expected.rbegin(), expected.rend())) << count;
   }
+}
+
+using Mixed = Swizzled<Swizzle<1, 0, 1>, RowMajor<dyn>>;
+
+/// Each parameter has an empty part, and lies wrong unless the host and the GPU agree on the size of those before it.
+TEGEL_FN void gather_parts(Thread /*t*/, Tensor<int, RowMajor<4>> fixed, Window<Span<int>, 2> part,
+                           Tensor<int, Mixed> mixed, Tensor<int, Swizzled<Swizzle<1, 0, 1>, RowMajor<4>>> fixed_mixed,
+                           int last) {
+  fixed(0) = 1000 * fixed(1) + 100 * part(1) + 10 * mixed(2) + fixed_mixed(3) + last;
+}
+
+TEST(Launch, PassesParametersWithEmptyParts) {
+  Queue q;
+  auto cells = q.upload(counting<int>(4));
+  q.launch<gather_parts>(Grid::over(1), cells, window<2>(cells, 1), view(cells.data(), Mixed(RowMajor<dyn>(4))),
+                         view(cells.data(), Swizzled<Swizzle<1, 0, 1>, RowMajor<4>>{}), 50000);
+  EXPECT_EQ(q.download(cells)[0], 51232);
 }
 
 TEGEL_FN void leave_early(Thread t, Span<int> out, Shared<int, 64> cells) {

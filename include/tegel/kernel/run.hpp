@@ -45,9 +45,9 @@ TEGEL_FN auto* address_of(const V& t, const Coord<V::rank>& start, const Coord<V
     // Whole periods of the swizzle pass through it unchanged.
     using L = typename V::layout_type;
     const auto& inner = static_cast<const typename L::inner_type&>(t.layout());
-    const auto rest = static_cast<int>(inner(step) & (L::swizzle_type::period - 1));
-    const int offset = typename L::swizzle_type{}(static_cast<int>(t.layout().origin.value + inner(start)) + rest);
-    return t.data() + offset + (inner(step) - rest);
+    const auto fixed = static_cast<int>(t.layout().origin.value + inner(step));
+    const int rest = fixed & static_cast<int>(L::swizzle_type::period - 1);
+    return t.data() + typename L::swizzle_type{}(static_cast<int>(inner(start)) + rest) + (fixed - rest);
   } else {
     // In bytes, or the two offsets are merged again into one product for each step.
     using T = typename V::element_type;

@@ -44,17 +44,29 @@ struct Origin {
   int value = 0;
 };
 
+/// Holds an origin, in no room if it is a constant. It is a base because nvcc misplaces empty members.
+template <class Start>
+struct WithOrigin {
+  Start origin{};
+};
+template <Index Value>
+struct WithOrigin<Const<Value>> {
+  static constexpr Const<Value> origin{};
+};
+
 }  // namespace detail
 
 /// The layout S(origin + L(coordinate)). Its strides are L's, before the swizzle.
 template <class S, class L, class Origin = Const<0>>
-struct Swizzled : L {
+struct Swizzled : L, detail::WithOrigin<Origin> {
   using swizzle_type = S;
   using inner_type = L;
-  [[no_unique_address]] Origin origin{};
+  using detail::WithOrigin<Origin>::origin;
 
   constexpr Swizzled() = default;
-  TEGEL_FN constexpr explicit Swizzled(const L& inner, Origin start = {}) : L(inner), origin(start) {}
+  TEGEL_FN constexpr explicit Swizzled(const L& inner, [[maybe_unused]] Origin start = {}) : L(inner) {
+    if constexpr (!is_constant<Origin>) origin = start;
+  }
 
   template <class... I>
   TEGEL_FN constexpr auto operator()(I... coordinate) const {

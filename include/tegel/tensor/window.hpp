@@ -58,7 +58,7 @@ class Window {
  private:
   V parent_;
   Coord<rank> origin_;
-  [[no_unique_address]] RowMajor<Size...> box_;
+  RowMajor<Size...> box_;
 };
 
 /// The window of `Size...` elements that starts at (origin...), which may be negative: a tile with its halo.
