@@ -53,13 +53,11 @@ void expect_product(Index m, Index n, Index k, Strides s) {
   EXPECT_TRUE(near(q.download(c), product(a, b, m, n, k), 1e-4));
 }
 
-/// Enough rows of 128 x 128 tiles, two across, for the device to choose its large tiles.
-Index rows_for_large_tiles() { return 128 * ceil_div(Queue().device().compute_units, 2) + 120; }
-
+/// One size for each tiling. The larger two have tiles without an edge, and enough steps of k for the unmasked loop.
 template <class T>
 void expect_all_orders() {
-  for (const auto& size :
-       {Coord{67, 45, 131}, Coord{rows_for_large_tiles(), 248, 72}, Coord{rows_for_large_tiles() + 1, 251, 37}}) {
+  const Index filling = 128 * ceil_div(3 * Queue().device().compute_units, 8);
+  for (const auto& size : {Coord{67, 75, 171}, Coord{filling, 251, 165}, Coord{filling + 120, 392, 328}}) {
     const Index m = size[0];
     const Index n = size[1];
     const Index k = size[2];
@@ -107,6 +105,15 @@ TEST(Matmul, F16IntoF16ColumnMajor) {
   auto c = poisoned<f16>(q, 90, 50);
   ops::matmul(q, q.upload(a.values, 50, 40), q.upload(b.values, 40, 90), transpose(c));
   EXPECT_TRUE(near(q.download(transpose(c)), product(a, b, 50, 90, 40), 0x1p-8));  // half an ulp below 16
+}
+
+TEST(Matmul, F16IntoAlignedF16) {
+  Queue q;
+  const auto a = random_matrix<f16>(70, 40, 40, 1, 0, 3);
+  const auto b = random_matrix<f16>(40, 136, 136, 1, 0, 4);
+  auto c = poisoned<f16>(q, 70, 136);
+  ops::matmul(q, q.upload(a.values, 70, 40), q.upload(b.values, 40, 136), c);
+  EXPECT_TRUE(near(q.download(c), product(a, b, 70, 136, 40), 0x1p-8));
 }
 
 TEST(Matmul, Tf32RoundsTheOperandsOnEveryDevice) {

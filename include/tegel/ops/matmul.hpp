@@ -118,21 +118,23 @@ void with_order(const X& operand, F f) {
   }
 }
 
-template <Precision P, class T>
-using LargeTiling =
-    std::conditional_t<Half<T>, Tiling<128, 256, 64, 3, 2, 4, 1, 4>, Tiling<128, 128, 16, 3, 2, 2, 2, 2>>;
-template <class T>
-using SmallTiling = Tiling<64, 64, 64 / sizeof(T), 3, 2, 2, 0, 2>;
-
-template <Precision P, class Tiles, bool ARows, bool BRows, class T, class Out, class Epilogue>
+/// Runs the first tiling that fits the device's shared memory and fills the device, or else the last.
+template <Precision P, bool ARows, bool BRows, class Tiles, class... Smaller, class T, class Out, class Epilogue>
 TEGEL_LAUNCHES void matmul_tiled(Queue& q, const AnyTensor<const T>& a, const AnyTensor<const T>& b,
                                  const AnyTensor<Out>& c, const Epilogue& epilogue) {
   using Kernel = TiledMatmul<P, T, Tiles, ARows, BRows>;
+  const typename Kernel::AStages::Memory a_ring;
+  const typename Kernel::BStages::Memory b_ring;
+  if constexpr (sizeof...(Smaller) > 0) {
+    const bool fits = (a_ring.size() + b_ring.size()) * Index{sizeof(T)} <= q.device().limits.shared_bytes;
+    if (!fits || !fills_device(q, c.layout(), Tiles::rows, Tiles::cols)) {
+      return matmul_tiled<P, ARows, BRows, Smaller...>(q, a, b, c, epilogue);
+    }
+  }
   constexpr LaunchOptions options{.min_blocks = Tiles::min_blocks,
                                   .target = arch::cpu_runs_real_threads ? Target::any : Target::cuda};
-  launch_matmul<Kernel, options, AlignedMatrix<T, ARows>, AlignedMatrix<T, BRows>>(
-      q, {Tiles::rows, Tiles::cols}, a, b, c, epilogue, typename Kernel::AStages::Memory{},
-      typename Kernel::BStages::Memory{});
+  launch_matmul<Kernel, options, AlignedMatrix<T, ARows>, AlignedMatrix<T, BRows>>(q, {Tiles::rows, Tiles::cols}, a, b,
+                                                                                   c, epilogue, a_ring, b_ring);
 }
 
 template <Precision P, bool ARows, bool BRows, class T, class Out, class Epilogue>
@@ -140,14 +142,12 @@ TEGEL_LAUNCHES void matmul_staged(Queue& q, const AnyTensor<const T>& a, const A
                                   const AnyTensor<Out>& c, const Epilogue& epilogue) {
   const AlignedOperand<T> left(q, a, ARows);
   const AlignedOperand<T> right(q, b, BRows);
-  using Large = LargeTiling<P, T>;
-  using Kernel = TiledMatmul<P, T, Large, ARows, BRows>;
-  const Index bytes =
-      shared_bytes_of(typename Kernel::AStages::Memory{}) + shared_bytes_of(typename Kernel::BStages::Memory{});
-  if (bytes <= q.device().limits.shared_bytes && fills_device(q, c.layout(), Large::rows, Large::cols)) {
-    matmul_tiled<P, Large, ARows, BRows>(q, left.tensor, right.tensor, c, epilogue);
+  if constexpr (Half<T>) {
+    matmul_tiled<P, ARows, BRows, Tiling<128, 256, 64, 3, 2, 4, 1, 4>, Tiling<128, 128, 32, 3, 2, 2, 2, 2>,
+                 Tiling<64, 64, 32, 3, 2, 2, 4, 2>>(q, left.tensor, right.tensor, c, epilogue);
   } else {
-    matmul_tiled<P, SmallTiling<T>, ARows, BRows>(q, left.tensor, right.tensor, c, epilogue);
+    matmul_tiled<P, ARows, BRows, Tiling<128, 128, 16, 3, 2, 2, 2, 2>, Tiling<64, 64, 16, 3, 2, 1, 4, 2>>(
+        q, left.tensor, right.tensor, c, epilogue);
   }
 }
 

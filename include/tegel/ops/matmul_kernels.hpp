@@ -161,33 +161,36 @@ struct TiledMatmul {
 
     Fragment<float, Tiles::rows, Tiles::cols, Tiles::threads, Placement> sums{};
     int stage = 0;
-    int free_stage = ahead;
-    const auto next_stage = [&] {
-      free_stage = stage;
-      stage = stage == ahead ? 0 : stage + 1;
-    };
-    // Away from every edge there is no branch, and each part of the fetch hides behind a part of the product.
+    const auto free_stage = [&] { return stage == 0 ? ahead : stage - 1; };
+    // Away from every edge there is no branch, and each part of the fetch hides behind a part of the product. The short
+    // steps of tensor cores are unrolled once round the ring, which makes each stage's address a constant.
+    constexpr int unrolled = Half<T> ? Tiles::stages : 1;
     const bool inside = a_tile(0).extent(0) == Tiles::rows && b_tile(0).extent(0) == Tiles::cols;
-    const Index unmasked_steps = inside ? max(a.extent(1) / Tiles::depth - ahead, 0) : 0;
+    const Index unmasked_steps = inside ? a.extent(1) / Tiles::depth - ahead : 0;
+    Index step = 0;
     TEGEL_NO_UNROLL
-    for (Index step = 0; step < unmasked_steps; ++step, next_stage()) {
-      wait_copies<ahead - 1>(blk);
-      blk.barrier();
+    while (step + unrolled <= unmasked_steps) {
       TEGEL_UNROLL
-      for (int part = 0; part < Tiles::parts; ++part) {
-        constexpr Index depth = Tiles::depth / Tiles::parts;
-        mma<P>(blk, tile<Tiles::rows, depth>(AStages::at(a_ring, stage), 0, part),
-               transpose(tile<Tiles::cols, depth>(BStages::at(b_ring, stage), 0, part)), sums);
-        fetch_part<ARowMajor>(blk, a_tile(step + ahead), AStages::at(a_ring, free_stage), part);
-        fetch_part<!BRowMajor>(blk, b_tile(step + ahead), BStages::at(b_ring, free_stage), part);
+      for (int i = 0; i < unrolled; ++i, ++step, stage = stage == ahead ? 0 : stage + 1) {
+        if constexpr (unrolled == Tiles::stages) stage = i;
+        wait_copies<ahead - 1>(blk);
+        blk.barrier();
+        TEGEL_UNROLL
+        for (int part = 0; part < Tiles::parts; ++part) {
+          constexpr Index depth = Tiles::depth / Tiles::parts;
+          mma<P>(blk, tile<Tiles::rows, depth>(AStages::at(a_ring, stage), 0, part),
+                 transpose(tile<Tiles::cols, depth>(BStages::at(b_ring, stage), 0, part)), sums);
+          fetch_part<ARowMajor>(blk, a_tile(step + ahead), AStages::at(a_ring, free_stage()), part);
+          fetch_part<!BRowMajor>(blk, b_tile(step + ahead), BStages::at(b_ring, free_stage()), part);
+        }
+        commit_copies(blk);
       }
-      commit_copies(blk);
     }
     TEGEL_NO_UNROLL
-    for (Index step = unmasked_steps; step < steps; ++step, next_stage()) {
+    for (; step < steps; ++step, stage = stage == ahead ? 0 : stage + 1) {
       wait_copies<ahead - 1>(blk);
       blk.barrier();
-      fetch(step + ahead, free_stage);
+      fetch(step + ahead, free_stage());
       mma<P>(blk, AStages::at(a_ring, stage), transpose(BStages::at(b_ring, stage)), sums);
     }
     p.store(blk, sums, at[2], here[0], here[1]);

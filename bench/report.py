@@ -1,0 +1,93 @@
+"""Writes the table in docs/benchmarks.md, and its chart, from the JSON files of `make bench`."""
+
+import argparse
+import json
+import math
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+BEGIN = "<!-- bench/report.py writes from here -->"
+END = "<!-- to here -->"
+
+
+@dataclass(frozen=True)
+class Row:
+    case: str
+    ours_ms: float
+    peer_ms: float
+    error: float
+    target: float
+    work: str
+    peer: str
+    device: str
+
+    @property
+    def ratio(self) -> float:
+        return self.peer_ms / self.ours_ms
+
+    @property
+    def missed(self) -> bool:
+        return self.ratio < self.target
+
+
+def read_rows(paths: list[Path]) -> list[Row]:
+    """Where several files have a case, the last one counts."""
+    rows = [Row(**row) for path in paths for row in json.loads(path.read_text(encoding="utf-8"))["rows"]]
+    return list({row.case: row for row in rows}.values())
+
+
+def tables(rows: list[Row]) -> str:
+    lines: list[str] = []
+    for device in dict.fromkeys(row.device for row in rows):
+        lines += ["", f"### {device}", "", "| Case | Work | Peer | Ours, ms | Peer, ms | Ratio | Target | Error |"]
+        lines.append("|---|---|---|--:|--:|--:|--:|--:|")
+        for row in (row for row in rows if row.device == device):
+            target = f"{row.target:.2f}{', missed' if row.missed else ''}" if row.target else ""
+            words = [escape(text, quote=False).replace("|", "\\|") for text in (row.work, row.peer)]
+            times = [f"{row.ours_ms:.4g}", f"{row.peer_ms:.4g}", f"{row.ratio:.2f}"]
+            lines.append("| " + " | ".join([f"`{row.case}`", *words, *times, target, f"{row.error:.1g}"]) + " |")
+    return "\n".join(lines)
+
+
+def chart(rows: list[Row]) -> str:
+    """A bar for each case that has a target. Ratios beyond the axis are cut off, and labelled."""
+    shown = [row for row in rows if row.target]
+    left, per_unit, longest, pitch = 190, 220, 2.2, 20
+    width, height = left + math.ceil(per_unit * longest) + 60, pitch * len(shown) + 40
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif" '
+        'font-size="12">',
+        '<rect width="100%" height="100%" fill="white"/>',
+        f'<text x="{left}" y="14">The peer\'s time over ours. Dashed: level with the peer. Black: the target.</text>',
+    ]
+    for index, row in enumerate(shown):
+        top = 26 + pitch * index
+        bar, mark = (per_unit * min(value, longest) for value in (row.ratio, row.target))
+        parts += [
+            f'<text x="{left - 8}" y="{top + 11}" text-anchor="end">{escape(row.case)}</text>',
+            f'<rect x="{left}" y="{top}" width="{bar:.0f}" height="14" fill="{"#d55e00" if row.missed else "#56a0d3"}"/>',
+            f'<rect x="{left + mark - 1:.0f}" y="{top - 2}" width="2" height="18"/>',
+            f'<text x="{left + max(bar, mark, per_unit) + 6:.0f}" y="{top + 11}">{row.ratio:.2f}</text>',
+        ]
+    parts.append(f'<path d="M{left + per_unit} 22V{height - 10}" stroke="gray" stroke-dasharray="3"/></svg>\n')
+    return "\n".join(parts)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", nargs="+", type=Path)
+    page = DOCS / "benchmarks.md"
+    try:
+        rows = read_rows(parser.parse_args().results)
+        generated = f"{BEGIN}\n{tables(rows)}\n\n{END}"
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        parser.error(f"cannot read the results of a run that passed: {error}")
+    text = page.read_text(encoding="utf-8")
+    page.write_text(text[: text.index(BEGIN)] + generated + text[text.index(END) + len(END) :], encoding="utf-8")
+    (DOCS / "benchmarks.svg").write_text(chart(rows), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

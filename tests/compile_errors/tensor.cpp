@@ -1,0 +1,48 @@
+#include "tegel/tegel.hpp"
+
+using namespace tegel;
+
+TEGEL_FN void kernel([[maybe_unused]] Block<64> blk, [[maybe_unused]] Matrix<const float> in,
+                     [[maybe_unused]] Matrix<float> out, [[maybe_unused]] Shared<float, 16, 16> staged) {
+#ifdef CASE_one_index_into_a_matrix  // error: a tensor takes one index for each axis
+  out(3) = 1;
+#endif
+#ifdef CASE_float_index  // error: a tensor's index must be an integer
+  out(1.5, 0) = 1;
+#endif
+#ifdef CASE_assignment_through_a_const_tile  // error: assign
+  tile<4, 4>(in, 0, 0)(0, 0) = 1;
+#endif
+#ifdef CASE_store_through_a_const_tile  // error: cannot write to a tensor of const elements
+  tile<4, 4>(in, 0, 0).store({0, 0}, 1);
+#endif
+#ifdef CASE_copy_into_a_const_tile  // error: cannot write to a tensor of const elements
+  copy(blk, staged, tile<16, 16>(in, 0, 0));
+#endif
+#ifdef CASE_copy_past_an_edge_without_a_rule  // error: the source may end at an edge
+  copy(blk, tile<16, 16>(in, 0, 0), staged);
+#endif
+#ifdef CASE_copy_of_another_shape  // error: copy needs a source and a target of one shape
+  copy(blk, tile<32, 16>(in, 0, 0), staged, fill(0));
+#endif
+#ifdef CASE_tile_of_another_rank  // error: tile takes one size and one index for each axis
+  tile<16>(in, 0);
+#endif
+#ifdef CASE_vectorize_a_column  // error: vectorize needs stride 1 along the last axis
+  vectorize<4>(slice(staged, whole, 0));
+#endif
+#ifdef CASE_mma_of_other_shapes  // error: mma needs shapes (m, k) and (k, n)
+  Fragment<float, 32, 16, 64> sums{};
+  mma(blk, staged, staged, sums);
+#endif
+#ifdef CASE_fragment_of_another_block  // error: a Fragment needs a Block of as many threads
+  Fragment<float, 16, 16, 128> sums{};
+  mma(blk, staged, staged, sums);
+#endif
+#ifdef CASE_print_a_struct  // error: print takes numbers, text
+  struct Point {
+    int x;
+  };
+  print(Point{});
+#endif
+}
