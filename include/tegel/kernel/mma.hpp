@@ -27,7 +27,8 @@ TEGEL_FN hooks::Operand cpu_operand(const V& t) {
 template <Precision P, class A, class B, class F, class Round>
 TEGEL_FN void mma_alone(const A& a, const B& b, F& acc, [[maybe_unused]] Round round) {
   using T = typename F::value_type;
-  constexpr bool strided = !is_swizzled<typename A::layout_type> && !is_swizzled<typename B::layout_type>;
+  constexpr bool strided = !is_swizzled<typename A::layout_type> && !is_swizzled<typename B::layout_type> &&
+                           !A::layout_type::is_nested && !B::layout_type::is_nested;
   if constexpr (std::is_same_v<T, float> && is_mma_float<typename A::value_type> && strided) {
     hooks::multiply_add(a.extent(0), b.extent(1), a.extent(1), cpu_operand<P>(a), cpu_operand<P>(b), acc.held[0],
                         F::cols);

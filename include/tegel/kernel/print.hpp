@@ -2,6 +2,7 @@
 
 #include "tegel/arch/report.hpp"
 #include "tegel/kernel/for_each.hpp"
+#include "tegel/layout/modes.hpp"
 #include "tegel/numeric/math.hpp"
 #include "tegel/numeric/vec.hpp"
 
@@ -51,9 +52,16 @@ struct Format {
     for (; *piece != '\0' && length + 1 < arch::max_format_bytes; ++piece) text[length++] = *piece;
   }
 
+  TEGEL_FN constexpr void add_number(Index /*value*/) {
+    add("%lld");
+    ++words;
+  }
+
   template <class T>
   TEGEL_FN constexpr void add_value() {
-    if constexpr (part_count<T>() > 0) {
+    if constexpr (IsLayout<T>) {
+      spell_layout(T(), *this);
+    } else if constexpr (part_count<T>() > 0) {
       for (int i = 0; i < part_count<T>(); ++i) {
         add(i == 0 ? "(" : ", ");
         add_value<decltype(part_of(std::declval<T>(), 0))>();
@@ -71,17 +79,28 @@ struct Format {
         add(std::is_unsigned_v<T> ? "%llu" : "%lld");
       } else {
         static_assert(std::is_constructible_v<float, T>,
-                      "print takes numbers, text, pointers, vectors and coordinates; print a struct's members instead");
+                      "print takes numbers, text, pointers, vectors and coordinates, layouts, or one tensor by itself; "
+                      "print a struct's members instead");
         add("%g");
       }
     }
   }
 };
 
+/// Takes the numbers of a layout as it is spelled.
+struct LayoutWords {
+  std::uint64_t*& out;
+  TEGEL_FN static void add(const char* /*piece*/) {}
+  TEGEL_FN void add_number(Index value) const { *out++ = static_cast<std::uint64_t>(value); }
+};
+
 /// Appends the words that the format of `value` consumes.
 template <class T>
 TEGEL_FN void pack_value(std::uint64_t*& out, const T& value) {
-  if constexpr (part_count<T>() > 0) {
+  if constexpr (IsLayout<T>) {
+    const LayoutWords words{out};
+    spell_layout(value, words);
+  } else if constexpr (part_count<T>() > 0) {
     unroll<part_count<T>()>([&](auto i) { pack_value(out, part_of(value, i)); });
   } else if constexpr (std::is_same_v<T, bool>) {
     pack_value(out, value ? "true" : "false");

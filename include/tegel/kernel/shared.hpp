@@ -11,8 +11,8 @@ inline constexpr int shared_alignment = 128;
 /// Run-time strides can have any alignment.
 template <class L>
 TEGEL_FN constexpr int alignment_in_shared() {
-  for (int axis = 0; axis < L::rank; ++axis) {
-    if (L::static_stride(axis) == dyn) return 1;
+  for (int axis = 0; axis < L::Leaves::rank; ++axis) {
+    if (L::Leaves::static_stride(axis) == dyn) return 1;
   }
   return shared_alignment;
 }
@@ -25,6 +25,7 @@ template <class T, class L>
 struct SharedTensor : Tensor<T, L, detail::alignment_in_shared<L>()> {
   static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T> && alignof(T) <= detail::shared_alignment,
                 "shared memory holds trivially copyable, non-const elements, aligned to at most 128 bytes");
+  static_assert(!L::is_static || L().min_offset() >= 0, "shared memory needs strides of 0 or more");
   using Base = Tensor<T, L, detail::alignment_in_shared<L>()>;
 
   /// A request for shared memory, to pass to `launch`: the extents, or a layout, where they are not static.

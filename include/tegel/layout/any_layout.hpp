@@ -119,6 +119,7 @@ class AnyLayout {
   /// The same layout as an L. Refused where the rank, shape or strides do not fit.
   template <class L>
   L as() const {
+    static_assert(!L::is_nested, "a tensor of run-time rank is flat, and cannot become a nested one");
     if (rank() != L::rank) {
       detail::refuse("the shape ", shape_, " has rank ", rank(), ", but its type needs rank ", L::rank);
     }

@@ -56,10 +56,11 @@ TEGEL_FN constexpr Tree<N> tree_of(const L& layout, int source = 0) {
   return tree;
 }
 
-/// A layout of rank 0 takes part as 1:0.
-template <int N>
+/// A layout of rank 0 takes part as 1:0, and one of a single leaf as that leaf, unless it gives the result its rank.
+template <Op Which, int N>
 TEGEL_FN constexpr Tree<N> operand(Tree<N> tree) {
   if (tree.count == 0) tree.push(Leaf{});
+  if (tree.count == 1 && Which != Op::compose) tree[0].opens = tree[0].closes = 0;
   return tree;
 }
 
@@ -103,8 +104,9 @@ struct Outcome {
 template <Op Which, class A, class B>
 TEGEL_FN constexpr Outcome plan(bool by_mode, bool confined) {
   Outcome outcome{Tree<max_leaves>{}, Verdict{true, confined}};
-  outcome.tree = apply<Which>(operand(tree_of_type<max_leaves, A>()),
-                              operand(tree_of_type<max_leaves, B>(2 * A::Leaves::rank)), by_mode, outcome.verdict);
+  outcome.tree =
+      apply<Which>(operand<Which>(tree_of_type<max_leaves, A>()),
+                   operand<Which>(tree_of_type<max_leaves, B>(2 * A::Leaves::rank)), by_mode, outcome.verdict);
   return outcome;
 }
 
@@ -181,8 +183,8 @@ TEGEL_FN constexpr auto evaluate_plan(const A& a, const B& b) {
     return by_formulas<P, Result>(layout_of_modes(a.leaves(), b.leaves()).leaves(),
                                   std::make_integer_sequence<int, P::leaves>{});
   } else {
-    const Tree<P::room> tree =
-        run<Which>(operand(tree_of<P::room>(a)), operand(tree_of<P::room>(b, 2 * A::Leaves::rank)), EachMode, Confined);
+    const Tree<P::room> tree = run<Which>(operand<Which>(tree_of<P::room>(a)),
+                                          operand<Which>(tree_of<P::room>(b, 2 * A::Leaves::rank)), EachMode, Confined);
     Coord<P::leaves> shape;
     Coord<P::leaves> strides;
     for (int i = 0; i < P::leaves; ++i) {

@@ -59,6 +59,18 @@ TEGEL_FN constexpr Coord<N> digits_at(const Coord<N>& shape, const Coord<N>& str
   return digits;
 }
 
+/// Spells a layout by out.add(text) and out.add_number(value). The texts depend only on its type.
+template <class L, class Out>
+TEGEL_FN constexpr void spell_layout(const L& layout, Out& out) {
+  if constexpr (is_swizzled<L>) {
+    using S = typename L::swizzle_type;
+    algebra::spell_swizzle(S::bits, S::base, S::shift, layout.origin.value, out);
+  }
+  auto tree = algebra::tree_of<(L::Leaves::rank > 0 ? L::Leaves::rank : 1)>(layout);
+  if (L::rank == 1 && !L::is_nested) tree[0].opens = tree[0].closes = 0;
+  algebra::spell(tree, out);
+}
+
 }  // namespace detail
 
 /// One more than the greatest offset: the elements that a buffer needs, if no stride is negative.
@@ -130,14 +142,9 @@ TEGEL_FN constexpr Index to_index(const L& layout, const Coord<L::rank>& coordin
 /// "(4,(2,3)):(1,(4,8))", as `tegel layout` reads it. A swizzled layout is "Sw<3,3,3> o 0 o (8,64):(64,1)".
 template <detail::IsLayout L>
 std::string to_string(const L& layout) {
-  std::string result;
-  if constexpr (detail::is_swizzled<L>) {
-    using S = typename L::swizzle_type;
-    result = detail::text("Sw<", S::bits, ",", S::base, ",", S::shift, "> o ", layout.origin.value, " o ");
-  }
-  auto tree = detail::algebra::tree_of<(L::Leaves::rank > 0 ? L::Leaves::rank : 1)>(layout);
-  if (L::rank == 1 && !L::is_nested) tree[0].opens = tree[0].closes = 0;
-  return result + to_string(tree);
+  detail::algebra::Spelling out;
+  detail::spell_layout(layout, out);
+  return out.text;
 }
 
 template <class Traits, detail::IsLayout L>

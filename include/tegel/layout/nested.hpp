@@ -217,6 +217,26 @@ TEGEL_FN constexpr auto flattened(const L& layout) {
   }
 }
 
+/// What coordinate `index` of mode I adds to an offset, before any swizzle.
+template <Index I, class L>
+TEGEL_FN constexpr Index offset_along(const L& layout, Index index) {
+  return unfolded_offset<L::first_leaf(I), L::first_leaf(I + 1)>(layout.leaves(), index);
+}
+
+/// Whether two layouts, or modes, are nested alike.
+template <class A, class B>
+TEGEL_FN constexpr bool same_nesting() {
+  if constexpr (is_axis<A> || is_axis<B>) {
+    return is_axis<A> && is_axis<B>;
+  } else if constexpr (A::rank != B::rank || !A::is_nested || !B::is_nested) {
+    return A::rank == B::rank && A::is_nested == B::is_nested;
+  } else {
+    return with_indices<A::rank>([]<Index... I>(Const<I>...) {
+      return (same_nesting<typename A::template Mode<I>, typename B::template Mode<I>>() && ...);
+    });
+  }
+}
+
 /// The layout of these modes. Unlike `Layout(mode)`, it never copies a single one.
 template <class... Modes>
 TEGEL_FN constexpr Layout<Modes...> layout_of_modes(const Modes&... modes) {

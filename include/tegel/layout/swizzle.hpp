@@ -89,6 +89,15 @@ inline constexpr bool is_swizzled = false;
 template <class S, class L, class Origin>
 inline constexpr bool is_swizzled<Swizzled<S, L, Origin>> = true;
 
+template <class L>
+TEGEL_FN constexpr auto without_swizzle(const L& layout) {
+  if constexpr (is_swizzled<L>) {
+    return static_cast<const typename L::inner_type&>(layout);
+  } else {
+    return layout;
+  }
+}
+
 /// `inner`, inside the swizzle that `like` has, if any.
 template <class L, class M>
 TEGEL_FN constexpr auto within_swizzle_of([[maybe_unused]] const L& like, const M& inner) {

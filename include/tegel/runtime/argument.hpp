@@ -62,8 +62,8 @@ Param convert_tensor(const hooks::Backend& backend, const Argument& argument) {
   }
   demand_on(backend, argument);
   const auto param = static_cast<Param>(argument);
-  if constexpr (!std::is_const_v<T> && order_of<L> == Order::any && !is_swizzled<L> && L::rank <= max_rank) {
-    demand_distinct_elements(param.layout());
+  if constexpr (!std::is_const_v<T> && order_of<L> == Order::any && L::Leaves::rank <= max_rank) {
+    demand_distinct_elements(param.layout().leaves());
   }
   return param;
 }

@@ -108,7 +108,7 @@ Param checked_request(const Param& param) {
   if constexpr (is_shared<Param>) {
     const auto& layout = param.layout();
     if (layout.min_offset() < 0)
-      refuse("shared memory has strides ", layout.strides(), ", but needs them to be 0 or more");
+      refuse("shared memory has strides ", layout.leaves().strides(), ", but needs them to be 0 or more");
     if (layout.max_offset() > INT32_MAX)
       refuse<LimitError>("shared memory of shape ", layout.shape(), " is far more than any device allows");
   }

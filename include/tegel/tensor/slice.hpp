@@ -4,12 +4,14 @@
 
 namespace TEGEL_NAMESPACE {
 
-/// In `slice`: the elements from `begin` up to, but without, `end`. Two `Const`s give a static extent.
-template <class Begin, class End>
+/// In `slice`: every `step`th element from `begin` up to, but without, `end`. With a negative step, an `end` of -1
+/// includes element 0. `Const`s give a static extent.
+template <class Begin, class End, class Step = Const<1>>
 struct Range {
   Begin begin;
   End end;
-  TEGEL_FN constexpr Range(Begin first, End past_last) : begin(first), end(past_last) {}
+  Step step;
+  TEGEL_FN constexpr Range(Begin first, End past_last, Step each = Step()) : begin(first), end(past_last), step(each) {}
 };
 
 namespace detail {
@@ -31,7 +33,39 @@ TEGEL_FN constexpr auto first_picked(Pick pick) {
 template <class Pick>
 TEGEL_FN constexpr Index known_step() {
   constexpr Index first = static_value<decltype(first_picked(std::declval<Pick>()))>;
+  if constexpr (requires(Pick pick) { pick.step; }) {
+    if (!is_constant<decltype(Pick::step)>) return 1;  // the new stride, at run time, keeps no more than this
+  }
   return first == dyn ? 1 : first;
+}
+
+/// How many elements a range has, for a step that leads from `begin` towards `end`.
+TEGEL_FN constexpr Index range_length(Index begin, Index end, Index step) {
+  return begin == end ? 0 : (end - begin - (step > 0 ? 1 : -1)) / step + 1;
+}
+
+/// The part of axis I that a range with a step picks.
+template <Index I, Index E, Index S, class Begin, class End, class Step>
+TEGEL_FN constexpr auto stepped_axis(const Axis<E, S>& axis, const Range<Begin, End, Step>& range) {
+  static_assert(static_value<Step> != 0, "a range's step must not be 0");
+  const auto begin = static_cast<Index>(range.begin);
+  const auto end = static_cast<Index>(range.end);
+  const auto step = static_cast<Index>(range.step);
+  const Index extent = axis.extent;
+  const bool within =
+      step > 0 ? 0 <= begin && begin <= end && end <= extent : -1 <= end && end <= begin && begin < extent;
+  arch::demand(step != 0 && within, "slice: the range ", begin, " to ", end, " in steps of ", step,
+               " does not run within axis ", I, " of extent ", extent);
+  const Index length = range_length(begin, end, step);
+  if constexpr (is_constant<Begin> && is_constant<End> && is_constant<Step>) {
+    static_assert(Step::value > 0 ? Begin::value <= End::value : Begin::value >= End::value,
+                  "a range must not end before it begins");
+    return Axis(Const<range_length(Begin::value, End::value, Step::value)>{}, axis.stride * range.step);
+  } else if constexpr (is_constant<Step>) {
+    return Axis(length, axis.stride * range.step);
+  } else {
+    return Axis(length, axis.stride * (length > 1 ? step : 1));
+  }
 }
 
 /// Slices axis I and those after it, and collects the axes that stay in `kept`.
@@ -40,8 +74,8 @@ TEGEL_FN constexpr auto sliced_layout(const L& layout, const Picks& picks, Kept.
   if constexpr (I == L::rank) {
     return layout_of<IsRowMajor>(kept...);
   } else {
-    const auto axis = layout.axis(Const<I>{});
-    const Index extent = axis.extent;
+    const auto axis = layout.mode(Const<I>{});
+    [[maybe_unused]] const Index extent = layout.extent(I);
     const auto pick = picks(Const<I>{});
     using Pick = std::remove_const_t<decltype(pick)>;
     constexpr bool no_gaps = IsRowMajor && sizeof...(Kept) == 0;
@@ -51,6 +85,10 @@ TEGEL_FN constexpr auto sliced_layout(const L& layout, const Picks& picks, Kept.
       const auto index = static_cast<Index>(pick);
       arch::demand(0 <= index && index < extent, "slice: index ", index, " is outside axis ", I, " of extent ", extent);
       return sliced_layout<no_gaps, I + 1>(layout, picks, kept...);
+    } else if constexpr (!L::is_axis(I)) {
+      static_assert(L::is_axis(I), "a nested mode takes an index or whole, but no Range; use compose, tile or flatten");
+    } else if constexpr (static_value<decltype(pick.step)> != 1) {
+      return sliced_layout<false, I + 1>(layout, picks, kept..., stepped_axis<I>(axis, pick));
     } else {
       const auto begin = static_cast<Index>(pick.begin);
       const auto end = static_cast<Index>(pick.end);
@@ -100,8 +138,8 @@ TEGEL_FN constexpr auto slice(V&& source, Picks... picks) {
   return detail::with_indices<sizeof...(Picks)>([&]<Index... A>(Const<A>...) {
     constexpr int align =
         detail::weakest(View::static_alignment, detail::alignment_after<View>(A, detail::known_step<Picks>())...);
-    return detail::subview<align>(t, (0 + ... + (static_cast<Index>(detail::first_picked(picks)) * t.stride(A))),
-                                  layout);
+    return detail::subview<align>(
+        t, (0 + ... + detail::offset_along<A>(t.layout(), static_cast<Index>(detail::first_picked(picks)))), layout);
   });
 }
 
@@ -113,7 +151,7 @@ TEGEL_FN constexpr auto transpose(V&& source) {
   static_assert(rank >= 2, "transpose needs at least two axes");
   const View t = source.view();
   return detail::with_indices<rank>([&]<Index... A>(Const<A>...) {
-    const Layout swapped(t.layout().axis(Const<(A < rank - 2 ? A : 2 * rank - 3 - A)>{})...);
+    const auto swapped = detail::layout_of_modes(t.layout().mode(Const<(A < rank - 2 ? A : 2 * rank - 3 - A)>{})...);
     if constexpr (rank == 2 && detail::order_of<typename View::layout_type> != detail::Order::any) {
       constexpr Index rows = View::capacity(1);
       constexpr Index cols = View::capacity(0);

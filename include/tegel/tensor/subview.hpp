@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/layout/nested.hpp"
 #include "tegel/tensor/tensor.hpp"
 
 // What every view is built from.
@@ -8,10 +9,20 @@ namespace TEGEL_NAMESPACE::detail {
 /// The static alignment left to a tensor of type V once its start moves along `axis` by a multiple of `step`.
 template <class V>
 TEGEL_FN constexpr int alignment_after(Index axis, Index step) {
-  const Index stride = V::layout_type::static_stride(axis);
-  const auto bytes = stride == dyn ? 0 : static_cast<std::uint64_t>(stride * step) * sizeof(typename V::value_type);
-  return alignment_of(bytes | V::static_alignment);
+  using L = typename V::layout_type;
+  const Index each = L::is_axis(axis) || step == 0 ? step : 1;  // a nested mode may move by any of its strides
+  std::uint64_t bytes = V::static_alignment;
+  for (Index leaf = L::first_leaf(axis); leaf < L::first_leaf(axis + 1); ++leaf) {
+    const Index stride = L::Leaves::static_stride(leaf);
+    if (stride != dyn) bytes |= static_cast<std::uint64_t>(stride * each) * sizeof(typename V::value_type);
+  }
+  return alignment_of(bytes);
 }
+
+/// A tensor of type V, with an axis for each leaf.
+template <class V>
+using Flattened =
+    Tensor<typename V::element_type, decltype(flattened(std::declval<typename V::layout_type>())), V::static_alignment>;
 
 /// The least of some alignments.
 template <class... A>
@@ -35,8 +46,15 @@ TEGEL_FN constexpr int static_run_alignment(Index axis) {
 /// `Width`.
 template <class V, int Width>
 TEGEL_FN constexpr bool always_has_runs(Index axis) {
-  constexpr int bytes = Width * int{sizeof(typename V::value_type)};
-  return Width == 1 || (V::layout_type::static_stride(axis) == 1 && static_run_alignment<V>(axis) >= bytes);
+  using L = typename V::layout_type;
+  if constexpr (L::is_nested) {
+    const Index first = L::Leaves::static_extent(L::first_leaf(axis));
+    const bool whole_runs = Width == 1 || L::is_axis(axis) || (first >= 0 && first % Width == 0);
+    return whole_runs && always_has_runs<Flattened<V>, Width>(L::first_leaf(axis));
+  } else {
+    constexpr int bytes = Width * int{sizeof(typename V::value_type)};
+    return Width == 1 || (L::static_stride(axis) == 1 && static_run_alignment<V>(axis) >= bytes);
+  }
 }
 
 /// Whether `t` can.
@@ -44,6 +62,10 @@ template <int Width, Index I, class V>
 TEGEL_FN bool has_runs(const V& t, Const<I> axis) {
   if constexpr (always_has_runs<V, Width>(I)) {
     return true;
+  } else if constexpr (V::layout_type::is_nested) {
+    constexpr Index first = V::layout_type::first_leaf(I);
+    const Flattened<V> flat(Trusted{}, t.data(), flattened(t.layout()));
+    return (V::layout_type::is_axis(I) || flat.extent(first) % Width == 0) && has_runs<Width>(flat, Const<first>{});
   } else {
     bool overlaps = false;
     unroll<V::rank>([&](auto other) { overlaps |= other != axis && t.stride(other) == 1 && t.extent(other) > 1; });
@@ -65,12 +87,12 @@ TEGEL_FN constexpr auto subview(const Tensor<T, L, A>& t, Index offset, const M&
 }
 
 /// The layout of these axes, typed as row-major where the caller knows that it is.
-template <bool IsRowMajor, Index... E, Index... S>
-TEGEL_FN constexpr auto layout_of(Axis<E, S>... axes) {
+template <bool IsRowMajor, class... Modes>
+TEGEL_FN constexpr auto layout_of(Modes... axes) {
   if constexpr (IsRowMajor) {
-    return RowMajor<E...>(Trusted{}, {static_cast<Index>(axes.extent)...}, {});
+    return RowMajor<Modes::static_extent...>(Trusted{}, {static_cast<Index>(axes.extent)...}, {});
   } else {
-    return Layout<Axis<E, S>...>(axes...);
+    return layout_of_modes(axes...);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/layout/modes.hpp"
 #include "tegel/tensor/subview.hpp"
 
 // Sharing a tensor out: in tiles among blocks, and element by element among threads.
@@ -34,6 +35,20 @@ TEGEL_FN constexpr auto dealt_axis(const Axis<E, S>& axis, Index first) {
   }
 }
 
+/// A nested mode has no edge: tiles must divide it exactly, and all be alike.
+template <Index Size, IsLayout Mode>
+TEGEL_FN constexpr auto tile_axis(const Mode& mode, Index index) {
+  const auto cut = algebra::evaluate<algebra::Op::logical_divide, true>(mode, Const<Size>{});
+  arch::demand(0 <= index && index < cut.extent(1), "there is no tile ", index, ": the nested mode ", mode, " has ",
+               cut.extent(1), " tiles of ", Size);
+  return cut.mode(Const<0>{});
+}
+
+template <Index Step, IsLayout Mode>
+TEGEL_FN constexpr auto dealt_axis(const Mode& mode, Index /*first*/) {
+  return algebra::evaluate<algebra::Op::logical_divide, true>(mode, Const<Step>{}).mode(Const<1>{});
+}
+
 /// Whether a static layout reaches each of 0, ..., size - 1 once.
 template <class L>
 TEGEL_FN constexpr bool is_compact() {
@@ -42,6 +57,25 @@ TEGEL_FN constexpr bool is_compact() {
     for (int i = 0; i < L::rank; ++i) covered *= L::static_stride(i) == covered ? L::static_extent(i) : 1;
   }
   return covered == L{}.size();
+}
+
+/// Where a static thread layout has this thread.
+template <class Threads>
+TEGEL_FN constexpr Coord<Threads::rank> place_of_thread(int thread) {
+  if constexpr (Threads::is_nested || is_swizzled<Threads> || !is_compact<typename Threads::Leaves>()) {
+    static_assert(has_separate_axes(Threads().leaves().shape(), Threads().leaves().strides()),
+                  "distribute needs a thread layout that names no thread twice, and whose modes do not interleave");
+    return coordinate_at(Threads(), thread);
+  } else {
+    constexpr Index threads = Threads{}.size();
+    arch::demand(0 <= thread && thread < threads, "there is no thread ", thread, " in a layout of ", threads);
+    return with_indices<Threads::rank>([&]<Index... A>(Const<A>...) {
+      return Coord<Threads::rank>(
+          static_cast<unsigned>(thread) /
+          unsigned{Threads::static_extent(A) == 1 ? 1 : Const<Threads::static_stride(A)>::value} %
+          unsigned{Const<Threads::static_extent(A)>::value}...);
+    });
+  }
 }
 
 }  // namespace detail
@@ -57,7 +91,8 @@ TEGEL_FN constexpr auto tile(V&& source, I... index) {
   const Coord<View::rank> at(index...);
   return detail::with_indices<View::rank>([&]<Index... A>(Const<A>... axis) {
     return detail::subview<detail::weakest(detail::alignment_after<View>(A, Size)...)>(
-        t, (... + (at[A] * Size * t.stride(A))), Layout(detail::tile_axis<Size>(t.layout().axis(axis), at[A])...));
+        t, (... + detail::offset_along<A>(t.layout(), at[A] * Size)),
+        detail::layout_of_modes(detail::tile_axis<Size>(t.layout().mode(axis), at[A])...));
   });
 }
 
@@ -80,21 +115,36 @@ template <class Threads, Viewable V>
 TEGEL_FN constexpr auto distribute(V&& source, int thread) {
   using View = detail::ViewOf<V>;
   static_assert(Threads::rank == View::rank, "distribute needs a thread layout of the tensor's rank");
-  static_assert(Threads::is_static && detail::is_compact<Threads>(),
-                "distribute needs a static thread layout that names each thread once");
-  constexpr Index threads = Threads{}.size();
-  detail::arch::demand(0 <= thread && thread < threads, "there is no thread ", thread, " in a layout of ", threads);
+  static_assert(Threads::is_static, "pass a thread layout with run-time values: distribute(tensor, threads, thread)");
+  const Coord<View::rank> first = detail::place_of_thread<Threads>(thread);
   const View t = source.view();
   return detail::with_indices<View::rank>([&]<Index... A>(Const<A>... axis) {
-    const Coord<View::rank> first(
-        static_cast<unsigned>(thread) /
-        unsigned{Threads::static_extent(A) == 1 ? 1 : Const<Threads::static_stride(A)>::value} %
-        unsigned{Const<Threads::static_extent(A)>::value}...);
+    const auto layout =
+        detail::layout_of_modes(detail::dealt_axis<Threads::static_extent(A)>(t.layout().mode(axis), first[A])...);
     return detail::subview<detail::weakest(
-        detail::alignment_after<View>(A, Threads::static_extent(A) == 1 ? 0 : 1)...)>(
-        t, (... + (first[A] * t.stride(A))),
-        Layout(detail::dealt_axis<Threads::static_extent(A)>(t.layout().axis(axis), first[A])...));
+        detail::alignment_after<View>(A, Threads::static_extent(A) == 1 && View::layout_type::is_axis(A) ? 0 : 1)...)>(
+        t, (... + detail::offset_along<A>(t.layout(), first[A])), layout);
   });
+}
+
+/// The same for a thread layout that may have run-time values.
+template <Viewable V, detail::IsLayout Threads>
+TEGEL_FN constexpr auto distribute(V&& source, const Threads& threads, int thread) {
+  using View = detail::ViewOf<V>;
+  static_assert(Threads::rank == View::rank, "distribute needs a thread layout of the tensor's rank");
+  if constexpr (Threads::is_static) {
+    return distribute<Threads>(source, thread);
+  } else {
+    const Coord<View::rank> first = coordinate_at(threads, thread);
+    const Coord<View::rank> step = threads.shape();
+    const View t = source.view();
+    return detail::with_indices<View::rank>([&]<Index... A>(Const<A>... axis) {
+      const auto layout = detail::layout_of_modes(
+          Axis((t.extent(A) - first[A] + step[A] - 1) / step[A], t.layout().axis(axis).stride * step[A])...);
+      return detail::subview<detail::weakest(detail::alignment_after<View>(A, 1)...)>(
+          t, (... + detail::offset_along<A>(t.layout(), first[A])), layout);
+    });
+  }
 }
 
 }  // namespace TEGEL_NAMESPACE

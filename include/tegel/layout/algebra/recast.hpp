@@ -23,14 +23,16 @@ TEGEL_FN constexpr void forget_values(Tree<N>& layout) {
   for (int i = 0; i < layout.count; ++i) layout[i].extent.source = layout[i].stride.source = Number::opaque;
 }
 
-/// Each element becomes `parts`, along a leaf of stride 1, or failing that along one of one element.
+/// Each element becomes `parts`, along a leaf of stride 1, or failing that along one of one element. Parts that
+/// are to be joined again need the long leaf of stride 1; otherwise a short one is the inner.
 template <int N>
-TEGEL_FN constexpr Tree<N> split_elements(const Tree<N>& layout, Index parts, Verdict& verdict) {
-  int unit = marked_unit_leaf(layout, true);
+TEGEL_FN constexpr Tree<N> split_elements(const Tree<N>& layout, Index parts, bool to_join, Verdict& verdict) {
+  int unit = marked_unit_leaf(layout, !to_join);
   const bool typed = unit >= 0 || layout.is_fixed();
   if (unit < 0 && verdict.knows(typed)) {
     for (int i = 0, best = 0; i < layout.count; ++i) {
-      const int score = (layout[i].stride.value == 1 ? 2 : 0) + (layout[i].extent.value <= 1 ? 1 : 0);
+      const bool single = layout[i].extent.value <= 1;
+      const int score = layout[i].stride.value == 1 ? (single != to_join ? 3 : 2) : (single ? 1 : 0);
       if (score == 0 || score < best) continue;
       unit = i;
       best = score;
@@ -101,7 +103,7 @@ TEGEL_FN constexpr Tree<N> recast(Tree<N> layout, Index from, Index to, Verdict&
   if (from <= 0 || to <= 0) verdict.refuse(Clash::bad_width, from <= 0 ? from : to);
   if (verdict.is_refused()) return layout;
   const Index common = common_divisor(from, to);
-  if (from > common) layout = split_elements(layout, from / common, verdict);
+  if (from > common) layout = split_elements(layout, from / common, to > common, verdict);
   if (to > common && verdict.admits(layout)) layout = join_elements(layout, to / common, verdict);
   return layout;
 }

@@ -22,13 +22,27 @@ TEGEL_FN constexpr void spell(const Tree<N>& layout, Out& out) {
   }
 }
 
+/// Spells the swizzle that goes before a layout.
+TEGEL_CALLS_ANY
+template <class Out>
+TEGEL_FN constexpr void spell_swizzle(int bits, int base, int shift, Index origin, Out& out) {
+  const Index numbers[] = {bits, base, shift, origin};
+  for (int i = 0; i < 4; ++i) {
+    out.add(i == 0 ? "Sw<" : (i < 3 ? "," : "> o "));
+    out.add_number(numbers[i]);
+  }
+  out.add(" o ");
+}
+
+struct Spelling {
+  std::string text;
+  void add(const char* piece) { append(text, piece); }
+  void add_number(Index value) { append(text, value); }
+};
+
 template <int N>
 [[gnu::cold]] std::string to_string(const Tree<N>& layout) {
-  struct {
-    std::string text;
-    void add(const char* piece) { append(text, piece); }
-    void add_number(Index value) { append(text, value); }
-  } out;
+  Spelling out;
   spell(layout, out);
   return out.text;
 }

@@ -47,7 +47,7 @@ struct Verdict {
   bool extended = false;
   Clash clash = Clash::none;
   Index count = 0;
-  Leaf modes[3]{};
+  Leaf modes[3] = {Leaf{}, Leaf{}, Leaf{}};
 
   TEGEL_FN constexpr bool is_refused() const { return clash != Clash::none; }
 
