@@ -7,6 +7,7 @@
 #include <cstring>
 #include <utility>
 
+#include "cluster_runner.hpp"
 #include "tegel/arch/place.hpp"
 #include "tegel/base/error.hpp"
 
@@ -23,27 +24,29 @@ BlockRunner& active_runner() {
 
 }  // namespace
 
-BlockRunner& BlockRunner::here() {
-  // A kernel that calls exit() is still on a fiber's stack when this is destroyed.
-  struct Owner {
-    std::unique_ptr<BlockRunner> runner = std::make_unique<BlockRunner>();
-    ~Owner() {
-      if (active != nullptr) static_cast<void>(runner.release());
-    }
-  };
-  thread_local const Owner owner;
-  return *owner.runner;
+bool is_in_kernel() { return active != nullptr; }
+
+BlockRunner& BlockRunner::here() { return of_this_worker<BlockRunner>(); }
+
+void BlockRunner::reserve_shared(std::size_t bytes) {
+  std::size_t room = bytes + detail::arch::arena_alignment;
+  if (arena_.size() < room) arena_.resize(room);
+  void* arena = arena_.data();
+  block_.shared = static_cast<unsigned char*>(std::align(detail::arch::arena_alignment, bytes, arena, room));
+  alone_.shared[0] = block_.shared;
+  alone_.shared_bytes = bytes;
+}
+
+unsigned char* BlockRunner::join(ClusterRunner& cluster, const hooks::CpuGrid& grid) {
+  cluster_ = &cluster;
+  reserve_shared(grid.shared_bytes);
+  return block_.shared;
 }
 
 void BlockRunner::run(const hooks::CpuGrid& grid, Index first, Index end, FirstFault& fault) {
   grid_ = &grid;
   fault_ = &fault;
-  std::size_t room = grid.shared_bytes + detail::arch::arena_alignment;
-  if (arena_.size() < room) arena_.resize(room);
-  void* arena = arena_.data();
-  block_.shared =
-      static_cast<unsigned char*>(std::align(detail::arch::arena_alignment, grid.shared_bytes, arena, room));
-
+  reserve_shared(grid.shared_bytes);
   Index* const index = block_.index;
   index[0] = first % grid.blocks[0];
   index[1] = first / grid.blocks[0] % grid.blocks[1];
@@ -147,6 +150,10 @@ Fiber* BlockRunner::next_fiber() {
     idle_.pop_back();
     return fiber;
   }
+  if (ready_.empty() && !at_cluster_.empty()) {
+    cluster_->stall();
+    active = this;
+  }
   for (int warp = 0; ready_.empty() && warp * warp_size < grid_->threads; ++warp) {
     if (warps_[warp].waiting != 0) release(warp);
   }
@@ -171,6 +178,26 @@ void BlockRunner::block_barrier() {
   pause();
 }
 
+const hooks::ClusterState& BlockRunner::cluster() { return cluster_ != nullptr ? cluster_->state() : alone_; }
+
+void BlockRunner::cluster_arrive() {
+  if (cluster_ == nullptr) return;
+  arrived_in_[running_thread()] = cluster_->phase();
+  cluster_->arrive();
+}
+
+void BlockRunner::cluster_wait() {
+  if (cluster_ == nullptr) return block_barrier();
+  if (arrived_in_[running_thread()] != cluster_->phase()) return;
+  at_cluster_.push_back(blocking_thread());
+  pause();
+}
+
+void BlockRunner::leave_cluster_barrier() {
+  for (const int thread : at_cluster_) ready_.push_back(thread);
+  at_cluster_.clear();
+}
+
 const hooks::WarpExchange& BlockRunner::warp_exchange(const void* value, std::size_t bytes) {
   const int thread = blocking_thread();
   Warp& warp = warps_[thread / warp_size];
@@ -189,6 +216,10 @@ void BlockRunner::poll() {
   // What this thread waits for may have ended with the fault.
   if (fault_->raised.load(std::memory_order_relaxed)) throw KernelError("stopped");
   if (polls_ / polls_a_turn % 256 == 0) sched_yield();
+  if (cluster_ != nullptr) {
+    cluster_->yield();
+    active = this;
+  }
   if (grid_->threads == 1) return;
   ready_.push_back(blocking_thread());
   pause();
@@ -203,6 +234,10 @@ void block_barrier() { cpu::active_runner().block_barrier(); }
 const WarpExchange& warp_exchange(const void* value, std::size_t bytes) {
   return cpu::active_runner().warp_exchange(value, bytes);
 }
+
+const ClusterState& cluster() { return cpu::active_runner().cluster(); }
+void cluster_arrive(bool /*releases*/) { cpu::active_runner().cluster_arrive(); }
+void cluster_wait() { cpu::active_runner().cluster_wait(); }
 
 void poll() {
   if (cpu::active != nullptr) cpu::active->poll();

@@ -21,6 +21,24 @@ struct FirstFault {
   }
 };
 
+class ClusterRunner;
+
+/// Whether the calling worker is running a kernel.
+bool is_in_kernel();
+
+/// The calling worker's own T. A kernel that calls exit() is still on a fiber's stack, so then it is not destroyed.
+template <class T>
+T& of_this_worker() {
+  struct Owner {
+    std::unique_ptr<T> object = std::make_unique<T>();
+    ~Owner() {
+      if (is_in_kernel()) static_cast<void>(object.release());
+    }
+  };
+  thread_local const Owner owner;
+  return *owner.object;
+}
+
 /// Runs blocks on one worker, one at a time. Threads run in a plain loop on the worker's own stack until one of them
 /// blocks; only then do the others need a fiber. A thread that blocks switches straight to the next that can run.
 class BlockRunner {
@@ -35,6 +53,14 @@ class BlockRunner {
   void block_barrier();
   const hooks::WarpExchange& warp_exchange(const void* value, std::size_t bytes);
   void poll();
+  const hooks::ClusterState& cluster();
+  void cluster_arrive();
+  void cluster_wait();
+
+  /// Makes this the runner of one block of a cluster, and returns that block's shared memory.
+  unsigned char* join(ClusterRunner& cluster, const hooks::CpuGrid& grid);
+  /// Lets the threads that wait for the cluster go on.
+  void leave_cluster_barrier();
 
  private:
   static constexpr int max_threads = 1024;
@@ -65,6 +91,8 @@ class BlockRunner {
   };
 
   int unstarted() const { return static_cast<int>(block_.next); }
+  int running_thread() const { return resumed_ != none ? resumed_ : unstarted() - 1; }
+  void reserve_shared(std::size_t bytes);
   static void fiber_body();
   void run_block();
   void run_threads();
@@ -79,6 +107,13 @@ class BlockRunner {
   FirstFault* fault_ = nullptr;
   hooks::BlockState block_{};
   std::vector<unsigned char> arena_;
+
+  /// Null for a block that is a cluster of its own.
+  ClusterRunner* cluster_ = nullptr;
+  hooks::ClusterState alone_{0, {1, 1, 1}, {}, 0};
+  /// The phase of the cluster's barrier in which each thread last arrived, and the threads that wait for it.
+  std::array<unsigned, max_threads> arrived_in_{};
+  std::vector<int> at_cluster_;
 
   /// Whether any thread of this block has blocked. Until then the members below it mean nothing.
   bool blocked_ = false;

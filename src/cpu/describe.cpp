@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "tegel/base/error.hpp"
+#include "tegel/base/scheduler_hooks.hpp"
 
 namespace tegel::cpu {
 namespace {
@@ -54,6 +55,7 @@ void take_limits(Device& device) {
     if (gpu.sm == number_in(digits)) {
       device.sm = gpu.sm;
       device.limits.shared_bytes = gpu.shared_kib * 1024;
+      if (gpu.sm >= 90) device.limits.cluster_blocks = hooks::max_cluster_blocks;
       return;
     }
     known += detail::text(" sm_", gpu.sm);

@@ -69,5 +69,60 @@ TEST(Pool1d, RefusesBadWindowsAndShapes) {
   EXPECT_EQ(q.download(in), q.download(out));
 }
 
+void expect_pool2d(const Coord<3>& shape, const ops::Pool2d& pool) {
+  Queue q;
+  const auto values = noise<float>(shape[0] * shape[1] * shape[2], 4);
+  const auto in = view(values.data(), shape[0], shape[1], shape[2]);
+  const Index taps = pool.size.rows * pool.size.cols;
+  const auto window = [&](Index plane, Index top, Index left) {
+    double sum = 0;
+    double most = -2;
+    for (Index tap = 0; tap < taps; ++tap) {
+      const Coord<3> at{plane, top + tap / pool.size.cols * pool.dilation.rows,
+                        left + tap % pool.size.cols * pool.dilation.cols};
+      sum += double{in.load(at, fill(0))};
+      most = std::fmax(most, in.load(at, fill(-2)));
+    }
+    if (pool.kind == ops::PoolKind::max) return most;
+    return pool.kind == ops::PoolKind::sum ? sum : sum / static_cast<double>(taps);
+  };
+  const Index bottom = shape[1] + pool.padding.rows.after - (pool.size.rows - 1) * pool.dilation.rows;
+  const Index right = shape[2] + pool.padding.cols.after - (pool.size.cols - 1) * pool.dilation.cols;
+  std::vector<double> expected;
+  for (Index plane = 0; plane < shape[0]; ++plane) {
+    for (Index top = -pool.padding.rows.before; top < bottom; top += pool.stride.rows) {
+      for (Index left = -pool.padding.cols.before; left < right; left += pool.stride.cols) {
+        expected.push_back(window(plane, top, left));
+      }
+    }
+  }
+  const Coord<2> pooled = pool.output_shape({shape[1], shape[2]});
+  const auto out = poisoned<float>(q, shape[0], pooled[0], pooled[1]);
+  ops::pool2d(q, q.upload(values, shape[0], shape[1], shape[2]), out, pool);
+  EXPECT_TRUE(near(q.download(out), expected, 2e-6)) << to_string(shape);
+}
+
+TEST(Pool2d, MatchesFloat64) {
+  for (const auto kind : {ops::PoolKind::average, ops::PoolKind::sum, ops::PoolKind::max}) {
+    expect_pool2d({3, 17, 35}, {.size = 3, .stride = 2, .padding = 1, .kind = kind});
+    expect_pool2d({1, 4, 2100}, {.size = 2, .stride = {1, 2}, .kind = kind});
+    expect_pool2d({2, 11, 13}, {.size = {2, 4}, .padding = {{2, 0}, {1, 3}}, .dilation = {3, 2}, .kind = kind});
+  }
+}
+
+TEST(Pool2d, MaxPassesNanOnAndBadWindowsAreRefused) {
+  Queue q;
+  const auto in = q.upload(std::vector<float>{std::nanf(""), 1, 2, 3, 4, 5}, 2, 3);
+  const auto out = q.allocate<float>(1, 2);
+  ops::pool2d(q, in, out, {.size = 2, .kind = ops::PoolKind::max});
+  EXPECT_TRUE(std::isnan(q.download(out)[0]));
+  EXPECT_EQ(q.download(out)[1], 5);
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::pool2d(q, in, out, {.size = 1}); }, "shape (1, 2)", "needs (2, 3)"));
+  EXPECT_TRUE(
+      throws<ArgumentError>([&] { ops::pool2d(q, in, out, {.size = 2, .padding = 2}); }, "less than the window"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::pool2d(q, slice(in, 0), out, {}); }, "at least two axes"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::pool2d(q, in, in, {}); }, "overlaps"));
+}
+
 }  // namespace
 }  // namespace tegel::test

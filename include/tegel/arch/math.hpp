@@ -5,6 +5,7 @@
 //   fmin(a, b), fmax(a, b)                skip a NaN, and order -0 below +0
 //   cbrt, exp, exp2, exp10, rsqrt         on float and double, within OpenCL's limits
 //   fast_exp2, fast_log2, fast_sin, fast_cos, fast_tanh, fast_sqrt, fast_rsqrt, fast_recip      on float
+//   exp_of_nonpositive(x)                 on float, as fast_exp2 of x / ln 2, and cheaper on the CPU
 //   popcount(x), clz(x)                   on std::uint32_t and std::uint64_t; clz(0) is the width
 //   mul_hi(a, b)                          on std::int64_t and std::uint64_t
 

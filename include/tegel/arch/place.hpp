@@ -35,6 +35,8 @@ struct Geometry {
   Xyz<int> threads;
   /// For `Grid::over`: the threads to run along each axis, while `threads` are powers of two. Otherwise zeros.
   Xyz<Index> exact;
+  /// The blocks of a cluster.
+  Xyz<int> cluster;
 };
 
 /// Names a function in a type, as a function object's class names its code.

@@ -32,10 +32,43 @@ struct CpuGrid {
   /// For a captured launch, which keeps a copy of `work`.
   const void* (*copy)(const void* work);
   void (*destroy)(const void* work);
+  /// The blocks of a cluster along each axis. They divide `blocks`.
+  int cluster[3] = {1, 1, 1};
+
+  int cluster_size() const { return cluster[0] * cluster[1] * cluster[2]; }
+
+  /// The number of the block with this rank in cluster `number`. All three count with x fastest.
+  Index block_number(Index number, int rank) const {
+    Index block = 0;
+    Index step = 1;
+    for (int axis = 0; axis < 3; step *= blocks[axis++]) {
+      const Index clusters = blocks[axis] / cluster[axis];
+      block += (number % clusters * cluster[axis] + rank % cluster[axis]) * step;
+      number /= clusters;
+      rank /= cluster[axis];
+    }
+    return block;
+  }
 };
 
 /// Waits until every thread of the block has arrived or ended.
 void block_barrier();
+
+inline constexpr int max_cluster_blocks = 8;
+
+/// The cluster of the running block.
+struct ClusterState {
+  int rank;
+  int shape[3];
+  /// Each block's shared memory.
+  unsigned char* shared[max_cluster_blocks];
+  std::size_t shared_bytes;
+};
+const ClusterState& cluster();
+
+/// The halves of a barrier for all threads of the cluster. One that has ended counts as arrived.
+void cluster_arrive(bool releases);
+void cluster_wait();
 
 /// What the lanes of a warp gave to one exchange. It stays valid until this lane's next exchange.
 struct WarpExchange {

@@ -2,6 +2,7 @@
 
 #include "tegel/kernel/combine.hpp"
 #include "tegel/ops/elementwise.hpp"
+#include "tegel/ops/sliding.hpp"
 #include "tegel/tensor/slice.hpp"
 
 namespace TEGEL_NAMESPACE {
@@ -9,15 +10,6 @@ namespace ops {
 
 /// What a window gives. Padding counts as zeros, also in an average's divisor; `max` ignores it.
 enum class PoolKind { average, sum, max };
-
-/// Elements added before and after each row: `{2, 0}`, or one number for both.
-struct Padding {
-  Index before = 0;
-  Index after = 0;
-  constexpr Padding() = default;
-  constexpr Padding(Index both) : before(both), after(both) {}
-  constexpr Padding(Index first, Index second) : before(first), after(second) {}
-};
 
 struct Pool {
   Index size = 1;
@@ -27,16 +19,22 @@ struct Pool {
 
   /// The outputs of a row of `length` inputs.
   Index output_length(Index length) const {
-    constexpr Index most = INT32_MAX;
-    if (size < 1 || stride < 1 || size > most || stride > most) {
-      detail::refuse("pool1d: the size is ", size, " and the stride ", stride, ", but each must be from 1 to ", most);
-    }
-    if (padding.before < 0 || padding.after < 0 || padding.before >= size || padding.after >= size) {
-      detail::refuse("pool1d: the padding is ", Coord{padding.before, padding.after},
-                     ", but must be 0 or more, and less than the size, ", size);
-    }
-    const Index padded = length + padding.before + padding.after;
-    return length == 0 || padded < size ? 0 : (padded - size) / stride + 1;
+    return detail::SlideRequest{size, stride, 1, padding}.pooled_length("pool1d", length);
+  }
+};
+
+struct Pool2d {
+  PerAxis<Index> size = 1;
+  PerAxis<Index> stride = 1;
+  PerAxis<Padding> padding = 0;
+  PerAxis<Index> dilation = 1;
+  PoolKind kind = PoolKind::average;
+
+  /// The outputs of a plane of this shape.
+  Coord<2> output_shape(const Coord<2>& plane) const {
+    return {
+        detail::SlideRequest{size.rows, stride.rows, dilation.rows, padding.rows}.pooled_length("pool2d", plane[0]),
+        detail::SlideRequest{size.cols, stride.cols, dilation.cols, padding.cols}.pooled_length("pool2d", plane[1])};
   }
 };
 
@@ -124,6 +122,18 @@ TEGEL_LAUNCHES void launch_pool(Queue& q, const AnyTensor<const T>& in, const An
   }
 }
 
+template <class W, class Op>
+struct PoolTaps {
+  static constexpr bool is_weighted = false;
+  W outside;
+  W divisor;
+
+  TEGEL_FN W padding() const { return outside; }
+  TEGEL_FN static W weight(Index /*k*/, Index /*c*/, Index /*i*/, Index /*j*/) { return 1; }
+  TEGEL_FN static W take(W total, W x, W /*weight*/) { return Op{}(total, x); }
+  TEGEL_FN W finish(W total) const { return std::is_same_v<Op, plus> ? total / divisor : total; }
+};
+
 }  // namespace detail
 
 namespace ops {
@@ -149,6 +159,30 @@ TEGEL_LAUNCHES void pool1d(Queue& q, const In& input, const Out& output, const P
     detail::launch_pool<maximum>(q, in, out, pool, static_cast<T>(-__builtin_huge_valf()));
   } else {
     detail::launch_pool<plus>(q, in, out, pool, static_cast<T>(0));
+  }
+}
+
+/// Pools over the last two axes. The other axes of the two tensors are equal, and out's last two are
+/// `pool.output_shape(in's)`.
+template <TensorLike In, TensorLike Out>
+TEGEL_LAUNCHES void pool2d(Queue& q, const In& input, const Out& output, const Pool2d& pool) {
+  using W = detail::Computed<typename In::value_type>;
+  const auto in = detail::input_of(q, "pool2d", "the input", input);
+  const auto out = detail::output_of(q, "pool2d", "the output", output);
+  if (in.rank() < 2) detail::refuse("pool2d: the input has shape ", in.shape(), ", but needs at least two axes");
+  const Coord<2> plane = pool.output_shape({in.extent(-2), in.extent(-1)});
+  Dims shape = in.shape();
+  shape[in.rank() - 2] = plane[0];
+  shape[in.rank() - 1] = plane[1];
+  const detail::SlideRequest rows{pool.size.rows, pool.stride.rows, pool.dilation.rows, pool.padding.rows};
+  const detail::SlideRequest cols{pool.size.cols, pool.stride.cols, pool.dilation.cols, pool.padding.cols};
+  const detail::SlidingAxes axes{2, false};
+  if (pool.kind == PoolKind::max) {
+    const detail::PoolTaps<W, maximum> taps{static_cast<W>(-__builtin_huge_valf()), 1};
+    detail::run_sliding(q, "pool2d", taps, in, out, shape, axes, rows, cols);
+  } else {
+    const detail::PoolTaps<W, plus> taps{0, static_cast<W>(pool.kind == PoolKind::sum ? 1 : rows.size * cols.size)};
+    detail::run_sliding(q, "pool2d", taps, in, out, shape, axes, rows, cols);
   }
 }
 

@@ -84,6 +84,16 @@ class Gpu {
     }
   }
 
+  /// Keeps freed memory up to a 32nd of the device's mapped, so that an op's scratch memory costs little the next time.
+  /// CUDA's threshold also counts what is in use, so it has to move with that.
+  void keep_freed_memory() const noexcept {
+    const OutsideCapture permit;
+    std::uint64_t bytes = 0;
+    cudaMemPoolGetAttribute(pool, cudaMemPoolAttrUsedMemCurrent, &bytes);
+    bytes += device.memory_bytes / 32;
+    if (cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &bytes) != cudaSuccess) cudaGetLastError();
+  }
+
   static inline std::atomic<bool> in_use = false;
   Device device;
   /// Null where the driver has no stream-ordered allocator.
@@ -113,14 +123,12 @@ class Gpu {
               static_cast<Index>(gpu.totalGlobalMem),
               gpu.l2CacheSize,
               {.shared_bytes = static_cast<Index>(gpu.sharedMemPerBlockOptin)}};
+    if (gpu.clusterLaunch != 0) device.limits.cluster_blocks = hooks::max_cluster_blocks;
     if (gpu.memoryPoolsSupported == 0) return;
     cudaMemPoolProps place{};
     place.allocType = cudaMemAllocationTypePinned;
     place.location = {cudaMemLocationTypeDevice, ordinal};
     check(cudaMemPoolCreate(&pool, &place), "making a memory pool");
-    // Freed memory up to this much stays mapped, so that an op's scratch memory costs little the next time.
-    std::uint64_t kept_bytes = std::uint64_t{1} << 30;
-    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes), "making a memory pool");
   }
 
   std::vector<Slot> slots_;
@@ -205,6 +213,7 @@ class StreamBackend final : public hooks::Backend {
   void release(void* memory) noexcept override {
     const OnDevice here(ordinal);
     if ((gpu_.pool != nullptr ? cudaFreeAsync(memory, stream) : cudaFree(memory)) != cudaSuccess) cudaGetLastError();
+    if (gpu_.pool != nullptr) gpu_.keep_freed_memory();
   }
 
   void upload(void* target, const void* source, std::size_t bytes) override {

@@ -14,19 +14,21 @@ class Entry {
   void launch(StreamBackend& queue, const arch::Geometry& grid, Index shared_bytes, const void* call) {
     const OnDevice here(queue.ordinal);
     admit(queue, grid, shared_bytes);
-    constexpr Index most = 65535;  // CUDA's limit along y and z
+    constexpr Index most = 65520;  // within CUDA's limit along y and z, and a multiple of every cluster
     const auto rest = [](Index first, Index end) {
       return static_cast<unsigned>(end - first < most ? end - first : most);
     };
-    const dim3 threads(grid.threads.x, grid.threads.y, grid.threads.z);
-    arch::GridPart part{grid, 0, 0, queue.fault};
+    constexpr unsigned none = ~0U;
+    const auto rest_y = static_cast<unsigned>(grid.exact.y & (grid.threads.y - 1));
+    arch::GridPart part{grid.exact.x > 0 ? grid.exact.x : INT64_MAX, none, rest_y, 0, 0, grid.blocks, queue.fault};
     void* arguments[] = {&part, const_cast<void*>(call)};
     for (part.first_z = 0; part.first_z < grid.blocks.z; part.first_z += most) {
       for (part.first_y = 0; part.first_y < grid.blocks.y; part.first_y += most) {
+        part.short_y = rest_y > 0 ? static_cast<unsigned>(grid.blocks.y - 1 - part.first_y) : none;
         const dim3 blocks(static_cast<unsigned>(grid.blocks.x), rest(part.first_y, grid.blocks.y),
                           rest(part.first_z, grid.blocks.z));
-        check(cudaLaunchKernel(function_, blocks, threads, arguments, shared_bytes, queue.stream),
-              "launching a kernel");
+        const Config config(grid, blocks, shared_bytes, queue.stream);
+        check(cudaLaunchKernelExC(&config, function_, arguments), "launching a kernel");
       }
     }
   }
@@ -37,12 +39,38 @@ class Entry {
     int blocks = 0;
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function_, threads_of(grid), shared_bytes),
           "reading occupancy");
-    return {blocks, Index{blocks} * queue.device.compute_units, shared_bytes + facts.static_shared_bytes,
-            facts.registers, facts.local_bytes};
+    Index resident = Index{blocks} * queue.device.compute_units;
+    if (cluster_size_of(grid) > 1) {
+      // A cluster lies within one group of multiprocessors, so some may stay empty.
+      const Config config(grid, dim3(grid.cluster.x, grid.cluster.y, grid.cluster.z), shared_bytes, queue.stream);
+      int clusters = 0;
+      check(cudaOccupancyMaxActiveClusters(&clusters, function_, &config), "reading occupancy");
+      resident = Index{clusters} * cluster_size_of(grid);
+    }
+    return {blocks, resident, shared_bytes + facts.static_shared_bytes, facts.registers, facts.local_bytes};
   }
 
  private:
+  struct Config : cudaLaunchConfig_t {
+    Config(const arch::Geometry& grid, dim3 blocks, Index shared_bytes, cudaStream_t on) : cudaLaunchConfig_t() {
+      gridDim = blocks;
+      blockDim = dim3(grid.threads.x, grid.threads.y, grid.threads.z);
+      dynamicSmemBytes = shared_bytes;
+      stream = on;
+      cluster.id = cudaLaunchAttributeClusterDimension;
+      cluster.val.clusterDim.x = grid.cluster.x;
+      cluster.val.clusterDim.y = grid.cluster.y;
+      cluster.val.clusterDim.z = grid.cluster.z;
+      attrs = &cluster;
+      numAttrs = cluster_size_of(grid) > 1 ? 1 : 0;
+    }
+    Config(const Config&) = delete;
+
+    cudaLaunchAttribute cluster{};
+  };
+
   struct Facts {
+    int built_for_sm;
     int max_threads;
     int registers;
     int static_shared_bytes;
@@ -55,6 +83,10 @@ class Entry {
     Facts& facts = facts_[queue.ordinal];
     if (!facts.known.load(std::memory_order_acquire)) learn(facts, queue.device);
     demand_shared_bytes(shared_bytes + facts.static_shared_bytes, queue.device.limits);
+    if (cluster_size_of(grid) > 1 && facts.built_for_sm < 90) {
+      refuse<LimitError>("a cluster has ", cluster_size_of(grid), " blocks, but the kernel was built for sm_",
+                         facts.built_for_sm, ", which has no clusters; build it for sm_90 or later");
+    }
     if (threads_of(grid) > facts.max_threads) {
       refuse<LimitError>("a block has ", threads_of(grid), " threads, but at ", facts.registers,
                          " registers each at most ", facts.max_threads,
@@ -70,6 +102,7 @@ class Entry {
     const OutsideCapture permit;
     cudaFuncAttributes found{};
     check(cudaFuncGetAttributes(&found, function_), "loading a kernel");
+    facts.built_for_sm = found.ptxVersion;
     facts.max_threads = found.maxThreadsPerBlock;
     facts.registers = found.numRegs;
     facts.static_shared_bytes = static_cast<int>(found.sharedSizeBytes);

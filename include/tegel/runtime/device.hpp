@@ -17,6 +17,8 @@ struct Limits {
   Index blocks = INT32_MAX;
   /// Shared memory of a block.
   Index shared_bytes = 0;
+  /// Blocks of a cluster; 1 before sm_90.
+  int cluster_blocks = 1;
 };
 
 struct Device {

@@ -30,6 +30,8 @@ struct Grid {
   Counts threads{};
   /// Set by `over`: the threads to run along each axis.
   Counts exact{};
+  /// The blocks of a `Cluster` along each axis. They must divide `blocks`.
+  Counts cluster{};
 
   /// Exactly one thread for each coordinate, with `t.global.x` along the last axis, then y and z. For kernels without
   /// barriers, collectives or shared memory, which then need no guard.
@@ -63,11 +65,27 @@ namespace detail {
 
 inline int threads_of(const arch::Geometry& grid) { return grid.threads.x * grid.threads.y * grid.threads.z; }
 
+inline int cluster_size_of(const arch::Geometry& grid) { return grid.cluster.x * grid.cluster.y * grid.cluster.z; }
+
 inline void demand_shared_bytes(Index bytes, const Limits& limits) {
   if (bytes > limits.shared_bytes) {
     refuse<LimitError>("a block needs ", bytes, " bytes of shared memory, but at most ", limits.shared_bytes,
                        " are allowed");
   }
+}
+
+inline Xyz<int> checked_cluster(const Grid& grid, const Limits& limits) {
+  const Counts& cluster = grid.cluster;
+  if (cluster.x < 1 || cluster.y < 1 || cluster.z < 1)
+    refuse("a cluster has ", cluster, " blocks, but needs 1 or more along each axis");
+  if (capped_product(capped_product(cluster.x, cluster.y), cluster.z) > limits.cluster_blocks) {
+    refuse<LimitError>("a cluster has ", cluster, " blocks, but at most ", Index{limits.cluster_blocks},
+                       " in all are allowed", limits.cluster_blocks == 1 ? " before sm_90" : "");
+  }
+  if (cluster.given && grid.exact.given) refuse("Grid::over has no clusters; give the Grid .blocks and .threads");
+  if (grid.blocks.x % cluster.x != 0 || grid.blocks.y % cluster.y != 0 || grid.blocks.z % cluster.z != 0)
+    refuse("a grid has ", grid.blocks, " blocks, but needs a multiple of its cluster, ", cluster, ", along each axis");
+  return {static_cast<int>(cluster.x), static_cast<int>(cluster.y), static_cast<int>(cluster.z)};
 }
 
 /// Refuses a grid that the device or the kernel cannot take. `block_threads` and `max_threads` are 0 where the kernel
@@ -102,7 +120,8 @@ inline arch::Geometry checked_geometry(const Grid& grid, const Limits& limits, i
   const Counts exact = grid.exact.given ? grid.exact : Counts(0, 0, 0);
   return {{blocks.x, blocks.y, blocks.z},
           {static_cast<int>(threads.x), static_cast<int>(threads.y), static_cast<int>(threads.z)},
-          {exact.x, exact.y, exact.z}};
+          {exact.x, exact.y, exact.z},
+          checked_cluster(grid, limits)};
 }
 
 }  // namespace detail

@@ -40,6 +40,12 @@ class Queue {
 
   const Device& device() const { return backend_->device; }
 
+  /// The most blocks that a cluster can have here: the device's limit, or 1 if this file was built for an older GPU.
+  TEGEL_LAUNCHES int max_cluster_blocks() const {
+    const bool older = device().kind == DeviceKind::cuda && detail::arch::built_for(device().sm) < 90;
+    return older ? 1 : device().limits.cluster_blocks;
+  }
+
   /// The queue's `cudaStream_t`; null on other devices.
   CUstream_st* cuda_stream() const { return backend_->cuda_stream(); }
 
@@ -93,7 +99,7 @@ class Queue {
     using T = typename X::value_type;
     detail::demand_on(*backend_, source);
     wait();
-    const AnyLayout layout = source.layout();
+    const AnyLayout layout = detail::row_major_leaves(source.layout());
     std::vector<T> values(layout.size());
     if (values.empty()) return values;
     if constexpr (!std::is_same_v<T, bool>) {

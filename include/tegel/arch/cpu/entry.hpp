@@ -33,6 +33,9 @@ struct CpuWork {
   hooks::CpuGrid plan(std::size_t shared_bytes) const {
     hooks::CpuGrid plan{
         {grid.blocks.x, grid.blocks.y, grid.blocks.z}, 1, true, shared_bytes, nullptr, this, copy, destroy};
+    plan.cluster[0] = grid.cluster.x;
+    plan.cluster[1] = grid.cluster.y;
+    plan.cluster[2] = grid.cluster.z;
     if constexpr (Call::threads > 0 && !cpu_runs_real_threads) {
       plan.run = run_whole_block;
     } else {

@@ -59,6 +59,14 @@ TEGEL_FN float exp2(float x) {
   return scaled_exp((held - static_cast<float>(n)) * 0.693147181F, n);
 }
 
+TEGEL_FN float exp_of_nonpositive(float x) {
+  const float twos = x * 1.44269504F;
+  const float held = float_of(blend(twos < -127, bits_of(-127), bits_of(twos)));
+  const int n = nearest_integer(held);
+  const float power = float_of((static_cast<std::uint32_t>(n) + 127) << 23);
+  return power + power * small_expm1((held - static_cast<float>(n)) * 0.693147181F);
+}
+
 TEGEL_FN float fast_tanh(float x) {
   const float twice = held_inside(2 * x, -20, 20);
   const float grown = float_of(blend(libm::fabs(twice) < 0.34F, bits_of(small_expm1(twice)), bits_of(exp(twice) - 1)));

@@ -33,6 +33,8 @@ TEGEL_APPROXIMATE(fast_recip, "rcp.approx.ftz.f32")
 
 #undef TEGEL_APPROXIMATE
 
+TEGEL_FN float exp_of_nonpositive(float x) { return fast_exp2(x * 1.44269504F); }
+
 TEGEL_FN int popcount(std::uint32_t x) { return __popc(x); }
 TEGEL_FN int popcount(std::uint64_t x) { return __popcll(x); }
 TEGEL_FN int clz(std::uint32_t x) { return __clz(static_cast<int>(x)); }

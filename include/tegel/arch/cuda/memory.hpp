@@ -34,6 +34,14 @@ TEGEL_FN void store_aligned(void* memory, const void* value) {
   *static_cast<Access<Bytes>*>(memory) = bits;
 }
 
+// nvcc takes the store of a uint4 apart, and does not always put it together again. A 128-bit integer stays whole,
+// but costs more to fill from 16-bit values.
+TEGEL_FN void store_16_whole(void* memory, const void* value) {
+  __uint128_t bits;
+  std::memcpy(&bits, value, sizeof bits);
+  *static_cast<__uint128_t*>(memory) = bits;
+}
+
 inline constexpr bool has_async_copy = sm >= 80;
 
 // Only 16-byte copies can bypass L1.

@@ -1,0 +1,137 @@
+#pragma once
+
+#include "tegel/kernel/scope.hpp"
+#include "tegel/ops/line_rules.hpp"
+
+// Softmax and the norms on the CPU: plain loops that vectorise, over pieces that stay in the cache.
+namespace TEGEL_NAMESPACE::detail {
+
+/// get(0), ..., get(count - 1) combined by a commutative `op`, in independent chains.
+template <class W, class Get, class Op>
+TEGEL_FN W fold_in_chains(int count, W identity, Get get, Op op) {
+  constexpr int chains = 64;
+  W partial[chains];
+  for (W& value : partial) value = identity;
+  int i = 0;
+  for (; i + chains <= count; i += chains) {
+    for (int j = 0; j < chains; ++j) partial[j] = op(partial[j], get(Index{i} + j));
+  }
+  for (int j = 0; j < count - i; ++j) partial[j] = op(partial[j], get(Index{i} + j));
+  unroll<6>([&]<Index Round>(Const<Round>) {
+    constexpr int half = chains >> (Round + 1);
+    for (int j = 0; j < half; ++j) partial[j] = op(partial[j], partial[j + half]);
+  });
+  return partial[0];
+}
+
+/// A block takes one piece of up to `group` lines, which are neighbours along an axis of `width`, `steps` apart.
+struct DirectLines {
+  static constexpr int widest = 512;
+  using scope_type = Block<1>;
+  Index width;
+  Coord<2> steps;
+  int group;
+  /// Whether SIMD lanes take neighbouring lines. If not, the lines have stride 1.
+  bool across;
+
+  template <class Rule, class T, class Out>
+  TEGEL_FN void operator()(Block<1> blk, const Lines<Rule, T, Out>& work) const {
+    const Index block = work.ordered(blk.index.x, blk.grid_size.x);
+    const Index skipped = block % ceil_div(width, group) * group;
+    const Index line = block / ceil_div(width, group) * width + skipped;
+    const auto lines = static_cast<int>(tegel::min(width - skipped, group));
+    const Index piece = work.ordered(blk.index.y, blk.grid_size.y);
+    const Index origin = piece * work.piece_length;
+    const Coord<2> start = work.starts.offsets(line);
+    Piece<T, Out> at{work.in + (start[0] + origin * work.strides[0]),
+                     work.out + (start[1] + origin * work.strides[1]),
+                     line,
+                     piece,
+                     origin,
+                     static_cast<int>(tegel::min(work.length - origin, work.piece_length))};
+    if (across) return side_by_side(work, at, lines);
+    for (; at.line < line + lines; ++at.line, at.in += steps[0], at.out += steps[1]) along(work, at);
+  }
+
+ private:
+  template <class T, class Out>
+  struct Piece {
+    const T* in;
+    Out* out;
+    Index line;
+    Index number;
+    Index origin;
+    int count;
+  };
+
+  template <class Rule, class T, class Out>
+  TEGEL_FN static void along(const Lines<Rule, T, Out>& work, const Piece<T, Out>& at) {
+    using W = typename Rule::Number;
+    const Rule& rule = work.rule;
+    const auto x = [&](Index i) { return static_cast<W>(at.in[i]); };
+    Summary<W> summary{0, 0, static_cast<W>(at.count)};
+    if (work.pass == LinePass::apply) {
+      summary = work.total(at.line);
+    } else {
+      if (const W first = x(0); rule.has_centre()) {
+        const auto sample = [&](Index i) { return rule.sample(x(i), first); };
+        const W folded = fold_in_chains(at.count, rule.identity(), sample, typename Rule::Fold{});
+        summary.centre = rule.centre(folded, first, summary.count);
+      }
+      const auto term = [&](Index i) { return rule.term(x(i), summary.centre); };
+      if constexpr (Rule::scales_terms && std::is_same_v<Out, W>) {
+        if (work.pass == LinePass::whole) {
+          for (int i = 0; i < at.count; ++i) at.out[i] = term(i);
+          const auto kept = [&](Index i) { return at.out[i]; };
+          summary.spread = fold_in_chains(at.count, W{0}, kept, plus{});
+          const W scale = rule.scale(summary);
+          for (int i = 0; i < at.count; ++i) at.out[i] *= scale;
+          return;
+        }
+      }
+      summary.spread = fold_in_chains(at.count, W{0}, term, plus{});
+    }
+    if (work.pass == LinePass::summarize) {
+      work.summaries(at.line, at.number) = summary;
+      return;
+    }
+    const W scale = rule.scale(summary);
+    for (int i = 0; i < at.count; ++i) at.out[i] = work.result(x(i), at.origin + i, summary.centre, scale);
+  }
+
+  template <class Rule, class T, class Out>
+  TEGEL_FN void side_by_side(const Lines<Rule, T, Out>& work, const Piece<T, Out>& at, int lines) const {
+    using W = typename Rule::Number;
+    const Rule& rule = work.rule;
+    const auto x = [&](Index i, Index k) { return static_cast<W>(at.in[i * work.strides[0] + k * steps[0]]); };
+    const auto sweep = [&](auto f) {
+      for (Index i = 0; i < at.count; ++i) {
+        for (Index k = 0; k < lines; ++k) f(i, k);
+      }
+    };
+    const auto count = static_cast<W>(at.count);
+    W centre[widest];
+    W spread[widest];
+    for (int k = 0; k < lines; ++k) centre[k] = rule.identity(), spread[k] = 0;
+    if (work.pass != LinePass::apply) {
+      if (rule.has_centre()) {
+        sweep([&](Index i, Index k) { centre[k] = typename Rule::Fold{}(centre[k], rule.sample(x(i, k), x(0, k))); });
+        for (int k = 0; k < lines; ++k) centre[k] = rule.centre(centre[k], x(0, k), count);
+      }
+      sweep([&](Index i, Index k) { spread[k] += rule.term(x(i, k), centre[k]); });
+    }
+    for (int k = 0; k < lines; ++k) {
+      Summary<W> summary{centre[k], spread[k], count};
+      if (work.pass == LinePass::summarize) work.summaries(at.line + k, at.number) = summary;
+      if (work.pass == LinePass::apply) summary = work.total(at.line + k);
+      centre[k] = summary.centre;
+      spread[k] = rule.scale(summary);
+    }
+    if (work.pass == LinePass::summarize) return;
+    sweep([&](Index i, Index k) {
+      at.out[i * work.strides[1] + k * steps[1]] = work.result(x(i, k), at.origin + i, centre[k], spread[k]);
+    });
+  }
+};
+
+}  // namespace TEGEL_NAMESPACE::detail

@@ -1,0 +1,123 @@
+#include "ops/lines.hpp"
+
+namespace tegel::test {
+namespace {
+
+void normalize(std::vector<double>& line, bool centred, double epsilon) {
+  const auto count = static_cast<double>(line.size());
+  double sum = 0;
+  double squares = 0;
+  for (const double x : line) sum += centred ? x : 0;
+  for (const double x : line) squares += (x - sum / count) * (x - sum / count);
+  for (double& x : line) x = (x - sum / count) / std::sqrt(squares / count + epsilon);
+}
+
+template <class T>
+void expect_norm(Queue& q, const LineShape& s, const std::vector<T>& values, bool centred, double relative,
+                 double absolute) {
+  const std::vector<T> weights = noise<T>(s.length, 7);
+  const std::vector<T> biases = noise<T>(s.length, 8);
+  const auto weight = q.upload(weights);
+  const auto bias = q.upload(biases);
+  const auto op = [&](const AnyTensor<T>& in, const AnyTensor<T>& out) {
+    centred ? ops::layer_norm(q, in, weight, bias, out, 0.01) : ops::rms_norm(q, in, weight, out, 0.01);
+  };
+  const auto reference = [&](std::vector<double>& line) {
+    normalize(line, centred, 0.01);
+    for (Index i = 0; i < s.length; ++i) {
+      line[i] = line[i] * static_cast<double>(weights[i]) + (centred ? static_cast<double>(biases[i]) : 0);
+    }
+  };
+  expect_lines<T>(q, s, values, op, reference, relative, absolute);
+}
+
+TEST(Norms, MatchFloat64) {
+  Queue q;
+  for (const LineShape& s : row_shapes) {
+    for (const bool centred : {true, false}) {
+      expect_norm(q, s, drifting<float>(s.size(), 3, 1), centred, 0, 4e-6);
+      expect_norm(q, s, drifting<bf16>(s.size(), 3, 1), centred, 0x1p-8, 4e-6);
+    }
+  }
+}
+
+TEST(Norms, KeepALargeMeanApartFromTheVariance) {
+  Queue q;
+  for (const Index length : {1000, 70001}) {
+    // The mean itself is known only to half a unit in its last place, 0.0005.
+    expect_norm(q, {2, length}, drifting<float>(2 * length, 3, 10000), true, 0, 2e-3);
+    expect_norm(q, {2, length}, std::vector<float>(2 * length, 12345.678F), true, 0, 0);
+  }
+}
+
+TEST(Norms, TreatInfinitiesAndNanAsPyTorchDoes) {
+  Queue q;
+  for (const Index length : {5, 20000}) {
+    std::vector<float> values = noise<float>(3 * length, 1);
+    values[1] = std::numeric_limits<float>::infinity();
+    values[2 * length - 1] = std::nanf("");
+    for (const bool centred : {true, false}) expect_norm(q, {3, length}, values, centred, 0, 4e-6);
+  }
+}
+
+TEST(Norms, TakeSeveralAxesWithAnyStrides) {
+  Queue q;
+  const std::vector<float> values = noise<float>(4 * 5 * 6, 1);
+  const std::vector<float> weights = noise<float>(5 * 6, 2);
+  const auto in = q.upload(values);
+  const auto weight = q.upload(weights);
+  const auto out = poisoned<float>(q, 4 * 5 * 6);
+  const Dims shape{4, 5, 6};
+  // Packed; with neighbouring lines side by side; and with the two axes swapped, so that they form no line.
+  const Dims layouts[] = {{30, 6, 1}, {1, 24, 4}, {30, 1, 5}};
+  for (const Dims& from : layouts) {
+    for (const Dims& to : layouts) {
+      std::vector<double> plain;
+      std::vector<double> weighted;
+      for (Index row = 0; row < 4; ++row) {
+        std::vector<double> line(30);
+        for (Index i = 0; i < 30; ++i) line[i] = values[AnyLayout(shape, from).offset_of(row * 30 + i)];
+        std::vector<double> scaled = line;
+        normalize(line, true, 1e-5);
+        normalize(scaled, false, 1e-5);
+        plain.insert(plain.end(), line.begin(), line.end());
+        for (Index i = 0; i < 30; ++i) weighted.push_back(scaled[i] * double{weights[i / 6 + i % 6 * 5]});
+      }
+      const auto target = view(out.data(), shape, to);
+      ops::layer_norm(q, view(in.data(), shape, from), target, {.axes = 2});
+      EXPECT_TRUE(near(q.download(target), plain, 1e-6));
+      ops::rms_norm(q, view(in.data(), shape, from), view(weight.data(), Dims{5, 6}, Dims{1, 5}), target);
+      EXPECT_TRUE(near(q.download(target), weighted, 1e-6));
+    }
+  }
+}
+
+TEST(Norms, WorkInPlace) {
+  Queue q;
+  for (const Index length : {100, 3000}) {
+    const std::vector<float> values = noise<float>(length, 1);
+    const auto both = q.upload(values);
+    ops::layer_norm(q, both, both);
+    std::vector<double> expected(values.begin(), values.end());
+    normalize(expected, true, 1e-5);
+    EXPECT_TRUE(near(q.download(both), expected, 2e-6));
+  }
+}
+
+TEST(Norms, RefuseBadOperands) {
+  Queue q;
+  const auto in = q.upload(counting<float>(6), 2, 3);
+  const auto out = q.upload(counting<float>(6), 2, 3);
+  const auto two = q.upload(counting<float>(2));
+  const auto three = q.upload(counting<float>(3));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::rms_norm(q, in, two, out); }, "weight has shape (2)", "needs (3)"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::layer_norm(q, in, three, in, out); }, "bias has shape (2, 3)"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::rms_norm(q, in, slice(out, 1), out); }, "overlaps the weight"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::rms_norm(q, in, three); }, "output has shape (3)"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::layer_norm(q, in, out, {.axes = 3}); }, "3 axes", "1 to 2"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::layer_norm(q, in, out, {.epsilon = -1}); }, "epsilon"));
+  EXPECT_EQ(q.download(out), counting<float>(6));
+}
+
+}  // namespace
+}  // namespace tegel::test

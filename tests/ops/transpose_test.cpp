@@ -1,0 +1,69 @@
+#include <algorithm>
+
+#include "support/data.hpp"
+
+namespace tegel::test {
+namespace {
+
+/// The input is row-major, `offset` elements into its buffer, and every `step`th element is used.
+template <class T>
+void expect_permuted(const Dims& shape, const Dims& axes, Index offset = 0, Index step = 1) {
+  Queue q;
+  Dims strides = AnyLayout(shape).strides();
+  for (int axis = 0; axis < shape.size(); ++axis) strides[axis] *= step;
+  Dims new_shape;
+  Dims new_strides;
+  for (const Index axis : axes) new_shape.push_back(shape[axis]), new_strides.push_back(strides[axis]);
+  const AnyLayout permuted(new_shape, new_strides);
+  const std::vector<T> values = counting<T>(offset + permuted.size() * step);
+  const auto in = q.upload(values);
+  const auto out = q.upload(std::vector<T>(permuted.size() + 1, T(-1)));
+  ops::permute(q, view(in.data() + offset, shape, strides), view(out.data(), new_shape), axes);
+  std::vector<T> expected(permuted.size() + 1, T(-1));
+  for (Index i = 0; i < permuted.size(); ++i) expected[i] = values[offset + permuted.offset_of(i)];
+  EXPECT_TRUE(q.download(out) == expected) << to_string(shape) << " by " << to_string(axes);
+}
+
+TEST(Transpose, SwapsTwoAxes) {
+  Queue q;
+  const auto in = q.upload(counting<int>(6), 1, 2, 3);
+  const auto last_two = q.allocate<int>(1, 3, 2);
+  const auto outer_two = q.allocate<int>(3, 2, 1);
+  ops::transpose(q, in, last_two);
+  ops::transpose(q, in, outer_two, 0, -1);
+  EXPECT_EQ(q.download(last_two), (std::vector<int>{0, 3, 1, 4, 2, 5}));
+  EXPECT_EQ(q.download(outer_two), (std::vector<int>{0, 3, 1, 4, 2, 5}));
+}
+
+TEST(Transpose, TakesAnySizeAlignmentAndStride) {
+  for (const Dims& shape : {Dims{128, 192}, {136, 328}, {67, 259}, {3, 500}, {0, 9}, {1, 1}}) {
+    expect_permuted<int>(shape, {1, 0});
+    expect_permuted<int>(shape, {1, 0}, 1);
+    expect_permuted<int>(shape, {1, 0}, 0, 2);
+    expect_permuted<short>(shape, {1, 0});
+  }
+  expect_permuted<double>({66, 70}, {1, 0});
+}
+
+TEST(Permute, TakesEveryOrderOfFourAxes) {
+  std::vector<int> axes{0, 1, 2, 3};
+  do {
+    expect_permuted<int>({3, 9, 2, 70}, axes);
+  } while (std::next_permutation(axes.begin(), axes.end()));
+  expect_permuted<int>({3, 64, 2, 68}, {0, 3, 2, 1});
+}
+
+TEST(Permute, RefusesBadAxesShapesAndOverlap) {
+  Queue q;
+  const auto in = q.upload(counting<int>(4), 2, 2);
+  const auto out = q.upload(counting<int>(4), 1, 4);
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::permute(q, in, out, {0, -2}); }, "(0, -2)", "each axis once"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::permute(q, in, out, {0, 1, 2}); }, "(0, 1, 2)", "needs 2"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::transpose(q, in, out, 0, 2); }, "no axis 2 at rank 2"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::transpose(q, in, out); }, "shape (1, 4)", "needs (2, 2)"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::transpose(q, in, in); }, "overlaps"));
+  EXPECT_EQ(q.download(in), q.download(out));
+}
+
+}  // namespace
+}  // namespace tegel::test
