@@ -26,6 +26,7 @@ endif()
 include(cmake/cuda.cmake)
 include(cmake/executable.cmake)
 include(cmake/library.cmake)
+include(cmake/checker.cmake)
 
 if(TEGEL_BUILD_CLI)
   add_subdirectory(src/cli)

@@ -2,12 +2,20 @@ find_package(CLI11 REQUIRED)
 
 # Where the program finds the library that it builds users' code against.
 list(JOIN TEGEL_LINK_FILES ")path\", R\"path(" link_files)
+list(JOIN TEGEL_CHECKED_LINK_FILES ")path\", R\"path(" checked_link_files)
+list(JOIN TEGEL_CHECKED_GCC_FLAGS " " gcc_flags)
+list(JOIN TEGEL_CHECKED_CLANG_FLAGS " " clang_flags)
+string(REPLACE "SHELL:" "" clang_flags "${clang_flags}")
 file(GENERATE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/generated/installation.hpp" CONTENT "#pragma once
 namespace tegel::cli::installation {
 inline constexpr const char* version = \"${PROJECT_VERSION}\";
 inline constexpr const char* compiler = R\"path(${CMAKE_CXX_COMPILER})path\";
 inline constexpr const char* include_dir = R\"path(${PROJECT_SOURCE_DIR}/include)path\";
 inline constexpr const char* link_files[] = {R\"path(${link_files})path\"};
+inline constexpr const char* checked_link_files[] = {R\"path(${checked_link_files})path\"};
+inline constexpr const char* checked_link_flags = \"${TEGEL_CHECKED_LINK_FLAGS}\";
+inline constexpr const char* checked_gcc_flags = \"${gcc_flags}\";
+inline constexpr const char* checked_clang_flags = \"${clang_flags}\";
 }
 ")
 
@@ -16,7 +24,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(tegel_cli_support STATIC ${sources})
 target_include_directories(tegel_cli_support SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/generated")
-target_link_libraries(tegel_cli_support PRIVATE CLI11::CLI11 ${CMAKE_DL_LIBS})
+target_include_directories(tegel_cli_support PUBLIC "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(tegel_cli_support PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(tegel_cli_support PUBLIC tegel_check PRIVATE CLI11::CLI11 ${CMAKE_DL_LIBS})
 tegel_warnings(tegel_cli_support)
 
 add_executable(tegel_cli main.cpp)

@@ -67,7 +67,8 @@ class Job {
     Words key{installation::version, fs::current_path(), path_, prelude_, compiler_identity(compiler_), cpu_identity()};
     key.push_back(std::to_string(static_cast<int>(recipe_.product)));
     if (!nvcc_.empty()) key.push_back(compiler_identity({nvcc_}));
-    for (const Words& part : {compiler_, flags_, libraries_, recipe_.architectures}) append(key, part);
+    for (const Words& part : {compiler_, flags_, libraries_, recipe_.architectures, recipe_.compile_flags})
+      append(key, part);
     for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX",
                              "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"}) {
       key.push_back(environment(name));
@@ -111,13 +112,22 @@ class Job {
   Finished run_host_compiler(const fs::path& work) const {
     const auto call = [&](const Words& rest) {
       Words command = compiler_;
-      for (const Words& part : {{"-std=c++20"}, flags_, {"-x", "c++", path_}, rest}) append(command, part);
+      for (const Words& part : {{"-std=c++20"}, flags_, recipe_.compile_flags, {"-x", "c++", path_}, rest})
+        append(command, part);
       return capture(command, {"TMPDIR=" + work.string()});
     };
     Words link{"-x", "none", "-pthread", "-o", work / "program"};
     append(link, libraries_);
     append(link, link_flags_);
-    Finished compiled = call(link);
+    append(link, recipe_.link_flags);
+    const bool has_two_steps = !recipe_.compile_flags.empty();
+    Finished compiled = call(has_two_steps ? Words{"-pthread", "-c", "-o", work / "source.o"} : link);
+    if (has_two_steps && compiled.status == 0) {
+      Words command = compiler_;
+      command.push_back(work / "source.o");
+      append(command, link);
+      if (Finished linked = capture(command, {"TMPDIR=" + work.string()}); linked.status != 0) return linked;
+    }
     if (compiled.status != 0) return compiled;
     Finished listed = call({"-pthread", "-E", "-o", work / "source.ii"});
     return listed.status != 0 ? listed : compiled;
@@ -190,8 +200,8 @@ Build::Build(const Source& source, const Recipe& recipe) {
     const ScratchFolder work;
     entry_->store(work.path(), job.products(), job.run(work.path()));
   }
-  const std::string log = read_file(entry_->folder() / "log");
-  std::fwrite(log.data(), 1, log.size(), stderr);
+  const std::string warnings = recipe.prints_log ? log() : "";
+  std::fwrite(warnings.data(), 1, warnings.size(), stderr);
 }
 
 }  // namespace tegel::cli

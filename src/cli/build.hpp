@@ -29,6 +29,10 @@ struct Recipe {
   Words architectures{};  // for nvcc
   Words flags{};          // for the host compiler, after the usual ones
   Words libraries{};      // files, linked before Tegel's own
+  // For a host program. Flags that the linker must not see make its build two steps.
+  Words compile_flags{};
+  Words link_flags{};
+  bool prints_log = true;
 };
 
 /// A finished build. Its files stay as they are while it lives.
@@ -38,6 +42,7 @@ class Build {
   Build(const Source& source, const Recipe& recipe);
 
   fs::path program() const { return entry_->folder() / "program"; }
+  std::string log() const { return read_file(entry_->folder() / "log"); }
   std::string ptx() const { return read_file(entry_->folder() / "source.ptx"); }
   std::string ptxas_report() const { return read_file(entry_->folder() / "report"); }
 

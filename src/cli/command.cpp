@@ -40,4 +40,15 @@ void finish_source(Source& source, Words& arguments) {
   }
 }
 
+Words debugger_command(const std::string& text) {
+  Words command = find_program(text) ? Words{text} : split_words(text);
+  if (command.empty() || !find_program(command[0])) {
+    throw Failure("the debugger '" + (command.empty() ? text : command[0]) + "' was not found on the PATH");
+  }
+  const std::string name = fs::path(command[0]).filename();
+  if (name.find("gdb") != name.npos) command.emplace_back("--args");
+  if (name.find("lldb") != name.npos) command.emplace_back("--");
+  return command;
+}
+
 }  // namespace tegel::cli

@@ -9,7 +9,8 @@
 namespace tegel::cli {
 namespace {
 
-constexpr std::pair<const char*, Action (*)(CLI::App&)> commands[] = {{"run", define_run}};
+constexpr std::pair<const char*, Action (*)(CLI::App&)> commands[] = {
+    {"run", define_run}, {"check", define_check}, {"profile", define_profile}, {"layout", define_layout}};
 
 constexpr int wrong_call = 2;
 

@@ -43,18 +43,6 @@ int show_kernels(const Options& options) {
   return 0;
 }
 
-/// The debugger's command line, up to the program's name.
-Words debugger_command(const std::string& text) {
-  Words command = find_program(text) ? Words{text} : split_words(text);
-  if (command.empty() || !find_program(command[0])) {
-    throw Failure("the debugger '" + (command.empty() ? text : command[0]) + "' was not found on the PATH");
-  }
-  const std::string name = fs::path(command[0]).filename();
-  if (name.find("gdb") != name.npos) command.emplace_back("--args");
-  if (name.find("lldb") != name.npos) command.emplace_back("--");
-  return command;
-}
-
 int run(Options options, Words arguments) {
   finish_source(options.source, arguments);
   options.debug |= !options.debugger.empty();

@@ -68,6 +68,16 @@ class SignalRelay {
   struct sigaction before_[3];
 };
 
+int wait_for(pid_t id, const std::string& name) {
+  int status = 0;
+  while (waitpid(id, &status, 0) < 0) {
+    if (errno != EINTR) fail_with_errno("cannot wait for", name);
+  }
+  child = 0;
+  if (received != 0) throw Interrupted{received};
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
 }  // namespace
 
 void fail_with_errno(const std::string& action, const fs::path& path) {
@@ -185,14 +195,20 @@ Finished capture(const Words& command, const Words& variables) {
   errno = error;
   if (error != 0) fail_with_errno("cannot start", command[0]);
 
-  int status = 0;
-  while (waitpid(id, &status, 0) < 0) {
-    if (errno != EINTR) fail_with_errno("cannot wait for", command[0]);
-  }
-  child = 0;
-  if (received != 0) throw Interrupted{received};
-  finished.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  finished.status = wait_for(id, command[0]);
   return finished;
+}
+
+int run_and_wait(const fs::path& program, const Words& arguments, const Words& variables) {
+  std::fflush(nullptr);
+  const SignalRelay relay;
+  pid_t id = 0;
+  const int error = posix_spawn(&id, program.c_str(), nullptr, nullptr, pointers(arguments).data(),
+                                pointers(environment_with(variables)).data());
+  child = id;
+  errno = error;
+  if (error != 0) fail_with_errno("cannot start", program);
+  return wait_for(id, program);
 }
 
 void become(const fs::path& program, const Words& arguments) {

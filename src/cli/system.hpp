@@ -53,6 +53,9 @@ struct Finished {
 /// Runs a command with no input. `variables` holds NAME=VALUE entries for its environment.
 Finished capture(const Words& command, const Words& variables = {});
 
+/// Runs `program` with this process's streams, and returns its status as `Finished` has it.
+int run_and_wait(const fs::path& program, const Words& arguments, const Words& variables);
+
 /// Becomes `program`, which thereby gets this process's streams, signals and exit status.
 [[noreturn]] void become(const fs::path& program, const Words& arguments);
 

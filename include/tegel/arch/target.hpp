@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/base/checker_hooks.hpp"
 #include "tegel/base/error.hpp"
 #include "tegel/base/macros.hpp"
 
@@ -24,11 +25,35 @@ inline constexpr int sm = __CUDA_ARCH__ / 10;
 inline constexpr int sm = 0;
 #endif
 
+/// Of the compute capabilities that this file is built for, the one whose code a GPU runs; 0 if there is none.
+TEGEL_LAUNCHES inline int built_for([[maybe_unused]] int gpu_sm) {
+  int best = 0;
+#ifdef __CUDA_ARCH_LIST__
+  constexpr int ascending[] = {__CUDA_ARCH_LIST__};
+  for (const int built : ascending) best = built / 10 <= gpu_sm ? built / 10 : best;
+#endif
+  return best;
+}
+
 /// Whether the CPU back end gives a block-level kernel its real threads, and not one thread with SIMD loops.
 #ifdef TEGEL_REAL_THREADS
 inline constexpr bool cpu_runs_real_threads = true;
 #else
 inline constexpr bool cpu_runs_real_threads = false;
+#endif
+
+/// Whether kernels run under the checker.
+#ifdef TEGEL_CHECKED
+inline constexpr bool is_checked = true;
+#else
+inline constexpr bool is_checked = false;
+#endif
+
+/// Whether tensors check their coordinates, under the checker or not.
+#ifdef TEGEL_BOUNDS_CHECKS
+inline constexpr bool checks_bounds = true;
+#else
+inline constexpr bool checks_bounds = is_checked;
 #endif
 
 /// Whether, in the code being compiled, every thread of a block runs a block-level kernel.
@@ -38,7 +63,9 @@ inline constexpr bool real_threads = sm != 0 || cpu_runs_real_threads;
 template <class... Parts>
 TEGEL_FN constexpr void demand([[maybe_unused]] bool holds, [[maybe_unused]] Parts... parts) {
 #ifndef __CUDA_ARCH__
-  if (!holds) refuse(parts...);
+  if (holds) return;
+  TEGEL_TELL_CHECKER(about_to_refuse());
+  refuse(parts...);
 #endif
 }
 

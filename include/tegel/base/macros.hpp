@@ -22,8 +22,20 @@
 #endif
 
 // With TEGEL_REAL_THREADS the CPU runs block-level kernels as a GPU does. That code differs from the plain build's,
-// so it gets names of its own and a linker cannot mix the two up.
-#ifdef TEGEL_REAL_THREADS
+// so it gets names of its own and a linker cannot mix the two up. So do the checker's build, which implies it, and the
+// build with bounds checks.
+#ifdef TEGEL_CHECKED
+#ifdef __CUDACC__
+#error "a checked build runs on the CPU; compile it with g++ or clang, and use TEGEL_BOUNDS_CHECKS under nvcc"
+#endif
+#ifndef TEGEL_REAL_THREADS
+#define TEGEL_REAL_THREADS
+#endif
+#undef TEGEL_BOUNDS_CHECKS
+#define TEGEL_NAMESPACE tegel::inline checked
+#elif defined(TEGEL_BOUNDS_CHECKS)
+#define TEGEL_NAMESPACE tegel::inline bounds_checked
+#elif defined(TEGEL_REAL_THREADS)
 #define TEGEL_NAMESPACE tegel::inline real_threads
 #else
 #define TEGEL_NAMESPACE tegel

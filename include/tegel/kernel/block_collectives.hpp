@@ -15,13 +15,13 @@ TEGEL_FN constexpr int warps_of(const Thread& t) { return (t.count() + warp_size
 
 /// Lets the threads for which `gives` holds put a value in a slot, and returns read(slots) once all have.
 template <class T, class Read>
-TEGEL_FN auto through_slots(const Thread& t, bool gives, int slot, const T& value, Read read) {
+TEGEL_FN auto through_slots(bool gives, int slot, const T& value, Read read) {
   static_assert(std::is_trivially_copyable_v<T>, "threads exchange only trivially copyable values");
   T* const slots = arch::warp_slots<T>();
   if (gives) slots[slot] = value;
-  t.barrier();
+  arch::rendezvous();
   const auto result = read(slots);
-  t.barrier();
+  arch::rendezvous();
   return result;
 }
 
@@ -53,7 +53,7 @@ template <class T, class Op>
 TEGEL_FN Prefix<T> block_prefix(const Thread& t, const T& value, Op op) {
   const T scanned = warp_scan(t, value, op);
   const Maybe<T> in_warp{shuffle_lanes<arch::Shuffle::up>(t, scanned, 1), t.lane() > 0};
-  return through_slots(t, t.lane() == lanes_of(t) - 1, t.warp(), scanned, [&](const T* slots) {
+  return through_slots(t.lane() == lanes_of(t) - 1, t.warp(), scanned, [&](const T* slots) {
     Prefix<T> prefix{in_warp, slots[0]};
     for (int warp = 1; warp < warps_of(t); ++warp) {
       if (warp == t.warp()) prefix.before = OnMaybe<Op>{op}(Maybe<T>{prefix.total, true}, in_warp);
@@ -68,7 +68,7 @@ TEGEL_FN Prefix<T> block_prefix(const Thread& t, const T& value, Op op) {
 /// All threads' values combined in thread order by an associative `op`. Every thread gets the result.
 template <class T, class Op = plus>
 TEGEL_FN T block_reduce(const Thread& t, T value, Op op = {}) requires(!Viewable<T>) {
-  return detail::through_slots(t, t.lane() == 0, t.warp(), detail::reduce_to_first_lane(t, value, op),
+  return detail::through_slots(t.lane() == 0, t.warp(), detail::reduce_to_first_lane(t, value, op),
                                [&](const T* slots) {
                                  T total = slots[0];
                                  for (int warp = 1; warp < detail::warps_of(t); ++warp) total = op(total, slots[warp]);
@@ -94,7 +94,7 @@ TEGEL_FN T block_exclusive_scan(const Thread& t, T value, std::type_identity_t<T
 template <class T>
 TEGEL_FN T block_broadcast(const Thread& t, T value, int source) {
   detail::arch::demand(0 <= source && source < t.count(), "there is no thread ", source, " in a block of ", t.count());
-  return detail::through_slots(t, t.number() == source, 0, value, [](const T* slots) { return slots[0]; });
+  return detail::through_slots(t.number() == source, 0, value, [](const T* slots) { return slots[0]; });
 }
 
 /// Calls f() in one thread, and gives its result to all.

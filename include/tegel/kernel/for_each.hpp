@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/arch/turn.hpp"
 #include "tegel/kernel/scope.hpp"
 #include "tegel/layout/coord.hpp"
 
@@ -68,8 +69,9 @@ TEGEL_FN void share_out(const S& scope, const Coord<N> shape, F f) {
 /// spread over the block's threads and must not depend on each other.
 template <Scope S, int N, class F>
 TEGEL_FN void for_each(const S& scope, const Coord<N>& shape, F f) {
-  detail::share_out<N - 1>(scope, shape,
-                           [&](const Coord<N>& at) { detail::with_indices<N>([&](auto... axis) { f(at[axis]...); }); });
+  detail::share_out<N - 1>(scope, shape, [&](const Coord<N>& at) {
+    detail::with_indices<N>([&](auto... axis) { TEGEL_IN_TURN(f)(at[axis]...); });
+  });
 }
 
 /// The same for i from 0 up to `count`.
@@ -81,7 +83,7 @@ TEGEL_FN void for_each(const S& scope, N count, F f) {
 /// Calls f() in one thread of the block.
 template <Scope S, class F>
 TEGEL_FN void once(const S& scope, F f) {
-  if (detail::thread_of(scope).number() == 0) f();
+  if (detail::thread_of(scope).number() == 0) TEGEL_IN_TURN(f)();
 }
 
 }  // namespace TEGEL_NAMESPACE

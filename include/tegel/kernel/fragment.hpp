@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/arch/turn.hpp"
 #include "tegel/kernel/spread.hpp"
 
 namespace TEGEL_NAMESPACE {
@@ -72,8 +73,9 @@ TEGEL_FN void visit_held(const S& scope, Visit f) {
 /// Calls f(element, row, col) for each element, in the thread that holds it. The element is passed by reference.
 template <Scope S, detail::AnyFragment F, class Visit>
 TEGEL_FN void for_each(const S& blk, F& fragment, Visit f) {
-  detail::visit_held<std::remove_const_t<F>>(blk,
-                                             [&](int i, int j, int row, int col) { f(fragment.held[i][j], row, col); });
+  detail::visit_held<std::remove_const_t<F>>(blk, [&](int i, int j, int row, int col) {
+    TEGEL_IN_TURN(f)(fragment.held[i][j], row, col);
+  });
 }
 
 /// Calls f(a_element, b_element, row, col), for two fragments that differ at most in their element type.
@@ -82,8 +84,9 @@ TEGEL_FN void for_each(const S& blk, A& a, B& b, Visit f) {
   static_assert(std::is_same_v<typename A::RowSpread, typename B::RowSpread> &&
                     std::is_same_v<typename A::ColSpread, typename B::ColSpread>,
                 "for_each needs two fragments of the same shape, threads and spread");
-  detail::visit_held<std::remove_const_t<A>>(
-      blk, [&](int i, int j, int row, int col) { f(a.held[i][j], b.held[i][j], row, col); });
+  detail::visit_held<std::remove_const_t<A>>(blk, [&](int i, int j, int row, int col) {
+    TEGEL_IN_TURN(f)(a.held[i][j], b.held[i][j], row, col);
+  });
 }
 
 }  // namespace TEGEL_NAMESPACE

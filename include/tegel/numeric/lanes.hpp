@@ -41,7 +41,10 @@ class LaneChoice : public Vec<T, sizeof...(I)> {
   using Value = Vec<T, sizeof...(I)>;
 
  public:
-  TEGEL_FN constexpr explicit LaneChoice(Vec<T, N>& source) : Value(gather_lanes<I...>(source)), source_(&source) {}
+  TEGEL_FN constexpr explicit LaneChoice(Vec<T, N>& source)
+      : Value((TEGEL_TELL_CHECKER(begin_snapshot()), gather_lanes<I...>(source))), source_(&source) {
+    TEGEL_TELL_CHECKER(end_snapshot());
+  }
   LaneChoice(const LaneChoice&) = default;
 
   // NOLINTBEGIN(bugprone-unhandled-self-assignment): both only copy lanes.
@@ -66,6 +69,7 @@ class LaneChoice : public Vec<T, sizeof...(I)> {
   TEGEL_FN constexpr LaneChoice& write(const Value& value) {
     constexpr unsigned chosen = ((I < N ? 1U << I : 0U) | ...);
     static_assert(chosen == ((I < N ? 1U << I : 0U) + ...), "a swizzle that is written to must not repeat a lane");
+    TEGEL_TELL_CHECKER(forget_snapshot());
     *this = value;
     Vec<T, N> staged{};
     int next = 0;
@@ -106,6 +110,7 @@ inline constexpr int nth_lane = [] {
 template <class T, int N, int... I>
 template <int... J>
 TEGEL_FN constexpr decltype(auto) LaneChoice<T, N, I...>::choose() const {
+  TEGEL_TELL_CHECKER(forget_snapshot());
   return choose_lanes<nth_lane<J, I...>...>(*source_);
 }
 

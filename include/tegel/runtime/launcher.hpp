@@ -7,6 +7,9 @@
 #ifdef __CUDACC__
 #include "tegel/runtime/cuda_launch.hpp"
 #endif
+#ifdef TEGEL_CHECKED
+#include "tegel/runtime/checked_launch.hpp"
+#endif
 
 namespace TEGEL_NAMESPACE {
 
@@ -23,6 +26,13 @@ struct LaunchOptions {
 };
 
 namespace detail {
+
+// Whether this file's launches can reach a GPU. It differs between compilers, so it has internal linkage.
+#ifdef __CUDACC__
+constexpr bool compiled_by_nvcc = true;
+#else
+constexpr bool compiled_by_nvcc = false;
+#endif
 
 /// A launch that has passed every check that needs no compiled kernel.
 template <class Call, int MaxThreads, int MinBlocks, Target Where>
@@ -51,7 +61,11 @@ class Launcher {
     dispatch<void>(
         [&](hooks::CpuBackend& cpu) {
           if constexpr (Where != Target::cuda) {
+#ifdef TEGEL_CHECKED
+            if (!empty) CheckedWork<Call>{grid, work_.call}.launch(cpu);
+#else
             if (!empty) cpu.run(work_.plan(shared_bytes_));
+#endif
           }
         },
         [&](auto& entry, auto& gpu) {
@@ -62,7 +76,8 @@ class Launcher {
   TEGEL_LAUNCHES Occupancy occupancy() const {
     return dispatch<Occupancy>(
         [&](hooks::CpuBackend& cpu) {
-          return Occupancy{1, cpu.device.compute_units, shared_bytes_};
+          const int blocks = cluster_size_of(work_.grid);
+          return Occupancy{blocks, Index{blocks} * cpu.device.compute_units, shared_bytes_};
         },
         [&](auto& entry, auto& gpu) { return entry.occupancy(gpu, work_.grid, shared_bytes_); });
   }

@@ -4,6 +4,10 @@
 
 #include "tegel/runtime/backend.hpp"
 
+#ifdef TEGEL_CHECKED
+#include "tegel/runtime/checker.hpp"
+#endif
+
 // From a device's name to its back end.
 namespace TEGEL_NAMESPACE::detail {
 
@@ -27,6 +31,10 @@ namespace TEGEL_NAMESPACE::detail {
   for (const char c : given) {
     if (static_cast<unsigned char>(c) > ' ') name += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   }
+#ifdef TEGEL_CHECKED
+  // The checker stands in for every device, so that a program need not change.
+  if (name.empty() || name == "cpu" || name == "cuda" || name == "cuda:0") return hooks::checker::open();
+#endif
   if (std::string why_none; name.empty()) {
     name = hooks::cuda_door != nullptr && hooks::cuda_door->count_devices(why_none) > 0 ? "cuda" : "cpu";
   }

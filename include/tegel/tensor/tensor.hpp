@@ -2,8 +2,9 @@
 
 #include <cstddef>
 
+#include "tegel/layout/nested.hpp"
 #include "tegel/layout/packed.hpp"
-#include "tegel/layout/swizzle.hpp"
+#include "tegel/tensor/bounds.hpp"
 #include "tegel/tensor/edge.hpp"
 
 namespace TEGEL_NAMESPACE {
@@ -23,6 +24,8 @@ template <class To, class From>
 TEGEL_FN constexpr bool always_fits() {
   if constexpr (std::is_same_v<To, From> || is_swizzled<To> || is_swizzled<From> || To::rank != From::rank) {
     return std::is_same_v<To, From>;
+  } else if constexpr (To::is_nested || From::is_nested) {
+    return false;
   } else {
     for (int i = 0; i < To::rank; ++i) {
       const Index extent = To::static_extent(i);
@@ -47,7 +50,7 @@ concept MayConvert = SameOrMoreConst<T, U> && L::rank == M::rank &&
 /// Whether all do, given what each promises of its alignment.
 template <class T, class L, int Align, class M, int A>
 TEGEL_FN constexpr bool always_converts() {
-  for (int i = 0; i < L::rank; ++i) {
+  for (int i = 0; i < L::rank && !L::is_nested; ++i) {
     const bool forgotten = L::static_stride(i) == dyn && M::static_stride(i) != dyn;
     if (forgotten && M::static_stride(i) * Index{sizeof(T)} % Align != 0) return false;
   }
@@ -75,15 +78,15 @@ class Tensor {
   constexpr Tensor() = default;
 
   /// Refused where the address or a stride is misaligned.
-  TEGEL_FN Tensor(T* data, const L& layout) : data_(data), layout_(layout) { demand_aligned(); }
+  TEGEL_FN Tensor(T* data, const L& layout) : layout_(layout), data_(data) { demand_aligned(); }
 
-  TEGEL_FN constexpr Tensor(detail::Trusted, T* data, const L& layout) : data_(data), layout_(layout) {}
+  TEGEL_FN constexpr Tensor(detail::Trusted, T* data, const L& layout) : layout_(layout), data_(data) {}
 
   /// A conversion that cannot fail is implicit.
   template <class U, class M, int A>
   TEGEL_FN constexpr Tensor(const Tensor<U, M, A>& other) requires(
       detail::MayConvert<T, L, U, M>&& detail::always_converts<T, L, Align, M, A>())
-      : data_(other.data()), layout_(converted(other.layout(), detail::Trusted{})) {}
+      : layout_(converted(other.layout(), detail::Trusted{})), data_(other.data()) {}
 
   /// Any other is explicit, and refused where the shape, strides or alignment do not fit.
   template <class U, class M, int A>
@@ -93,11 +96,16 @@ class Tensor {
 
   /// The element at a coordinate, which must lie inside the tensor.
   template <class... I>
-  TEGEL_FN constexpr T& operator()(I... coordinate) const {
+  TEGEL_ELEMENT_ACCESS constexpr T& operator()(I... coordinate) const {
     static_assert(sizeof...(I) == rank,
                   "a tensor takes one index for each axis: t(i) for a Span, t(i, j) for a Matrix");
     static_assert((Integer<I> && ...), "a tensor's index must be an integer");
     if constexpr (sizeof...(I) == rank && (Integer<I> && ...)) {
+#ifdef TEGEL_CHECKED
+      if (!__builtin_is_constant_evaluated() && !detail::lies_inside(layout_, coordinate...)) {
+        return *static_cast<T*>(detail::report_outside(*this, coordinate...));
+      }
+#endif
       return data_[layout_(coordinate...)];
     } else {
       return *data_;
@@ -148,8 +156,9 @@ class Tensor {
   /// The bytes, a power of two up to 256, to which every run of neighbouring elements is aligned.
   TEGEL_FN int alignment() const {
     auto bits = reinterpret_cast<std::uintptr_t>(data_);
-    unroll<rank>([&](auto axis) {
-      if (stride(axis) != 1 && extent(axis) > 1) bits |= static_cast<std::uint64_t>(stride(axis)) * sizeof(T);
+    const auto& flat = layout_.leaves();
+    unroll<L::Leaves::rank>([&](auto i) {
+      if (flat.stride(i) != 1 && flat.extent(i) > 1) bits |= static_cast<std::uint64_t>(flat.stride(i)) * sizeof(T);
     });
     if constexpr (detail::is_swizzled<L>) bits |= (layout_.origin.value | L::swizzle_type::run) * sizeof(T);
     return detail::alignment_of(bits);
@@ -164,7 +173,8 @@ class Tensor {
     if constexpr (std::is_same_v<L, M>) {
       return layout;
     } else {
-      return L(trust..., layout.shape(), layout.strides());
+      static_assert(detail::same_nesting<L, M>(), "a tensor converts only to a layout that is nested like its own");
+      return L(trust..., layout.leaves().shape(), layout.leaves().strides());
     }
   }
 
@@ -178,15 +188,18 @@ class Tensor {
     detail::arch::demand(data_ != nullptr, "the address is null, but the shape ", shape(), " has elements");
     const int found = detail::alignment_of(reinterpret_cast<std::uintptr_t>(data_));
     detail::arch::demand(found >= needed, "the address is aligned to ", found, " bytes, but its type needs ", needed);
-    unroll<rank>([&]<Index I>(Const<I>) {
-      const auto bytes = static_cast<Index>(static_cast<std::uint64_t>(stride(I)) * sizeof(T));
-      detail::arch::demand(Const<L::static_stride(I)>::value != dyn || extent(I) == 1 || bytes % needed == 0, "axis ",
-                           I, " has a stride of ", bytes, " bytes, but its type needs alignment to ", needed);
+    using Leaves = typename L::Leaves;
+    const Leaves& flat = layout_.leaves();
+    unroll<Leaves::rank>([&]<Index I>(Const<I>) {
+      const auto bytes = static_cast<Index>(static_cast<std::uint64_t>(flat.stride(I)) * sizeof(T));
+      detail::arch::demand(Const<Leaves::static_stride(I)>::value != dyn || flat.extent(I) == 1 || bytes % needed == 0,
+                           "axis ", I, " has a stride of ", bytes, " bytes, but its type needs alignment to ", needed);
     });
   }
 
-  T* data_ = nullptr;
+  // An empty member must come first: anywhere else nvcc gives it room on the GPU but not on the host.
   [[no_unique_address]] L layout_{};
+  T* data_ = nullptr;
 };
 
 template <class T>

@@ -35,13 +35,26 @@ TEGEL_FN void move_lanes(T* to, const T* from) {
 }
 
 /// Whether a GPU can move the vector at `at` whole. A CPU needs no such test: its vector moves take any address.
+/// The checker follows the GPU, but goes lane by lane to find those that lie outside.
 template <int N, class View>
 TEGEL_FN bool moves_whole([[maybe_unused]] const View& t, [[maybe_unused]] const Coord<View::rank>& at) {
-  if constexpr (arch::sm == 0 || is_swizzled<typename View::layout_type>) {
+  if constexpr ((arch::sm == 0 && !arch::is_checked) || is_swizzled<typename View::layout_type> ||
+                View::layout_type::is_nested) {
     return false;
   } else {
+    if (arch::checks_bounds && !holds_vector<N>(t, at)) return false;
     constexpr std::size_t size = sizeof(Vec<typename View::value_type, N>);
     return t.stride(View::rank - 1) == 1 && reinterpret_cast<std::uintptr_t>(&t(at)) % (size < 16 ? size : 16) == 0;
+  }
+}
+
+/// The same for a vector that is promised to be aligned.
+template <int N, class View>
+TEGEL_FN bool aligned_moves_whole([[maybe_unused]] const View& t, [[maybe_unused]] const Coord<View::rank>& at) {
+  if constexpr (arch::checks_bounds) {
+    return moves_whole<N>(t, at);
+  } else {
+    return arch::sm != 0;
   }
 }
 
@@ -141,7 +154,7 @@ template <int N, class U = void, Viewable V>
 TEGEL_FN auto load_aligned(V&& source, detail::CoordIn<V> at) {
   const auto t = source.view();
   detail::demand_aligned_vector<N>(t, at);
-  return detail::cast_lanes<detail::Loaded<U, V>>(detail::read_vector<N>(t, at, detail::arch::sm != 0));
+  return detail::cast_lanes<detail::Loaded<U, V>>(detail::read_vector<N>(t, at, detail::aligned_moves_whole<N>(t, at)));
 }
 
 /// Writes the lanes from `at` on, converted to the tensor's type, at any address and stride. All must lie inside.
@@ -172,7 +185,7 @@ template <Viewable V, class U, int N>
 TEGEL_FN void store_aligned(V&& target, detail::CoordIn<V> at, const Vec<U, N>& value) {
   const auto t = target.view();
   detail::demand_aligned_vector<N>(t, at);
-  detail::write_vector(t, at, value, detail::arch::sm != 0, [](int) { return true; });
+  detail::write_vector(t, at, value, detail::aligned_moves_whole<N>(t, at), [](int) { return true; });
 }
 
 /// A tensor of vectors as one of their lanes, N times as long on the last axis: the inverse of `vectorize`.

@@ -6,9 +6,14 @@
 
 namespace TEGEL_NAMESPACE::detail::arch {
 
-// The CPU has one kind of memory, so any address can play either part.
+// The CPU has one kind of memory, so any address can play either part. Only the checker tells them apart.
+#ifdef TEGEL_CHECKED
+using hooks::checker::is_global;
+using hooks::checker::is_shared;
+#else
 TEGEL_FN bool is_shared(const void* /*address*/) { return true; }
 TEGEL_FN bool is_global(const void* /*address*/) { return true; }
+#endif
 
 /// Refuses what would fault on a GPU, so that the CPU's tests cover the choice of access widths.
 template <int Bytes>
@@ -31,6 +36,9 @@ TEGEL_FN void store_aligned(void* memory, const void* value) {
   std::memcpy(memory, value, Bytes);
 }
 
+/// As `store_aligned<16>`, for where a GPU's compiler would split that.
+TEGEL_FN void store_16_whole(void* memory, const void* value) { store_aligned<16>(memory, value); }
+
 inline constexpr bool has_async_copy = true;
 
 /// Starts a copy of 4, 8 or 16 aligned bytes. Past `valid_bytes` nothing is read and zeros are written.
@@ -38,15 +46,18 @@ template <int Bytes>
 TEGEL_FN void copy_async(void* shared, const void* global, int valid_bytes = Bytes) {
   demand_aligned<Bytes>(shared);
   demand_aligned<Bytes>(global);
+  if constexpr (is_checked) return hooks::checker::copy_async(shared, global, Bytes, valid_bytes);
   if (valid_bytes > 0) std::memcpy(shared, global, valid_bytes);
   std::memset(static_cast<char*>(shared) + valid_bytes, 0, Bytes - valid_bytes);
 }
 
 /// Closes a group of the copies that this thread has started.
-TEGEL_FN void commit_copies() {}
+TEGEL_FN void commit_copies() { TEGEL_TELL_CHECKER(commit_copies()); }
 
 /// Waits until at most `Pending` of this thread's newest groups are unfinished.
 template <int Pending>
-TEGEL_FN void wait_copies() {}
+TEGEL_FN void wait_copies() {
+  TEGEL_TELL_CHECKER(wait_copies(Pending));
+}
 
 }  // namespace TEGEL_NAMESPACE::detail::arch

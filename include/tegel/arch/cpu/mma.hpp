@@ -43,7 +43,9 @@ TEGEL_FN void mma(const std::uint32_t (&a)[4], const std::uint32_t (&b)[2], floa
   constexpr Index k = Input == MmaInput::tf32 ? 8 : 16;
   constexpr hooks::Element half = Input == MmaInput::f16 ? hooks::Element::f16 : hooks::Element::bf16;
   constexpr hooks::Element element = Input == MmaInput::tf32 ? hooks::Element::tf32 : half;
+  TEGEL_TELL_CHECKER(stop_watching());
   hooks::multiply_add(2, 2, k, {rows, element, k, 1}, {cols, element, 1, k}, c, 2);
+  TEGEL_TELL_CHECKER(start_watching());
 }
 
 }  // namespace TEGEL_NAMESPACE::detail::arch

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 #include "tegel/arch/target.hpp"
 
 namespace TEGEL_NAMESPACE::detail::arch {
@@ -44,6 +46,8 @@ TEGEL_FN void copy_aligned(T* to, const T* from) {
                                     std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint8_t>>;
     using Simd [[gnu::vector_size(Bytes), gnu::may_alias]] = Lane;
     *reinterpret_cast<Simd*>(to) = *reinterpret_cast<const Simd*>(from);
+  } else if constexpr (is_checked) {
+    std::memcpy(static_cast<void*>(to), from, Bytes);  // the built-in could be expanded where the checker cannot see it
   } else {
     __builtin_memcpy(static_cast<void*>(to), from, Bytes);
   }

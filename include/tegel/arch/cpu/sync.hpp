@@ -7,12 +7,23 @@
 
 namespace TEGEL_NAMESPACE::detail::arch {
 
-TEGEL_FN void block_barrier() { hooks::block_barrier(); }
+#ifdef TEGEL_CHECKED
+namespace scheduler = hooks::checker;
+using hooks::checker::rendezvous;
+using hooks::checker::warp_barrier;
+#else
+namespace scheduler = hooks;
+/// A block barrier inside a collective. Kernels may not count on it to order their own accesses.
+TEGEL_FN void rendezvous() { hooks::block_barrier(); }
+TEGEL_FN void warp_barrier() { hooks::warp_exchange("", 1); }
+#endif
+
+TEGEL_FN void block_barrier() { scheduler::block_barrier(); }
 
 template <class T>
 TEGEL_FN const hooks::WarpExchange& exchange(const T& value) {
   static_assert(sizeof(T) <= hooks::WarpExchange::lane_bytes);
-  return hooks::warp_exchange(&value, sizeof(T));
+  return scheduler::warp_exchange(&value, sizeof(T));
 }
 
 /// Replaces `value` by what `lane` gave, if it took part.
@@ -22,8 +33,6 @@ TEGEL_FN void take(const hooks::WarpExchange& warp, int lane, T& value) {
     std::memcpy(static_cast<void*>(&value), warp.values[lane], sizeof(T));
   }
 }
-
-TEGEL_FN void warp_barrier() { exchange(false); }
 
 /// A bit for each lane that voted true.
 TEGEL_FN std::uint32_t ballot(bool vote) {
@@ -44,11 +53,12 @@ TEGEL_FN T shuffle(T value, int operand, int lane) {
   return value;
 }
 
-/// Room for one T from each warp, shared by the block. All of a block's threads run on one worker.
+/// Room for one T from each warp, shared by the block. All of a cluster's threads run on one worker.
 template <class T>
 TEGEL_FN T* warp_slots() {
-  alignas(T) static thread_local unsigned char slots[32 * sizeof(T)];
-  return reinterpret_cast<T*>(slots);
+  alignas(T) static thread_local unsigned char slots[hooks::max_cluster_blocks][32 * sizeof(T)];
+  if constexpr (is_checked) return static_cast<T*>(hooks::checker::block_storage(slots, sizeof slots[0]));
+  return reinterpret_cast<T*>(slots[hooks::cluster().rank]);
 }
 
 }  // namespace TEGEL_NAMESPACE::detail::arch

@@ -10,6 +10,7 @@ namespace TEGEL_NAMESPACE::detail::arch {
 inline constexpr unsigned all_lanes = 0xffffffffU;
 
 TEGEL_FN void block_barrier() { __syncthreads(); }
+TEGEL_FN void rendezvous() { __syncthreads(); }
 TEGEL_FN void warp_barrier() { __syncwarp(); }
 TEGEL_FN std::uint32_t ballot(bool vote) { return __ballot_sync(all_lanes, vote); }
 

@@ -1,0 +1,51 @@
+# The checker, and the target tegel::checked, which builds a program for it.
+
+# libbacktrace comes with GCC, in a folder of its own that clang searches for libraries but not for headers.
+execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libbacktrace.a OUTPUT_VARIABLE _tegel_backtrace
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+cmake_path(GET _tegel_backtrace PARENT_PATH _tegel_backtrace)
+find_library(TEGEL_BACKTRACE_LIBRARY NAMES libbacktrace.a backtrace HINTS "${_tegel_backtrace}")
+find_file(TEGEL_BACKTRACE_HEADER backtrace.h HINTS "${_tegel_backtrace}/include")
+find_path(TEGEL_JSON_INCLUDE nlohmann/json.hpp)
+if(NOT TEGEL_BACKTRACE_LIBRARY OR NOT TEGEL_BACKTRACE_HEADER OR NOT TEGEL_JSON_INCLUDE)
+  if(TEGEL_BUILD_CLI)
+    message(FATAL_ERROR "The tegel program needs libbacktrace, which comes with g++, and nlohmann/json. Install them, "
+                        "or turn TEGEL_BUILD_CLI off.")
+  endif()
+  message(STATUS "Tegel: no libbacktrace or no nlohmann/json, and so no tegel::checked")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/check/*.cpp")
+add_library(tegel_check STATIC ${sources})
+set_target_properties(tegel_check PROPERTIES POSITION_INDEPENDENT_CODE ON
+                                             ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+target_include_directories(tegel_check PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_include_directories(tegel_check SYSTEM PRIVATE "${TEGEL_JSON_INCLUDE}")
+target_compile_definitions(tegel_check PRIVATE "TEGEL_BACKTRACE_HEADER=\"${TEGEL_BACKTRACE_HEADER}\""
+                                               "$<TARGET_PROPERTY:tegel,COMPILE_DEFINITIONS>")
+target_compile_options(tegel_check PRIVATE -O2 -fno-semantic-interposition)
+target_link_libraries(tegel_check PUBLIC tegel PRIVATE "${TEGEL_BACKTRACE_LIBRARY}" ${CMAKE_DL_LIBS}
+                                                       $<TARGET_NAME_IF_EXISTS:Boost::context>)
+tegel_warnings(tegel_check)
+
+# The compiler reports each access and each misaligned pointer, to the checker and not to a sanitizer's library. More
+# optimisation than this would merge stores and delete spin loops, and a built-in memcpy would go unseen.
+set(_tegel_checked -DTEGEL_CHECKED -g -gdwarf-4 -fsanitize=thread,alignment -fno-lto -U_FORTIFY_SOURCE
+    -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset -Wdouble-promotion -Wsign-compare)
+set(TEGEL_CHECKED_GCC_FLAGS ${_tegel_checked} -Og --param=tsan-distinguish-volatile=1 -Wno-tsan)
+set(TEGEL_CHECKED_CLANG_FLAGS ${_tegel_checked} -O0 -mllvm=-tsan-instrument-read-before-write
+    -mllvm=-tsan-distinguish-volatile)
+list(TRANSFORM TEGEL_CHECKED_CLANG_FLAGS REPLACE "^-mllvm=" "SHELL:-mllvm ")
+set(TEGEL_CHECKED_LINK_FLAGS -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset)
+set(TEGEL_CHECKED_LINK_FILES "$<TARGET_FILE:tegel_check>" "${TEGEL_BACKTRACE_LIBRARY}")
+
+add_library(tegel_checked INTERFACE)
+add_library(tegel::checked ALIAS tegel_checked)
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  target_compile_options(tegel_checked INTERFACE ${TEGEL_CHECKED_CLANG_FLAGS})
+else()
+  target_compile_options(tegel_checked INTERFACE ${TEGEL_CHECKED_GCC_FLAGS})
+endif()
+target_link_options(tegel_checked INTERFACE ${TEGEL_CHECKED_LINK_FLAGS})
+target_link_libraries(tegel_checked INTERFACE tegel_check)

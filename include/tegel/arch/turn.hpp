@@ -1,0 +1,30 @@
+#pragma once
+
+#include "tegel/arch/target.hpp"
+
+/// The callback `f` of `for_each` or `once`, about to be called. The checker learns where each call begins and ends.
+#ifndef TEGEL_CHECKED
+#define TEGEL_IN_TURN(f) f
+#else
+#define TEGEL_IN_TURN(f) \
+  ::tegel::detail::arch::InTurn<decltype(f)> { f }
+
+namespace TEGEL_NAMESPACE::detail::arch {
+
+template <class F>
+struct InTurn {
+  F& f;
+
+  // A frame of its own sets the callback's locals apart from the kernel's.
+  template <class... Arguments>
+  [[gnu::noinline]] void operator()(Arguments&&... arguments) const {
+    const hooks::checker::Lent lent[] = {{&f, sizeof f}, {&arguments, sizeof arguments}...};
+    hooks::checker::Turn turn{__builtin_dwarf_cfa(), lent, 1 + sizeof...(arguments), nullptr};
+    hooks::checker::begin_turn(turn);
+    f(static_cast<Arguments&&>(arguments)...);
+    hooks::checker::end_turn(turn);
+  }
+};
+
+}  // namespace TEGEL_NAMESPACE::detail::arch
+#endif

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+
+#include "tegel/base/scheduler_hooks.hpp"
+
+/// In a checked build, calls the hook `call` at run time. In any other it is nothing at all.
+#ifdef TEGEL_CHECKED
+#define TEGEL_TELL_CHECKER(call) (__builtin_is_constant_evaluated() ? void() : ::tegel::hooks::checker::call)
+#else
+#define TEGEL_TELL_CHECKER(call) void()
+#endif
+
+// What checked kernels tell the checker in src/check. Loads, stores and atomics need no call here: the compiler reports
+// them. All of these are harmless outside a kernel, unless they wait.
+namespace tegel::hooks::checker {
+
+/// Around work that is the library's own and not the kernel's. Both calls stand in one function.
+void stop_watching();
+void start_watching();
+
+/// The library is about to throw, because it refuses a call or because a `require` failed.
+void about_to_refuse();
+void about_to_fail();
+
+/// Reports a coordinate outside a tensor, and returns room for a harmless element.
+void* outside(const void* data, const Index* coordinate, const Index* shape, int rank, std::size_t element_bytes);
+
+/// As the scheduler's hooks. Only the two barriers order memory; `rendezvous` is a collective's own block barrier.
+void block_barrier();
+void rendezvous();
+void warp_barrier();
+const WarpExchange& warp_exchange(const void* value, std::size_t bytes);
+
+/// Room that the block's threads share, the same for each `key`. It is not watched.
+void* block_storage(const void* key, std::size_t bytes);
+
+/// Whether an address lies in the block's shared memory; and whether it lies neither there nor in the thread's own.
+bool is_shared(const void* address);
+bool is_global(const void* address);
+
+/// cp.async. A copy lands at the wait that covers it, and no sooner.
+void copy_async(void* shared, const void* global, int bytes, int valid_bytes);
+void commit_copies();
+void wait_copies(int pending);
+
+/// The reads that fill a swizzle count only if it is not then assigned to.
+void begin_snapshot();
+void end_snapshot();
+void forget_snapshot();
+
+/// Around a callback that one thread runs for its block. Of the locals above `frame` it may write only `lent`.
+struct Lent {
+  const volatile void* data;
+  std::size_t bytes;
+};
+struct Turn {
+  const void* frame;
+  const Lent* lent;
+  std::size_t count;
+  const Turn* outer;
+};
+void begin_turn(Turn& turn);
+void end_turn(const Turn& turn);
+
+}  // namespace tegel::hooks::checker

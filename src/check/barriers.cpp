@@ -1,0 +1,132 @@
+#include <algorithm>
+#include <cstring>
+
+#include "scheduler.hpp"
+
+// The scheduler's waits. One that some threads skip is reported, and opens once nobody else can arrive.
+namespace tegel::check {
+namespace {
+
+using State = Thread::State;
+
+/// A wait takes about as long as this many accesses.
+constexpr int wait_steps = 8;
+
+void demand_blocks(const Launch& launch) {
+  if (launch.exact[0] == 0) return;
+  throw KernelError("a kernel on Grid::over reached a barrier or a collective; give its Grid .blocks and .threads");
+}
+
+}  // namespace
+
+bool Scheduler::skips(Site site) {
+  const CheckOptions& options = session_.options;
+  if (!options.list_waits && options.skip_wait.empty()) return false;
+  const auto [entry, is_new] = skipped_.try_emplace(site);
+  if (!is_new) return entry->second;
+  // The first frame outside arch/ is the public call itself, and the next one made it.
+  const std::vector<Frame>& frames = frames_of(site);
+  const auto call = std::ranges::find_if(frames, [](const Frame& frame) { return !frame.header.starts_with("arch/"); });
+  if (frames.end() - call < 2 || call[1].header.starts_with("kernel/")) return false;
+  const std::string line = line_text(call[1].file, call[1].line);
+  std::vector<std::string>& waits = session_.report.waits;
+  if (options.list_waits && std::ranges::find(waits, line) == waits.end()) waits.push_back(line);
+  return entry->second = line == options.skip_wait;
+}
+
+void Scheduler::block_barrier(Thread& t, Site site, bool orders) {
+  demand_blocks(launch_);
+  if (orders && skips(site)) return;
+  step(t, site, wait_steps);
+  t.site = site;
+  if (t.block->at_barrier++ == 0) t.block->orders = orders;
+  rest(t, State::at_barrier);
+  pause(t);
+}
+
+const hooks::WarpExchange& Scheduler::warp_exchange(Thread& t, Site site, bool orders, const void* value,
+                                                    std::size_t bytes) {
+  demand_blocks(launch_);
+  Warp& warp = warp_of(t);
+  if (orders && skips(site)) return warp.sides[0];
+  step(t, site, wait_steps);
+  hooks::WarpExchange& exchange = warp.sides[warp.side];
+  std::memcpy(exchange.values[t.number % warp_size], value, bytes);
+  t.site = site;
+  warp.waiting |= 1U << t.number % warp_size;
+  warp.orders = orders;
+  rest(t, State::in_warp);
+  pause(t);
+  return exchange;
+}
+
+/// The running thread waits or ends, which may be what others wait for.
+void Scheduler::rest(Thread& t, State state) {
+  Block& block = *t.block;
+  client_.settle(t);
+  t.state = state;
+  --block.running;
+  if (Warp& warp = warp_of(t); --warp.running == 0) {
+    if (session_.options.profile) profiler_.flush(block, t.number / warp_size);
+    if (warp.waiting != 0) open_warp(block, t.number / warp_size);
+  }
+  if (block.running > 0) return;
+  if (block.at_barrier > 0) return open_barrier(block);
+  block.is_resident = false;
+  --resident_;
+  oldest_ = INT64_MAX;
+  for (const Block& other : blocks_) oldest_ = other.is_resident ? std::min(oldest_, other.number) : oldest_;
+  if (resident_ > 0) admit();
+}
+
+/// Checks that these threads all wait in one place, and lets them pool what they have acquired.
+void Scheduler::gather(Block& block, int first, int end, State state, bool orders) {
+  Thread* leader = nullptr;
+  Knowledge pooled;
+  for (int i = first; i < end; ++i) {
+    Thread& t = block.threads[i];
+    if (t.state != state) continue;
+    if (leader == nullptr) leader = &t;
+    if (orders && t.knows) pooled.learn(t.knows);
+  }
+  std::vector<const Thread*> missing;
+  for (int i = first; i < end; ++i) {
+    Thread& t = block.threads[i];
+    if (t.state != State::stopped && (t.state != state || t.site != leader->site)) missing.push_back(&t);
+    if (pooled && t.state == state) t.knows = pooled;
+  }
+  if (!missing.empty()) reporter_.divergence(*leader, missing, end - first);
+}
+
+void Scheduler::open_warp(Block& block, int number) {
+  Warp& warp = block.warps[number];
+  const int first = number * warp_size;
+  const int end = std::min(first + warp_size, static_cast<int>(block.threads.size()));
+  gather(block, first, end, State::in_warp, warp.orders);
+  if (warp.orders) warp.synced = ++block.now;
+  warp.sides[warp.side].lanes = std::exchange(warp.waiting, 0);
+  warp.side ^= 1;
+  // These lanes go first, while their stacks are still in the cache.
+  for (int i = end - 1; i >= first; --i) {
+    Thread& t = block.threads[i];
+    if (t.state != State::in_warp) continue;
+    t.state = State::running;
+    ++warp.running;
+    ++block.running;
+    ready_.push_front(&t);
+  }
+}
+
+void Scheduler::open_barrier(Block& block) {
+  gather(block, 0, static_cast<int>(block.threads.size()), State::at_barrier, block.orders);
+  (block.orders ? block.synced : block.met) = ++block.now;
+  block.running = std::exchange(block.at_barrier, 0);
+  for (Thread& t : block.threads) {
+    if (t.state != State::at_barrier) continue;
+    t.state = State::running;
+    ++warp_of(t).running;
+    ready_.push_back(&t);
+  }
+}
+
+}  // namespace tegel::check

@@ -1,0 +1,130 @@
+#include <algorithm>
+
+#include "report_format.hpp"
+#include "reporter.hpp"
+
+// The words for an access that is wrong by itself.
+namespace tegel::check {
+
+using detail::text;
+
+void Reporter::outside_tensor(Thread& t, Site site, std::uintptr_t data, const Index* coordinate, const Index* shape,
+                              int rank) {
+  const Access access{data, 0, Action::read, site};
+  report(t, Problem::bounds, access, 0, [&] {
+    const std::vector<Index> at(coordinate, coordinate + rank);
+    const std::vector<Index> ends(shape, shape + rank);
+    int axis = 0;
+    while (at[axis] >= 0 && at[axis] < ends[axis]) ++axis;
+    const std::string extent = (rank == 1 ? "extent " : "extents ") + list_text(ends);
+    const std::string where = rank == 1 ? "" : text(" on axis ", axis);
+
+    int whole = 0;
+    for (int n = 1; n < std::ssize(launch_.parameters) && whole == 0; ++n) {
+      if (memory_.data_of(n, *t.block) == data && launch_.parameters[n].shape == ends) whole = n;
+    }
+    Spot spot{"", at, ""};
+    if (whole != 0) {
+      spot = element_of(whole, at, site);
+      spot.text += " is outside its " + extent + where;
+    } else {
+      // An empty tile may start past the end of its tensor.
+      const Extent near = memory_.extent_near(data, *t.block);
+      int n = memory_.parameter_at(data, *t.block, Action::read);
+      if (n == 0) n = near.buffer != nullptr ? parameter_over(*near.buffer, *t.block, Action::read) : near.parameter;
+      spot.tensor = n != 0 ? name_of(n, site) : (near.buffer != nullptr ? buffer_text(*near.buffer) : "");
+      const bool is_local = data - t.strand->stack < t.strand->stack_bytes;
+      const std::string view =
+          spot.tensor.empty() ? (is_local ? "a local tensor" : "a view") : "a view of " + spot.tensor;
+      spot.text = text("index ", list_text(at), " is outside the ", extent, " of ", view, rank == 1 ? "" : ",", where);
+    }
+
+    const Index wrapped = at[axis] - (Index{1} << 32);
+    std::string fix =
+        text("guard the access with `if (i < ", whole != 0 && spot.text.starts_with(spot.tensor) ? spot.tensor : "t",
+             ".extent(", axis, "))`, or use load and store, which know the edge");
+    if (at[axis] < 0) fix = "keep the index at 0 or more, or use load with fill, clamped or wrapped";
+    if (wrapped < 0 && wrapped >= -65536) {
+      fix = text(at[axis], " looks like an unsigned ", wrapped, "; compute the index in a signed type");
+    }
+    return about(spot, "out-of-bounds", spot.text, {fix});
+  });
+}
+
+void Reporter::outside_memory(Thread& t, const Access& access, const Extent& extent, bool is_stopped) {
+  has_stopped_thread_ |= is_stopped;
+  report(t, Problem::bounds, access, 0, [&] {
+    const std::string deed = text("thread ", t.number, " ", verb(access.action), " ",
+                                  access.bytes > 0 ? counted(static_cast<Index>(access.bytes), "byte") : "memory");
+    std::vector<std::string> notes;
+    Spot spot;
+    if (extent.end == 0) {
+      spot.text = access.address < 4096 ? " through a null pointer" : " at an address that the kernel may not use";
+      notes.emplace_back("check the pointer and its offset; a thread's locals may take at most 512 KiB");
+    } else {
+      const int n =
+          extent.buffer != nullptr ? parameter_over(*extent.buffer, *t.block, access.action) : extent.parameter;
+      spot.tensor = n != 0 ? name_of(n, access.site) : buffer_text(*extent.buffer);
+      const auto offset = static_cast<Index>(access.address - extent.begin);
+      spot.text = text(" at byte ", offset, " of ", n != 0 && extent.buffer != nullptr ? "the buffer of " : "",
+                       spot.tensor, ", which has ", extent.end - extent.begin);
+      if (n != 0) {
+        const auto bytes = static_cast<Index>(access.address - memory_.data_of(n, *t.block));
+        const Index size = launch_.parameters[n].element_bytes;
+        notes.push_back(text("that is element ", (bytes - (bytes < 0 ? size - 1 : 0)) / size, " from its data()"));
+      }
+      notes.emplace_back("a raw pointer, or a view that is larger than its memory, has no bounds of its own; guard it");
+    }
+    if (is_stopped) notes.emplace_back("the thread was stopped here");
+    return about(spot, "out-of-bounds", deed + spot.text, notes);
+  });
+}
+
+void Reporter::freed(Thread& t, const Access& access, const Allocation& buffer) {
+  report(t, Problem::freed, access, 0, [&] {
+    const Spot spot = spot_of(t, access.address, access);
+    return about(spot, "use-after-free",
+                 text("thread ", t.number, " ", verb(access.action), " ", spot.text, ", but its buffer was freed",
+                      at_text(buffer.freed)),
+                 {"it was allocated" + at_text(buffer.allocated), "a view owns nothing; keep its Buffer alive"});
+  });
+}
+
+void Reporter::misaligned(Thread& t, Site site, std::uintptr_t address, std::size_t alignment) {
+  has_stopped_thread_ = true;
+  const Access access{address, 0, Action::read, site};
+  report(t, Problem::misaligned, access, 0, [&] {
+    const bool is_local = address - t.strand->stack < t.strand->stack_bytes;
+    const Spot spot = is_local ? Spot{"", {}, "a local"} : spot_of(t, address, access);
+    return about(spot, "misaligned",
+                 text("an access at ", spot.text, " needs alignment to ", alignment, " bytes, but has only ",
+                      address & (0 - address)),
+                 {"load_vector and store_vector take any address", "the thread was stopped here"});
+  });
+}
+
+void Reporter::unwritten(Thread& t, const Access& access, std::uintptr_t byte) {
+  report(t, Problem::unwritten, access, 0, [&] {
+    const Spot spot = spot_of(t, byte, access);
+    const std::string part = byte == access.address ? "which" : text("of which byte ", byte - access.address);
+    return about(spot, "uninitialized",
+                 text("thread ", t.number, " ", access.action == Action::atomic_write ? "updates" : "reads", " ",
+                      spot_of(t, access.address, access).text, ", ", part, " was never written"),
+                 {memory_.is_shared(byte, *t.block)
+                      ? "shared memory starts out undefined in every block; write it first, then pass a barrier"
+                      : "allocate leaves a buffer undefined; upload to it or fill it first"});
+  });
+}
+
+void Reporter::refused(Thread& t, const std::string& message, bool by_require) {
+  has_stopped_thread_ = true;
+  report(t, Problem::refused, {0, 0, Action::read, t.site}, 0, [&] {
+    // The library refuses only shapes, coordinates and alignments in a kernel.
+    const char* const kind = message.find("align") != message.npos ? "misaligned" : "out-of-bounds";
+    const std::size_t start = by_require ? message.find("a requirement failed") : 0;
+    return about({}, by_require ? "requirement" : kind, message.substr(start == message.npos ? 0 : start),
+                 {"the thread was stopped here"});
+  });
+}
+
+}  // namespace tegel::check

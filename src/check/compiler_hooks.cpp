@@ -1,0 +1,181 @@
+#include "event.hpp"
+
+// The calls that -fsanitize=thread and -fsanitize=alignment put into checked code. This file stands in for the
+// sanitizers' own libraries.
+namespace tegel::check {
+namespace {
+
+[[gnu::noinline]] void on_access(const volatile void* address, std::size_t bytes, Action action, std::uintptr_t pc) {
+  const Event event(pc);
+  event.run.access(event.thread, event.access(address, bytes, action));
+}
+
+void on_range(const void* address, std::size_t bytes, Action action, std::uintptr_t pc) {
+  if (bytes > 0 && is_news(address, action)) on_access(address, bytes, action, pc);
+}
+
+[[gnu::noinline]] void on_volatile_read(const volatile void* address, std::size_t bytes, std::uintptr_t pc) {
+  const Event event(pc);
+  const Access access = event.access(address, bytes, Action::read);
+  event.run.access(event.thread, access);
+  event.run.scheduler.note_poll(event.thread, access);
+}
+
+enum class Use { load, store, exchange, update };
+
+/// One atomic operation. change(old, result) says whether it stores, and what.
+template <class T, class Change>
+T on_atomic(volatile T* address, Use use, int order, int order_if_unchanged, std::uintptr_t pc, Change change) {
+  T old{};
+  T result{};
+  bool stores = false;
+  const auto apply = [&] {
+    old = __atomic_load_n(address, __ATOMIC_SEQ_CST);
+    do stores = change(old, result);
+    while (stores && !__atomic_compare_exchange_n(address, &old, result, true, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST));
+  };
+  if (!is_news(address, Action::read)) return apply(), old;
+  const Event event(pc);
+  const Action intent = use == Use::load ? Action::atomic_read : Action::atomic_write;
+  event.run.before_atomic(event.thread, event.access(address, sizeof(T), intent),
+                          use == Use::load || use == Use::update);
+  apply();
+  event.run.after_atomic(event.thread, event.access(address, sizeof(T), stores ? intent : Action::atomic_read),
+                         {(stores ? order : order_if_unchanged) & 0xff, use != Use::store,
+                          stores && (result != old || use == Use::store)});
+  return old;
+}
+
+template <class T>
+T on_compare_exchange(volatile T* address, T expected, T desired, int order, int failure_order, std::uintptr_t pc) {
+  return on_atomic(address, Use::update, order, failure_order, pc,
+                   [=](T old, T& result) { return result = desired, old == expected; });
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types.
+#define TEGEL_ACCESS_HOOK(name, bytes, action)                                     \
+  void __tsan_##name##bytes(const void* address) {                                 \
+    if (is_news(address, action)) on_access(address, bytes, action, TEGEL_CALLER); \
+  }
+#define TEGEL_ACCESS_HOOKS(prefix, bytes)                                               \
+  TEGEL_ACCESS_HOOK(prefix##read, bytes, Action::read)                                  \
+  TEGEL_ACCESS_HOOK(prefix##write, bytes, Action::write)                                \
+  TEGEL_ACCESS_HOOK(prefix##volatile_write, bytes, Action::write)                       \
+  void __tsan_##prefix##volatile_read##bytes(const void* address) {                     \
+    if (is_news(address, Action::read)) on_volatile_read(address, bytes, TEGEL_CALLER); \
+  }
+#define TEGEL_UPDATE_HOOK(bits, T, name, use, expression)                                             \
+  T __tsan_atomic##bits##_##name(volatile T* address, T value, int order) {                           \
+    return on_atomic(address, use, order, order, TEGEL_CALLER,                                        \
+                     [=]([[maybe_unused]] T old, T& result) { return result = (expression), true; }); \
+  }
+#define TEGEL_EXCHANGE_HOOK(bits, T, name)                                                                \
+  int __tsan_atomic##bits##_##name(volatile T* address, T* expected, T desired, int order, int failure) { \
+    const T wanted = *expected;                                                                           \
+    *expected = on_compare_exchange(address, wanted, desired, order, failure, TEGEL_CALLER);              \
+    return *expected == wanted;                                                                           \
+  }
+#define TEGEL_ATOMIC_HOOKS(bits, T)                                                                                  \
+  T __tsan_atomic##bits##_load(volatile T* address, int order) {                                                     \
+    if (watched == nullptr) return __atomic_load_n(address, __ATOMIC_SEQ_CST);                                       \
+    return on_atomic(address, Use::load, order, order, TEGEL_CALLER, [](T, T&) { return false; });                   \
+  }                                                                                                                  \
+  T __tsan_atomic##bits##_compare_exchange_val(volatile T* address, T expected, T desired, int order, int failure) { \
+    return on_compare_exchange(address, expected, desired, order, failure, TEGEL_CALLER);                            \
+  }                                                                                                                  \
+  TEGEL_EXCHANGE_HOOK(bits, T, compare_exchange_strong)                                                              \
+  TEGEL_EXCHANGE_HOOK(bits, T, compare_exchange_weak)                                                                \
+  TEGEL_UPDATE_HOOK(bits, T, store, Use::store, value)                                                               \
+  TEGEL_UPDATE_HOOK(bits, T, exchange, Use::exchange, value)                                                         \
+  TEGEL_UPDATE_HOOK(bits, T, fetch_add, Use::update, old + value)                                                    \
+  TEGEL_UPDATE_HOOK(bits, T, fetch_sub, Use::update, old - value)                                                    \
+  TEGEL_UPDATE_HOOK(bits, T, fetch_and, Use::update, old& value)                                                     \
+  TEGEL_UPDATE_HOOK(bits, T, fetch_or, Use::update, old | value)                                                     \
+  TEGEL_UPDATE_HOOK(bits, T, fetch_xor, Use::update, old ^ value)                                                    \
+  TEGEL_UPDATE_HOOK(bits, T, fetch_nand, Use::update, ~(old & value))
+// NOLINTEND(bugprone-macro-parentheses)
+
+extern "C" {
+
+void __tsan_init() {}
+void __tsan_vptr_read(void** /*address*/) {}
+void __tsan_vptr_update(void** /*address*/, void* /*value*/) {}
+void __tsan_ignore_thread_begin() {}
+void __tsan_ignore_thread_end() {}
+
+void __tsan_func_entry(void* caller) {
+  if (Strand* const strand = watched) strand->calls.enter(reinterpret_cast<std::uintptr_t>(caller));
+}
+
+void __tsan_func_exit() {
+  if (Strand* const strand = watched) strand->calls.leave();
+}
+
+// clang-format off
+TEGEL_ACCESS_HOOKS(, 1) TEGEL_ACCESS_HOOKS(, 2) TEGEL_ACCESS_HOOKS(, 4) TEGEL_ACCESS_HOOKS(, 8) TEGEL_ACCESS_HOOKS(, 16)
+TEGEL_ACCESS_HOOKS(unaligned_, 2) TEGEL_ACCESS_HOOKS(unaligned_, 4)
+TEGEL_ACCESS_HOOKS(unaligned_, 8) TEGEL_ACCESS_HOOKS(unaligned_, 16)
+TEGEL_ATOMIC_HOOKS(8, std::uint8_t) TEGEL_ATOMIC_HOOKS(16, std::uint16_t)
+TEGEL_ATOMIC_HOOKS(32, std::uint32_t) TEGEL_ATOMIC_HOOKS(64, std::uint64_t)
+
+void __tsan_read_range(const void* address, std::size_t bytes) { on_range(address, bytes, Action::read, TEGEL_CALLER); }
+// clang-format on
+
+void __tsan_write_range(const void* address, std::size_t bytes) {
+  on_range(address, bytes, Action::write, TEGEL_CALLER);
+}
+
+void __tsan_atomic_signal_fence(int /*order*/) {}
+
+void __tsan_atomic_thread_fence(int order) {
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  if (watched == nullptr) return;
+  const Event event(TEGEL_CALLER);
+  event.run.settle(event.thread);
+  Run::fence(event.thread, order);
+}
+
+// The linker sends the program's memcpy, memmove and memset here. Newer versions of clang call __tsan_ names instead.
+void* __real_memmove(void* to, const void* from, std::size_t bytes);
+void* __real_memset(void* to, int value, std::size_t bytes);
+
+void* __wrap_memmove(void* to, const void* from, std::size_t bytes) {
+  on_range(from, bytes, Action::read, TEGEL_CALLER);
+  on_range(to, bytes, Action::write, TEGEL_CALLER);
+  return __real_memmove(to, from, bytes);
+}
+
+void* __wrap_memset(void* to, int value, std::size_t bytes) {
+  on_range(to, bytes, Action::write, TEGEL_CALLER);
+  return __real_memset(to, value, bytes);
+}
+
+[[gnu::alias("__wrap_memmove")]] void* __wrap_memcpy(void* to, const void* from, std::size_t bytes);
+[[gnu::alias("__wrap_memmove")]] void* __tsan_memcpy(void* to, const void* from, std::size_t bytes);
+[[gnu::alias("__wrap_memmove")]] void* __tsan_memmove(void* to, const void* from, std::size_t bytes);
+[[gnu::alias("__wrap_memset")]] void* __tsan_memset(void* to, int value, std::size_t bytes);
+
+/// The start of what both compilers pass to the handler.
+struct TypeMismatch {
+  const char* file;
+  std::uint32_t line;
+  std::uint32_t column;
+  const void* type;
+  unsigned char log_alignment;
+};
+
+// A hook cannot cancel the access, which may fault on the CPU as well.
+void __ubsan_handle_type_mismatch_v1(const TypeMismatch* mismatch, std::uintptr_t address) {
+  const std::size_t alignment = std::size_t{1} << mismatch->log_alignment;
+  if (watched == nullptr || address % alignment == 0) return;
+  const Event event(TEGEL_CALLER);
+  event.run.reporter.misaligned(event.thread, event.site, address, alignment);
+  Scheduler::stop(event.thread);
+}
+
+void __ubsan_handle_alignment_assumption() {}
+
+}  // extern "C"
+}  // namespace tegel::check

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "run.hpp"
+
+/// In a hook: the address to which it returns.
+#define TEGEL_CALLER reinterpret_cast<std::uintptr_t>(__builtin_return_address(0))
+
+namespace tegel::check {
+
+/// The checker's turn, inside a hook that the watched thread called from `pc`.
+class Event {
+ public:
+  explicit Event(std::uintptr_t pc)
+      : thread(*std::exchange(watched, nullptr)->thread), run(*Run::current), site(thread.strand->calls.site(pc)) {}
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() { watched = thread.strand; }
+
+  Access access(const volatile void* address, std::size_t bytes, Action action) const {
+    return {reinterpret_cast<std::uintptr_t>(address), bytes, action, site};
+  }
+
+  Thread& thread;
+  Run& run;
+  const Site site;
+};
+
+/// Whether an access is the watched thread's, and to more than its own locals.
+inline bool is_news(const volatile void* address, Action action) {
+  const Strand* const strand = watched;
+  return strand != nullptr && reinterpret_cast<std::uintptr_t>(address) - strand->stack >=
+                                  (writes(action) ? strand->writable : strand->stack_bytes);
+}
+
+}  // namespace tegel::check

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "sites.hpp"
+
+// The buffers of checked queues. Each has empty room on both sides, and its addresses are never used again.
+namespace tegel::check {
+
+struct Allocation {
+  std::uintptr_t data;
+  std::size_t bytes;
+  std::size_t margin;
+  /// A bit for each byte that an upload or a kernel has written. Null once the buffer is freed.
+  std::uint8_t* written;
+  Site allocated;
+  Site freed;
+};
+
+/// Null where there is no room.
+void* allocate_buffer(std::size_t bytes);
+void free_buffer(void* data);
+
+/// The buffer that lies at or around an address, if any.
+const Allocation* allocation_at(std::uintptr_t address);
+
+void mark_written(const Allocation& buffer, std::uintptr_t address, std::size_t bytes);
+
+/// Fresh memory holds a NaN with a rare payload, in every aligned word. A byte that no longer does has been written,
+/// even if by code that the checker cannot see.
+void poison(std::uintptr_t address, std::size_t bytes);
+bool is_poisoned(std::uintptr_t address);
+
+/// Zeroed pages, which take memory only once they are touched. Null where there is no room.
+void* map_pages(std::size_t bytes);
+
+}  // namespace tegel::check

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+namespace tegel::check {
+
+/// A vector clock: for some keys, a time before which all has happened. Copies share their unchanged parts, so that a
+/// lock that passes through n threads costs n log n and not n squared.
+class Knowledge {
+ public:
+  explicit operator bool() const { return root_ != nullptr; }
+
+  /// 0 for a key that it lacks.
+  std::uint32_t time_of(std::uint64_t key) const;
+
+  // Both keep the later time for each key.
+  void learn(std::uint64_t key, std::uint32_t time);
+  void learn(const Knowledge& other);
+
+  struct Node;
+
+ private:
+  std::shared_ptr<const Node> root_;
+};
+
+}  // namespace tegel::check

@@ -1,0 +1,139 @@
+#include <cstring>
+
+#include "event.hpp"
+
+// What tegel/base/checker_hooks.hpp declares.
+namespace tegel::hooks::checker {
+namespace {
+
+using check::Action;
+using check::Event;
+using check::Run;
+using check::Thread;
+using check::watched;
+
+void demand_kernel() {
+  if (watched == nullptr) throw Error("barriers and warp collectives work only inside a launched kernel");
+}
+
+void announce_refusal(std::uintptr_t pc, bool by_require) {
+  if (watched == nullptr) return;
+  Thread& t = *std::exchange(watched, nullptr)->thread;
+  Run::current->scheduler.expect_refusal(t, t.strand->calls.site(pc), by_require);
+}
+
+void wait_for_block(std::uintptr_t pc, bool orders) {
+  demand_kernel();
+  const Event event(pc);
+  event.run.scheduler.block_barrier(event.thread, event.site, orders);
+}
+
+const WarpExchange& wait_for_warp(std::uintptr_t pc, bool orders, const void* value, std::size_t bytes) {
+  demand_kernel();
+  const Event event(pc);
+  return event.run.scheduler.warp_exchange(event.thread, event.site, orders, value, bytes);
+}
+
+/// Only a block-level kernel's callbacks must keep to their own locals.
+void enter(Thread& t, const Turn* turn) {
+  t.turn = turn;
+  const bool is_bound = turn != nullptr && Run::current->launch.is_block_level && t.block->threads.size() > 1;
+  t.strand->writable =
+      is_bound ? reinterpret_cast<std::uintptr_t>(turn->frame) - t.strand->stack : t.strand->stack_bytes;
+}
+
+}  // namespace
+
+void stop_watching() { watched = nullptr; }
+
+void start_watching() {
+  const Thread* const t = Run::current != nullptr ? Run::current->scheduler.running() : nullptr;
+  watched = t != nullptr ? t->strand : nullptr;
+}
+
+void about_to_refuse() { announce_refusal(TEGEL_CALLER, false); }
+void about_to_fail() { announce_refusal(TEGEL_CALLER, true); }
+
+void* outside(const void* data, const Index* coordinate, const Index* shape, int rank, std::size_t element_bytes) {
+  if (watched == nullptr) {
+    check::report_in_host("out-of-bounds", "index " + check::list_text({coordinate, coordinate + rank}) +
+                                               " is outside the shape " + check::list_text({shape, shape + rank}));
+    return check::Memory::spare_element(element_bytes);
+  }
+  const Event event(TEGEL_CALLER);
+  event.run.scheduler.step(event.thread, event.site);
+  event.run.reporter.outside_tensor(event.thread, event.site, reinterpret_cast<std::uintptr_t>(data), coordinate, shape,
+                                    rank);
+  return check::Memory::spare_element(element_bytes);
+}
+
+void block_barrier() { wait_for_block(TEGEL_CALLER, true); }
+void rendezvous() { wait_for_block(TEGEL_CALLER, false); }
+void warp_barrier() { wait_for_warp(TEGEL_CALLER, true, "", 1); }
+
+const WarpExchange& warp_exchange(const void* value, std::size_t bytes) {
+  return wait_for_warp(TEGEL_CALLER, false, value, bytes);
+}
+
+void* block_storage(const void* key, std::size_t bytes) {
+  demand_kernel();
+  const Event event(TEGEL_CALLER);
+  return check::Memory::block_storage(*event.thread.block, key, bytes);
+}
+
+bool is_shared(const void* address) {
+  if (watched == nullptr) return false;
+  const Event event(TEGEL_CALLER);
+  return event.run.memory.is_shared(reinterpret_cast<std::uintptr_t>(address), *event.thread.block);
+}
+
+bool is_global(const void* address) { return check::is_news(address, Action::read) && !is_shared(address); }
+
+void copy_async(void* shared, const void* global, int bytes, int valid_bytes) {
+  demand_kernel();
+  const Event event(TEGEL_CALLER);
+  event.run.start_copy(event.thread, event.access(shared, bytes, Action::copying),
+                       event.access(global, valid_bytes, Action::read));
+}
+
+void commit_copies() {
+  if (watched != nullptr) ++watched->thread->open_group;
+}
+
+void wait_copies(int pending) {
+  if (watched == nullptr) return;
+  const Event event(TEGEL_CALLER);
+  if (!event.run.scheduler.skips(event.site)) event.run.land_copies(event.thread, pending);
+}
+
+void begin_snapshot() {
+  if (watched == nullptr) return;
+  Thread& t = *watched->thread;
+  if (t.is_unsettled) {
+    const Event event(TEGEL_CALLER);
+    event.run.settle(t);
+  }
+  t.is_unsettled = t.in_snapshot = true;
+}
+
+void end_snapshot() {
+  if (watched != nullptr) watched->thread->in_snapshot = false;
+}
+
+void forget_snapshot() {
+  if (watched == nullptr) return;
+  const Event event(TEGEL_CALLER);
+  event.thread.snapshot.clear();
+}
+
+void begin_turn(Turn& turn) {
+  if (watched == nullptr) return;
+  turn.outer = watched->thread->turn;
+  enter(*watched->thread, &turn);
+}
+
+void end_turn(const Turn& turn) {
+  if (watched != nullptr) enter(*watched->thread, turn.outer);
+}
+
+}  // namespace tegel::hooks::checker

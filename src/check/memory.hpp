@@ -1,0 +1,114 @@
+#pragma once
+
+#include <memory>
+
+#include "heap.hpp"
+#include "tegel/runtime/checker.hpp"
+#include "threads.hpp"
+
+namespace tegel::check {
+
+using hooks::checker::Launch;
+using hooks::checker::Parameter;
+
+/// `image` is the program's static data, and `unwatched` the checker's own room.
+enum class Space : std::uint8_t { buffer, shared, host, image, unwatched, unmapped };
+
+inline constexpr std::size_t chunk_bytes = 256;
+inline constexpr int records_a_word = 5;
+
+/// The accesses that each word of a chunk remembers.
+struct History {
+  std::uint8_t counts[chunk_bytes / 4];
+  Record records[chunk_bytes / 4][records_a_word];
+};
+
+/// What one launch knows of 256 aligned bytes.
+struct Chunk {
+  /// Accesses between these offsets need no closer look.
+  std::uint16_t low = 0;
+  std::uint16_t high = 0;
+  Space space = Space::host;
+  /// Whose shared memory it is.
+  const Block* owner = nullptr;
+  /// A bit for each byte that has been written; null where all count as written.
+  std::uint8_t* written = nullptr;
+  std::unique_ptr<History> history;
+};
+
+/// The bytes of a buffer, or of a tensor that lies in none.
+struct Extent {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+  const Allocation* buffer = nullptr;
+  /// 0 if it is not a parameter's.
+  int parameter = 0;
+
+  bool holds(std::uintptr_t address, std::size_t bytes = 1) const {
+    return begin <= address && address <= end && bytes <= end - address;
+  }
+  std::size_t distance(std::uintptr_t address) const {
+    return address < begin ? begin - address : address - std::min(address, end);
+  }
+};
+
+/// The map of one launch's memory, and its shadow.
+class Memory {
+ public:
+  explicit Memory(const Launch& launch) : launch_(launch) {}
+  ~Memory();
+
+  Chunk& chunk_at(std::uintptr_t address) {
+    const std::uintptr_t number = address / chunk_bytes;
+    Recent& recent = recent_[(number ^ number >> 8 ^ number >> 16) % recent_.size()];
+    if (recent.number != number) recent = {number, &find_chunk(number)};
+    return *recent.chunk;
+  }
+
+  History& history_of(Chunk& chunk) { return chunk.history != nullptr ? *chunk.history : add_history(chunk); }
+
+  /// Gives a block fresh shared memory.
+  void prepare(Block& block);
+  bool is_shared(std::uintptr_t address, const Block& block) const { return address - block.arenas < arena_bytes(); }
+  static void* block_storage(Block& block, const void* key, std::size_t bytes);
+
+  /// The memory that an access at or near this address must stay within. Empty if nothing is known of it.
+  Extent extent_near(std::uintptr_t address, const Block& block) const;
+
+  /// Where parameter n's offset 0 lies, and its elements, as a block sees them.
+  std::uintptr_t data_of(int n, const Block& block) const;
+  Extent extent_of(int n, const Block& block) const;
+
+  /// The tensor parameter whose elements reach over an address, or 0. Of several, one that suits the action.
+  int parameter_at(std::uintptr_t address, const Block& block, Action action) const;
+
+  /// Whether the byte belongs to an element's value and not to its padding; `unknown` if its type is not known.
+  bool is_value_byte(std::uintptr_t address, const Block& block, bool unknown) const;
+
+  Index shadow_bytes() const;
+
+  /// Room for an element that takes the place of one outside its tensor.
+  static void* spare_element(std::size_t bytes);
+
+ private:
+  struct Recent {
+    std::uintptr_t number = ~std::uintptr_t{0};
+    Chunk* chunk = nullptr;
+  };
+
+  std::size_t arena_bytes() const { return launch_.parameters.size() * hooks::checker::arena_pitch; }
+  Chunk& find_chunk(std::uintptr_t number);
+  void map_host(Chunk& chunk, std::uintptr_t base) const;
+  History& add_history(Chunk& chunk);
+  Extent host_extent_near(std::uintptr_t address) const;
+  bool may_point_to(std::uintptr_t address) const;
+
+  const Launch& launch_;
+  std::array<Recent, 1024> recent_{};
+  std::unordered_map<std::uintptr_t, Chunk> chunks_;
+  std::vector<std::pair<std::uintptr_t, Block*>> arenas_;
+  std::deque<std::array<std::uint8_t, chunk_bytes / 8>> shared_bits_;
+  Index histories_ = 0;
+};
+
+}  // namespace tegel::check

@@ -1,0 +1,147 @@
+#include <algorithm>
+
+#include "report_format.hpp"
+#include "reporter.hpp"
+
+// The words for threads that fail to agree on an order.
+namespace tegel::check {
+namespace {
+
+using detail::text;
+
+constexpr const char* uniform_fix =
+    "every thread runs block-level code; write only through a collective, for_each(blk, ...) or once(blk, ...)";
+
+/// Whether the user's own code makes the access, and not a collective or a callback that one of them runs.
+bool is_in_uniform_code(Site site) {
+  return users_frame(site) != nullptr && std::ranges::none_of(frames_of(site), [](const Frame& frame) {
+           return frame.header.starts_with("kernel/") && frame.header != "kernel/atomic.hpp";
+         });
+}
+
+std::string race_fix(const Thread& t, const Access& access, const Record& earlier, bool same_block) {
+  if (is_atomic(access.action) != is_atomic(earlier.action)) {
+    return "only one of the two is atomic; make both so, or order them";
+  }
+  if (!same_block) {
+    return t.seen ? "relaxed atomics order nothing; acquire what the other thread released"
+                  : "a barrier does not order blocks; use atomics, with release and acquire, or a second launch";
+  }
+  if (earlier.action == Action::copied) return "no barrier lies between the two; a copy needs one after its wait";
+  if (earlier.time < t.block->met)
+    return "only a block collective lies between the two; it is no substitute for a barrier";
+  if (earlier.action == Action::write && access.action == Action::write && earlier.site == access.site) {
+    return "give each thread an element of its own, let one thread write, or use an atomic";
+  }
+  const bool same_warp = static_cast<int>(earlier.thread) / warp_size == t.number / warp_size;
+  return text("no barrier lies between the two", same_warp ? "; threads of one warp do not run in lockstep" : "");
+}
+
+}  // namespace
+
+void Reporter::race(Thread& t, const Access& access, const Record& earlier, bool same_value) {
+  const bool same_block = earlier.block == static_cast<std::uint32_t>(t.block->number);
+  const bool breaks_rule = launch_.is_block_level && same_block && earlier.site == access.site &&
+                           access.action == Action::write && is_in_uniform_code(access.site);
+  const bool is_benign = same_value && !breaks_rule;
+  report(t, is_benign ? Problem::same_value : Problem::race, access, earlier.site, [&] {
+    const Spot spot = spot_of(t, access.address, access);
+    const Party other = party(earlier.block, static_cast<int>(earlier.thread), earlier.site, verb(earlier.action));
+    const auto name = [&](Index block, Index thread) {
+      return same_block ? text("thread ", thread) : text("thread ", thread, " of block ", block);
+    };
+    std::string fix = race_fix(t, access, earlier, same_block);
+    if (is_benign) fix = "that is harmless while the values agree; let one thread write, or use atomic_store";
+    if (launch_.is_block_level && writes(access.action) && is_in_uniform_code(access.site)) fix = uniform_fix;
+    Finding finding = about(
+        spot, "race",
+        text(name(t.block->number, t.number), " ", verb(access.action), " ", spot.text, " while ",
+             name(earlier.block, earlier.thread), " ", is_benign ? "writes the same value to" : other.action.c_str(),
+             " it at ", line_text_of(earlier.site)),
+        {"the other is " + thread_text(other), fix});
+    finding.is_error = !is_benign;
+    finding.parties = {other};
+    return finding;
+  });
+}
+
+void Reporter::hazard(Thread& t, const Access& access, const Record& earlier) {
+  report(t, Problem::hazard, access, earlier.site, [&] {
+    const Spot spot = spot_of(t, access.address, access);
+    Finding finding =
+        about(spot, "async-hazard",
+              text("thread ", t.number, " ", verb(access.action), " ", spot.text, " while the copy that thread ",
+                   Index{earlier.thread}, " started at ", line_text_of(earlier.site), " is still in flight"),
+              {"commit_copies, a wait_copies that covers that group, and a barrier must come first"});
+    finding.parties = {party(earlier.block, static_cast<int>(earlier.thread), earlier.site, verb(earlier.action))};
+    return finding;
+  });
+}
+
+void Reporter::uniform_atomic(Thread& t, const Access& access) {
+  if (!is_in_uniform_code(access.site)) return;
+  report(t, Problem::race, access, 0, [&] {
+    const Spot spot = spot_of(t, access.address, access);
+    return about(spot, "race",
+                 text("all ", t.block->threads.size(), " threads of the block update ", spot.text,
+                      " on a GPU, but only one does on the CPU"),
+                 {uniform_fix});
+  });
+}
+
+void Reporter::written_local(Thread& t, Site site) {
+  // The library's own callbacks may keep a value for each thread.
+  const std::vector<Frame>& frames = frames_of(site);
+  const auto found =
+      std::ranges::find_if(frames, [](const Frame& f) { return f.is_users || f.header == "arch/turn.hpp"; });
+  if (found == frames.end() || !found->is_users) return;
+  report(t, Problem::race, {0, 0, Action::write, site}, 0, [&] {
+    return about({}, "race", "a callback writes a local of the kernel, of which each thread on a GPU has its own copy",
+                 {"keep such values in a Fragment or in shared memory; block_reduce and block_broadcast share them"});
+  });
+}
+
+void Reporter::divergence(Thread& t, const std::vector<const Thread*>& missing, int expected) {
+  report(t, Problem::divergence, {0, 0, Action::read, t.site}, 0, [&] {
+    const bool in_warp = t.state == Thread::State::in_warp;
+    std::vector<int> numbers;
+    std::map<std::string, std::vector<int>> fates;
+    for (const Thread* other : missing) {
+      numbers.push_back(other->number);
+      const bool has_ended = other->state == Thread::State::ended;
+      fates[has_ended ? "ended first" : "went to " + line_text_of(other->site) + " instead"].push_back(other->number);
+    }
+    std::vector<std::string> notes;
+    notes.reserve(fates.size() + 1);
+    for (const auto& [fate, threads] : fates) notes.push_back(numbers_text("thread", threads) + ' ' + fate);
+    notes.push_back(text("every thread of the ", in_warp ? "warp" : "block",
+                         " must reach the same call; move it out of the branch or loop, and guard the work instead"));
+    return about({}, "barrier-divergence",
+                 text("only ", expected - std::ssize(missing), " of ", expected, " threads reach this ",
+                      in_warp ? "warp collective" : (t.block->orders ? "barrier" : "block collective"), "; ",
+                      numbers_text("thread", numbers), numbers.size() == 1 ? " is" : " are", " missing"),
+                 notes);
+  });
+}
+
+void Reporter::rereading(Thread& t, const Access& access, std::vector<std::string> notes) {
+  report(t, Problem::deadlock, access, 0, [&] {
+    const Spot spot = spot_of(t, access.address, access);
+    return about(
+        spot, "deadlock",
+        text("thread ", t.number, " waits for ", spot.text, " to change, but no thread that can run changes it"),
+        std::move(notes));
+  });
+}
+
+void Reporter::out_of_steps(Thread& t, Site site, std::vector<std::string> notes) {
+  report(t, Problem::deadlock, {0, 0, Action::read, site}, 0, [&] {
+    notes.emplace_back("if this loop does end, raise the budget with --steps or TEGEL_CHECK_STEPS");
+    return about({}, "deadlock",
+                 text("the block has spent its budget of ", session_.options.steps, " steps, and thread ", t.number,
+                      " is still running"),
+                 std::move(notes));
+  });
+}
+
+}  // namespace tegel::check

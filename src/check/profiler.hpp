@@ -1,0 +1,32 @@
+#pragma once
+
+#include "reporter.hpp"
+
+namespace tegel::check {
+
+/// What a GPU pays for one request of a warp: `bytes` for each lane that has an offset.
+LineProfile::Request price_request(bool is_shared, Action action, int bytes, const std::array<Index, 32>& offsets);
+
+/// Puts the lanes' accesses back together into requests: the nth time that lanes pass a site since their warp last came
+/// to rest, they are taken to pass it together.
+class Profiler {
+ public:
+  Profiler(const Launch& launch, const Memory& memory) : launch_(launch), memory_(memory) {}
+
+  void add(Thread& t, const Access& access) const;
+
+  /// For a warp whose lanes all wait or have ended.
+  void flush(Block& block, int warp);
+
+  void finish(const Reporter& reporter, Session& session) const;
+
+ private:
+  void price(const Block& block, const Access& first, const std::array<Index, 32>& addresses);
+
+  const Launch& launch_;
+  const Memory& memory_;
+  /// By site, action, parameter, and whether the memory is shared.
+  std::map<std::tuple<Site, Action, int, bool>, LineProfile> sums_;
+};
+
+}  // namespace tegel::check

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "tegel/runtime/checker.hpp"
+
+// A report as text and as JSON.
+namespace tegel::check {
+
+inline constexpr Index most_resident = 1024;
+
+/// Raised when a field changes its meaning or goes away.
+inline constexpr int format_version = 1;
+
+std::string to_json(const CheckReport& report);
+std::optional<CheckReport> from_json(const std::string& text);
+
+/// The closing lines: what was found in how many launches, and whether that was a sample.
+std::string summary(const CheckReport& report);
+
+/// "1 thread" or "2 threads".
+std::string counted(Index count, const std::string& noun);
+
+/// The text without what a terminal would act on.
+std::string printable(std::string text);
+
+}  // namespace tegel::check

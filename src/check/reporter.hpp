@@ -1,0 +1,107 @@
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <tuple>
+
+#include "memory.hpp"
+#include "session.hpp"
+
+namespace tegel::check {
+
+/// A byte of memory, in the kernel's own words.
+struct Spot {
+  std::string tensor;
+  std::vector<Index> coordinate;
+  /// "cells(1)", or the best that can be said.
+  std::string text;
+};
+
+/// Turns what a launch's checks see into findings. Only the first occurrence at a site is put into words.
+class Reporter {
+ public:
+  Reporter(const Launch& launch, Session& session, const Memory& memory)
+      : launch_(launch), session_(session), memory_(memory), launched_(site_here()) {}
+
+  // In bounds_findings.cpp.
+  void outside_tensor(Thread& t, Site site, std::uintptr_t data, const Index* coordinate, const Index* shape, int rank);
+  void outside_memory(Thread& t, const Access& access, const Extent& extent, bool is_stopped);
+  void freed(Thread& t, const Access& access, const Allocation& buffer);
+  void misaligned(Thread& t, Site site, std::uintptr_t address, std::size_t alignment);
+  void unwritten(Thread& t, const Access& access, std::uintptr_t byte);
+  void refused(Thread& t, const std::string& message, bool by_require);
+
+  // In order_findings.cpp.
+  void race(Thread& t, const Access& access, const Record& earlier, bool same_value = false);
+  void hazard(Thread& t, const Access& access, const Record& earlier);
+  void uniform_atomic(Thread& t, const Access& access);
+  void written_local(Thread& t, Site site);
+  /// `missing` are the threads of t's block, or of its warp, that do not wait where t does.
+  void divergence(Thread& t, const std::vector<const Thread*>& missing, int expected);
+  void rereading(Thread& t, const Access& access, std::vector<std::string> notes);
+  void out_of_steps(Thread& t, Site site, std::vector<std::string> notes);
+
+  /// Hands the findings to the session.
+  void finish();
+
+  /// The user's line: in the kernel, or else the one that launched it.
+  const Frame& line_of(Site site) const;
+  std::string line_text_of(Site site) const;
+  /// The name of parameter n, found from a site in the kernel; "argument n" if the source does not tell.
+  std::string name_of(int n, Site site) const;
+
+ private:
+  enum class Problem { bounds, freed, misaligned, unwritten, refused, race, same_value, hazard, divergence, deadlock };
+
+  struct Entry {
+    Finding finding;
+    Problem problem;
+    Site site;
+    Index first_block;
+    std::bitset<1024> first_threads;
+  };
+
+  /// Counts an occurrence. make() gives the kind, the message, the notes and any earlier party.
+  template <class Make>
+  void report(Thread& t, Problem problem, const Access& access, Site other, Make make) {
+    Entry*& entry = by_site_[{problem, access.site, other}];
+    if (entry == nullptr) entry = &add(t, problem, access, make());
+    count(*entry, t);
+  }
+  Entry& add(const Thread& t, Problem problem, const Access& access, Finding finding);
+  static void count(Entry& entry, Thread& t);
+  bool is_explained(const Entry& entry) const;
+  std::string who(const Entry& entry) const;
+
+  Spot spot_of(const Thread& t, std::uintptr_t address, const Access& access) const;
+  Spot element_of(int n, std::vector<Index> coordinate, Site site) const;
+  int parameter_over(const Allocation& buffer, const Block& block, Action action) const;
+  Party party(Index block, int thread, Site site, const char* action) const;
+  static Finding about(const Spot& spot, const char* kind, std::string message, std::vector<std::string> notes);
+
+  const Launch& launch_;
+  Session& session_;
+  const Memory& memory_;
+  Site launched_;
+  bool has_stopped_thread_ = false;
+  std::map<std::tuple<Problem, Site, Site>, Entry*> by_site_;
+  std::map<std::string, Entry> by_line_;
+  std::vector<std::pair<const std::string, Entry>*> in_order_;
+};
+
+const char* verb(Action action);
+/// "(3, 4)".
+std::string list_text(const std::vector<Index>& values);
+/// "thread (1,0,0) of block (0,0,0)".
+std::string thread_text(const Party& party);
+/// "thread 3" or "threads 0, 4 to 7", of ascending numbers.
+std::string numbers_text(const std::string& noun, const std::vector<int>& numbers);
+/// "the buffer allocated at FILE:LINE".
+std::string buffer_text(const Allocation& buffer);
+/// " at FILE:LINE" with the user's line, or nothing.
+std::string at_text(Site site);
+
+/// Reports a fault of host code, at the caller's line.
+void report_in_host(const char* kind, const std::string& message);
+
+}  // namespace tegel::check

@@ -1,0 +1,265 @@
+#include "run.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace tegel::check {
+namespace {
+
+/// How far a raw access may miss a buffer or a shared tensor, and its thread still go on. That room is the checker's.
+constexpr std::size_t harmless_miss = 4096;
+
+constexpr unsigned bit(Action action) { return 1U << static_cast<int>(action); }
+constexpr unsigned plain_writes = bit(Action::write) | bit(Action::copying) | bit(Action::copied);
+
+/// For each action: those that it races with unless they are ordered, and those whose races it would show as well.
+constexpr unsigned conflicts[] = {plain_writes | bit(Action::atomic_write), plain_writes, ~0U,
+                                  plain_writes | bit(Action::read),         ~0U,          0};
+constexpr unsigned covers[] = {
+    bit(Action::read) | bit(Action::atomic_read),         bit(Action::atomic_read), ~bit(Action::copying),
+    bit(Action::atomic_write) | bit(Action::atomic_read), ~bit(Action::copying),    ~0U};
+
+/// Blocks lie farther apart than warps, and those farther than lanes.
+int distance(const Record& a, const Record& b) {
+  return a.block != b.block ? 2 : static_cast<int>((a.thread ^ b.thread) >= warp_size);
+}
+
+bool acquires(int order) { return order != __ATOMIC_RELAXED && order != __ATOMIC_RELEASE; }
+bool releases(int order) { return order >= __ATOMIC_RELEASE; }
+
+}  // namespace
+
+/// Compares an access with a word's history, and enters it. Of many unordered readers it keeps the two that lie
+/// farthest apart: whatever barrier orders a writer after both orders it after all.
+inline void Run::check_word(Thread& t, const Access& access, History& history, std::uintptr_t word, unsigned bytes) {
+  const std::size_t index = word % chunk_bytes / 4;
+  Record* const records = history.records[index];
+  int count = history.counts[index];
+  const auto action = static_cast<int>(access.action);
+  Record* peers[2] = {};
+  for (int i = 0; i < count; ++i) {
+    Record& old = records[i];
+    if ((old.bytes & bytes) == 0) continue;
+    const bool is_ordered = old.action != Action::copying && precedes(old, t);
+    if (!is_ordered && (conflicts[action] & bit(old.action)) != 0) conflict(t, access, old, word, old.bytes & bytes);
+    if ((covers[action] & bit(old.action)) != 0 && (is_ordered || (bit(access.action) & plain_writes) != 0)) {
+      old.bytes &= ~bytes;
+      if (old.bytes == 0) records[i--] = records[--count];
+    } else if (old.action == access.action && old.bytes == bytes) {
+      peers[peers[0] != nullptr ? 1 : 0] = &old;
+    }
+  }
+  const Record now{
+      static_cast<std::uint32_t>(t.block->number), t.block->now,  bytes,
+      static_cast<std::uint32_t>(t.number),        access.action, access.site < recorded_sites ? access.site : 0};
+  if (peers[1] != nullptr) {
+    *peers[distance(*peers[0], now) >= distance(*peers[0], *peers[1]) ? 1 : 0] = now;
+  } else if (count < records_a_word) {
+    records[count++] = now;
+  } else {
+    // Reads come first among the actions, and are missed least.
+    *std::ranges::min_element(records, records + count, {}, [](const Record& old) { return Action{old.action}; }) = now;
+  }
+  history.counts[index] = count;
+}
+
+void Run::conflict(Thread& t, const Access& access, const Record& earlier, std::uintptr_t word, unsigned bytes) {
+  const int first = std::countr_zero(bytes);
+  const Access part{word + first, static_cast<std::size_t>(std::bit_width(bytes) - first), access.action, access.site};
+  if (earlier.action == Action::copying) return reporter.hazard(t, part, earlier);
+  if (access.action != Action::write || earlier.action != Action::write) return reporter.race(t, part, earlier);
+  Collision& collision = t.collisions.emplace_back(Collision{part, earlier, {}});
+  std::memcpy(collision.before.data(), reinterpret_cast<const void*>(part.address), part.bytes);
+  t.is_unsettled = true;
+  // g++ announces a copy's read after its write, and before either happens.
+  t.slice = std::max(t.slice, 2);
+}
+
+void Run::settle(Thread& t) {
+  if (!t.is_unsettled || t.in_snapshot) return;
+  t.is_unsettled = false;
+  if (!t.collisions.empty()) {
+    const auto differing = std::ranges::find_if(t.collisions, [](const Collision& c) {
+      return std::memcmp(c.before.data(), reinterpret_cast<const void*>(c.access.address), c.access.bytes) != 0;
+    });
+    const Collision& shown = differing != t.collisions.end() ? *differing : t.collisions.front();
+    reporter.race(t, shown.access, shown.earlier, differing == t.collisions.end());
+    t.collisions.clear();
+  }
+  for (const Access& read : std::exchange(t.snapshot, {})) check(t, read, true);
+}
+
+/// For an access that leaves the plainly good part of its chunk. Returns false, or ends the thread, if it is bad.
+bool Run::is_allowed(Thread& t, const Access& access, const Chunk& chunk) {
+  const bool is_foreign = chunk.space == Space::unmapped || (chunk.owner != nullptr && chunk.owner != t.block);
+  const Extent extent = is_foreign ? Extent{} : memory.extent_near(access.address, *t.block);
+  if (chunk.space == Space::host && (extent.end == 0 || extent.holds(access.address, access.bytes))) return true;
+  const bool is_near = extent.end != 0 && extent.distance(access.address) < harmless_miss &&
+                       extent.distance(access.address + access.bytes) < harmless_miss;
+  if (extent.buffer != nullptr && extent.buffer->written == nullptr && is_near) {
+    reporter.freed(t, access, *extent.buffer);
+    return false;
+  }
+  const bool goes_on = is_near && chunk.space != Space::host;
+  reporter.outside_memory(t, access, extent, !goes_on);
+  if (!goes_on) Scheduler::stop(t);
+  return false;
+}
+
+/// For a read of which some bytes have no known writer.
+void Run::check_written(Thread& t, const Access& access) {
+  const auto is_marked = [&](std::uintptr_t byte) {
+    const Chunk& chunk = memory.chunk_at(byte);
+    return chunk.written == nullptr || (chunk.written[byte % chunk_bytes / 8] >> byte % 8 & 1) != 0;
+  };
+  // Host code may have left a byte's poison as it was, but hardly all of its word's. A short last word looks back.
+  const auto is_unwritten = [&](std::uintptr_t byte) {
+    if (is_marked(byte)) return false;
+    const std::uintptr_t base = byte / chunk_bytes * chunk_bytes;
+    const std::uintptr_t end = std::min((byte | 3) + 1, base + memory.chunk_at(byte).high);
+    for (std::uintptr_t near = end - 4; near < end; ++near) {
+      if (!is_marked(near) && !is_poisoned(near)) return false;
+    }
+    return true;
+  };
+  std::uintptr_t missing = 0;
+  bool has_written = false;
+  for (std::uintptr_t byte = access.address; byte < access.address + access.bytes; ++byte) {
+    if (!is_unwritten(byte)) {
+      has_written = true;
+      if (std::uint8_t* marks = memory.chunk_at(byte).written) marks[byte % chunk_bytes / 8] |= 1U << byte % 8;
+    } else if (memory.is_value_byte(byte, *t.block, false)) {
+      return reporter.unwritten(t, access, byte);
+    } else if (missing == 0 && memory.is_value_byte(byte, *t.block, true)) {
+      missing = byte;
+    }
+  }
+  // Where the type is not known, any part may be padding.
+  if (missing != 0 && !has_written) reporter.unwritten(t, access, missing);
+}
+
+inline void Run::check(Thread& t, const Access& access, bool uses_value) {
+  const bool is_checked = t.block->is_checked;
+  bool lacks_writer = false;
+  Space space = Space::unwatched;
+  for (std::uintptr_t at = access.address, left = access.bytes; left > 0;) {
+    Chunk& chunk = memory.chunk_at(at);
+    const std::uintptr_t base = at / chunk_bytes * chunk_bytes;
+    const std::size_t end = at - base + std::min<std::size_t>(left, chunk_bytes - (at - base));
+    const bool is_plain =
+        at - base >= chunk.low && end <= chunk.high && (chunk.owner == nullptr || chunk.owner == t.block);
+    if ((!is_plain && !is_allowed(t, access, chunk)) || chunk.space == Space::unwatched) return;
+    space = chunk.space;
+    for (std::size_t first = at - base; first < end; first = (first | 3) + 1) {
+      const std::size_t word = first & ~std::size_t{3};
+      const unsigned bytes = (0xfU << first % 4 & 0xfU) & (end - word < 4 ? (1U << (end - word)) - 1 : 0xfU);
+      if (chunk.written != nullptr) {
+        std::uint8_t& marks = chunk.written[word / 8];
+        lacks_writer |= (bytes << word % 8 & ~marks) != 0;
+        if (writes(access.action)) marks |= bytes << word % 8;
+      }
+      if (is_checked) check_word(t, access, memory.history_of(chunk), base + word, bytes);
+    }
+    left -= base + end - at;
+    at = base + end;
+  }
+  if (!is_checked) return;
+  if (lacks_writer && uses_value) check_written(t, access);
+  if (profiles_ && space != Space::image && access.action != Action::copied && access.bytes > 0)
+    profiler.add(t, access);
+}
+
+void Run::check_local_write(Thread& t, const Access& access) {
+  const auto is_lent = [&](const hooks::checker::Lent& lent) {
+    return access.address - reinterpret_cast<std::uintptr_t>(lent.data) < lent.bytes;
+  };
+  if (std::none_of(t.turn->lent, t.turn->lent + t.turn->count, is_lent)) reporter.written_local(t, access.site);
+}
+
+void Run::access(Thread& t, const Access& access) {
+  if (access.address - t.strand->stack < t.strand->stack_bytes) return check_local_write(t, access);
+  ++accesses;
+  if (t.is_unsettled) [[unlikely]] {
+    if (t.in_snapshot) {
+      const Chunk& chunk = memory.chunk_at(access.address);
+      const std::size_t offset = access.address % chunk_bytes;
+      if (offset >= chunk.low && offset + access.bytes <= chunk.high) return t.snapshot.push_back(access);
+    }
+    if (writes(access.action) || t.collisions.empty()) settle(t);
+  }
+  scheduler.step(t, access.site);
+  if (writes(access.action)) {
+    scheduler.note_write(t);
+  } else if (t.polls > 0) {
+    scheduler.note_read(access.address);
+  }
+  check(t, access, !writes(access.action));
+}
+
+void Run::before_atomic(Thread& t, const Access& access, bool uses_value) {
+  ++accesses;
+  settle(t);
+  scheduler.step(t, access.site);
+  // A miss that is harmless is reported afterwards, with the rest.
+  const Chunk& chunk = memory.chunk_at(access.address);
+  if (chunk.space == Space::unmapped || (chunk.space == Space::host && chunk.high == 0)) is_allowed(t, access, chunk);
+  if (access.address % access.bytes != 0) {
+    reporter.misaligned(t, access.site, access.address, access.bytes);
+    Scheduler::stop(t);
+  }
+  const std::size_t offset = access.address % chunk_bytes;
+  if (!uses_value || !t.block->is_checked || chunk.written == nullptr || offset + access.bytes > chunk.high) return;
+  if ((((1U << access.bytes) - 1) << offset % 8 & ~chunk.written[offset / 8]) != 0) check_written(t, access);
+}
+
+void Run::after_atomic(Thread& t, const Access& access, const Atomic& how) {
+  auto& released = memory.is_shared(access.address, *t.block) ? t.block->released : released_;
+  const auto found = released.find(access.address);
+  if (how.reads && found != released.end()) (acquires(how.order) ? t.knows : t.seen).learn(found->second);
+  check(t, access, false);
+  if (writes(access.action)) {
+    // An update passes on what earlier ones released; a store starts afresh.
+    const Knowledge given = releases(how.order) ? release(t) : t.fenced;
+    if (found != released.end() && !how.reads) found->second = {};
+    if (given) released[access.address].learn(given);
+    if (launch.is_block_level && t.turn == nullptr && t.block->threads.size() > 1) reporter.uniform_atomic(t, access);
+  }
+  if (how.changed) {
+    scheduler.note_write(t);
+  } else {
+    scheduler.note_poll(t, access);
+  }
+}
+
+void Run::fence(Thread& t, int order) {
+  if (acquires(order)) t.knows.learn(std::exchange(t.seen, {}));
+  if (releases(order)) t.fenced = release(t);
+}
+
+void Run::start_copy(Thread& t, const Access& target, const Access& source) {
+  access(t, source);
+  access(t, target);
+  t.copies.push_back({target, source, t.open_group});
+}
+
+void Run::land_copies(Thread& t, int pending) {
+  if (t.copies.empty()) return;
+  const auto waiting = std::ranges::find_if(
+      t.copies, [&](const AsyncCopy& copy) { return static_cast<int>(t.open_group - copy.group) <= pending; });
+  const bool profiled = std::exchange(profiles_, false);
+  for (auto copy = t.copies.begin(); copy != waiting; ++copy) {
+    auto* const to = reinterpret_cast<char*>(copy->target.address);
+    std::memset(to, 0, copy->target.bytes);
+    if (copy->source.bytes > 0)
+      std::memcpy(to, reinterpret_cast<const void*>(copy->source.address), copy->source.bytes);
+    if (pending < 0) continue;
+    // The source is in use until now.
+    check(t, copy->source, false);
+    check(t, {copy->target.address, copy->target.bytes, Action::copied, copy->target.site}, false);
+  }
+  profiles_ = profiled;
+  t.copies.erase(t.copies.begin(), waiting);
+}
+
+}  // namespace tegel::check

@@ -1,0 +1,75 @@
+#pragma once
+
+#include "scheduler.hpp"
+
+namespace tegel::check {
+
+/// One launch under the checker. The hooks bring it each event of the running thread, with watching switched off.
+class Run final : Scheduler::Client {
+ public:
+  /// The one in progress on this host thread, if any.
+  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Run* current = nullptr;
+
+  Run(const Launch& described, Session& session)
+      : launch(described),
+        memory(described),
+        reporter(described, session, memory),
+        profiler(described, memory),
+        scheduler(described, session, memory, reporter, profiler, *this),
+        profiles_(session.options.profile) {}
+
+  /// A plain access that is about to happen.
+  void access(Thread& t, const Access& access);
+
+  /// Before an atomic operation touches memory; and after it, when its action is known. `order` is as in `__ATOMIC_*`.
+  struct Atomic {
+    int order;
+    bool reads;
+    bool changed;
+  };
+  void before_atomic(Thread& t, const Access& access, bool uses_value);
+  void after_atomic(Thread& t, const Access& access, const Atomic& how);
+  static void fence(Thread& t, int order);
+
+  void start_copy(Thread& t, const Access& target, const Access& source);
+  /// Lands all but the newest `pending` closed groups. With -1, at its end, the bytes of all arrive, but for the
+  /// other threads they stay in flight.
+  void land_copies(Thread& t, int pending) override;
+
+  /// Judges what had to wait until the thread's last access was done.
+  void settle(Thread& t) override;
+
+  const Launch& launch;
+  Memory memory;
+  Reporter reporter;
+  Profiler profiler;
+  Scheduler scheduler;
+  Index accesses = 0;
+
+ private:
+  void check(Thread& t, const Access& access, bool uses_value);
+  bool is_allowed(Thread& t, const Access& access, const Chunk& chunk);
+  void check_written(Thread& t, const Access& access);
+  void check_local_write(Thread& t, const Access& access);
+  void check_word(Thread& t, const Access& access, History& history, std::uintptr_t word, unsigned bytes);
+  void conflict(Thread& t, const Access& access, const Record& earlier, std::uintptr_t word, unsigned bytes);
+
+  bool profiles_;
+  /// What has been released to each atomic in global memory.
+  std::unordered_map<std::uintptr_t, Knowledge> released_;
+};
+
+/// While it lives, a fault or an endless loop in a watched thread becomes a finding.
+class SignalGuard {
+ public:
+  explicit SignalGuard(Index steps);
+  SignalGuard(const SignalGuard&) = delete;
+  SignalGuard& operator=(const SignalGuard&) = delete;
+  ~SignalGuard();
+
+ private:
+  timer_t timer_{};
+  bool has_timer_;
+};
+
+}  // namespace tegel::check

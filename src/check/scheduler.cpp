@@ -1,0 +1,263 @@
+#include "scheduler.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "report_format.hpp"
+
+namespace tegel::check {
+namespace {
+
+using detail::text;
+using State = Thread::State;
+
+constexpr int slice_steps = 4096;
+constexpr int slice_polls = 16;
+/// Enough for every resident thread to have had its turn.
+Index rereads_for_deadlock(Index threads) { return std::max<Index>(1 << 20, threads * slice_polls * 2); }
+
+Scheduler* current = nullptr;
+
+/// Strands outlast launches. An idle one waits in `strand_body`.
+std::vector<Strand*>& idle_strands() {
+  static auto* const idle = new std::vector<Strand*>;
+  return *idle;
+}
+
+/// Whether a block is one of `sample` that lie evenly from the first to the last.
+bool is_in_sample(Index number, Index total, Index sample) {
+  if (sample == 0 || sample >= total || number == 0) return true;
+  const auto nth = [&](Index i) { return static_cast<__int128_t>(i) * (sample - 1) / (total - 1); };
+  return nth(number) != nth(number - 1);
+}
+
+}  // namespace
+
+Scheduler::Scheduler(const Launch& launch, Session& session, Memory& memory, Reporter& reporter, Profiler& profiler,
+                     Client& client)
+    : launch_(launch),
+      session_(session),
+      memory_(memory),
+      reporter_(reporter),
+      profiler_(profiler),
+      client_(client),
+      total_(launch.blocks[0] * launch.blocks[1] * launch.blocks[2]),
+      has_terminal_(isatty(STDERR_FILENO) != 0),
+      next_progress_(std::chrono::steady_clock::now() + std::chrono::seconds(1)) {}
+
+bool Scheduler::run() {
+  current = this;
+  while (!is_abandoned_ && (!ready_.empty() || started_ < total_)) {
+    if (ready_.empty()) admit();
+    running_ = ready_.front();
+    ready_.pop_front();
+    if (running_->strand == nullptr) {
+      if (idle_strands().empty()) idle_strands().push_back(new Strand(strand_body));
+      running_->strand = idle_strands().back();
+      idle_strands().pop_back();
+    }
+    own_.switch_to(running_->strand->fiber);
+  }
+  running_ = nullptr;
+  for (const Block& block : blocks_) {
+    for (const Thread& t : block.threads) delete t.strand;
+  }
+  show_progress(true);
+  return !is_abandoned_;
+}
+
+void Scheduler::strand_body() {
+  Strand& strand = *current->running_->strand;
+  // All that the fiber has mapped, but for the little by which its start varies.
+  strand.stack_bytes = std::size_t{600} << 10;
+  strand.stack = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) - strand.stack_bytes;
+  for (;;) {
+    current->serve(strand);
+    idle_strands().push_back(&strand);
+    strand.fiber.switch_to(current->own_);
+  }
+}
+
+/// Runs threads to their end, for as long as the next one has not started yet.
+void Scheduler::serve(Strand& strand) {
+  for (;;) {
+    Thread& t = *running_;
+    t.strand = &strand;
+    strand.thread = &t;
+    strand.writable = strand.stack_bytes;
+    strand.calls.clear();
+    run_thread(t);
+    client_.land_copies(t, -1);
+    t.strand = nullptr;
+    t.block->steps = 0;
+    ++ended_;
+    rereads_ = 0;
+    rest(t, t.state == State::stopped ? State::stopped : State::ended);
+    if (ready_.empty() || ready_.front()->strand != nullptr) return;
+    running_ = ready_.front();
+    ready_.pop_front();
+  }
+}
+
+void Scheduler::run_thread(Thread& t) {
+  const int* const size = launch_.threads;
+  const int local[3] = {t.number % size[0], t.number / size[0] % size[1], t.number / size[0] / size[1]};
+  t.slice = slice_for(t);
+  if (_setjmp(t.strand->escape) != 0) return;
+  try {
+    launch_.run_thread(launch_.work.get(), local, t.block->index, reinterpret_cast<unsigned char*>(t.block->arenas));
+    return;
+  } catch (const std::exception& error) {
+    const bool was_announced = std::exchange(watched, nullptr) == nullptr && t.state == State::stopped;
+    if (was_announced) reporter_.refused(t, error.what(), by_require_);
+    if (fault_.empty()) fault_ = error.what();
+  } catch (...) {
+    watched = nullptr;
+    if (fault_.empty()) fault_ = "a kernel threw something that is not a std::exception";
+  }
+  t.state = State::stopped;
+}
+
+void Scheduler::expect_refusal(Thread& t, Site site, bool by_require) {
+  t.site = site;
+  t.state = State::stopped;
+  by_require_ = by_require;
+}
+
+void Scheduler::stop(Thread& t) {
+  t.state = State::stopped;
+  t.in_snapshot = false;
+  _longjmp(t.strand->escape, 1);
+}
+
+void Scheduler::admit() {
+  if (started_ == total_ || resident_ == session_.options.resident) return;
+  const auto free = std::ranges::find(blocks_, false, &Block::is_resident);
+  if (resident_++ == 0) oldest_ = started_;
+  start(free != blocks_.end() ? *free : blocks_.emplace_back(), started_++);
+  show_progress(false);
+}
+
+void Scheduler::start(Block& block, Index number) {
+  const int* const size = launch_.threads;
+  const Index* const grid = launch_.blocks;
+  block.number = number;
+  block.index[0] = number % grid[0];
+  block.index[1] = number / grid[0] % grid[1];
+  block.index[2] = number / grid[0] / grid[1];
+  block.is_resident = true;
+  block.is_checked = is_in_sample(number, total_, session_.options.sample);
+  block.now = block.synced = block.met = 0;
+  block.threads.resize(static_cast<std::size_t>(size[0]) * size[1] * size[2]);
+  block.warps.resize(ceil_div(block.threads.size(), warp_size));
+  for (Warp& warp : block.warps) warp.synced = 0;
+  memory_.prepare(block);
+  ++session_.report.blocks;
+  session_.report.checked_blocks += block.is_checked ? 1 : 0;
+
+  const auto exists = [&](int axis, int local) {
+    return launch_.exact[0] == 0 || block.index[axis] * size[axis] + local < launch_.exact[axis];
+  };
+  for (int z = 0, i = 0; z < size[2]; ++z) {
+    for (int y = 0; y < size[1]; ++y) {
+      for (int x = 0; x < size[0]; ++x, ++i) {
+        Thread& t = block.threads[i];
+        t.block = &block;
+        t.number = i;
+        t.state = exists(0, x) && exists(1, y) && exists(2, z) ? State::running : State::absent;
+        if (t.state == State::absent) continue;
+        t.knows = t.seen = t.fenced = {};
+        t.polls = 0;
+        t.turn = nullptr;
+        t.counted_in.clear();
+        ++block.running;
+        ++warp_of(t).running;
+        ready_.push_back(&t);
+      }
+    }
+  }
+}
+
+/// The oldest block gets most of the time, so that it spends its budget first. A profile needs whole warps in memory.
+int Scheduler::slice_for(const Thread& t) const {
+  const int steps = t.block->number == oldest_ || session_.options.profile ? 32 * slice_steps : slice_steps;
+  return static_cast<int>(std::min<Index>(steps, session_.options.steps));
+}
+
+void Scheduler::note_read(std::uintptr_t address) {
+  if (read_lately_.empty()) read_lately_.resize(65521);
+  if (std::exchange(read_lately_[address / 2 % read_lately_.size()], address) != address) rereads_ = 0;
+}
+
+void Scheduler::note_poll(Thread& t, const Access& access) {
+  note_read(access.address);
+  if (++t.polls >= slice_polls) t.slice = 0;
+  if (++rereads_ < rereads_for_deadlock(resident_ * std::ssize(t.block->threads))) return;
+  // The first thread that waits is the likeliest to show why.
+  if (t.block->number != oldest_ && rereads_ < 2 * rereads_for_deadlock(resident_ * 1024)) return;
+  reporter_.rereading(t, access, standstill_notes());
+  abandon(t);
+}
+
+void Scheduler::preempt(Thread& t, Site site) {
+  if (t.block->steps > session_.options.steps) give_up(t, site);
+  if (t.polls == 0) rereads_ = 0;
+  if (t.polls > 0 || (!t.wrote && !session_.options.profile)) admit();
+  t.slice = slice_for(t);
+  t.polls = 0;
+  t.wrote = false;
+  show_progress(false);
+  if (ready_.empty()) return;
+  client_.settle(t);
+  ready_.push_back(&t);
+  pause(t);
+}
+
+void Scheduler::pause(Thread& t) { t.strand->fiber.switch_to(own_); }
+
+std::vector<std::string> Scheduler::standstill_notes() const {
+  std::map<std::string, Index> waiting;
+  for (const Block& block : blocks_) {
+    for (const Thread& t : block.threads) {
+      if (t.state == State::at_barrier || t.state == State::in_warp) ++waiting[reporter_.line_text_of(t.site)];
+    }
+  }
+  std::vector<std::string> notes;
+  notes.reserve(waiting.size() + 1);
+  for (const auto& [line, count] : waiting) {
+    notes.push_back(text(counted(count, "thread"), count == 1 ? " waits" : " wait", " at ", line));
+  }
+  if (started_ < total_ && resident_ == session_.options.resident) {
+    notes.push_back(text(total_ - started_, " of ", total_, " blocks cannot start, since ", resident_,
+                         " are resident (see --resident); a block may wait only for an earlier one"));
+  }
+  return notes;
+}
+
+void Scheduler::give_up(Thread& t, Site site) {
+  reporter_.out_of_steps(t, site, standstill_notes());
+  abandon(t);
+}
+
+void Scheduler::abandon(Thread& t) {
+  is_abandoned_ = true;
+  pause(t);
+  __builtin_unreachable();
+}
+
+void Scheduler::show_progress(bool is_done) {
+  if (!has_terminal_) return;
+  if (is_done) {
+    if (shows_progress_) std::fputs("\r\x1b[K", stderr);
+  } else if (const auto now = std::chrono::steady_clock::now(); now >= next_progress_) {
+    next_progress_ = now + std::chrono::milliseconds(200);
+    shows_progress_ = true;
+    const std::string line = text("checking ", printable(launch_.kernel.substr(0, 30)), ": block ", started_, " of ",
+                                  total_, ", ", steps_ / 1000000, "M steps");
+    std::fprintf(stderr, "\r%s\x1b[K", line.c_str());
+  }
+}
+
+}  // namespace tegel::check

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <chrono>
+
+#include "profiler.hpp"
+
+namespace tegel::check {
+
+/// Runs a launch's threads one at a time, in an order that depends on the program alone. Blocks start in order; another
+/// becomes resident only when a thread may be waiting for it.
+class Scheduler {
+ public:
+  /// What must happen before a thread rests or ends.
+  struct Client {
+    virtual void settle(Thread& t) = 0;
+    virtual void land_copies(Thread& t, int pending) = 0;
+
+   protected:
+    ~Client() = default;
+  };
+
+  Scheduler(const Launch& launch, Session& session, Memory& memory, Reporter& reporter, Profiler& profiler,
+            Client& client);
+
+  /// Returns false after a deadlock.
+  bool run();
+
+  /// The message of the first thread that threw.
+  const std::string& fault() const { return fault_; }
+
+  /// The thread that has the processor, watched or not.
+  Thread* running() const { return running_; }
+
+  /// Counts an access that is about to happen. Other threads may run first.
+  void step(Thread& t, Site site, int steps = 1) {
+    steps_ += steps;
+    t.block->steps += steps;
+    if ((t.slice -= steps) < 0) preempt(t, site);
+  }
+
+  /// A number that grows as long as the launch does anything that the checker can see.
+  Index activity() const { return steps_ + ended_; }
+
+  // What a thread's accesses say about whether anything still moves. A poll is an atomic or volatile access that
+  // changed nothing.
+  void note_write(Thread& t) {
+    t.wrote = true;
+    rereads_ = 0;
+  }
+  void note_read(std::uintptr_t address);
+  void note_poll(Thread& t, const Access& access);
+
+  // In barriers.cpp. `orders` says whether the wait orders memory.
+  void block_barrier(Thread& t, Site site, bool orders);
+  const hooks::WarpExchange& warp_exchange(Thread& t, Site site, bool orders, const void* value, std::size_t bytes);
+  /// Whether the options leave out the barrier or wait at this site.
+  bool skips(Site site);
+
+  /// Says that the running thread is about to throw, and why.
+  void expect_refusal(Thread& t, Site site, bool by_require);
+
+  /// Ends the running thread where it stands; or the whole launch.
+  [[noreturn]] static void stop(Thread& t);
+  [[noreturn]] void give_up(Thread& t, Site site);
+
+ private:
+  static void strand_body();
+  void serve(Strand& strand);
+  void run_thread(Thread& t);
+  void admit();
+  void start(Block& block, Index number);
+  int slice_for(const Thread& t) const;
+  void preempt(Thread& t, Site site);
+  void pause(Thread& t);
+  std::vector<std::string> standstill_notes() const;
+  [[noreturn]] void abandon(Thread& t);
+  void show_progress(bool is_done);
+
+  void rest(Thread& t, Thread::State state);
+  void open_warp(Block& block, int warp);
+  void open_barrier(Block& block);
+  void gather(Block& block, int first, int end, Thread::State state, bool orders);
+
+  const Launch& launch_;
+  Session& session_;
+  Memory& memory_;
+  Reporter& reporter_;
+  Profiler& profiler_;
+  Client& client_;
+
+  const Index total_;
+  Index started_ = 0;
+  Index resident_ = 0;
+  Index oldest_ = 0;
+  std::deque<Block> blocks_;
+  std::deque<Thread*> ready_;
+  Thread* running_ = nullptr;
+  cpu::Fiber own_;
+  bool is_abandoned_ = false;
+  bool by_require_ = false;
+  std::string fault_;
+
+  Index steps_ = 0;
+  Index ended_ = 0;
+  /// Polls of known addresses since anything last moved, and a lossy set of those addresses.
+  Index rereads_ = 0;
+  std::vector<std::uintptr_t> read_lately_;
+  std::unordered_map<Site, bool> skipped_;
+
+  bool has_terminal_;
+  bool shows_progress_ = false;
+  std::chrono::steady_clock::time_point next_progress_;
+};
+
+}  // namespace tegel::check

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "tegel/runtime/checker.hpp"
+
+/// Called at the first occurrence of each finding, on the stack of the thread that caused it: a place for a breakpoint.
+extern "C" void tegel_finding(const char* text);
+
+namespace tegel::check {
+
+/// Held by whoever uses any part of the checker. Launches run one at a time.
+std::recursive_mutex& big_lock();
+
+/// The findings of a whole program, or of one call of `collect`.
+class Session {
+ public:
+  /// The calling thread's innermost `collect`, or else the program's, which takes its options from the environment.
+  static Session& current();
+
+  explicit Session(CheckOptions chosen, bool prints = false) : options(std::move(chosen)), prints_(prints) {}
+
+  /// Folds it into an earlier one with the same key, if there is one.
+  void add(const std::string& key, Finding finding);
+  void add(const LineProfile& line);
+
+  /// Makes what has been added so far outlast a crash.
+  void save();
+
+  /// After a deadlock: ends the program, unless a caller is collecting.
+  void give_up() const;
+
+  const CheckOptions options;
+  CheckReport report;
+
+ private:
+  static Session& program();
+  static void finish();
+
+  bool prints_;
+  std::size_t saved_ = 0;
+  std::map<std::string, std::size_t> findings_;
+  std::map<std::string, std::size_t> lines_;
+};
+
+}  // namespace tegel::check

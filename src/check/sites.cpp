@@ -1,0 +1,125 @@
+#include "sites.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <string_view>
+#include <unordered_map>
+
+#include TEGEL_BACKTRACE_HEADER
+
+namespace tegel::check {
+namespace {
+
+struct Link {
+  std::uintptr_t pc = 0;
+  Site caller = 0;
+  Site site = 0;
+};
+
+/// Never destroyed: buffers with static lifetimes are freed after this file's objects would be.
+struct Tables {
+  std::vector<Link> by_site{Link{}};
+  std::vector<Link> slots = std::vector<Link>(1024);
+  std::unordered_map<Site, std::vector<Frame>> frames;
+
+  Link& slot(Site caller, std::uintptr_t pc) {
+    const std::size_t mask = slots.size() - 1;
+    for (std::size_t i = (pc + (std::uint64_t{caller} << 24)) * 0x9e3779b97f4a7c15U >> 40;; ++i) {
+      Link& link = slots[i & mask];
+      if ((link.pc == pc && link.caller == caller) || link.site == 0) return link;
+    }
+  }
+
+  [[gnu::noinline]] Site add(Site caller, std::uintptr_t pc) {
+    by_site.push_back({pc, caller, static_cast<Site>(by_site.size())});
+    slot(caller, pc) = by_site.back();
+    if (by_site.size() * 4 > slots.size()) {
+      slots.assign(slots.size() * 2, {});
+      for (std::size_t i = 1; i < by_site.size(); ++i) slot(by_site[i].caller, by_site[i].pc) = by_site[i];
+    }
+    return by_site.back().site;
+  }
+};
+
+Tables& tables() {
+  static auto* const all = new Tables;
+  return *all;
+}
+
+void ignore_error(void* /*data*/, const char* /*message*/, int /*number*/) {}
+
+backtrace_state* program() {
+  static backtrace_state* const state = backtrace_create_state(nullptr, 0, ignore_error, nullptr);
+  return state;
+}
+
+std::string library_header(const std::string& path) {
+  const std::size_t at = path.rfind("include/tegel/");
+  return at != path.npos && path.ends_with(".hpp") ? path.substr(at + sizeof "include/tegel/" - 1) : "";
+}
+
+bool is_system(const std::string& path) {
+  const std::string own = std::filesystem::path(__FILE__).parent_path().parent_path().string();
+  for (const char* folder : {"/usr/include/", "/include/c++/", "/lib/gcc/", "/lib/clang/", "sysdeps/"}) {
+    if (path.find(folder) != path.npos) return true;
+  }
+  return path.starts_with(own + "/check/") || path.starts_with(own + "/cpu/");
+}
+
+int add_frame(void* frames, std::uintptr_t /*pc*/, const char* file, int line, const char* /*function*/) {
+  if (file == nullptr) return 0;
+  static const std::string here = [] {
+    std::error_code ignored;
+    return std::filesystem::current_path(ignored).string() + '/';
+  }();
+  Frame frame{std::filesystem::path(file).lexically_normal().string(), line, "", false};
+  frame.header = library_header(frame.file);
+  if (frame.header.empty() && is_system(frame.file)) return 0;
+  frame.is_users = frame.header.empty();
+  if (frame.file.starts_with(here)) frame.file.erase(0, here.size());
+  static_cast<std::vector<Frame>*>(frames)->push_back(std::move(frame));
+  return 0;
+}
+
+}  // namespace
+
+Site site_below(Site caller, std::uintptr_t pc) {
+  Tables& all = tables();
+  const Site site = all.slot(caller, pc).site;
+  return site != 0 ? site : all.add(caller, pc);
+}
+
+Site site_here() {
+  struct Trace {
+    std::uintptr_t pcs[48];
+    int count;
+  } trace{};
+  const auto add = [](void* data, std::uintptr_t pc) {
+    Trace& found = *static_cast<Trace*>(data);
+    found.pcs[found.count++] = pc + 1;
+    return static_cast<int>(found.count == std::ssize(found.pcs));
+  };
+  backtrace_simple(program(), 0, add, ignore_error, &trace);
+  Site site = 0;
+  while (trace.count > 0) site = site_below(site, trace.pcs[--trace.count]);
+  return site;
+}
+
+const std::vector<Frame>& frames_of(Site site) {
+  Tables& all = tables();
+  const auto [entry, is_new] = all.frames.try_emplace(site);
+  for (; is_new && site != 0; site = all.by_site[site].caller) {
+    backtrace_pcinfo(program(), all.by_site[site].pc - 1, add_frame, ignore_error, &entry->second);
+  }
+  return entry->second;
+}
+
+const Frame* users_frame(Site site) {
+  const std::vector<Frame>& frames = frames_of(site);
+  const auto found = std::ranges::find_if(frames, &Frame::is_users);
+  return found != frames.end() ? &*found : nullptr;
+}
+
+std::string line_text(const std::string& file, int line) { return file + ':' + std::to_string(line); }
+
+}  // namespace tegel::check

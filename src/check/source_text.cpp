@@ -1,0 +1,125 @@
+#include "source_text.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <fstream>
+#include <iterator>
+#include <map>
+#include <string_view>
+
+namespace tegel::check {
+namespace {
+
+using Text = std::string_view;
+
+bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || (c & 0x80) != 0; }
+bool holds(Text text, const char* part) { return text.find(part) != Text::npos; }
+
+/// Where the comment or the literal that starts at `at` ends; `at` itself if none does.
+std::size_t end_of_noise(Text text, std::size_t at) {
+  const auto after = [&](const std::string& end, std::size_t from) {
+    return std::min(text.find(end, from), text.size() - std::min(end.size(), text.size())) + end.size();
+  };
+  const Text rest = text.substr(at);
+  if (rest.starts_with("//")) return after("\n", at);
+  if (rest.starts_with("/*")) return after("*/", at + 2);
+  if (rest.starts_with("R\"")) return after(')' + std::string(rest.substr(2, rest.find('(') - 2)) + '"', at);
+  if (rest[0] != '"' && (rest[0] != '\'' || (at > 0 && is_word(text[at - 1])))) return at;
+  std::size_t end = at + 1;
+  while (end < text.size() && text[end] != rest[0] && text[end] != '\n') end += text[end] == '\\' ? 2 : 1;
+  return end + 1;
+}
+
+/// The file with blanks for its comments and literals.
+const std::string& code_of(const std::string& file) {
+  static auto& known = *new std::map<std::string, std::string>;
+  const auto [entry, is_new] = known.try_emplace(file);
+  std::string& code = entry->second;
+  if (!is_new) return code;
+  std::ifstream stream(file, std::ios::binary);
+  code.assign(std::istreambuf_iterator<char>(stream), {});
+  for (std::size_t at = 0; at < code.size();) {
+    const std::size_t end = std::min(end_of_noise(code, at), code.size());
+    if (end <= at) ++at;
+    for (; at < end; ++at) code[at] = code[at] == '\n' ? '\n' : ' ';
+  }
+  return code;
+}
+
+/// What stands between the start of a statement and its brace.
+Text head_of(Text code, std::size_t brace) {
+  std::size_t start = brace;
+  for (int depth = 0; start > 0; --start) {
+    const char c = code[start - 1];
+    depth += static_cast<int>(c == ')') - static_cast<int>(c == '(');
+    if (depth < 0 || (depth == 0 && (c == ';' || c == '{' || c == '}'))) break;
+  }
+  return code.substr(start, brace - start);
+}
+
+/// The heads of the braces that reach over a line, inner ones first.
+std::vector<Text> heads_around(const std::string& file, int line) {
+  const Text code = code_of(file);
+  std::vector<std::pair<std::size_t, int>> open;
+  std::vector<Text> heads;
+  int now = 1;
+  for (std::size_t at = 0; at < code.size(); ++at) {
+    if (code[at] == '\n') ++now;
+    if (code[at] == '{') open.emplace_back(at, now);
+    if (code[at] != '}' || open.empty()) continue;
+    if (open.back().second <= line && line <= now) heads.push_back(head_of(code, open.back().first));
+    open.pop_back();
+  }
+  return heads;
+}
+
+/// The declarations in the head's first parentheses that begin with a thread or a block; none if there are no such.
+std::vector<Text> kernel_parameters(Text head) {
+  for (std::size_t open = head.find('('); open != Text::npos; open = head.find('(', open + 1)) {
+    std::vector<Text> parts;
+    int depth = 0;
+    for (std::size_t at = open + 1, start = at; at < head.size() && depth >= 0; ++at) {
+      depth += static_cast<int>(Text("(<[{").find(head[at]) != Text::npos) -
+               static_cast<int>(Text(")>]}").find(head[at]) != Text::npos);
+      if (depth > 0 || (depth == 0 && head[at] != ',')) continue;
+      parts.push_back(head.substr(start, at - start));
+      start = at + 1;
+    }
+    for (const char* scope : {"Thread ", "Thread&", "Block<", "scope_type"}) {
+      if (!parts.empty() && (holds(parts[0], scope) || parts[0].ends_with("Thread"))) return parts;
+    }
+  }
+  return {};
+}
+
+std::string declared_name(Text declaration) {
+  declaration = declaration.substr(0, declaration.find('='));
+  declaration = declaration.substr(0, declaration.find_last_not_of(" \t\r\n") + 1);
+  std::size_t start = declaration.size();
+  while (start > 0 && is_word(declaration[start - 1])) --start;
+  const bool is_type = declaration.find_first_not_of(" \t\r\n") == start || declaration[start - 1] == ':';
+  return std::string(is_type ? "" : declaration.substr(start));
+}
+
+}  // namespace
+
+std::vector<std::string> parameter_names(const std::string& file, int line, std::size_t count) {
+  for (const Text head : heads_around(file, line)) {
+    const std::vector<Text> parts = kernel_parameters(head);
+    if (parts.size() != count || holds(head, "...")) continue;
+    std::vector<std::string> names(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      if (parts[i].find_first_not_of(" \t\r\n") != Text::npos) names[i] = declared_name(parts[i]);
+    }
+    return names;
+  }
+  return {};
+}
+
+bool is_kernel_code(const std::string& file, int line) {
+  return std::ranges::any_of(heads_around(file, line), [](Text head) {
+    return holds(head, "TEGEL_FN") || holds(head, "TEGEL_LAMBDA") || !kernel_parameters(head).empty();
+  });
+}
+
+}  // namespace tegel::check

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+// What a source file's text says about the function around a line. Debug information has no column, and libbacktrace
+// reads no parameters. A file that cannot be read says nothing.
+namespace tegel::check {
+
+/// The names of the parameters, if the line lies in a kernel that has `count`. One without a name is empty.
+std::vector<std::string> parameter_names(const std::string& file, int line, std::size_t count);
+
+/// Whether the line lies in a kernel, or in a function that is marked for kernels to call.
+bool is_kernel_code(const std::string& file, int line);
+
+}  // namespace tegel::check

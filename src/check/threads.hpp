@@ -1,0 +1,189 @@
+#pragma once
+
+#include <array>
+#include <csetjmp>
+#include <deque>
+#include <unordered_map>
+#include <vector>
+
+#include "cpu/fiber.hpp"
+#include "knowledge.hpp"
+#include "sites.hpp"
+#include "tegel/base/checker_hooks.hpp"
+
+// The state of a running launch's threads, warps and blocks.
+namespace tegel::check {
+
+inline constexpr int warp_size = 32;
+
+/// `copying` is a write that is still in flight, and `copied` one that has landed.
+enum class Action : std::uint8_t { read, atomic_read, write, atomic_write, copying, copied };
+
+inline bool writes(Action action) { return action >= Action::write; }
+inline bool is_atomic(Action action) { return action == Action::atomic_read || action == Action::atomic_write; }
+
+struct Access {
+  std::uintptr_t address;
+  std::size_t bytes;
+  Action action;
+  Site site;
+};
+
+/// An earlier access to a word of memory.
+struct Record {
+  std::uint32_t block;
+  /// On the block's clock.
+  std::uint32_t time : 28;
+  /// A bit for each byte of the word.
+  std::uint32_t bytes : 4;
+  std::uint32_t thread : 10;
+  Action action : 3;
+  Site site : 19;
+};
+inline constexpr Site recorded_sites = 1U << 19;
+
+struct Block;
+struct Chunk;
+struct Thread;
+
+/// A stack, and what the compiler's hooks need to know of the thread that is on it.
+struct Strand {
+  explicit Strand(void (*body)()) : fiber(body) {}
+
+  /// The thread's locals. It may write the first `writable` bytes of them unasked.
+  std::uintptr_t stack = 0;
+  std::size_t stack_bytes = 0;
+  std::size_t writable = 0;
+  Thread* thread = nullptr;
+  CallStack calls;
+  std::jmp_buf escape{};
+  cpu::Fiber fiber;
+};
+
+/// The strand whose accesses count. Null in host code, and while the checker itself is at work: the linker may have
+/// given it the program's own, instrumented copy of any standard template.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local Strand* watched = nullptr;
+
+/// A store that raced with another. Only once it is done can one tell whether both stored the same.
+struct Collision {
+  Access access;
+  Record earlier;
+  std::array<unsigned char, 4> before;
+};
+
+struct AsyncCopy {
+  Access target;
+  Access source;
+  unsigned group;
+};
+
+struct Thread {
+  /// A thread is `stopped` where the checker ended it, and `absent` past the end of a `Grid::over`.
+  enum class State { running, at_barrier, in_warp, ended, stopped, absent };
+
+  Block* block = nullptr;
+  int number = 0;
+  State state = State::running;
+  Strand* strand = nullptr;
+  /// Where it waits, or was refused.
+  Site site = 0;
+
+  /// Its turn on the processor: the steps that are left, and what it has done so far.
+  int slice = 0;
+  int polls = 0;
+  bool wrote = false;
+
+  /// What it has acquired; what its next fence will acquire; and what its last fence released.
+  Knowledge knows;
+  Knowledge seen;
+  Knowledge fenced;
+
+  /// Whether `collisions` or `snapshot` holds anything, or the latter is being filled.
+  bool is_unsettled = false;
+  bool in_snapshot = false;
+  std::vector<Collision> collisions;
+  std::vector<Access> snapshot;
+
+  std::vector<AsyncCopy> copies;
+  unsigned open_group = 0;
+
+  const hooks::checker::Turn* turn = nullptr;
+  /// The findings that have counted this thread.
+  std::vector<const void*> counted_in;
+  /// For the profile: its accesses since its warp last came to rest.
+  std::vector<Access> trail;
+};
+
+struct Warp {
+  int running = 0;
+  /// A bit for each lane that waits in a collective, and whether that one orders memory.
+  std::uint32_t waiting = 0;
+  bool orders = false;
+  /// What the warp did before this time, all its lanes have seen.
+  std::uint32_t synced = 0;
+  /// Exchanges alternate between two, since a lane may start the next before the others have read this one.
+  int side = 0;
+  std::array<hooks::WarpExchange, 2> sides{};
+};
+
+/// A place for one resident block. The blocks of a launch take turns in it.
+struct Block {
+  Index number = 0;
+  Index index[3] = {};
+  bool is_resident = false;
+  /// False outside the sample: then only its bounds are checked.
+  bool is_checked = true;
+
+  /// The clock moves at every barrier and release. All threads have seen what happened before `synced`. `met` is the
+  /// time of the last collective.
+  std::uint32_t now = 0;
+  std::uint32_t synced = 0;
+  std::uint32_t met = 0;
+
+  int running = 0;
+  int at_barrier = 0;
+  bool orders = false;
+  /// Since one of its threads last ended.
+  Index steps = 0;
+  std::vector<Thread> threads;
+  std::vector<Warp> warps;
+
+  std::uintptr_t arenas = 0;
+  std::vector<Chunk*> shared_chunks;
+  /// What has been released to each atomic in shared memory.
+  std::unordered_map<std::uintptr_t, Knowledge> released;
+  std::vector<std::pair<const void*, std::size_t>> storage;
+};
+
+inline Warp& warp_of(const Thread& t) { return t.block->warps[static_cast<unsigned>(t.number) / warp_size]; }
+
+// Keys of a Knowledge: one thread, one warp, or a whole block.
+inline std::uint64_t thread_key(std::uint32_t block, unsigned thread) { return std::uint64_t{block} << 11 | thread; }
+inline std::uint64_t warp_key(std::uint32_t block, unsigned thread) {
+  return thread_key(block, 1024 + thread / warp_size);
+}
+inline std::uint64_t block_key(std::uint32_t block) { return thread_key(block, 2047); }
+
+/// Whether `earlier` happens before whatever `t` does next.
+inline bool precedes(const Record& earlier, const Thread& t) {
+  const auto number = static_cast<unsigned>(t.number);
+  if (earlier.block == static_cast<std::uint32_t>(t.block->number)) {
+    if (earlier.time < t.block->synced || earlier.thread == number) return true;
+    if ((earlier.thread ^ number) < warp_size && earlier.time < warp_of(t).synced) return true;
+  }
+  return t.knows && (earlier.time < t.knows.time_of(block_key(earlier.block)) ||
+                     earlier.time < t.knows.time_of(thread_key(earlier.block, earlier.thread)) ||
+                     earlier.time < t.knows.time_of(warp_key(earlier.block, earlier.thread)));
+}
+
+/// All that happens before t's next step, for another thread to acquire.
+inline Knowledge release(const Thread& t) {
+  const auto block = static_cast<std::uint32_t>(t.block->number);
+  Knowledge all = t.knows;
+  all.learn(block_key(block), t.block->synced);
+  all.learn(warp_key(block, t.number), warp_of(t).synced);
+  all.learn(thread_key(block, t.number), ++t.block->now);
+  return all;
+}
+
+}  // namespace tegel::check

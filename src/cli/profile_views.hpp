@@ -1,0 +1,19 @@
+#pragma once
+
+#include "tegel/runtime/checker.hpp"
+
+// A profile, for people.
+namespace tegel::cli {
+
+/// Cost over ideal; 1 where nothing is wasted.
+double waste_of(const LineProfile& line);
+
+/// "32-way conflict" or "8.0 times the sectors needed"; empty where nothing is wasted.
+std::string verdict_of(const LineProfile& line);
+
+std::string profile_table(const CheckReport& report);
+
+/// One page that needs nothing else.
+std::string profile_page(const CheckReport& report, const std::string& title);
+
+}  // namespace tegel::cli
