@@ -14,7 +14,7 @@ set_target_properties(tegel PROPERTIES POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTP
 target_compile_features(tegel PUBLIC cxx_std_20)
 target_include_directories(tegel PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                  PRIVATE "${PROJECT_SOURCE_DIR}/src")
-target_compile_options(tegel PRIVATE -O2 -ffp-contract=fast)
+target_compile_options(tegel PRIVATE -O2 -ffp-contract=fast -fno-semantic-interposition)
 tegel_warnings(tegel)
 
 # TEGEL_LINK_FILES lists the same libraries as files, for builds that CMake does not drive.

@@ -99,8 +99,9 @@ void BlockRunner::run_threads() {
 }
 
 /// The running thread, which is about to block. Those before it in its loop have ended.
-int BlockRunner::blocking_thread() {
-  if (resumed_ != none) return resumed_;
+int BlockRunner::blocking_thread() { return resumed_ != none ? resumed_ : leave_loop(); }
+
+[[gnu::noinline]] int BlockRunner::leave_loop() {
   if (!grid_->may_block) {
     throw KernelError("a kernel on Grid::over reached a barrier or a collective; give its Grid .blocks and .threads");
   }
@@ -142,15 +143,22 @@ void BlockRunner::release(int warp) {
   }
 }
 
-/// Chooses what runs next; null once every thread has ended. When nothing can run, all that could arrive has arrived,
-/// so even a barrier that some threads skip opens.
+/// Chooses what runs next; null once every thread has ended.
 Fiber* BlockRunner::next_fiber() {
   if (unstarted() < grid_->threads) {
     Fiber* const fiber = idle_.back();
     idle_.pop_back();
     return fiber;
   }
-  if (ready_.empty() && !at_cluster_.empty()) {
+  if (ready_.empty()) open_a_barrier();
+  if (ready_.empty()) return nullptr;
+  resumed_ = ready_.pop();
+  return fiber_of_[resumed_];
+}
+
+/// When nothing can run, all that could arrive has arrived, so even a barrier that some threads skip opens.
+[[gnu::noinline]] void BlockRunner::open_a_barrier() {
+  if (!at_cluster_.empty()) {
     cluster_->stall();
     active = this;
   }
@@ -161,9 +169,6 @@ Fiber* BlockRunner::next_fiber() {
     for (const int thread : at_barrier_) ready_.push_back(thread);
     at_barrier_.clear();
   }
-  if (ready_.empty()) return nullptr;
-  resumed_ = ready_.pop();
-  return fiber_of_[resumed_];
 }
 
 void BlockRunner::switch_to(Fiber& next) {
@@ -229,9 +234,10 @@ void BlockRunner::poll() {
 
 namespace tegel::hooks {
 
-void block_barrier() { cpu::active_runner().block_barrier(); }
+// These two are flattened because each return that follows a switch of stacks is mispredicted.
+[[gnu::flatten]] void block_barrier() { cpu::active_runner().block_barrier(); }
 
-const WarpExchange& warp_exchange(const void* value, std::size_t bytes) {
+[[gnu::flatten]] const WarpExchange& warp_exchange(const void* value, std::size_t bytes) {
   return cpu::active_runner().warp_exchange(value, bytes);
 }
 

@@ -97,6 +97,8 @@ class BlockRunner {
   void run_block();
   void run_threads();
   int blocking_thread();
+  int leave_loop();
+  void open_a_barrier();
   void end_threads(int first, int end);
   void release(int warp);
   Fiber* next_fiber();

@@ -91,14 +91,19 @@ struct PoolStaged {
     copy(blk, window(moved(p.in, at[0]), Coord{first - skipped}, staged.shape()), staged, fill(p.padding));
     blk.barrier();
     Fragment<Wide<T>, 1, outputs, threads, Spread<1, 1, 1, 1>> totals;
-    const int stride = static_cast<int>(p.pool.stride);
-    for_each(blk, totals, [&](Wide<T>& total, int, int i) { total = staged(skipped + i * stride); });
-    TEGEL_NO_UNROLL
-    for (int j = skipped + 1; j < skipped + static_cast<int>(p.pool.size); ++j) {
-      for_each(blk, totals,
-               [&](Wide<T>& total, int, int i) { total = Op{}(total, static_cast<Wide<T>>(staged(j + i * stride))); });
+    const auto combine = [&](auto stride) {
+      const auto input = [&](int i, int j) { return static_cast<Wide<T>>(staged(j + i * static_cast<int>(stride))); };
+      for_each(blk, totals, [&](Wide<T>& total, int, int i) { total = input(i, skipped); });
+      TEGEL_NO_UNROLL
+      for (int j = skipped + 1; j < skipped + static_cast<int>(p.pool.size); ++j) {
+        for_each(blk, totals, [&](Wide<T>& total, int, int i) { total = Op{}(total, input(i, j)); });
+      }
+    };
+    // A constant stride lets the CPU's loops vectorise.
+    p.pool.stride == 1 ? combine(Const<1>{}) : combine(p.pool.stride);
+    if (p.pool.kind == ops::PoolKind::average) {
+      for_each(blk, totals, [&](Wide<T>& total, int, int) { total = p.finish(total); });
     }
-    for_each(blk, totals, [&](Wide<T>& total, int, int) { total = p.finish(total); });
     copy(blk, totals, tile<1, outputs>(moved(p.out, at[1]), 0, blk.index.x));
   }
 };

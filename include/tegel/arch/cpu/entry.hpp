@@ -43,8 +43,10 @@ struct CpuWork {
       plan.run = run_threads;
     }
     if constexpr (Call::may_be_exact) {
-      if (grid.exact.x > 0)
-        plan = {{ceil_div(total(), stretch()), 1, 1}, 1, false, 0, run_stretch, this, copy, destroy};
+      if (grid.exact.x > 0) {
+        const auto run = grid.exact.x <= INT32_MAX ? run_stretch<int> : run_stretch<Index>;
+        plan = {{ceil_div(total(), stretch()), 1, 1}, 1, false, 0, run, this, copy, destroy};
+      }
     }
     return plan;
   }
@@ -79,12 +81,16 @@ struct CpuWork {
       const int y = row % size.y;
       const int z = row / size.y;
       for (int x = from; x < size.x; ++x) {
+        // Putting the old value back lets the compiler drop both stores around a kernel that never blocks.
+        const hooks::ThreadNumber old = state.next;
         const hooks::ThreadNumber next{row * size.x + x + 1};
         state.next = next;
         self.run(place_of({x, y, z}, block, size, self.grid.blocks, nullptr), arena, typename Call::Indices{});
         if (state.next != next) return;
+        state.next = old;
       }
     }
+    state.next = hooks::ThreadNumber{size.x * size.y * size.z};
   }
 
   // `Grid::over` ignores blocks: workers take long stretches of threads, in row-major order.
@@ -94,6 +100,8 @@ struct CpuWork {
     return total() / 256 < longest ? round_up(total() / 256 + 1, 64) : longest;
   }
 
+  /// With an int as `Column`, a kernel that says `int i = t.global.x` vectorises too.
+  template <class Column>
   TEGEL_INLINE_CALLEES static void run_stretch(const void* work, hooks::BlockState& state) {
     const CpuWork self = *static_cast<const CpuWork*>(work);
     const Xyz<int> size = self.grid.threads;
@@ -105,8 +113,8 @@ struct CpuWork {
     for (Index row = first / ends.x, from = first % ends.x; left > 0; ++row, left -= ends.x - from, from = 0) {
       const Index y = row % ends.y;
       const Index z = row / ends.y;
-      const Index to = from + left < ends.x ? from + left : ends.x;
-      for (Index x = from; x < to; ++x) {
+      const auto to = static_cast<Column>(from + left < ends.x ? from + left : ends.x);
+      for (auto x = static_cast<Column>(from); x < to; ++x) {
         const Xyz<int> local{static_cast<int>(x & (size.x - 1)), static_cast<int>(y & (size.y - 1)), 0};
         self.run({local, {x >> shift, y / size.y, z}, {x, y, z}, size, self.grid.blocks, nullptr}, nullptr,
                  typename Call::Indices{});

@@ -9,9 +9,13 @@ namespace TEGEL_NAMESPACE::detail::arch {
 
 /// The part of a grid that one CUDA launch runs.
 struct GridPart {
-  Geometry whole;
+  /// For `Grid::over`, threads end at once from this `global.x` on, and from `threads_y` on in the block `short_y`.
+  Index end_x;
+  unsigned short_y;
+  unsigned threads_y;
   Index first_y;
   Index first_z;
+  Xyz<Index> blocks;
   Fault* fault;
 };
 
@@ -23,9 +27,11 @@ __device__ __forceinline__ Place place_in(Index first_y, Index first_z, Xyz<Inde
     __builtin_assume(threadIdx.x < Threads);
     return place_of({static_cast<int>(threadIdx.x), 0, 0}, block, {Threads, 1, 1}, grid, fault);
   } else {
-    return place_of({static_cast<int>(threadIdx.x), static_cast<int>(threadIdx.y), static_cast<int>(threadIdx.z)},
-                    block, {static_cast<int>(blockDim.x), static_cast<int>(blockDim.y), static_cast<int>(blockDim.z)},
-                    grid, fault);
+    Place place = place_of(
+        {static_cast<int>(threadIdx.x), static_cast<int>(threadIdx.y), static_cast<int>(threadIdx.z)}, block,
+        {static_cast<int>(blockDim.x), static_cast<int>(blockDim.y), static_cast<int>(blockDim.z)}, grid, fault);
+    place.global.x = static_cast<Index>(std::uint64_t{blockIdx.x} * blockDim.x + threadIdx.x);  // one instruction
+    return place;
   }
 }
 
@@ -59,14 +65,10 @@ __global__ void __launch_bounds__(MaxThreads, MinBlocks)
   asm volatile("// tegel: %0 static bytes, %1 dynamic" ::"n"(Call::static_shared_bytes),
                "n"(Call::dynamic_shared_count));
 #endif
-  const Place place = place_in<Call::threads>(part.first_y, part.first_z, part.whole.blocks, part.fault);
+  const Place place = place_in<Call::threads>(part.first_y, part.first_z, part.blocks, part.fault);
   if constexpr (Call::may_be_exact) {
-    // Zeros turn into the greatest value, so the test is the same for every grid.
-    const auto past = [](Index i, Index end) {
-      return static_cast<std::uint64_t>(i) > static_cast<std::uint64_t>(end - 1);
-    };
-    const Xyz<Index> end = part.whole.exact;
-    if (past(place.global.x, end.x) | past(place.global.y, end.y) | past(place.global.z, end.z)) return;
+    // Without a branch, which would cost the shortest kernels 3%.
+    if ((place.global.x >= part.end_x) | ((blockIdx.y == part.short_y) & (threadIdx.y >= part.threads_y))) return;
   }
   run_on_gpu(call, place, typename Call::Indices{});
 }
