@@ -1,9 +1,11 @@
 #pragma once
 
 #include "tegel/kernel/scope.hpp"
+#include "tegel/kernel/shared.hpp"
 #include "tegel/ops/line_rules.hpp"
 
-// Softmax and the norms on the CPU: plain loops that vectorise, over pieces that stay in the cache.
+// Softmax and the norms on the CPU: plain loops that vectorise, over pieces that stay in the cache. Loops work on
+// copies of their settings, which the compiler knows that no store can change.
 namespace TEGEL_NAMESPACE::detail {
 
 /// get(0), ..., get(count - 1) combined by a commutative `op`, in independent chains.
@@ -34,8 +36,9 @@ struct DirectLines {
   /// Whether SIMD lanes take neighbouring lines. If not, the lines have stride 1.
   bool across;
 
-  template <class Rule, class T, class Out>
-  TEGEL_FN void operator()(Block<1> blk, const Lines<Rule, T, Out>& work) const {
+  /// `terms` is empty, or has room for a line's terms where the output cannot hold them. They are then computed once.
+  template <class Rule, class T, class Out, class W>
+  TEGEL_FN void operator()(Block<1> blk, const Lines<Rule, T, Out>& work, Shared<W, dyn> terms) const {
     const Index block = work.ordered(blk.index.x, blk.grid_size.x);
     const Index skipped = block % ceil_div(width, group) * group;
     const Index line = block / ceil_div(width, group) * width + skipped;
@@ -50,7 +53,8 @@ struct DirectLines {
                      origin,
                      static_cast<int>(tegel::min(work.length - origin, work.piece_length))};
     if (across) return side_by_side(work, at, lines);
-    for (; at.line < line + lines; ++at.line, at.in += steps[0], at.out += steps[1]) along(work, at);
+    for (; at.line < line + lines; ++at.line, at.in += steps[0], at.out += steps[1])
+      along(work, at, terms.size() > 0 ? terms.data() : nullptr);
   }
 
  private:
@@ -64,28 +68,28 @@ struct DirectLines {
     int count;
   };
 
-  template <class Rule, class T, class Out>
-  TEGEL_FN static void along(const Lines<Rule, T, Out>& work, const Piece<T, Out>& at) {
-    using W = typename Rule::Number;
-    const Rule& rule = work.rule;
-    const auto x = [&](Index i) { return static_cast<W>(at.in[i]); };
+  template <class Rule, class T, class Out, class W>
+  TEGEL_FN static void along(const Lines<Rule, T, Out>& work, const Piece<T, Out> at, [[maybe_unused]] W* terms) {
+    const Rule rule = work.rule;
+    const auto x = [in = at.in](Index i) { return static_cast<W>(in[i]); };
     Summary<W> summary{0, 0, static_cast<W>(at.count)};
     if (work.pass == LinePass::apply) {
       summary = work.total(at.line);
     } else {
       if (const W first = x(0); rule.has_centre()) {
-        const auto sample = [&](Index i) { return rule.sample(x(i), first); };
+        const auto sample = [x, first](Index i) { return Rule::sample(x(i), first); };
         const W folded = fold_in_chains(at.count, rule.identity(), sample, typename Rule::Fold{});
         summary.centre = rule.centre(folded, first, summary.count);
       }
-      const auto term = [&](Index i) { return rule.term(x(i), summary.centre); };
-      if constexpr (Rule::scales_terms && std::is_same_v<Out, W>) {
-        if (work.pass == LinePass::whole) {
-          for (int i = 0; i < at.count; ++i) at.out[i] = term(i);
-          const auto kept = [&](Index i) { return at.out[i]; };
+      const auto term = [x, centre = summary.centre](Index i) { return Rule::term(x(i), centre); };
+      if constexpr (Rule::scales_terms) {
+        if constexpr (std::is_same_v<Out, W>) terms = at.out;
+        if (work.pass == LinePass::whole && terms != nullptr) {
+          for (int i = 0; i < at.count; ++i) terms[i] = term(i);
+          const auto kept = [terms](Index i) { return terms[i]; };
           summary.spread = fold_in_chains(at.count, W{0}, kept, plus{});
           const W scale = rule.scale(summary);
-          for (int i = 0; i < at.count; ++i) at.out[i] *= scale;
+          for (int i = 0; i < at.count; ++i) at.out[i] = static_cast<Out>(terms[i] * scale);
           return;
         }
       }
@@ -95,15 +99,19 @@ struct DirectLines {
       work.summaries(at.line, at.number) = summary;
       return;
     }
+    const W centre = summary.centre;
     const W scale = rule.scale(summary);
-    for (int i = 0; i < at.count; ++i) at.out[i] = work.result(x(i), at.origin + i, summary.centre, scale);
+    for (int i = 0; i < at.count; ++i)
+      at.out[i] = static_cast<Out>(line_result(rule, x(i), at.origin + i, centre, scale));
   }
 
   template <class Rule, class T, class Out>
-  TEGEL_FN void side_by_side(const Lines<Rule, T, Out>& work, const Piece<T, Out>& at, int lines) const {
+  TEGEL_FN void side_by_side(const Lines<Rule, T, Out>& work, const Piece<T, Out> at, int lines) const {
     using W = typename Rule::Number;
-    const Rule& rule = work.rule;
-    const auto x = [&](Index i, Index k) { return static_cast<W>(at.in[i * work.strides[0] + k * steps[0]]); };
+    const Rule rule = work.rule;
+    const Coord<2> down = work.strides;
+    const Coord<2> apart = steps;
+    const auto x = [=](Index i, Index k) { return static_cast<W>(at.in[i * down[0] + k * apart[0]]); };
     const auto sweep = [&](auto f) {
       for (Index i = 0; i < at.count; ++i) {
         for (Index k = 0; k < lines; ++k) f(i, k);
@@ -129,7 +137,8 @@ struct DirectLines {
     }
     if (work.pass == LinePass::summarize) return;
     sweep([&](Index i, Index k) {
-      at.out[i * work.strides[1] + k * steps[1]] = work.result(x(i, k), at.origin + i, centre[k], spread[k]);
+      at.out[i * down[1] + k * apart[1]] =
+          static_cast<Out>(line_result(rule, x(i, k), at.origin + i, centre[k], spread[k]));
     });
   }
 };

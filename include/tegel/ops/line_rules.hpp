@@ -125,16 +125,17 @@ struct Lines {
   }
 
   TEGEL_FN Summary<W> total(Index line) const { return summaries(line, summaries.extent(1) - 1); }
-
-  /// The output for x, which is element i of its line.
-  TEGEL_FN Out result(W x, [[maybe_unused]] Index i, W centre, W scale) const {
-    W y = rule.apply(x, centre, scale);
-    if constexpr (Rule::is_affine) {
-      if (rule.weight.size() > 0) y *= static_cast<W>(rule.weight(i));
-      if (rule.bias.size() > 0) y += static_cast<W>(rule.bias(i));
-    }
-    return static_cast<Out>(y);
-  }
 };
+
+/// The output for x, which is element i of its line.
+template <class Rule, class W>
+TEGEL_FN W line_result(const Rule& rule, W x, [[maybe_unused]] Index i, W centre, W scale) {
+  W y = rule.apply(x, centre, scale);
+  if constexpr (Rule::is_affine) {
+    if (rule.weight.size() > 0) y *= static_cast<W>(rule.weight(i));
+    if (rule.bias.size() > 0) y += static_cast<W>(rule.bias(i));
+  }
+  return y;
+}
 
 }  // namespace TEGEL_NAMESPACE::detail

@@ -116,7 +116,7 @@ class TeamMember {
     }
     visit_rest([&](int j) {
       const auto x = static_cast<W>(staged_(base_ + j * step_));
-      out_[j * work_.strides[1]] = work_.result(x, origin_ + j, centre, scale);
+      out_[j * work_.strides[1]] = static_cast<Out>(line_result(work_.rule, x, origin_ + j, centre, scale));
     });
   }
 

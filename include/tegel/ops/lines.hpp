@@ -60,8 +60,12 @@ TEGEL_LAUNCHES void run_direct_lines(Queue& q, Lines<Rule, T, Out> work) {
       static_cast<int>(tegel::clamp(ceil_div(work.length, ceil_div(wanted, groups)), shortest, longest));
   const Index pieces = ceil_div(work.length, work.piece_length);
   const DirectLines kernel{inner.first, inner.second, static_cast<int>(group), across};
+  using W = typename Rule::Number;
+  const bool keeps_terms = Rule::scales_terms && !std::is_same_v<Out, W> && !across &&
+                           work.length * Index{sizeof(W)} <= q.device().limits.shared_bytes;
   in_passes(q, work, pieces, pieces == 1, [&] {
-    launch<LaunchOptions{.target = Target::cpu}>(q, Grid{.blocks = {groups, pieces}}, kernel, work);
+    launch<LaunchOptions{.target = Target::cpu}>(q, Grid{.blocks = {groups, pieces}}, kernel, work,
+                                                 Shared<W, dyn>(keeps_terms ? work.length : 0));
   });
 }
 

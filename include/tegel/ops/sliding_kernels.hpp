@@ -201,11 +201,13 @@ struct SlideStrips {
   TEGEL_FN void operator()(Block<1> blk, const Sliding<T, Out, Taps>& work) const {
     using W = Computed<T>;
     const auto plane = work.plane(blk.index.z);
+    const Taps& taps = work.taps;
+    const T* const data = plane.in.data();
     const Index first = blk.index.x * length;
     const Index count = tegel::min(plane.out.extent(1) - first, length);
     const Index stride = work.cols.stride;
     const Index step = stride * plane.in.stride(2);
-    const W padding = work.taps.padding();
+    const W padding = taps.padding();
     alignas(64) W totals[length];
     for (Index e = 0; e < count; ++e) totals[e] = padding;
     for (Index c = 0; c < work.inputs; ++c) {
@@ -213,7 +215,7 @@ struct SlideStrips {
         const Index row = work.rows.source(blk.index.y, i);
         const Index width = 0 <= row && row < plane.in.extent(1) ? plane.in.extent(2) : 0;
         for (int j = 0; j < work.cols.size; ++j) {
-          const W weight = work.taps.weight(plane.channel, c, i, j);
+          const W weight = taps.weight(plane.channel, c, i, j);
           const Index col = work.cols.source(first, j);
           // How many of the strip's outputs read a column before `edge`.
           const auto before = [&](Index edge) -> Index {
@@ -222,15 +224,29 @@ struct SlideStrips {
           const Index from = before(0);
           const Index to = before(width);
           const Index offset = plane.in.layout()(c, row, col);
-          for (Index e = 0; e < from; ++e) totals[e] = work.taps.take(totals[e], padding, weight);
-          for (Index e = from; e < to; ++e) {
-            totals[e] = work.taps.take(totals[e], static_cast<W>(plane.in.data()[offset + e * step]), weight);
-          }
-          for (Index e = to; e < count; ++e) totals[e] = work.taps.take(totals[e], padding, weight);
+          for (Index e = 0; e < from; ++e) totals[e] = taps.take(totals[e], padding, weight);
+          with_step(step, [&](auto apart) {
+            for (Index e = from; e < to; ++e) {
+              totals[e] = taps.take(totals[e], static_cast<W>(data[offset + e * apart]), weight);
+            }
+          });
+          for (Index e = to; e < count; ++e) totals[e] = taps.take(totals[e], padding, weight);
         }
       }
     }
-    for (Index e = 0; e < count; ++e) plane.out(blk.index.y, first + e) = static_cast<Out>(work.taps.finish(totals[e]));
+    Out* const out = &plane.out(blk.index.y, first);
+    with_step(plane.out.stride(1), [&](auto apart) {
+      for (Index e = 0; e < count; ++e) out[e * apart] = static_cast<Out>(taps.finish(totals[e]));
+    });
+  }
+
+ private:
+  /// Calls f(step), with a constant for the steps at which a loop can use whole vectors.
+  template <class F>
+  TEGEL_FN static void with_step(Index step, F f) {
+    if (step == 1) return f(Const<1>{});
+    if (step == 2) return f(Const<2>{});
+    f(step);
   }
 };
 

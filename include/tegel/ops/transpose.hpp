@@ -130,9 +130,12 @@ struct TransposeDirect {
   /// Interleaving the halves of an array rotates each index left by a bit, so four rounds swap row and column.
   TEGEL_FN static void move_square(const T* in, Index in_stride, Out* out, Index out_stride) {
     constexpr int half = side * side / 2;
-    alignas(64) T cells[2][side * side];
-    for (int i = 0; i < side; ++i)
+    // Compilers vectorise moves of integers, but not those of structs.
+    using Cell = std::conditional_t<sizeof(T) == 2, std::uint16_t, T>;
+    alignas(64) Cell cells[2][side * side];
+    for (int i = 0; i < side; ++i) {
       std::memcpy(static_cast<void*>(&cells[0][i * side]), in + i * in_stride, side * sizeof(T));
+    }
     unroll<4>([&](auto round) {
       for (int i = 0; i < half; ++i) {
         cells[(round + 1) % 2][2 * i] = cells[round % 2][i];
@@ -140,7 +143,12 @@ struct TransposeDirect {
       }
     });
     for (int j = 0; j < side; ++j) {
-      for (int i = 0; i < side; ++i) out[j * out_stride + i] = static_cast<Out>(cells[0][j * side + i]);
+      if constexpr (std::is_same_v<T, Out>) {
+        std::memcpy(static_cast<void*>(out + j * out_stride), &cells[0][j * side], side * sizeof(T));
+      } else {
+        for (int i = 0; i < side; ++i)
+          out[j * out_stride + i] = static_cast<Out>(__builtin_bit_cast(T, cells[0][j * side + i]));
+      }
     }
   }
 };
