@@ -7,6 +7,20 @@
 #define TEGEL_FN inline
 #endif
 
+// As TEGEL_FN, for the library's large functions that kernels seldom call: inlining them all takes nvcc minutes.
+#ifdef __CUDACC__
+#define TEGEL_LARGE_FN __host__ __device__ __noinline__ inline
+#else
+#define TEGEL_LARGE_FN inline
+#endif
+
+// The same for a function that runs only after an error.
+#ifdef __CUDACC__
+#define TEGEL_COLD_FN __host__ __device__ __noinline__
+#else
+#define TEGEL_COLD_FN __attribute__((cold, noinline))
+#endif
+
 /// Marks a lambda written in host code that kernels will call. nvcc takes it only with `--extended-lambda`.
 #ifdef __CUDACC__
 #define TEGEL_LAMBDA __host__ __device__

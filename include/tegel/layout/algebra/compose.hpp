@@ -12,7 +12,7 @@ inline constexpr Index max_trials = Index{1} << 20;
 /// The bare leaves of `layout`, less those of one element, and with each merged into the one before where it continues
 /// it. Unless `by_value`, only fixed numbers count. With `keep_last`, the offsets past the end stay the same too.
 template <int N>
-TEGEL_FN constexpr Tree<N> merged(const Tree<N>& layout, bool by_value, bool keep_last = false) {
+TEGEL_LARGE_FN constexpr Tree<N> merged(const Tree<N>& layout, bool by_value, bool keep_last = false) {
   Tree<N> result;
   for (int i = 0; i < layout.count; ++i) {
     const Leaf& leaf = layout[i];
@@ -104,7 +104,7 @@ class Composer {
   };
 
   /// After this many steps, every digit but the last is back where it began.
-  TEGEL_FN constexpr Index period(Index step) const {
+  TEGEL_LARGE_FN constexpr Index period(Index step) const {
     Index weight = 1;
     for (int i = 0; i + 1 < outer_.count; ++i) weight *= outer_[i].extent.value;
     return weight / common_divisor(weight, step);
@@ -112,7 +112,7 @@ class Composer {
 
   /// How many of the indices 0, step, 2 * step, ..., at most `limit`, have evenly spaced offsets. `crossed` gets the
   /// digit that carries first.
-  TEGEL_FN constexpr Index even_steps(const Leaf& leaf, Index step, Index limit, int& crossed) {
+  TEGEL_LARGE_FN constexpr Index even_steps(const Leaf& leaf, Index step, Index limit, int& crossed) {
     Index length = limit;
     Index digits = step;
     for (int i = 0; i + 1 < outer_.count; digits /= outer_[i++].extent.value) {
@@ -132,7 +132,7 @@ class Composer {
   }
 
   /// Starts from the far corner, where the most digits carry: nearly every refusal takes one trial.
-  TEGEL_FN constexpr void try_all_sums(const Run& one, const Run& other, const Leaf& crossed) {
+  TEGEL_LARGE_FN constexpr void try_all_sums(const Run& one, const Run& other, const Leaf& crossed) {
     const Leaf first = fixed_leaf(one.leaf_extent, one.leaf_stride);
     const Leaf second = fixed_leaf(other.leaf_extent, other.leaf_stride);
     Index last[N] = {};
@@ -172,7 +172,7 @@ class Composer {
 
 /// Notes, and in a confined operation refuses, an inner layout whose offsets are not all indices of the outer one.
 template <int N>
-TEGEL_FN constexpr void check_reach(const Tree<N>& outer, const Tree<N>& inner, Verdict& verdict) {
+TEGEL_LARGE_FN constexpr void check_reach(const Tree<N>& outer, const Tree<N>& inner, Verdict& verdict) {
   const Number size = outer.size();
   if (!verdict.knows(size.is_fixed() && inner.is_fixed()) || inner.size().value == 0) return;
   verdict.extended = verdict.extended || inner.reach(1) >= size.value || inner.reach(-1) < 0;
@@ -187,7 +187,8 @@ TEGEL_FN constexpr void check_reach(const Tree<N>& outer, const Tree<N>& inner, 
 
 /// The layout R, shaped like `inner`, with R(i) == outer(inner(i)). Unless `flat`, a leaf may become several.
 template <int N>
-TEGEL_FN constexpr Tree<N> compose(const Tree<N>& outer, const Tree<N>& inner, Verdict& verdict, bool flat = false) {
+TEGEL_LARGE_FN constexpr Tree<N> compose(const Tree<N>& outer, const Tree<N>& inner, Verdict& verdict,
+                                         bool flat = false) {
   if (!verdict.admits(outer) || !verdict.admits(inner)) return inner;
   check_reach(outer, inner, verdict);
   Tree<N> typed = merged(outer, false, true);

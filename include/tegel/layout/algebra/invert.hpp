@@ -29,7 +29,7 @@ TEGEL_FN constexpr void demand_rising(const Leaf& leaf, Verdict& verdict) {
 
 /// Ends an operation that found `leaves` by value: unless its operand was `fixed`, the type has room for `most`.
 template <int N>
-TEGEL_FN constexpr Tree<N> settled(const Tree<N>& leaves, bool fixed, int most) {
+TEGEL_LARGE_FN constexpr Tree<N> settled(const Tree<N>& leaves, bool fixed, int most) {
   Tree<N> result = merged(leaves, !fixed);
   result.overfull = leaves.overfull;
   if (!fixed) result.blur(0, most);
@@ -40,8 +40,8 @@ TEGEL_FN constexpr Tree<N> settled(const Tree<N>& leaves, bool fixed, int most) 
 /// The least rising layout R such that layout(i) + R(j) is each offset from 0 to some M >= `size` exactly once.
 /// With `may_repeat`, leaves of stride 0 are passed over.
 template <int N>
-TEGEL_FN constexpr Tree<N> complement(const Tree<N>& layout, const Number& size, Verdict& verdict,
-                                      bool may_repeat = false) {
+TEGEL_LARGE_FN constexpr Tree<N> complement(const Tree<N>& layout, const Number& size, Verdict& verdict,
+                                            bool may_repeat = false) {
   const bool fixed = layout.is_fixed();
   Tree<N> gaps;
   Index covered = 1;
@@ -65,7 +65,7 @@ TEGEL_FN constexpr Tree<N> complement(const Tree<N>& layout, const Number& size,
 
 /// A layout R with layout(R(i)) == i: the longest that is made of whole leaves of `layout`.
 template <int N>
-TEGEL_FN constexpr Tree<N> right_inverse(const Tree<N>& layout, const Verdict& verdict) {
+TEGEL_LARGE_FN constexpr Tree<N> right_inverse(const Tree<N>& layout, const Verdict& verdict) {
   Tree<N> chain;
   if (verdict.knows(layout.is_fixed()) && layout.size().value == 0) {
     chain.push(fixed_leaf(0, 0));
@@ -96,7 +96,7 @@ TEGEL_FN constexpr Tree<N> right_inverse(const Tree<N>& layout, const Verdict& v
 
 /// A layout R with R(layout(i)) == i. What it gives for an offset that `layout` does not reach means nothing.
 template <int N>
-TEGEL_FN constexpr Tree<N> left_inverse(const Tree<N>& layout, Verdict& verdict) {
+TEGEL_LARGE_FN constexpr Tree<N> left_inverse(const Tree<N>& layout, Verdict& verdict) {
   Tree<N> digits;
   if (verdict.knows(layout.is_fixed()) && layout.size().value == 0) {
     digits.push(fixed_leaf(0, 0));

@@ -26,7 +26,7 @@ TEGEL_FN constexpr Tree<N> divide(const Tree<N>& layout, const Tree<N>& tile, Ve
 
 /// Where copies of `block` start when they are placed as `places` says. It is shaped like `places`.
 template <int N>
-TEGEL_FN constexpr Tree<N> copies(const Tree<N>& block, const Tree<N>& places, Verdict& verdict) {
+TEGEL_LARGE_FN constexpr Tree<N> copies(const Tree<N>& block, const Tree<N>& places, Verdict& verdict) {
   for (int i = 0; i < places.count; ++i) {
     const Leaf& leaf = places[i];
     if (verdict.knows(leaf.is_fixed()) && leaf.extent.value > 1 && leaf.stride.value < 0) {
@@ -39,7 +39,7 @@ TEGEL_FN constexpr Tree<N> copies(const Tree<N>& block, const Tree<N>& places, V
 
 /// Mode i of the result is mode i of `block` and that of its copies: in that order, or the other if `raked`.
 template <int N>
-TEGEL_FN constexpr Tree<N> interleave(const Tree<N>& block, Tree<N> places, bool raked, Verdict& verdict) {
+TEGEL_LARGE_FN constexpr Tree<N> interleave(const Tree<N>& block, Tree<N> places, bool raked, Verdict& verdict) {
   if (places.is_bare()) places.enclose();
   const Tree<N> starts = copies(block, places, verdict);
   Tree<N> result;
@@ -106,7 +106,7 @@ TEGEL_FN constexpr Tree<N> paired(const Tree<N>& a, const Tree<N>& b, bool by_mo
 /// Runs an operation on `a` and `b`. Numbers come as the extents of `b`. With `by_mode`, each mode of `b` goes with
 /// that mode of `a`, and further modes of `a` stay as they are.
 template <Op Which, int N>
-TEGEL_FN constexpr Tree<N> apply(const Tree<N>& a, const Tree<N>& b, bool by_mode, Verdict& verdict) {
+TEGEL_LARGE_FN constexpr Tree<N> apply(const Tree<N>& a, const Tree<N>& b, bool by_mode, Verdict& verdict) {
   if (by_mode && b.rank() > a.rank()) verdict.refuse(Clash::too_many_modes, a.rank(), b.mode(a.rank())[0]);
   if (!verdict.admits(a) || (Which != Op::recast && !verdict.admits(b))) return a;
   Tree<N> result;

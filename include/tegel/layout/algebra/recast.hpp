@@ -26,7 +26,7 @@ TEGEL_FN constexpr void forget_values(Tree<N>& layout) {
 /// Each element becomes `parts`, along a leaf of stride 1, or failing that along one of one element. Parts that
 /// are to be joined again need the long leaf of stride 1; otherwise a short one is the inner.
 template <int N>
-TEGEL_FN constexpr Tree<N> split_elements(const Tree<N>& layout, Index parts, bool to_join, Verdict& verdict) {
+TEGEL_LARGE_FN constexpr Tree<N> split_elements(const Tree<N>& layout, Index parts, bool to_join, Verdict& verdict) {
   int unit = marked_unit_leaf(layout, !to_join);
   const bool typed = unit >= 0 || layout.is_fixed();
   if (unit < 0 && verdict.knows(typed)) {
@@ -51,7 +51,7 @@ TEGEL_FN constexpr Tree<N> split_elements(const Tree<N>& layout, Index parts, bo
 /// Each `parts` neighbours become one element. They may span several leaves, unless the type marks one of a run-time
 /// extent.
 template <int N>
-TEGEL_FN constexpr Tree<N> join_elements(const Tree<N>& layout, Index parts, Verdict& verdict) {
+TEGEL_LARGE_FN constexpr Tree<N> join_elements(const Tree<N>& layout, Index parts, Verdict& verdict) {
   const int marked = marked_unit_leaf(layout, false);
   const bool one_leaf = marked >= 0 && !layout.is_fixed() &&
                         (!layout[marked].extent.is_fixed() || layout[marked].extent.value % parts == 0);

@@ -11,13 +11,13 @@ inline constexpr int max_leaves = 32;
 TEGEL_FN constexpr Index magnitude(Index a) { return a < 0 ? -a : a; }
 
 /// a * b, held at plus or minus 2^60: so far beyond any valid offset that adding one cannot bring it back.
-TEGEL_FN constexpr Index saturated_product(Index a, Index b) {
+TEGEL_LARGE_FN constexpr Index saturated_product(Index a, Index b) {
   constexpr Index most = Index{1} << 60;
   if ((magnitude(a) | magnitude(b)) >> 30 == 0 || b == 0 || magnitude(a) <= most / magnitude(b)) return a * b;
   return (a < 0) == (b < 0) ? most : -most;
 }
 
-TEGEL_FN constexpr Index common_divisor(Index a, Index b) {
+TEGEL_LARGE_FN constexpr Index common_divisor(Index a, Index b) {
   while (b != 0) {
     const Index rest = a % b;
     a = b;
@@ -32,17 +32,21 @@ struct Number {
   static constexpr int constant = -1;
   static constexpr int opaque = -2;
 
-  Index value = 0;
+  Index value;
   /// `constant`, `opaque`, or the position of a run-time input x such that value == ceil_div(x, over) * times.
-  int source = constant;
-  int over = 1;
-  int times = 1;
+  int source;
+  int over;
+  int times;
+
+  // Not an aggregate, nor is Leaf: nvcc crashes on constants that are built from partly initialised ones.
+  TEGEL_FN constexpr explicit Number(Index number, int from = constant, int divisor = 1, int factor = 1)
+      : value(number), source(from), over(divisor), times(factor) {}
 
   TEGEL_FN constexpr bool is_fixed() const { return source == constant; }
   TEGEL_FN constexpr bool is_fixed_at(Index wanted) const { return is_fixed() && value == wanted; }
 };
 
-TEGEL_FN constexpr Number product(const Number& a, const Number& b) {
+TEGEL_LARGE_FN constexpr Number product(const Number& a, const Number& b) {
   const Number& factor = a.is_fixed() ? a : b;
   const Number& other = a.is_fixed() ? b : a;
   const Index value = saturated_product(a.value, b.value);
@@ -53,7 +57,7 @@ TEGEL_FN constexpr Number product(const Number& a, const Number& b) {
 }
 
 /// a / b rounded up, for b > 0.
-TEGEL_FN constexpr Number quotient(const Number& a, const Number& b) {
+TEGEL_LARGE_FN constexpr Number quotient(const Number& a, const Number& b) {
   const Index value = b.value > 0 ? ceil_div(a.value, b.value) : 0;
   if (!b.is_fixed() || b.value <= 0) return Number{value, Number::opaque};
   if (a.is_fixed()) return Number{value};
@@ -65,10 +69,13 @@ TEGEL_FN constexpr Number quotient(const Number& a, const Number& b) {
 
 /// An axis, with the parentheses that open before it and close after it.
 struct Leaf {
-  Number extent{1};
-  Number stride{0};
+  Number extent;
+  Number stride;
   int opens = 0;
   int closes = 0;
+
+  TEGEL_FN constexpr Leaf() : extent(1), stride(0) {}
+  TEGEL_FN constexpr explicit Leaf(const Number& count, const Number& step = Number(0)) : extent(count), stride(step) {}
 
   TEGEL_FN constexpr bool is_fixed() const { return extent.is_fixed() && stride.is_fixed(); }
 };
@@ -92,13 +99,13 @@ struct Tree {
     if (count < N) leaves[count++] = leaf;
   }
 
-  TEGEL_FN constexpr void append(const Tree& other) {
+  TEGEL_LARGE_FN constexpr void append(const Tree& other) {
     overfull = overfull || other.overfull;
     for (int i = 0; i < other.count; ++i) push(other[i]);
   }
 
   /// Appends the modes of a layout, side by side.
-  TEGEL_FN constexpr void append_modes(const Tree& layout) {
+  TEGEL_LARGE_FN constexpr void append_modes(const Tree& layout) {
     const int first = count;
     append(layout);
     if (overfull || layout.is_bare()) return;
@@ -121,7 +128,7 @@ struct Tree {
 
   /// Makes the bare leaves from `first` on `wanted` run-time leaves. The filling goes in front, because the last leaf
   /// says how a layout goes on past its end.
-  TEGEL_FN constexpr void blur(int first, int wanted) {
+  TEGEL_LARGE_FN constexpr void blur(int first, int wanted) {
     const int missing = first + wanted - count;
     for (int i = 0; i < missing; ++i) push(Leaf{});
     for (int i = count - 1; i >= first && missing > 0; --i)
@@ -132,7 +139,7 @@ struct Tree {
   TEGEL_FN constexpr bool is_bare() const { return leaves[0].opens == 0; }
 
   /// The first leaf of a mode; `count` past the last mode.
-  TEGEL_FN constexpr int start_of(int mode) const {
+  TEGEL_LARGE_FN constexpr int start_of(int mode) const {
     int leaf = 0;
     for (int level = 0; leaf < count && mode > 0; ++leaf) {
       level += leaves[leaf].opens - leaves[leaf].closes;
@@ -141,14 +148,14 @@ struct Tree {
     return leaf;
   }
 
-  TEGEL_FN constexpr int rank() const {
+  TEGEL_LARGE_FN constexpr int rank() const {
     int modes = 0;
     while (start_of(modes) < count) ++modes;
     return modes;
   }
 
   /// Mode number `position`; 1:0 past the last.
-  TEGEL_FN constexpr Tree mode(int position) const {
+  TEGEL_LARGE_FN constexpr Tree mode(int position) const {
     const int first = start_of(position);
     const int end = start_of(position + 1);
     Tree part;
@@ -169,14 +176,14 @@ struct Tree {
     return fixed;
   }
 
-  TEGEL_FN constexpr Number size() const {
+  TEGEL_LARGE_FN constexpr Number size() const {
     Number total{1};
     for (int i = 0; i < count; ++i) total = product(total, leaves[i].extent);
     return total;
   }
 
   /// The farthest offset in the direction of `sign`, of a layout that is addressable and not empty.
-  TEGEL_FN constexpr Index reach(Index sign) const {
+  TEGEL_LARGE_FN constexpr Index reach(Index sign) const {
     Index far = 0;
     for (int i = 0; i < count; ++i) {
       if (leaves[i].stride.value * sign > 0) far += (leaves[i].extent.value - 1) * leaves[i].stride.value;
@@ -190,7 +197,7 @@ struct Tree {
   }
 
   /// The offset of element number `index`. The first leaf varies fastest, and the last has no end.
-  TEGEL_FN constexpr Index offset(Index index) const {
+  TEGEL_LARGE_FN constexpr Index offset(Index index) const {
     Index sum = 0;
     for (int i = 0; i + 1 < count; ++i) {
       sum += index % leaves[i].extent.value * leaves[i].stride.value;
@@ -199,7 +206,7 @@ struct Tree {
     return sum + saturated_product(index, leaves[count - 1].stride.value);
   }
 
-  TEGEL_FN constexpr bool is_addressable() const {
+  TEGEL_LARGE_FN constexpr bool is_addressable() const {
     Index shape[N] = {};
     Index strides[N] = {};
     for (int i = 0; i < count; ++i) {
@@ -213,7 +220,7 @@ struct Tree {
 
 /// The layout whose two modes are these.
 template <int N>
-TEGEL_FN constexpr Tree<N> pair_of(Tree<N> first, const Tree<N>& second) {
+TEGEL_LARGE_FN constexpr Tree<N> pair_of(Tree<N> first, const Tree<N>& second) {
   first.append(second);
   first.enclose();
   return first;
@@ -221,7 +228,7 @@ TEGEL_FN constexpr Tree<N> pair_of(Tree<N> first, const Tree<N>& second) {
 
 /// Gives a shape the strides that leave no gaps.
 template <int N>
-TEGEL_FN constexpr Tree<N> packed(Tree<N> shape, bool last_fastest = false) {
+TEGEL_LARGE_FN constexpr Tree<N> packed(Tree<N> shape, bool last_fastest = false) {
   Number step{1};
   for (int i = 0; i < shape.count; ++i) {
     Leaf& leaf = shape[last_fastest ? shape.count - 1 - i : i];

@@ -55,8 +55,8 @@ struct Verdict {
   TEGEL_FN constexpr bool knows(bool fixed) const { return fixed || !planning; }
 
   /// Only the first refusal is kept.
-  TEGEL_FN constexpr void refuse(Clash why, Index number, const Leaf& first = Leaf{}, const Leaf& second = Leaf{},
-                                 const Leaf& third = Leaf{}) {
+  TEGEL_LARGE_FN constexpr void refuse(Clash why, Index number, const Leaf& first = Leaf{}, const Leaf& second = Leaf{},
+                                       const Leaf& third = Leaf{}) {
     if (is_refused()) return;
     clash = why;
     count = number;
@@ -67,7 +67,7 @@ struct Verdict {
 
   /// Refuses a layout beyond the limits. Returns whether work can go on.
   template <int N>
-  TEGEL_FN constexpr bool admits(const Tree<N>& layout) {
+  TEGEL_LARGE_FN constexpr bool admits(const Tree<N>& layout) {
     if (layout.overfull) refuse(Clash::too_many_leaves, N);
     if (is_refused() || layout.is_addressable()) return !is_refused();
     Tree<N> start;
