@@ -73,6 +73,24 @@ TEST_F(Clusters, RanksCountWithXFastest) {
   EXPECT_EQ(q.download(out), expected);
 }
 
+TEGEL_FN void row_sums(Block<128> blk, Matrix<const float> in, Span<float> sums, Shared<float, 4> parts) {
+  const Cluster cluster(blk);
+  cluster.arrive_relaxed();
+  const float part = block_reduce(blk, tile<1, 4096>(in, blk.index.y, blk.index.x), 0.0F);
+  cluster.wait();
+  once(blk, [&] { cluster.shared_of(0, parts)(cluster.rank) = part; });
+  cluster.barrier();
+  if (cluster.rank == 0) once(blk, [&] { sums(blk.index.y) = parts(0) + parts(1) + parts(2) + parts(3); });
+}
+
+TEST_F(Clusters, SumRowsAsTheManualShows) {
+  std::vector<float> values(2 * 16384, 1);
+  values.back() = 5;
+  const auto sums = poisoned<float>(q, 2);
+  q.launch<row_sums>(Grid{.blocks = {4, 2}, .cluster = 4}, q.upload(values, 2, 16384), sums);
+  EXPECT_EQ(q.download(sums), (std::vector<float>{16384, 16388}));
+}
+
 /// Between the halves of a barrier, block 0 waits for a flag that the last block sets only after its own wait.
 TEGEL_FN void flag_backwards(Thread t, Span<int> out, Shared<int, 1> flag) {
   const Cluster cluster(t);

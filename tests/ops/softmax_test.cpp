@@ -47,6 +47,29 @@ TEST(Softmax, MatchesFloat64AlongInnerAxes) {
   }
 }
 
+TEST(Softmax, KeepsTheDigitsOfDoublesAndWidensHalves) {
+  Queue q;
+  for (const LineShape& s : {LineShape{3, 2051, 1, 1, 1}, {1, 20000}}) {
+    expect_softmax<double>(q, s, drifting<double>(s.size(), 10), 1e-13);
+    expect_softmax<float>(q, s, drifting<f16>(s.size(), 10), 5e-6);
+  }
+}
+
+// With real threads, the CPU takes the paths of the GPU that it stands in for.
+TEST(Softmax, NeedsNoClusters) {
+  const char* const before = std::getenv("TEGEL_ARCH");
+  const std::string kept = before != nullptr ? before : "";
+  for (const char* arch : {"sm_75", "sm_80"}) {
+    setenv("TEGEL_ARCH", arch, 1);
+    Queue q("cpu");
+    EXPECT_EQ(q.max_cluster_blocks(), 1);
+    for (const LineShape& s : {LineShape{3, 11001}, {2, 50257}, {2, 1000, 37}}) {
+      expect_softmax<float>(q, s, drifting<float>(s.size(), 10), 5e-6);
+    }
+  }
+  setenv("TEGEL_ARCH", kept.c_str(), 1);
+}
+
 TEST(Softmax, TreatsInfinitiesAndNanAsPyTorchDoes) {
   Queue q;
   auto out = poisoned<float>(q, 3);

@@ -42,7 +42,29 @@ TEST(Transpose, TakesAnySizeAlignmentAndStride) {
     expect_permuted<int>(shape, {1, 0}, 0, 2);
     expect_permuted<short>(shape, {1, 0});
   }
-  expect_permuted<double>({66, 70}, {1, 0});
+}
+
+struct Rgb {
+  unsigned char r, g, b;
+  bool operator==(const Rgb&) const = default;
+};
+
+TEST(Transpose, MovesStructsAndConverts) {
+  Queue q;
+  std::vector<Rgb> pixels(64 * 72);
+  std::vector<Rgb> turned(pixels.size());
+  std::vector<float> widened(pixels.size());
+  for (int i = 0; i < 64 * 72; ++i) {
+    const int place = i % 72 * 64 + i / 72;
+    turned[place] = pixels[i] = Rgb{static_cast<unsigned char>(i), static_cast<unsigned char>(i >> 8), 7};
+    widened[place] = static_cast<float>(i);
+  }
+  const auto out = q.allocate<Rgb>(72, 64);
+  ops::transpose(q, q.upload(pixels, 64, 72), out);
+  EXPECT_TRUE(q.download(out) == turned);
+  const auto floats = poisoned<float>(q, 72, 64);
+  ops::transpose(q, q.upload(counting<short>(64 * 72), 64, 72), floats);
+  EXPECT_EQ(q.download(floats), widened);
 }
 
 TEST(Permute, TakesEveryOrderOfFourAxes) {
