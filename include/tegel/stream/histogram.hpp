@@ -1,0 +1,222 @@
+#pragma once
+
+#include "tegel/kernel/atomic.hpp"
+#include "tegel/stream/map.hpp"
+
+namespace TEGEL_NAMESPACE {
+namespace detail::streams {
+
+/// An element's bin, by the arithmetic of torch.histc; `bins` for one that belongs in none.
+template <class Real>
+struct BinOf {
+  Real low;
+  Real high;
+  /// The bins and the range's width, both times the power of two that brings the width near 1.
+  Real scale;
+  Real width;
+  Real inverse;
+  int bins;
+
+  BinOf(Real from, Real to, int count) : low(from), high(to), bins(count) {
+    int exponent = 0;
+    width = static_cast<Real>(__builtin_frexp(static_cast<double>(high - low), &exponent));
+    scale = static_cast<Real>(__builtin_ldexp(bins, -exponent));
+    inverse = 1 / width;
+  }
+
+  template <class V>
+  TEGEL_FN int operator()(const V& value) const {
+    const auto x = static_cast<Real>(value);
+    const bool inside = (x >= low) & (x <= high);
+    const int bin = min(static_cast<int>(divided(((inside ? x : low) - low) * scale)), bins - 1);
+    return inside ? bin : bins;
+  }
+
+ private:
+  /// A GPU's division would take longer than reading the element. One correction of a product gives its result.
+  TEGEL_FN Real divided(Real x) const {
+    if constexpr (arch::real_threads) {
+      const Real guess = x * inverse;
+      return tegel::fma(tegel::fma(-guess, width, x), inverse, guess);
+    } else {
+      return x / width;
+    }
+  }
+};
+
+/// Adds to counts that all threads share. Repeats of a bin become one atomic addition, so that they do not queue up.
+template <class Count>
+struct Tally {
+  const Leaf<Count>& counts;
+  int bins;
+  int bin = 0;
+  Count repeats = 0;
+
+  TEGEL_FN void add(int next, Count amount) {
+    if (next != bin) flush();
+    bin = next;
+    repeats += amount;
+  }
+
+  TEGEL_FN void flush() {
+    if (repeats != 0 && bin < bins) atomic_add(counts.in_row(bin), repeats);
+    repeats = 0;
+  }
+};
+
+// In both kernels `own` holds a block's counts, with one more for what belongs in no bin, each in `copies` neighbouring
+// cells. It is empty where they would not fit.
+
+/// Lanes that use different copies never share a bank.
+template <class In, class Real, class Count, bool Packed>
+struct HistogramOnGpu {
+  static constexpr int threads = 512;
+  using Mine = ShareOf<count_within<typename In::value_type>(64, 16), In::width, Packed>;
+  In in;
+  BinOf<Real> bin_of;
+  Leaf<Count> counts;
+  Index size;
+  int copies;
+
+  TEGEL_FN void operator()(Thread t, Shared<unsigned, dyn> own) const {
+    const int cells = static_cast<int>(own.size());
+    for (int i = t.local.x; i < cells; i += threads) own(i) = 0;
+    t.barrier();
+    Tally<Count> tally{counts, bin_of.bins};
+    if (cells > 0) {
+      const int mine = t.local.x & (copies - 1);
+      for_each_bin(t, [&](int bin) { atomic_add(own(bin * copies + mine), 1); });
+    } else {
+      for_each_bin(t, [&](int bin) { tally.add(bin, 1); });
+    }
+    t.barrier();
+    for (int bin = t.local.x; bin * Index{copies} < cells; bin += threads) {
+      for (int i = 0; i < copies; ++i)
+        tally.add(bin, static_cast<Count>(own(bin * copies + ((bin + i) & (copies - 1)))));
+    }
+    tally.flush();
+  }
+
+ private:
+  template <class F>
+  TEGEL_FN void for_each_bin(const Thread& t, F f) const {
+    constexpr Index tile = threads * Mine::count;
+    TEGEL_NO_UNROLL
+    for (Index first = t.block.x * tile + t.local.x * Mine::width; first < size; first += t.grid_size.x * tile) {
+      Mine(first, threads * Mine::width, 0, size).visit([&](const Mine& share) {
+        const auto values = in.load(share);
+        TEGEL_UNROLL
+        for (int k = 0; k < Mine::count; ++k) f(share.has(k) ? bin_of(values[k]) : bin_of.bins);
+      });
+    }
+  }
+};
+
+/// Neighbouring elements use different copies, so they do not wait for each other where they share a bin.
+template <class In, class Real, class Count>
+struct HistogramOnCpu {
+  In in;
+  BinOf<Real> bin_of;
+  Leaf<Count> counts;
+  Index size;
+  int copies;
+
+  void operator()(Block<1> blk, Shared<unsigned, dyn> own) const {
+    const BinOf<Real> find = bin_of;
+    const int sets = copies;
+    for (Index i = 0; i < own.size(); ++i) own(i) = 0;
+    Tally<Count> tally{counts, find.bins};
+    const Index part = round_up(ceil_div(size, blk.grid_size.x), chunk);
+    for_chunks(blk.index.x * part, min(size, (blk.index.x + 1) * part), [&](Index first, int count) {
+      Room<typename In::value_type> room;
+      const auto* const values = in.fetch(first, count, room.data());
+      Room<int> cells;
+      for (int k = 0; k < count; ++k) cells.items[k] = find(values[k]) * sets + (k & (sets - 1));
+      if (own.size() > 0) {
+        for (int k = 0; k < count; ++k) ++own(cells.items[k]);
+      } else {
+        for (int k = 0; k < count; ++k) tally.add(cells.items[k], 1);
+      }
+    });
+    for (int i = 0; i < own.size(); ++i) tally.add(i / sets, static_cast<Count>(own(i)));
+    tally.flush();
+  }
+};
+
+template <class In, class Real, class Count>
+TEGEL_LAUNCHES void count_bins(Queue& q, const In& in, const BinOf<Real>& bin_of, const Leaf<Count>& counts,
+                               Index size) {
+  const Index units = q.device().compute_units;
+  const Index cells = bin_of.bins + 1;
+  const Index room = q.device().limits.shared_bytes / Index{sizeof(unsigned)} - shared_alignment;
+  // No block sees so many elements that 32 bits cannot count them.
+  const Index fewest = ceil_div(size, Index{1} << 31);
+  by_device(q, [&](auto gpu) {
+    if constexpr (decltype(gpu)::value) {
+      by_packing(in.is_packed(), [&](auto packed) {
+        using Kernel = HistogramOnGpu<In, Real, Count, decltype(packed)::value>;
+        constexpr int at_once = decltype(packed)::value ? 3 : 1;
+        int copies = warp_size;
+        while (copies > 1 && cells * copies > 9000) copies /= 2;
+        const Index own = cells <= room ? cells * copies : 0;
+        const Index resident = units * clamp(room / (own + 256), 1, at_once);
+        const Index blocks = min(resident, ceil_div(size, max(own, Kernel::threads * Kernel::Mine::count)));
+        launch_blocks<at_once>(q, max(blocks, fewest), Kernel{in, bin_of, counts, size, copies}, own);
+      });
+    } else {
+      const int copies = cells <= 2048 ? 4 : 1;
+      const Index own = cells * copies <= room ? cells * copies : 0;
+      const Index tasks = max(min(8 * units, ceil_div(size, max(own, task))), fewest);
+      launch_tasks(q, tasks, HistogramOnCpu<In, Real, Count>{in, bin_of, counts, size, copies}, own);
+    }
+  });
+}
+
+template <class In, class Count>
+TEGEL_LAUNCHES void histogram_of(Queue& q, In in, Leaf<Count> counts, double low, double high) {
+  using V = typename In::value_type;
+  static_assert(Scalar<V> && Scalar<Count>, "histogram needs scalar elements and counts");
+  using Real = std::conditional_t<std::is_same_v<Computed<V>, float>, float, double>;
+  const Operands inputs(q, "histogram", "input", in);
+  const Operands written(q, "histogram", "output", counts);
+  const Index bins = counts.layout.size();
+  if (counts.layout.rank() != 1 || bins < 1 || bins > Index{1} << 30) {
+    refuse("histogram: the output has shape ", counts.layout.shape(), ", but needs one axis of 1 to 2^30 bins");
+  }
+  const BinOf<Real> bin_of(static_cast<Real>(low), static_cast<Real>(high), static_cast<int>(bins));
+  if (!(bin_of.width > 0 && bin_of.width < 1 && bin_of.scale <= std::numeric_limits<Real>::max())) {
+    char range[64];
+    std::snprintf(range, sizeof range, "%g to %g", low, high);
+    refuse("histogram: the range is ", static_cast<const char*>(range),
+           ", but it must rise, and both its width and the bins per unit must be finite in the elements' precision");
+  }
+  Route route(inputs.shape());
+  if constexpr (std::is_integral_v<Count>) {
+    if (std::cmp_greater(route.size(), std::numeric_limits<Count>::max() + 0)) {
+      refuse("histogram: a count of up to ", route.size(), " does not fit an output of ", 8 * sizeof(Count), " bits");
+    }
+  }
+  written.demand_writable(inputs, false);
+  route.axes = inputs.memory_order(route.end);
+  inputs.follow(route);
+  if constexpr (std::is_integral_v<Count> && sizeof(Count) >= 4) {
+    assign(q, "histogram", outputs(counts), repeated(Count{0}));
+    written.follow(Route(bins));
+    count_bins(q, in, bin_of, counts, route.size());
+  } else {
+    const auto exact = zeros<Index>(q, bins);
+    count_bins(q, in, bin_of, leaf_at(exact.data()), route.size());
+    assign(q, "histogram", outputs(counts), node_of(exact));
+  }
+}
+
+}  // namespace detail::streams
+
+/// Cuts the range from `low` to `high` into as many equal bins as `counts` has, and writes how many elements lie in
+/// each. As in torch.histc, `high` itself counts in the last bin; NaNs and elements outside the range count in none.
+template <class In, class Bins>
+TEGEL_LAUNCHES void histogram(Queue& q, const In& in, const Bins& counts, double low, double high) {
+  detail::streams::histogram_of(q, detail::streams::node_of(in), detail::streams::output_leaf(counts), low, high);
+}
+
+}  // namespace TEGEL_NAMESPACE

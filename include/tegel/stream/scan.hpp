@@ -1,0 +1,343 @@
+#pragma once
+
+#include "tegel/stream/chain.hpp"
+#include "tegel/stream/monoid.hpp"
+#include "tegel/stream/sources.hpp"
+
+namespace TEGEL_NAMESPACE {
+namespace detail::streams {
+
+/// A block that waits for earlier tiles moves no data, so speed depends on how much the waiting blocks hold. Each
+/// thread therefore parks one share in shared memory, beside the one in its registers.
+template <class In, class M, class Out, bool Packed>
+struct ScanOnGpu {
+  using A = typename M::value_type;
+  static constexpr int threads = 256;
+  static constexpr int width = narrowest({In::width, Leaf<Out>::width, 8});
+  using Mine = ShareOf<count_within<A>(128, width * 8 < 32 ? width * 8 : 32), width, Packed>;
+  static constexpr Index size = 2 * threads * Mine::count;
+  In in;
+  Chain<M> chain;
+  Leaf<Out> out;
+  Index end;
+  bool exclusive;
+
+  TEGEL_FN void operator()(Thread given, Shared<A, Mine::count, threads> parked,
+                           Shared<A, threads / warp_size> cells) const {
+    const Thread t = in_line_of<threads>(given);
+    const Index tile = block_broadcast(t, [&] { return chain.take_tile(); });
+    const auto share = [&](int number) {
+      const Index first = tile * size + (t.warp() * 2 + number) * (warp_size * Mine::count);
+      return Mine(first + t.lane() * Mine::width, warp_size * Mine::width, 0, end);
+    };
+    A carry = chain.monoid.identity;
+    Array<A, Mine::count> held;
+    TEGEL_NO_UNROLL
+    for (int number = 0;; ++number) {
+      held = scan_in_warp(t, share(number), carry);
+      if (number == 1) break;
+      TEGEL_UNROLL
+      for (int k = 0; k < Mine::count; ++k) parked(k, t.local.x) = held[k];
+    }
+    carry = chain.before_warp(t, tile, carry, cells);
+    TEGEL_NO_UNROLL
+    for (int number = 1;; --number) {
+      out.store(share(number), [&](int k) { return chain.monoid.finish(chain.monoid(carry, held[k])); });
+      if (number == 0) break;
+      TEGEL_UNROLL
+      for (int k = 0; k < Mine::count; ++k) held[k] = parked(k, t.local.x);
+    }
+  }
+
+ private:
+  TEGEL_FN Array<A, Mine::count> scan_in_warp(const Thread& t, const Mine& whole, A& carry) const {
+    const M& monoid = chain.monoid;
+    Array<A, Mine::count> values;
+    whole.visit([&](const Mine& share) {
+      const auto loaded = in.load(share);
+      TEGEL_UNROLL
+      for (int k = 0; k < Mine::count; ++k) values[k] = share.has(k) ? static_cast<A>(loaded[k]) : monoid.identity;
+    });
+    Array<A, Mine::runs> runs;
+    TEGEL_UNROLL
+    for (int k = 0; k < Mine::count; ++k) {
+      runs[k / Mine::width] = k % Mine::width == 0 ? values[k] : monoid(runs[k / Mine::width], values[k]);
+    }
+    chain.scan_in_warp(t, runs, carry);
+    TEGEL_UNROLL
+    for (int k = 0; k < Mine::count; ++k) {
+      const A before = runs[k / Mine::width];
+      runs[k / Mine::width] = monoid(before, values[k]);
+      values[k] = exclusive ? monoid.exclusive(before, values[k]) : runs[k / Mine::width];
+    }
+    return values;
+  }
+};
+
+/// Scans a tile into the cache, waits for the total before it, and writes it out.
+template <class In, class M, class Out>
+struct ScanOnCpu {
+  using A = typename M::value_type;
+  static constexpr Index size = chunk * count_within<A>(256, 64);
+  In in;
+  Chain<M> chain;
+  Leaf<Out> out;
+  Index end;
+  bool exclusive;
+
+  void operator()(Block<1> /*blk*/) const {
+    const M monoid = chain.monoid;
+    const Index tile = chain.take_tile();
+    const Index begin = tile * size;
+    const Index last = min(begin + size, end);
+    Room<A> sums[size / chunk];
+    A carries[size / chunk];
+    A total = monoid.identity;
+    for_chunks(begin, last, [&](Index first, int count) {
+      Room<typename In::value_type> room;
+      A* const to = sums[(first - begin) / chunk].data();
+      scan_chunk(in.fetch(first, count, room.data()), count, to);
+      carries[(first - begin) / chunk] = total;
+      total = monoid(total, to[count - 1]);
+    });
+    const A earlier = chain.before(tile, total);
+    for_chunks(begin, last, [&](Index first, int count) {
+      A* const own = sums[(first - begin) / chunk].data();
+      const A carry = monoid(earlier, carries[(first - begin) / chunk]);
+      if (!exclusive) return out.put(first, count, [&](int k) { return monoid.finish(monoid(carry, own[k])); });
+      Room<A> shifted;
+      shifted.items[0] = monoid.exclusive(carry, own[0]);
+      for (int k = 1; k < count; ++k) shifted.items[k] = monoid.exclusive(monoid(carry, own[k - 1]), own[k]);
+      out.put(first, count, [&](int k) { return monoid.finish(shifted.items[k]); });
+    });
+  }
+
+ private:
+  template <class V>
+  void scan_chunk(const V* from, int count, A* to) const {
+    const M monoid = chain.monoid;
+    if constexpr (std::is_arithmetic_v<A>) {
+      if (count == chunk) return scan_by_doubling(from, to);
+    }
+    A total = to[0] = static_cast<A>(from[0]);
+    for (int k = 1; k < count; ++k) to[k] = total = monoid(total, static_cast<A>(from[k]));
+  }
+
+  /// Totals of the last 2, 4 and 8 elements, then of all. No step needs a near neighbour's result, so all vectorise.
+  template <class V>
+  void scan_by_doubling(const V* from, A* to) const {
+    const M monoid = chain.monoid;
+    constexpr int lanes = 8;
+    alignas(64) A a[lanes + chunk];
+    alignas(64) A b[lanes + chunk];
+    for (int k = 0; k < lanes; ++k) a[k] = b[k] = monoid.identity;
+    for (int k = 0; k < chunk; ++k) a[lanes + k] = static_cast<A>(from[k]);
+    for (int k = lanes; k < lanes + chunk; ++k) b[k] = monoid(a[k - 1], a[k]);
+    for (int k = lanes; k < lanes + chunk; ++k) a[k] = monoid(b[k - 2], b[k]);
+    for (int k = 0; k < chunk; k += lanes) {
+      for (int i = 0; i < lanes; ++i) b[i] = monoid(b[i], monoid(a[lanes + k + i - 4], a[lanes + k + i]));
+      for (int i = 0; i < lanes; ++i) to[k + i] = b[i];
+    }
+  }
+};
+
+template <class In, class M, class Out>
+TEGEL_LAUNCHES void scan_flat(Queue& q, const In& in, const M& monoid, const Leaf<Out>& out, Index size,
+                              bool exclusive) {
+  by_device(q, [&](auto gpu) {
+    using Any = std::conditional_t<decltype(gpu)::value, ScanOnGpu<In, M, Out, false>, ScanOnCpu<In, M, Out>>;
+    const Index tiles = ceil_div(size, Any::size);
+    const auto words = zeros<std::uint64_t>(q, Chain<M>::words_for(tiles));
+    const Chain<M> chain{monoid, words.data()};
+    if constexpr (!decltype(gpu)::value) {
+      launch_tasks(q, tiles, Any{in, chain, out, size, exclusive});
+    } else if (in.is_packed() && out.is_packed()) {
+      constexpr int blocks = sizeof(typename M::value_type) <= 4 ? 4 : 0;
+      launch_blocks<blocks>(q, tiles, ScanOnGpu<In, M, Out, true>{in, chain, out, size, exclusive});
+    } else {
+      launch_blocks(q, tiles, Any{in, chain, out, size, exclusive});
+    }
+  });
+}
+
+/// The total of some neighbours since the last start of a line among them.
+template <class A>
+struct Segment {
+  /// Set where there is such a start, and where it is the last element.
+  static constexpr int has_start = 1;
+  static constexpr int ends_at_start = 2;
+  A total;
+  int flags;
+};
+
+template <class A>
+struct AsSegment {
+  template <class V>
+  TEGEL_FN Segment<A> operator()(const V& value, Index index) const {
+    const Segment<A> segment{static_cast<A>(value), index == 0 ? Segment<A>::has_start | Segment<A>::ends_at_start : 0};
+    return segment;
+  }
+};
+
+/// Scans many lines as one.
+template <class M>
+struct Segmented {
+  using value_type = Segment<typename M::value_type>;
+  M monoid;
+  value_type identity{monoid.identity, 0};
+
+  TEGEL_FN value_type operator()(const value_type& a, const value_type& b) const {
+    const value_type joined{monoid(a.total, b.total), a.flags & value_type::has_start};
+    return b.flags != 0 ? b : joined;
+  }
+  TEGEL_FN auto finish(const value_type& segment) const { return segment.total; }
+  TEGEL_FN value_type exclusive(const value_type& before, const value_type& up_to) const {
+    const value_type fresh{identity.total, value_type::has_start};
+    return (up_to.flags & value_type::ends_at_start) != 0 ? fresh : before;
+  }
+};
+
+/// Lines that lie side by side: a GPU thread walks down one, and a CPU worker down a chunk of them.
+template <class In, class M, class Out>
+struct ScanColumns {
+  using A = typename M::value_type;
+  static constexpr int threads = 64;
+  In in;
+  M monoid;
+  Leaf<Out> out;
+  Lines lines;
+  bool exclusive;
+
+  TEGEL_FN A advance(A& total, const A& value) const {
+    const A before = total;
+    total = monoid(before, value);
+    return exclusive ? before : total;
+  }
+};
+
+template <class In, class M, class Out>
+struct ScanColumnsOnGpu : ScanColumns<In, M, Out> {
+  using A = typename M::value_type;
+  using Mine = Share<count_within<A>(64, 16), 1>;
+
+  TEGEL_FN void operator()(Thread t) const {
+    const Lines lines = this->lines;
+    const Index slab = t.global.x / lines.inner;
+    if (slab >= lines.outer) return;
+    const Index end = (slab + 1) * lines.length * lines.inner;
+    A total = this->monoid.identity;
+    TEGEL_NO_UNROLL
+    for (Index first = slab * lines.length * lines.inner + t.global.x % lines.inner; first < end;
+         first += Mine::count * lines.inner) {
+      const Mine share(first, lines.inner, 0, end);
+      const auto values = this->in.load(share);
+      this->out.store(share,
+                      [&](int k) { return share.has(k) ? this->advance(total, static_cast<A>(values[k])) : total; });
+    }
+  }
+};
+
+template <class In, class M, class Out>
+struct ScanColumnsOnCpu : ScanColumns<In, M, Out> {
+  using A = typename M::value_type;
+
+  void operator()(Block<1> blk) const {
+    const Lines lines = this->lines;
+    const Index across = ceil_div(lines.inner, chunk);
+    const Index column = blk.index.x % across * chunk;
+    const int count = static_cast<int>(min(lines.inner - column, chunk));
+    Room<A> totals;
+    for (int k = 0; k < count; ++k) totals.items[k] = this->monoid.identity;
+    for (Index row = 0; row < lines.length; ++row) {
+      const Index first = (blk.index.x / across * lines.length + row) * lines.inner + column;
+      Room<typename In::value_type> room;
+      const auto* const values = this->in.fetch(first, count, room.data());
+      this->out.put(first, count, [&](int k) { return this->advance(totals.items[k], static_cast<A>(values[k])); });
+    }
+  }
+};
+
+template <class In, class M, class Out>
+TEGEL_LAUNCHES void scan_lines(Queue& q, const Operands& inputs, const Operands& written, const In& in, const M& monoid,
+                               const Leaf<Out>& out, const Along& axes, bool exclusive) {
+  static_assert(sizeof(Segment<typename M::value_type>) <= 32, "a scan along an axis accumulates at most 28 bytes");
+  const Dims shape = out.layout.shape();
+  const unsigned chosen = axes.bits("scan", shape);
+  if (axes.axes.size() != 1) refuse("scan: the axes are ", axes.axes, ", but it runs along exactly one");
+  if (out.layout.size() == 0) return;
+  by_device(q, [&](auto gpu) {
+    Route route(shape);
+    const Index count = out.layout.size() / out.layout.extent(axes.axes[0]);
+    const bool few = decltype(gpu)::value && count < 8 * q.device().compute_units;
+    const Lines lines = order_for_lines(route, written.memory_order(shape), chosen, few ? INT64_MAX : 8);
+    inputs.follow(route);
+    written.follow(route);
+    if (lines.inner == 1) {
+      auto indices = counter_along(shape, ctz(chosen));
+      indices.follow(route);
+      scan_flat(q, mapped(AsSegment<typename M::value_type>{}, in, indices), Segmented<M>{monoid}, out, route.size(),
+                exclusive);
+    } else if constexpr (decltype(gpu)::value) {
+      using Kernel = ScanColumnsOnGpu<In, M, Out>;
+      launch_blocks(q, ceil_div(count, Kernel::threads), Kernel{{in, monoid, out, lines, exclusive}});
+    } else {
+      launch_tasks(q, lines.outer * ceil_div(lines.inner, chunk),
+                   ScanColumnsOnCpu<In, M, Out>{{in, monoid, out, lines, exclusive}});
+    }
+  });
+}
+
+inline void find_option(const Along*& found, const Along& option) { found = &option; }
+inline void find_option(const Along*& /*found*/, Deterministic /*option*/) {}
+
+template <class T>
+concept ScanOption = std::is_same_v<T, Along> || std::is_same_v<T, Deterministic>;
+
+template <class In, class Out, class Op, class... Options>
+TEGEL_LAUNCHES void scan_stream(Queue& q, bool exclusive, In in, Leaf<Out> out, const Op& op,
+                                const Options&... options) {
+  if constexpr (ScanOption<Op>) {
+    scan_stream(q, exclusive, in, out, plus{}, op, options...);
+  } else {
+    constexpr int axes_given = (0 + ... + std::is_same_v<Options, Along>);
+    static_assert((ScanOption<Options> && ...) && axes_given <= 1,
+                  "after its operator, scan takes one along(axis), and deterministic");
+    const auto monoid = monoid_for<typename In::value_type, Out>(op);
+    const Operands inputs(q, "scan", "input", in);
+    const Operands written(q, "scan", "output", out);
+    if (inputs.shape() != out.layout.shape()) {
+      refuse("scan: the output has shape ", out.layout.shape(), ", but needs the input's, ", inputs.shape());
+    }
+    written.demand_writable(inputs, true);
+    if constexpr (axes_given == 1) {
+      const Along* axes = nullptr;
+      (find_option(axes, options), ...);
+      scan_lines(q, inputs, written, in, monoid, out, *axes, exclusive);
+    } else if (const Route route(out.layout.shape()); route.size() > 0) {
+      inputs.follow(route);
+      written.follow(route);
+      scan_flat(q, in, monoid, out, route.size(), exclusive);
+    }
+  }
+}
+
+}  // namespace detail::streams
+
+/// Each element of `out` is the input's elements up to and with it, combined in row-major order. `op` is as for
+/// `reduce`. After it come `along(axis)`, for each line on its own, and `deterministic`, which promises the
+/// same bits on every run on one device. `out` may be the input.
+template <class In, class Out, class Op = plus, class... Options>
+TEGEL_LAUNCHES void scan(Queue& q, const In& in, const Out& out, const Op& op = {}, const Options&... options) {
+  detail::streams::scan_stream(q, false, detail::streams::node_of(in), detail::streams::output_leaf(out), op,
+                               options...);
+}
+
+/// The same without each element itself, so the first is the identity.
+template <class In, class Out, class Op = plus, class... Options>
+TEGEL_LAUNCHES void exclusive_scan(Queue& q, const In& in, const Out& out, const Op& op = {},
+                                   const Options&... options) {
+  detail::streams::scan_stream(q, true, detail::streams::node_of(in), detail::streams::output_leaf(out), op,
+                               options...);
+}
+
+}  // namespace TEGEL_NAMESPACE
