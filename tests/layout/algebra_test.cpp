@@ -37,6 +37,8 @@ static_assert(std::is_same_v<decltype(coalesce(ColMajor<2, 1, 6>())), Line<12, 1
 static_assert(std::is_same_v<decltype(nest(mode_of<0>(Nested()), Line<4, 2>())), Nested>);
 static_assert(std::is_same_v<decltype(group_modes<0, 2>(flatten(Nested()))), Nested>);
 static_assert(std::is_same_v<decltype(mode_of<0, 1>(Nested())), Line<4, 8>>);
+static_assert(std::is_same_v<decltype(flatten(group_modes<0, 2>(Atom()))), Swizzled<Atom::swizzle_type, Atom::Leaves>>);
+static_assert(sizeof(Tensor<float, decltype(tile_to_shape(Atom(), Const<16>(), Const<64>()))>) == sizeof(float*));
 
 // What is static in the operands stays static in the result.
 static_assert(std::is_same_v<decltype(zipped_divide(RowMajor<dyn, dyn>(), by_mode<4, 8>())),

@@ -58,6 +58,13 @@ inline Offsets first_integers(std::size_t count) {
   return values;
 }
 
+/// The bytes that elements of this width cover, in order.
+inline Offsets bytes_of(const Tree& layout, Index width) {
+  Offsets starts = offsets_of(layout);
+  for (Index& start : starts) start *= width;
+  return sorted(sums(first_integers(width), starts));
+}
+
 /// Whether some layout has these offsets: tries every extent for its first leaf.
 inline bool forms_layout(const Offsets& offsets) {  // NOLINT(misc-no-recursion)
   const Index size = std::ssize(offsets);

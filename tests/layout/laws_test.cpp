@@ -256,12 +256,6 @@ TEST(Laws, TileToShapeFillsTheShapeWithBlocks) {
   });
 }
 
-Offsets bytes_of(const Tree& layout, Index width) {
-  Offsets starts = offsets_of(layout);
-  for (Index& start : starts) start *= width;
-  return sorted(sums(first_integers(width), starts));
-}
-
 TEST(Laws, RecastCoversTheSameBytes) {
   check_law([](Dice& dice) {
     const Tree a = dice.layout(3, -4);

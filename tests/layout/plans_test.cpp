@@ -63,12 +63,7 @@ void check_plans() {
     ASSERT_TRUE(empty || Which == Op::recast || found.refused == fixed.refused) << call();
     if (found.refused || plan.refused) continue;
     if (Which == Op::recast) {
-      const auto bytes = [](const Tree& layout, Index width) {
-        Offsets starts = offsets_of(layout);
-        for (Index& start : starts) start *= width;
-        return sorted(sums(first_integers(width), starts));
-      };
-      ASSERT_EQ(bytes(found.layout, b[1].extent.value), bytes(a, b[0].extent.value)) << call();
+      ASSERT_EQ(bytes_of(found.layout, b[1].extent.value), bytes_of(a, b[0].extent.value)) << call();
     } else if (!fixed.refused) {
       ASSERT_EQ(offsets_of(found.layout), offsets_of(fixed.layout)) << call();
     }

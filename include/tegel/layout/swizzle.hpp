@@ -102,7 +102,7 @@ TEGEL_FN constexpr auto without_swizzle(const L& layout) {
 template <class L, class M>
 TEGEL_FN constexpr auto within_swizzle_of([[maybe_unused]] const L& like, const M& inner) {
   if constexpr (is_swizzled<L>) {
-    return Swizzled<typename L::swizzle_type, M, decltype(L::origin)>(inner, like.origin);
+    return Swizzled<typename L::swizzle_type, M, std::remove_const_t<decltype(L::origin)>>(inner, like.origin);
   } else {
     return inner;
   }
