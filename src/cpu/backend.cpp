@@ -48,6 +48,7 @@ class LaunchList final : public hooks::Recording {
 class Workers final : public hooks::CpuBackend {
  public:
   Workers() : CpuBackend(describe()) {}
+  ~Workers() override { report_last_fault(); }
 
   void* allocate(std::size_t bytes) override {
     constexpr std::size_t huge_page = std::size_t{2} << 20;

@@ -79,7 +79,7 @@ Device describe() {
   Device device;
   device.id = "cpu";
   device.name = name;
-  device.compute_units = workers();
+  device.compute_units = omp_in_parallel() != 0 ? 1 : std::min(workers(), omp_get_thread_limit());
   device.memory_bytes = Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   take_limits(device);
   return device;

@@ -7,6 +7,11 @@ TEGEL_FN void without_scope(Span<float> /*out*/) {}
 TEGEL_FN void takes_a_vector(Thread /*t*/, const std::vector<float>& /*values*/) {}
 TEGEL_FN void takes_a_reference(Thread /*t*/, int& /*result*/) {}
 
+struct Generic {
+  template <class V>
+  TEGEL_FN void operator()(Block<32> /*blk*/, V /*out*/) const {}
+};
+
 void run([[maybe_unused]] Queue& q, [[maybe_unused]] const Grid& grid, [[maybe_unused]] Span<float> out) {
 #ifdef CASE_missing_argument  // error: launch needs one argument for each of the kernel's parameters
   q.launch<kernel>(grid, out);
@@ -34,6 +39,15 @@ void run([[maybe_unused]] Queue& q, [[maybe_unused]] const Grid& grid, [[maybe_u
 #endif
 #ifdef CASE_reference_parameter  // error: a kernel takes its parameters by value or by const reference
   q.launch<takes_a_reference>(grid, 1);
+#endif
+#ifdef CASE_function_as_an_argument  // error: name a function in angle brackets
+  launch(q, grid, kernel, out, 1);
+#endif
+#ifdef CASE_generic_without_its_scope  // error: name a Block as its scope_type
+  launch(q, grid, Generic{}, out);
+#endif
+#ifdef CASE_view_of_a_temporary_buffer  // error: a view of a temporary buffer would dangle
+  const Matrix<float> c = q.allocate<float>(2, 2);
 #endif
 #ifdef CASE_matmul_of_mixed_types  // error: matmul needs two operands of one type
   ops::matmul(q, Matrix<float>(), Matrix<bf16>(), Matrix<float>());

@@ -39,6 +39,20 @@ TEGEL_FN void kernel([[maybe_unused]] Block<64> blk, [[maybe_unused]] Matrix<con
   Fragment<float, 16, 16, 128> sums{};
   mma(blk, staged, staged, sums);
 #endif
+#ifdef CASE_assignment_to_a_view  // error: = on a view writes no elements
+  slice(out, 0) = slice(out, 1);
+#endif
+#ifdef CASE_copy_into_registers  // error: Registers are one thread's
+  Registers<float, 16, 16> mine;
+  copy(blk, staged, mine);
+#endif
+#ifdef CASE_edge_of_a_fragment  // error: a Fragment has no edge
+  Fragment<float, 16, 8, 64> sums{};
+  copy(blk, sums, staged, fill(0));
+#endif
+#ifdef CASE_sum_of_bools  // error: a sum of bools is a bool
+  block_reduce(blk, in, false);
+#endif
 #ifdef CASE_print_a_struct  // error: print takes numbers, text
   struct Point {
     int x;

@@ -89,6 +89,15 @@ TEST(Copy, AStaticTwoByThreeTensor) {
   EXPECT_EQ(q.download(out), counting<float>(6));
 }
 
+TEGEL_FN void copy_to_ints(Block<32> blk, Span<const float> in, Span<int> out) { copy(blk, in, out); }
+
+TEST(Copy, SaturatesFloatsToIntegers) {
+  Queue q;
+  auto out = q.allocate<int>(5);
+  q.launch<copy_to_ints>(Grid{.blocks = 1}, q.upload(std::vector{3e9F, std::nanf(""), -3e9F, -1.5F, 1e30F}), out);
+  EXPECT_EQ(q.download(out), (std::vector{INT32_MAX, 0, INT32_MIN, -1, INT32_MAX}));
+}
+
 TEGEL_FN void copy_run_time(Block<32> blk, Span<const float> in, Span<float> out, Shared<float, dyn> staged) {
   copy(blk, in, staged, clamped);
   blk.barrier();

@@ -76,6 +76,21 @@ TEST(Mma, FloatsByMultiplyAdds) {
 
 TEST(Mma, Tf32) { expect_product<float, Square, RowMajor<64, 20>, RowMajor<20, 64>, true, Precision::tf32>(); }
 
+TEGEL_FN void edge_times_staged(Block<32> blk, Matrix<const float> a, Matrix<float> c, Shared<float, 8, 8> b) {
+  for_each(blk, b.shape(), [&](Index i, Index j) { b(i, j) = static_cast<float>(i + j); });
+  blk.barrier();
+  Fragment<float, 16, 8, 32> sums{};
+  mma(blk, tile<16, 8>(a, 0, 0), b, sums);
+  copy(blk, sums, tile<16, 8>(c, 0, 0));
+}
+
+TEST(Mma, CountsOneOperandAsZeroPastItsEdge) {
+  Queue q;
+  auto c = poisoned<float>(q, 1, 2);
+  q.launch<edge_times_staged>(Grid{.blocks = 1}, q.upload(counting<float>(3, 1), 1, 3), c);
+  EXPECT_EQ(q.download(c), (std::vector<float>{8, 14}));
+}
+
 TEST(Mma, OtherTypes) {
   expect_product<double, Fragment<double, 32, 16, 32>, RowMajor<32, 8>, RowMajor<8, 16>>();
   expect_product<std::int8_t, Fragment<int, 32, 16, 32>, RowMajor<32, 16>, RowMajor<16, 16>>();

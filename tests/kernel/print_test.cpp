@@ -15,7 +15,7 @@ TEGEL_FN void greet(Thread t, Span<const bf16> values) {
   if (t.local.x != 2) return;
   print("100% %s", t.local, values(1), -(Index{1} << 40), ~std::uint64_t{0}, 0.25, true, 'c', Vec<int, 2>(3, -4),
         values.shape(), std::int8_t{-5});
-  print();
+  print(warp_size, 1000001.0F, 0.1F, 1 + 1e-9);
 }
 
 TEGEL_FN void greet_block(Block<64> blk) { print(blk, "block", blk.index.x); }
@@ -24,7 +24,8 @@ TEST(Print, FormatsEachTypeByItself) {
   Queue q;
   const auto values = q.upload(std::vector<bf16>{1, 2.5F});
   EXPECT_EQ(output_of(q, [&] { q.launch<greet>(Grid::over(4), values); }),
-            "100% %s (2, 0, 0) 2.5 -1099511627776 18446744073709551615 0.25 true c (3, -4) (2) -5\n\n");
+            "100% %s (2, 0, 0) 2.5 -1099511627776 18446744073709551615 0.25 true c (3, -4) (2) -5\n"
+            "32 1000001 0.1 1.000000001\n");
   EXPECT_EQ(output_of(q, [&] { q.launch<greet_block>(Grid{.blocks = 1}); }), "block 0\n");
 }
 
@@ -51,6 +52,12 @@ TEST(Require, EndsTheThreadAndThrowsAtTheNextWait) {
 }
 
 TEGEL_FN void refuse_block(Block<64> blk) { require(blk, blk.index.y != 2); }
+
+TEST(Require, IsPrintedIfNobodyWaits) {
+  ::testing::internal::CaptureStderr();
+  Queue().launch<refuse_block>(Grid{.blocks = {1, 3}});
+  EXPECT_NE(::testing::internal::GetCapturedStderr().find("failed in block (0,2,0)"), std::string::npos);
+}
 
 TEST(Require, BelongsToItsQueue) {
   Queue faulty;

@@ -32,6 +32,13 @@ TEST(Launch, RunsEachThreadOnce) {
   expect_covers(Grid::over(3, 2, 300), 3, 2, 300);
 }
 
+TEST(Launch, FitsGridOverToTheLaunchBounds) {
+  Queue q;
+  auto cells = q.upload(Ints(9 * 301), 1, 9, 301);
+  q.launch<visit, LaunchOptions{.max_threads = 48}>(Grid::over(9, 301), cells);
+  EXPECT_TRUE(q.download(cells) == Ints(9 * 301, 1));
+}
+
 TEST(Launch, SplitsGridsPastCudasLimits) {
   expect_covers({.blocks = {2, 140000}, .threads = 1}, 1, 140000, 2);
   expect_covers(Grid::over(65535 * 128 + 3, 2), 1, 65535 * 128 + 3, 2);
@@ -97,8 +104,14 @@ TEST(Launch, CountsAThreadThatEndedAsArrived) {
 
 TEGEL_FN void only_waits(Thread t) { t.barrier(); }
 
-TEST(Launch, TheCpuRefusesABarrierOnGridOver) {
+TEGEL_FN void only_shares(Thread t) {
+  for_each(t, 100, [](Index) {});
+}
+
+TEST(Launch, TheCpuRefusesCollectivesOnGridOver) {
   Queue q("cpu");
+  q.launch<only_shares>(Grid::over(10));
+  EXPECT_TRUE(throws<KernelError>([&] { q.wait(); }, "Grid::over", "collective"));
   q.launch<only_waits>(Grid::over(10));
   EXPECT_TRUE(throws<KernelError>([&] { q.wait(); }, "Grid::over", "barrier"));
 }

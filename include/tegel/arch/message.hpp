@@ -6,12 +6,13 @@
 
 #include "tegel/arch/target.hpp"
 
-// A kernel's message is a printf format, with only %lld, %llu, %g, %s, %c and %p, and a 64-bit word for each of them.
+// A kernel's message is a printf format, with only %lld, %llu, %.7g, %.15g, %s, %c and %p, and a 64-bit word for each
+// of them.
 namespace TEGEL_NAMESPACE::detail::arch {
 
 /// CUDA's printf takes no more.
 inline constexpr int max_message_words = 32;
-inline constexpr int max_format_bytes = 320;
+inline constexpr int max_format_bytes = 384;
 
 /// Where a GPU leaves the first failed assertion for the host. The word of a %s is an offset into `strings`.
 struct Fault {
@@ -29,7 +30,8 @@ inline std::string message_text(const char* format, const std::uint64_t* words, 
       result += *format;
       continue;
     }
-    format += format[1] == 'l' ? 3 : 1;
+    const int digits = format[1] == '.' && format[2] == '7' ? 7 : 15;
+    format += std::strcspn(format, "ducsgp");
     const std::uint64_t word = *words++;
     double real = 0;
     std::memcpy(&real, &word, sizeof real);
@@ -38,7 +40,7 @@ inline std::string message_text(const char* format, const std::uint64_t* words, 
     if (*format == 'u') result += std::to_string(word);
     if (*format == 'c') result += static_cast<char>(word);
     if (*format == 's') result += reinterpret_cast<const char*>(strings + word);  // NOLINT(performance-no-int-to-ptr)
-    if (*format == 'g') std::snprintf(number, sizeof number, "%g", real);
+    if (*format == 'g') std::snprintf(number, sizeof number, "%.*g", digits, real);
     if (*format == 'p') std::snprintf(number, sizeof number, "%#llx", static_cast<unsigned long long>(word));
     result += number;
   }

@@ -22,6 +22,8 @@ struct Place {
   Xyz<Index> grid_size;
   /// Where a GPU thread reports a failure; null elsewhere.
   Fault* fault;
+  /// Set where it is known that the launch is a `Grid::over`, whose blocks may lack threads.
+  bool may_lack_threads = false;
 };
 
 TEGEL_FN constexpr Place place_of(Xyz<int> local, Xyz<Index> block, Xyz<int> size, Xyz<Index> grid, Fault* fault) {

@@ -72,7 +72,7 @@ void cluster_wait();
 
 /// What the lanes of a warp gave to one exchange. It stays valid until this lane's next exchange.
 struct WarpExchange {
-  static constexpr std::size_t lane_bytes = 32;
+  static constexpr std::size_t lane_bytes = 64;
   alignas(lane_bytes) unsigned char values[32][lane_bytes];
   /// A bit for each lane that took part.
   std::uint32_t lanes;

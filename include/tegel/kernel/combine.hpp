@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "tegel/base/macros.hpp"
 
 // Operators for reductions and scans.
@@ -9,6 +11,7 @@ namespace TEGEL_NAMESPACE {
 struct plus {
   template <class T>
   TEGEL_FN constexpr T operator()(const T& a, const T& b) const {
+    static_assert(!std::is_same_v<T, bool>, "a sum of bools is a bool; to count, convert each to int");
     return static_cast<T>(a + b);
   }
 };

@@ -27,7 +27,7 @@ class Copier {
       copy_alone(scope);
       return false;
     } else {
-      const Thread t = thread_of(scope);
+      const Thread t = sharing_thread(scope);
       if constexpr (static_threads < S >> 0 && is_short(static_threads<S>)) {
         if (is_full() && both_have_runs<widest()>()) {
           copy_full<static_threads<S>>(t.number());
@@ -123,7 +123,7 @@ class Copier {
   TEGEL_FN bool fills_with_zero_bytes() const {
     bool zero = is_fill<Edge>;
     if constexpr (is_fill<Edge>) {
-      const auto bytes = __builtin_bit_cast(Array<unsigned char, sizeof(T)>, static_cast<T>(edge_.value));
+      const auto bytes = __builtin_bit_cast(Array<unsigned char, sizeof(T)>, element_as<T>(edge_.value));
       for (const unsigned char byte : bytes.items) zero &= byte == 0;
     }
     return zero;
@@ -132,9 +132,9 @@ class Copier {
   /// The element that belongs at a coordinate outside the source.
   TEGEL_FN T outside(const Coord<rank>& at) const {
     if constexpr (is_fill<Edge>) {
-      return static_cast<T>(edge_.value);
+      return element_as<T>(edge_.value);
     } else {
-      return static_cast<T>(from_.load(at, edge_));
+      return element_as<T>(from_.load(at, edge_));
     }
   }
 
@@ -222,7 +222,7 @@ class Copier {
     TEGEL_NO_UNROLL
     for (int i = 0; i < wanted; ++i, ++at[along]) {
       if (i < present) {
-        to_(at) = static_cast<T>(from_(at));
+        to_(at) = element_as<T>(from_(at));
       } else if constexpr (has_edge) {
         to_(at) = outside(at);
       }
@@ -231,7 +231,7 @@ class Copier {
 
   template <Scope S>
   TEGEL_FN void copy_alone(const S& scope) const {
-    const auto move = [&](const Coord<rank>& at) { to_(at) = static_cast<T>(from_(at)); };
+    const auto move = [&](const Coord<rank>& at) { to_(at) = element_as<T>(from_(at)); };
     if (static_size() != dyn && is_full()) return share_out<along>(scope, runs<1>(), move);
     Coord<rank> common = to_.shape();
     unroll<rank>(

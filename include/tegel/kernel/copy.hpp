@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/kernel/copy_fragment.hpp"
+#include "tegel/tensor/registers.hpp"
 
 namespace TEGEL_NAMESPACE {
 namespace detail {
@@ -22,6 +23,7 @@ template <class Edge, class From, class To>
 TEGEL_FN void check_copy(const From& from, const To& to) {
   constexpr bool has_edge = !std::is_same_v<Edge, NoEdge>;
   static_assert(!has_edge || EdgeRule<Edge>, "copy's last argument must be fill(value), clamped or wrapped");
+  static_assert(!has_edge || !is_fragment<From>, "a Fragment has no edge, so its copy takes no edge rule");
   static_assert(From::rank == To::rank && To::rank > 0, "copy needs a source and a target of one rank, at least 1");
   static_assert(has_edge || !is_window<From>,
                 "the source may end at an edge: give copy fill(value), clamped or wrapped");
@@ -80,6 +82,8 @@ TEGEL_FN bool start_copy(const S& scope, const From& from, Target&& to, Edge edg
 
 template <Scope S, class From, class To, class Edge>
 TEGEL_FN bool start_checked_copy(const S& scope, From& from, To& to, Edge edge) {
+  static_assert(!is_registers<To>,
+                "the block shares a copy out, but Registers are one thread's; use assign, or a Fragment");
   check_copy<Edge>(copy_side(from), copy_side(to));
   return start_copy(scope, copy_side(from), copy_side(to), edge);
 }

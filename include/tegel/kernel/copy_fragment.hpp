@@ -14,10 +14,10 @@ TEGEL_FN T load_as(const V& from, const Coord<V::rank>& at, [[maybe_unused]] Edg
   if constexpr (std::is_same_v<Edge, NoEdge>) {
     return load_as<T>(from, at, fill(T{}));
   } else if constexpr (is_fill<Edge>) {
-    if (!from.contains(at)) return static_cast<T>(edge.value);
-    return with_indices<V::rank>([&](auto... axis) { return static_cast<T>(from(at[axis]...)); });
+    if (!from.contains(at)) return element_as<T>(edge.value);
+    return with_indices<V::rank>([&](auto... axis) { return element_as<T>(from(at[axis]...)); });
   } else {
-    return static_cast<T>(from.load(at, edge));
+    return element_as<T>(from.load(at, edge));
   }
 }
 
@@ -79,7 +79,7 @@ TEGEL_FN bool store_halves(const S& scope, const F& from, const To& to) {
       TEGEL_UNROLL
       for (int j = 0; j < Cols::held; j += 8) {
         Array<T, 8> run;
-        unroll<8>([&](auto e) { run[e] = static_cast<T>(from.held[i][j + e]); });
+        unroll<8>([&](auto e) { run[e] = element_as<T>(from.held[i][j + e]); });
         auto words = bit_cast<Array<std::uint32_t, 4>>(run);
         transpose_among_four(words, t.lane());
         store_run(address_of(to, first, {F::RowSpread::step(i), 4 * j}), bit_cast<Array<T, 8>>(words));
@@ -94,15 +94,15 @@ TEGEL_FN void store_fragment(const S& scope, const F& from, const To& to) {
   using T = typename To::value_type;
   if (store_halves(scope, from, to)) return;
   const bool done = move_runs<F>(scope, to, [&]<Index Width>(Const<Width>, int i, int j, T* address) {
-    store_run(address, with_indices<Width>(
-                           [&](auto... e) { return Array<T, Width>{{static_cast<T>(from.held[i][j + e])...}}; }));
+    store_run(address,
+              with_indices<Width>([&](auto... e) { return Array<T, Width>{{element_as<T>(from.held[i][j + e])...}}; }));
   });
   if (done) return;
   if constexpr (runs_alone<S> && !is_window<To>) {
     check_owner<F, S>();
-    for_each(scope, to.shape(), [&](Index i, Index j) { to(i, j) = static_cast<T>(from.held[i][j]); });
+    for_each(scope, to.shape(), [&](Index i, Index j) { to(i, j) = element_as<T>(from.held[i][j]); });
   } else {
-    for_each(scope, from, [&](const auto& value, int row, int col) { to.store({row, col}, static_cast<T>(value)); });
+    for_each(scope, from, [&](const auto& value, int row, int col) { to.store({row, col}, element_as<T>(value)); });
   }
 }
 
@@ -116,7 +116,7 @@ TEGEL_FN void load_fragment(const S& scope, const From& from, F& to, Edge edge) 
   if (done) return;
   if constexpr (runs_alone<S> && !is_window<From>) {
     if (from.shape() == Coord{F::rows, F::cols}) {
-      return for_each(scope, to, [&](T& value, int row, int col) { value = static_cast<T>(from(row, col)); });
+      return for_each(scope, to, [&](T& value, int row, int col) { value = element_as<T>(from(row, col)); });
     }
   }
   for_each(scope, to, [&](T& value, int row, int col) { value = load_as<T>(from, {row, col}, edge); });

@@ -49,13 +49,21 @@ TEGEL_FN void loop_over(const Coord<N>& shape, Coord<N> at, F& f) {
   }
 }
 
+/// The calling thread, for work that all of its block's threads share.
+template <Scope S>
+TEGEL_FN Thread sharing_thread(const S& scope) {
+  const Thread t = thread_of(scope);
+  arch::demand(!t.may_lack_threads, "a kernel on Grid::over reached a collective; give its Grid .blocks and .threads");
+  return t;
+}
+
 /// Calls f(coordinate) once for each coordinate of a shape, with neighbouring threads along the axis `Fastest`.
 template <Index Fastest, Scope S, int N, class F>
 TEGEL_FN void share_out(const S& scope, const Coord<N> shape, F f) {
   if constexpr (runs_alone<S>) {
     loop_over<Fastest, N>(shape, Coord<N>{}, f);
   } else {
-    const Thread t = thread_of(scope);
+    const Thread t = sharing_thread(scope);
     const bool empty = with_indices<N>([&](auto... axis) { return ((shape[axis] <= 0) || ...); });
     for (Index number = t.number(), end = empty ? 0 : product(shape); number < end; number += t.count()) {
       f(coordinate_of<Fastest>(static_cast<std::uint64_t>(number), shape));

@@ -27,14 +27,14 @@ TEGEL_FN hooks::Operand cpu_operand(const V& t) {
 template <Precision P, class A, class B, class F, class Round>
 TEGEL_FN void mma_alone(const A& a, const B& b, F& acc, [[maybe_unused]] Round round) {
   using T = typename F::value_type;
+  const Index depth = a.extent(1) < b.extent(0) ? a.extent(1) : b.extent(0);
   constexpr bool strided = !is_swizzled<typename A::layout_type> && !is_swizzled<typename B::layout_type> &&
                            !A::layout_type::is_nested && !B::layout_type::is_nested;
   if constexpr (std::is_same_v<T, float> && is_mma_float<typename A::value_type> && strided) {
-    hooks::multiply_add(a.extent(0), b.extent(1), a.extent(1), cpu_operand<P>(a), cpu_operand<P>(b), acc.held[0],
-                        F::cols);
+    hooks::multiply_add(a.extent(0), b.extent(1), depth, cpu_operand<P>(a), cpu_operand<P>(b), acc.held[0], F::cols);
   } else {
     for (Index i = 0; i < a.extent(0); ++i) {
-      for (Index k = 0; k < a.extent(1); ++k) {
+      for (Index k = 0; k < depth; ++k) {
         const T left = round(static_cast<T>(a(i, k)));
         for (Index j = 0; j < b.extent(1); ++j) acc.held[i][j] += left * round(static_cast<T>(b(k, j)));
       }
@@ -57,16 +57,20 @@ TEGEL_FN void mma(const Block<Threads>& blk, const Left& left, const Right& righ
   using T = typename A::value_type;
   static_assert(A::rank == 2 && B::rank == 2, "mma needs two matrices");
   static_assert(std::is_same_v<T, typename B::value_type>, "mma needs two operands of one element type");
+  static_assert(detail::Scalar<T>,
+                "mma needs numbers; view CUDA's __half or __nv_bfloat16 with recast<f16> or recast<bf16>");
   static_assert(detail::may_match(A::capacity(0), F::rows) && detail::may_match(B::capacity(1), F::cols) &&
                     detail::may_match(A::capacity(1), B::capacity(0)),
                 "mma needs shapes (m, k) and (k, n) for a Fragment of m rows and n columns");
   static_assert(P == Precision::full || (std::is_same_v<T, float> && std::is_same_v<typename F::value_type, float>),
                 "Precision::tf32 is for float operands and sums");
   detail::check_owner<F, Block<Threads>>();
+  constexpr bool tiles_match = A::capacity(1) != dyn && B::capacity(0) != dyn;
   const A a = left.view();
   const B b = right.view();
-  detail::arch::demand(a.extent(0) <= F::rows && b.extent(1) <= F::cols && a.extent(1) == b.extent(0), "mma: shapes ",
-                       a.shape(), " and ", b.shape(), " do not multiply into ", Coord{F::rows, F::cols});
+  detail::arch::demand(a.extent(0) <= F::rows && b.extent(1) <= F::cols && (tiles_match || a.extent(1) == b.extent(0)),
+                       "mma: shapes ", a.shape(), " and ", b.shape(), " do not multiply into ",
+                       Coord{F::rows, F::cols});
 
   const auto round = [](auto value) {
     if constexpr (P == Precision::tf32) value = detail::arch::round_to_tf32(value);

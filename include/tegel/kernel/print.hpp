@@ -81,7 +81,7 @@ struct Format {
         static_assert(std::is_constructible_v<float, T>,
                       "print takes numbers, text, pointers, vectors and coordinates, layouts, or one tensor by itself; "
                       "print a struct's members instead");
-        add("%g");
+        add(std::is_same_v<T, double> ? "%.15g" : "%.7g");
       }
     }
   }
@@ -110,7 +110,7 @@ TEGEL_FN void pack_value(std::uint64_t*& out, const T& value) {
   } else if constexpr (std::is_pointer_v<T>) {
     *out++ = reinterpret_cast<std::uintptr_t>(value);
   } else if constexpr (Integer<T> || std::is_enum_v<T>) {
-    *out++ = static_cast<std::uint64_t>(value);
+    *out++ = static_cast<std::uint64_t>(value);  // NOLINT(bugprone-signed-char-misuse): a sign is to be kept
   } else if constexpr (std::is_floating_point_v<T>) {
     *out++ = bit_cast<std::uint64_t>(static_cast<double>(value));
   } else if constexpr (std::is_constructible_v<float, T>) {
@@ -144,7 +144,7 @@ struct Condition {
 /// Writes the values on one line of standard output, with spaces between them: `print("thread", t.local, "has", x)`.
 /// It takes up to 32 numbers and texts, counting each lane of a vector. A GPU's lines appear at the queue's next wait.
 template <class... Values>
-TEGEL_FN void print(const Values&... values) {
+TEGEL_FN void print(Values... values) {
   static constexpr detail::Format format = detail::line_format<Values...>("", 0);
   static_assert(format.words <= detail::arch::max_message_words, "print takes at most 32 values at once");
   std::uint64_t words[format.words > 0 ? format.words : 1] = {};
@@ -155,14 +155,14 @@ TEGEL_FN void print(const Values&... values) {
 
 /// In a block-level kernel: one line for the block.
 template <int Threads, class... Values>
-TEGEL_FN void print(const Block<Threads>& blk, const Values&... values) {
+TEGEL_FN void print(const Block<Threads>& blk, Values... values) {
   once(blk, [&] { print(values...); });
 }
 
 /// An assertion, in every build. Where `condition` is false the thread ends, and the queue's next `wait` or `download`
 /// throws a KernelError with the line, the thread and up to 24 `values`, printed as by `print`.
 template <Scope S, class... Values>
-TEGEL_FN void require(const S& scope, detail::Condition condition, const Values&... values) {
+TEGEL_FN void require(const S& scope, detail::Condition condition, Values... values) {
   if (condition.holds) return;
   constexpr bool whole_block = detail::static_threads < S >> 0;
   static constexpr detail::Format format = detail::line_format<Values...>(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/arch/memory.hpp"
+#include "tegel/numeric/vec.hpp"
 #include "tegel/tensor/subview.hpp"
 
 // Neighbouring elements that move in one access.
@@ -14,18 +15,28 @@ TEGEL_FN constexpr int widest_run(Index limit = 16) {
   return width;
 }
 
+/// An element as a To. Unlike a cast, it is defined, and alike on every back end, for floats beyond an integer's range.
+template <class To, class T>
+TEGEL_FN constexpr To element_as(const T& value) {
+  if constexpr (Floating<T> && std::is_integral_v<To> && !std::is_same_v<To, bool>) {
+    return convert<To>(value);
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
 /// The `Width` elements at `from`, which is aligned to all of them, each converted to To.
 template <class To, int Width, class T>
 TEGEL_FN Array<To, Width> load_run(const T* from) {
   if constexpr (Width == 1) {
-    return {{static_cast<To>(*from)}};
+    return {{element_as<To>(*from)}};
   } else if constexpr (std::is_same_v<To, T>) {
     Array<T, Width> run;
     arch::load_aligned<sizeof run>(&run, from);
     return run;
   } else {
     const Array<T, Width> run = load_run<T, Width>(from);
-    return with_indices<Width>([&](auto... i) { return Array<To, Width>{{static_cast<To>(run[i])...}}; });
+    return with_indices<Width>([&](auto... i) { return Array<To, Width>{{element_as<To>(run[i])...}}; });
   }
 }
 

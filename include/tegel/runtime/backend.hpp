@@ -59,6 +59,16 @@ class Backend {
 
   virtual CUstream_st* cuda_stream() const { return nullptr; }
 
+  /// For a back end's destructor: a fault that nobody waited for still gets seen.
+  void report_last_fault() noexcept {
+    try {
+      wait();
+    } catch (const KernelError& fault) {
+      std::fprintf(stderr, "tegel: a queue ended with a fault that no wait had thrown: %s\n", fault.what());
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the driver may already have shut down
+    }
+  }
+
   const Device device;
   /// While a capture lasts: the memory that was given up in it, which its recording may still use.
   std::vector<void*>* retired = nullptr;

@@ -50,13 +50,28 @@ template <class T>
 concept Passable = std::is_trivially_copyable_v<T>;
 #endif
 
+template <class Kernel>
+inline constexpr bool names_function = false;
+template <auto F>
+inline constexpr bool names_function<arch::Function<F>> = true;
+
+template <class Kernel, class... Arguments>
+concept Accepts = names_function<Kernel> || requires(const Kernel& kernel, const Arguments&... arguments) {
+  kernel(arguments...);
+};
+
 /// A kernel and its arguments.
 template <class Kernel, class ScopeType, class... Params>
 struct Call {
   static_assert(Scope<ScopeType>, "a kernel's first parameter must be Thread or Block<N>");
+  static_assert(!std::is_function_v<std::remove_pointer_t<Kernel>>,
+                "name a function in angle brackets: launch<kernel>(q, grid, ...)");
   static_assert((Passable<Kernel> && ... && Passable<Params>),
                 "a kernel's parameters must be trivially copyable: take a Span, a Matrix or a Tensor, not a Buffer or "
                 "a container");
+  static_assert(Accepts<Kernel, ScopeType, Params...>,
+                "the function object does not take these arguments. It gets each as it is, and a buffer as its view of "
+                "non-const elements; pass shared memory as Shared<...>{}, and name a Block as its scope_type");
   using Runner = ScopeType;
   using Indices = std::make_integer_sequence<Index, sizeof...(Params)>;
   static constexpr int threads = static_threads<ScopeType>;
@@ -182,7 +197,8 @@ struct SignatureFrom {
 
 template <class F>
 struct Declared {
-  static_assert(sizeof(F) == 0, "a kernel returns void, and its first parameter must be Thread or Block<N>");
+  static_assert(sizeof(F) == 0,
+                "a kernel returns void and takes Thread or Block<N> first, and a call operator must be const");
 };
 template <class S, class... P, bool NoExcept>
 struct Declared<void (*)(S, P...) noexcept(NoExcept)> : SignatureFrom<S, P...> {};

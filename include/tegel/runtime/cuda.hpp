@@ -189,7 +189,7 @@ class StreamBackend final : public hooks::Backend {
 
   ~StreamBackend() override {
     if (!owned_) return;
-    cudaStreamSynchronize(stream);
+    report_last_fault();
     gpu_.forget(stream);
     cudaStreamDestroy(stream);
   }

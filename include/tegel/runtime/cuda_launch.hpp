@@ -14,8 +14,9 @@ class Entry {
   void launch(StreamBackend& queue, const arch::Geometry& grid, Index shared_bytes, const void* call) {
     const OnDevice here(queue.ordinal);
     admit(queue, grid, shared_bytes);
-    constexpr Index most = 65520;  // within CUDA's limit along y and z, and a multiple of every cluster
-    const auto rest = [](Index first, Index end) {
+    // CUDA's limit along y and z is 65535. The parts of a larger grid must hold whole clusters of any size.
+    const Index most = grid.blocks.y > 65535 || grid.blocks.z > 65535 ? 65520 : 65535;
+    const auto rest = [most](Index first, Index end) {
       return static_cast<unsigned>(end - first < most ? end - first : most);
     };
     constexpr unsigned none = ~0U;

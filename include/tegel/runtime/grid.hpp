@@ -92,7 +92,11 @@ inline Xyz<int> checked_cluster(const Grid& grid, const Limits& limits) {
 /// leaves them open.
 inline arch::Geometry checked_geometry(const Grid& grid, const Limits& limits, int block_threads, int max_threads) {
   Counts threads = grid.threads;
-  const Counts& blocks = grid.blocks;
+  Counts blocks = grid.blocks;
+  while (grid.exact.given && max_threads > 0 && threads.x * threads.y > max_threads) {
+    (threads.y > 1 ? threads.y : threads.x) /= 2;
+    blocks = Counts(ceil_div(grid.exact.x, threads.x), ceil_div(grid.exact.y, threads.y), blocks.z);
+  }
   if (blocks.x < 0 || blocks.y < 0 || blocks.z < 0)
     refuse("a grid has ", blocks, " blocks, but needs 0 or more along each axis");
   if (threads.x < 0 || threads.y < 0 || threads.z < 0)

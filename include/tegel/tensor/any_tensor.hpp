@@ -52,7 +52,7 @@ template <class T, class L, int A>
 AnyTensor(const Tensor<T, L, A>&) -> AnyTensor<T>;
 
 /// The row-major tensor at `data` with a shape of any length, such as a `std::vector`.
-template <class T, class Shape>
+template <class T, class Shape = Dims>
 AnyTensor<T> view(T* data, const Shape& shape) requires(!Integer<Shape> && std::is_convertible_v<Shape, Dims>) {
   return {data, AnyLayout(shape)};
 }
@@ -61,6 +61,17 @@ AnyTensor<T> view(T* data, const Shape& shape) requires(!Integer<Shape> && std::
 template <class T>
 AnyTensor<T> view(T* data, const Dims& shape, const Dims& strides) {
   return {data, AnyLayout(shape, strides)};
+}
+
+/// `source` with its last two axes exchanged.
+template <class T>
+AnyTensor<T> transpose(const AnyTensor<T>& source) {
+  if (source.rank() < 2) detail::refuse("the shape ", source.shape(), " needs at least two axes to be transposed");
+  Dims shape = source.shape();
+  Dims strides = source.strides();
+  std::swap(shape[source.rank() - 2], shape[source.rank() - 1]);
+  std::swap(strides[source.rank() - 2], strides[source.rank() - 1]);
+  return view(source.data(), shape, strides);
 }
 
 /// A tensor, a buffer or an `AnyTensor`: what ops take.

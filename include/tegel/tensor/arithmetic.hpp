@@ -135,7 +135,7 @@ TEGEL_FN constexpr void assign(V&& target, const X& source) {
 
 /// Gives each element of `target` this value.
 template <Viewable V, class X>
-TEGEL_FN constexpr void fill(V&& target, const X& value) {
+TEGEL_FN constexpr void fill(V&& target, X value) {
   using T = typename detail::ViewOf<V>::value_type;
   const T element = static_cast<T>(value);
   assign(target, Tensor<const T, Layout<>>(detail::Trusted{}, &element, Layout<>()));

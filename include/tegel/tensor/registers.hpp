@@ -37,4 +37,12 @@ struct Registers {
   TEGEL_FN static constexpr Index size() { return (Extents * ... * 1); }
 };
 
+namespace detail {
+
+template <class R>
+inline constexpr bool is_registers = false;
+template <class T, Index... Extents>
+inline constexpr bool is_registers<Registers<T, Extents...>> = true;
+
+}  // namespace detail
 }  // namespace TEGEL_NAMESPACE

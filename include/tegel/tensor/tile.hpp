@@ -81,7 +81,8 @@ TEGEL_FN constexpr Coord<Threads::rank> place_of_thread(int thread) {
 }  // namespace detail
 
 /// Tile number (index...) when `source` is cut into tiles of `Size...` elements. A tile that crosses the edge has a
-/// smaller extent, and one beyond it is empty; `capacity(axis)` is always its Size.
+/// smaller extent, and one beyond it is empty; `capacity(axis)` is always its Size. Along a static axis that tiles fill
+/// exactly there is no edge, and the index must be that of a tile.
 template <Index... Size, Viewable V, Integer... I>
 TEGEL_FN constexpr auto tile(V&& source, I... index) {
   using View = detail::ViewOf<V>;

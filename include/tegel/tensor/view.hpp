@@ -6,6 +6,9 @@
 namespace TEGEL_NAMESPACE {
 namespace detail {
 
+template <class A>
+concept UntypedAddress = std::is_integral_v<A> || std::is_void_v<std::remove_pointer_t<A>>;
+
 template <class A, Index... Extents>
 struct ArrayLayout {
   using type = RowMajor<Extents...>;
@@ -33,9 +36,9 @@ TEGEL_FN auto view(A& array) requires(std::is_bounded_array_v<A>) {
   return view(reinterpret_cast<std::remove_all_extents_t<A>*>(&array), typename detail::ArrayLayout<A>::type{});
 }
 
-/// The same, at an address that came as an integer: `view<float>(address, rows, cols)`.
+/// The same, at an address that came as an integer or a void pointer: `view<float>(address, rows, cols)`.
 template <class T, class Address, class... Shape>
-TEGEL_FN auto view(Address address, const Shape&... shape) requires(std::is_integral_v<Address>) {
+TEGEL_FN auto view(Address address, Shape... shape) requires(detail::UntypedAddress<Address>) {
   static_assert(sizeof(Address) >= sizeof(void*), "an address needs a 64-bit integer");
   return view(reinterpret_cast<T*>(address), shape...);  // NOLINT(performance-no-int-to-ptr)
 }

@@ -28,9 +28,7 @@ class Window {
   TEGEL_FN constexpr value_type load(const Coord<rank>& at, Edge edge) const {
     return parent_.load(origin_ + at, edge);
   }
-  TEGEL_FN constexpr void store(const Coord<rank>& at, const value_type& value) const {
-    parent_.store(origin_ + at, value);
-  }
+  TEGEL_FN constexpr void store(const Coord<rank>& at, value_type value) const { parent_.store(origin_ + at, value); }
 
   TEGEL_FN constexpr Coord<rank> shape() const { return box_.shape(); }
   TEGEL_FN constexpr Index extent(Index axis) const { return box_.extent(axis); }

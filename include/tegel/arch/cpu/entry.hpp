@@ -116,7 +116,7 @@ struct CpuWork {
       const auto to = static_cast<Column>(from + left < ends.x ? from + left : ends.x);
       for (auto x = static_cast<Column>(from); x < to; ++x) {
         const Xyz<int> local{static_cast<int>(x & (size.x - 1)), static_cast<int>(y & (size.y - 1)), 0};
-        self.run({local, {x >> shift, y / size.y, z}, {x, y, z}, size, self.grid.blocks, nullptr}, nullptr,
+        self.run({local, {x >> shift, y / size.y, z}, {x, y, z}, size, self.grid.blocks, nullptr, true}, nullptr,
                  typename Call::Indices{});
       }
     }
