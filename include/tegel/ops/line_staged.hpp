@@ -167,6 +167,11 @@ class TeamMember {
   template <class F>
   TEGEL_FN void visit_rest(F f) const {
     const int in_runs = runs_to_ - runs_from_;
+    if (in_runs == 0) {
+      for (int j = from_ + lane; j < from_ + count; j += lanes) f(j);
+      return;
+    }
+    TEGEL_NO_UNROLL
     for (int j = from_ + lane; j < from_ + count - in_runs; j += lanes) f(j < runs_from_ ? j : j + in_runs);
   }
 
