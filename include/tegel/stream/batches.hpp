@@ -27,7 +27,7 @@ class Batches {
     return {extents_[rank_], strides_[rank_]};
   }
 
-  Index count() const { return count_; }
+  TEGEL_FN Index count() const { return count_; }
 
   /// Where batch `number` starts in each tensor.
   TEGEL_FN Coord<N> offsets(Index number) const {
