@@ -28,6 +28,20 @@ TEGEL_FN void in_registers(Thread t, Matrix<const float> in, Span<float> out) {
   out(t.global.x) = block_reduce(t, slice(kept, 1)(3) * transpose(kept)(2, 0));
 }
 
+// ptx sm_80 through_shared has st\.global\.(v2\.[ub]64|v4\.)
+TEGEL_FN void through_shared(Block<128> blk, Matrix<const float> in, Matrix<float> out, Shared<float, 32, 64> staged) {
+  copy(blk, tile<32, 64>(in, blk.index.y, blk.index.x), staged, fill(0));
+  blk.barrier();
+  copy(blk, staged, tile<32, 64>(out, blk.index.y, blk.index.x));
+}
+
+// ptx sm_80 through_registers has st\.global\.(v2\.[ub]64|v4\.)
+TEGEL_FN void through_registers(Block<128> blk, Matrix<const float> in, Matrix<float> out) {
+  Fragment<float, 1, 1024, 128> values;
+  copy(blk, tile<1, 1024>(in, blk.index.y, blk.index.x), values, fill(0));
+  copy(blk, values, tile<1, 1024>(out, blk.index.y, blk.index.x));
+}
+
 template <class T, Precision P>
 TEGEL_FN void product(Block<128> blk, Matrix<const T> a, Matrix<const T> b, Matrix<float> c, Shared<T, 64, 32> a_tile,
                       Shared<T, 32, 64> b_tile) {
@@ -62,6 +76,8 @@ void instantiate(Queue& q, const Grid& grid, Span<float> span, Matrix<float> mat
   q.launch<scale_vectors>(grid, span, span);
   q.launch<pool_three>(grid, span, span);
   q.launch<in_registers>(grid, matrix, span);
+  q.launch<through_shared>(grid, matrix, matrix);
+  q.launch<through_registers>(grid, matrix, matrix);
   q.launch<product<f16, Precision::full>>(grid, Matrix<f16>(), Matrix<f16>(), matrix);
   q.launch<product<bf16, Precision::full>>(grid, Matrix<bf16>(), Matrix<bf16>(), matrix);
   q.launch<product<float, Precision::full>>(grid, matrix, matrix, matrix);

@@ -90,12 +90,8 @@ struct TransposeStaged {
         },
         [](const Array<T, Run>& held, Out* to, int /*j*/, int /*i*/) {
           Array<Out, Run> converted;
-          unroll<Run>([&](auto e) { converted[e] = static_cast<Out>(held[e]); });
-          if constexpr (Run > 1 && sizeof converted == 16) {
-            arch::store_16_whole(to, &converted);
-          } else {
-            store_run(to, converted);
-          }
+          unroll<Run>([&](auto e) { converted[e] = element_as<Out>(held[e]); });
+          store_run(to, converted);
         });
   }
 };
@@ -120,7 +116,7 @@ struct TransposeDirect {
           continue;
         }
         for (Index j = col; j < tegel::min(col + side, col_end); ++j) {
-          for (Index i = row; i < tegel::min(row + side, row_end); ++i) out(i, j) = static_cast<Out>(in(i, j));
+          for (Index i = row; i < tegel::min(row + side, row_end); ++i) out(i, j) = element_as<Out>(in(i, j));
         }
       }
     }
@@ -147,7 +143,7 @@ struct TransposeDirect {
         std::memcpy(static_cast<void*>(out + j * out_stride), &cells[0][j * side], side * sizeof(T));
       } else {
         for (int i = 0; i < side; ++i)
-          out[j * out_stride + i] = static_cast<Out>(__builtin_bit_cast(T, cells[0][j * side + i]));
+          out[j * out_stride + i] = element_as<Out>(__builtin_bit_cast(T, cells[0][j * side + i]));
       }
     }
   }

@@ -36,9 +36,6 @@ TEGEL_FN void store_aligned(void* memory, const void* value) {
   std::memcpy(memory, value, Bytes);
 }
 
-/// As `store_aligned<16>`, for where a GPU's compiler would split that.
-TEGEL_FN void store_16_whole(void* memory, const void* value) { store_aligned<16>(memory, value); }
-
 inline constexpr bool has_async_copy = true;
 
 /// Starts a copy of 4, 8 or 16 aligned bytes. Past `valid_bytes` nothing is read and zeros are written.

@@ -27,19 +27,25 @@ TEGEL_FN void load_aligned(void* value, const void* memory) {
   std::memcpy(value, &bits, Bytes);
 }
 
+/// Two words as one integer. Written with shifts it would be taken apart again, at the cost of real instructions.
+TEGEL_FN std::uint64_t joined(unsigned low, unsigned high) {
+  std::uint64_t both;
+  asm("mov.b64 %0, {%1, %2};" : "=l"(both) : "r"(low), "r"(high));
+  return both;
+}
+
+// nvcc often splits the store of a uint2 or a uint4 into words, but never that of one wide integer.
 template <int Bytes>
 TEGEL_FN void store_aligned(void* memory, const void* value) {
   Access<Bytes> bits;
   std::memcpy(&bits, value, Bytes);
-  *static_cast<Access<Bytes>*>(memory) = bits;
-}
-
-// nvcc takes the store of a uint4 apart, and does not always put it together again. A 128-bit integer stays whole,
-// but costs more to fill from 16-bit values.
-TEGEL_FN void store_16_whole(void* memory, const void* value) {
-  __uint128_t bits;
-  std::memcpy(&bits, value, sizeof bits);
-  *static_cast<__uint128_t*>(memory) = bits;
+  if constexpr (Bytes == 16) {
+    *static_cast<__uint128_t*>(memory) = __uint128_t{joined(bits.z, bits.w)} << 64 | joined(bits.x, bits.y);
+  } else if constexpr (Bytes == 8) {
+    *static_cast<std::uint64_t*>(memory) = joined(bits.x, bits.y);
+  } else {
+    *static_cast<Access<Bytes>*>(memory) = bits;
+  }
 }
 
 inline constexpr bool has_async_copy = sm >= 80;
