@@ -96,7 +96,7 @@ TEST(VectorAccess, ASwizzleStoreTouchesOnlyItsLanes) {
 
 TEST(VectorAccess, StridedAxis) {
   std::vector<int> cells = counting<int>(12);
-  const auto columns = transpose(view(cells.data(), 4, 3));
+  const auto columns = transposed(view(cells.data(), 4, 3));
   EXPECT_TRUE(all(load_vector<4>(columns, {1, 0}) == Vec<int, 4>(1, 4, 7, 10)));
   store_vector(columns, {2, 1}, Vec<int, 2>(-1, -2));
   EXPECT_EQ(cells, (std::vector<int>{0, 1, 2, 3, 4, -1, 6, 7, -2, 9, 10, 11}));
@@ -128,7 +128,7 @@ TEST(VectorAccess, ScalarizeUndoesVectorize) {
   EXPECT_EQ(corner.shape(), Coord(1, 2));
   EXPECT_EQ(corner.stride(0), 8);
   EXPECT_EQ(&corner(0, 1), &cells[2][7]);
-  EXPECT_THROW(scalarize(transpose(pairs)), ArgumentError);
+  EXPECT_THROW(scalarize(transposed(pairs)), ArgumentError);
 }
 
 }  // namespace

@@ -66,7 +66,7 @@ TEST(Conv2d, CentresAPlainFilterWithoutFlippingIt) {
   const auto in = q.upload(std::vector<float>{1, 4, 2, 5, 3, 6}, 3, 2);
   const auto filter = q.upload(std::vector<float>{0, 0, 0, 0, 1, 10, 0, 100, 0}, 3, 3);
   const auto out = poisoned<float>(q, 2, 3);
-  ops::conv2d(q, transpose(in), filter, out, {.padding = 1});
+  ops::conv2d(q, transposed(in), filter, out, {.padding = 1});
   EXPECT_EQ(q.download(out), (std::vector<float>{421, 532, 603, 54, 65, 6}));
 }
 

@@ -30,7 +30,7 @@ TEST(LeakyRelu, AnyLengthAndAlignment) {
 TEST(LeakyRelu, InPlace) {
   Queue q;
   auto x = q.upload(std::vector<float>{-2, 0, 3, -8}, 2, 2);
-  ops::leaky_relu(q, transpose(x), transpose(x), 0.5);
+  ops::leaky_relu(q, transposed(x), transposed(x), 0.5);
   EXPECT_EQ(q.download(x), (std::vector<float>{-1, 0, 3, -4}));
 }
 
@@ -42,7 +42,7 @@ TEST(LeakyRelu, RefusesBadOutputsAndWritesNothing) {
   };
   EXPECT_TRUE(throws<ArgumentError>(into(view(x.data() + 8, 4)), "shape (4)", "(2, 2)"));
   EXPECT_TRUE(throws<ArgumentError>(into(view(x.data() + 1, 2, 2)), "overlaps the input"));
-  EXPECT_TRUE(throws<ArgumentError>(into(transpose(view(x.data(), 2, 2))), "overlaps the input"));
+  EXPECT_TRUE(throws<ArgumentError>(into(transposed(view(x.data(), 2, 2))), "overlaps the input"));
   EXPECT_TRUE(throws<ArgumentError>(into(view(x.data() + 8, {2, 2}, {0, 1})), "repeat elements"));
   EXPECT_TRUE(throws<ArgumentError>(into(view(x.data() + 8, {2, 2}, {1, 1})), "repeat elements"));
   EXPECT_EQ(q.download(x), counting<float>(16, -16));

@@ -103,8 +103,8 @@ TEST(Matmul, F16IntoF16ColumnMajor) {
   const auto a = random_matrix<f16>(50, 40, 40, 1, 0, 3);
   const auto b = random_matrix<f16>(40, 90, 90, 1, 0, 4);
   auto c = poisoned<f16>(q, 90, 50);
-  ops::matmul(q, q.upload(a.values, 50, 40), q.upload(b.values, 40, 90), transpose(c));
-  EXPECT_TRUE(near(q.download(transpose(c)), product(a, b, 50, 90, 40), 0x1p-8));  // half an ulp below 16
+  ops::matmul(q, q.upload(a.values, 50, 40), q.upload(b.values, 40, 90), transposed(c));
+  EXPECT_TRUE(near(q.download(transposed(c)), product(a, b, 50, 90, 40), 0x1p-8));  // half an ulp below 16
 }
 
 TEST(Matmul, F16IntoAlignedF16) {

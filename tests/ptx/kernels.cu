@@ -25,7 +25,7 @@ TEGEL_FN void in_registers(Thread t, Matrix<const float> in, Span<float> out) {
   Registers<float, 2, 4> kept{};
   const auto mine = distribute<RowMajor<4, 8>>(tile<8, 32>(in, t.block.y, t.block.x), t.local.x);
   unroll<8>([&](auto i) { kept(i / 4, i % 4) = mine.load({i / 4, i % 4}, fill(0)); });
-  out(t.global.x) = block_reduce(t, slice(kept, 1)(3) * transpose(kept)(2, 0));
+  out(t.global.x) = block_reduce(t, slice(kept, 1)(3) * transposed(kept)(2, 0));
 }
 
 // ptx sm_80 through_shared has st\.global\.(v2\.[ub]64|v4\.)

@@ -176,7 +176,7 @@ TEST(Launch, RefusesBadInputAndStaysUsable) {
     return [=, &q, &buffer] { q.launch<clear_block>(grid, buffer, room); };
   };
 
-  EXPECT_TRUE(throws<ArgumentError>([&] { q.launch<clear_rows>(one, transpose(buffer)); }, "argument 1 of",
+  EXPECT_TRUE(throws<ArgumentError>([&] { q.launch<clear_rows>(one, transposed(buffer)); }, "argument 1 of",
                                     "clear_rows", "axis 0 has stride 1", "needs stride 32"));
   EXPECT_TRUE(throws<ArgumentError>(rows(one, view(data, 8)), "rank 1", "needs rank 2"));
   EXPECT_TRUE(throws<ArgumentError>(fixed(view(data, 1, 5), 0), "axis 1 has extent 5", "needs extent 4"));

@@ -70,7 +70,7 @@ TEST(Queue, UploadsAndDownloadsViews) {
   Queue q;
   auto m = q.upload(counting<int>(6), 2, 3);
   q.upload(std::array{7, 8, 9}, slice(m, 1));
-  EXPECT_EQ(q.download(transpose(m)), (Ints{0, 7, 1, 8, 2, 9}));
+  EXPECT_EQ(q.download(transposed(m)), (Ints{0, 7, 1, 8, 2, 9}));
   EXPECT_EQ(q.download(view(m.data() + 5, Strided<dyn>(3, -2))), (Ints{9, 7, 1}));
   EXPECT_TRUE(throws<ArgumentError>([&] { q.upload(Ints{1, 2}, slice(m, whole, 0)); }, "row-major"));
   EXPECT_EQ(q.download(q.upload(std::array{true, false})), (std::vector{true, false}));

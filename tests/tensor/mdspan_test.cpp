@@ -51,7 +51,7 @@ struct Span2 {
 template <class Packed, class AnyStrides>
 void expect_conversions() {
   Ints cells = counting<int>(6);
-  const auto columns = transpose(view(cells.data(), 3, 2));
+  const auto columns = transposed(view(cells.data(), 3, 2));
   const auto span = to_mdspan<AnyStrides>(columns);
   EXPECT_EQ(span.data_handle()[span.mapping()(1, 2)], 5);
   const auto back = from_mdspan(span);

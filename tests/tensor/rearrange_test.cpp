@@ -101,7 +101,7 @@ TEST(Recast, SeesTheSameBytes) {
   const auto halves = recast<std::uint16_t>(view(cells[0], 2, 4));
   EXPECT_EQ(halves.shape(), (Coord{2, 8}));
   EXPECT_EQ(halves(0, 3), 3);
-  EXPECT_EQ(recast<std::uint16_t>(transpose(view(cells)))(7, 1), 7);
+  EXPECT_EQ(recast<std::uint16_t>(transposed(view(cells)))(7, 1), 7);
   EXPECT_EQ((recast<Vec<std::uint32_t, 2>>(view(cells))(1, 1).y), 0x70006U);
   EXPECT_TRUE(throws<ArgumentError>([&] { recast<std::uint64_t>(view(cells[0], 2, 3)); }, "3:1", "whole elements"));
   EXPECT_TRUE(throws<ArgumentError>([&] { recast<std::uint64_t>(view(cells[0] + 1, 2)); }, "aligned to 4"));
@@ -160,7 +160,7 @@ TEST(NestedTensor, WorksInTheViews) {
   EXPECT_EQ(t(5, 4), 3 + 2 * 6 + 1 + 24);
   EXPECT_EQ(&slice(t, 5)(4), &t(5, 4));
   EXPECT_EQ(&slice(t, whole, 4)(5), &t(5, 4));
-  EXPECT_EQ(&transpose(t)(4, 5), &t(5, 4));
+  EXPECT_EQ(&transposed(t)(4, 5), &t(5, 4));
   EXPECT_EQ(&(tile<4, 3>(t, 1, 1)(1, 1)), &t(5, 4));
   EXPECT_EQ(&flatten(t)(1, 2, 1, 1), &t(5, 4));
   EXPECT_EQ(&(group_modes<0, 2>(t)(5 + 4 * 8)), &t(5, 4));
@@ -196,10 +196,10 @@ TEST(Arithmetic, PairsElementsByCoordinate) {
   EXPECT_EQ(elements((a + b).view()), (Ints{11, 22, 33, 44}));
   EXPECT_EQ(elements((100 - b / a * 2).view()), Ints(4, 80));
   EXPECT_EQ(elements((slice(a, whole, Range(Const<0>(), Const<1>())) * slice(b, 0)).view()), (Ints{10, 20, 30, 60}));
-  a += transpose(a);
+  a += transposed(a);
   EXPECT_EQ(elements(a.view()), (Ints{2, 5, 5, 8}));
   slice(b, 1) -= 5;
-  assign(b, transpose(b));
+  assign(b, transposed(b));
   EXPECT_EQ(elements(b), (Ints{10, 25, 20, 35}));
   fill(slice(b, whole, 0), 7);
   EXPECT_EQ(cells, (Ints{7, 7, 25, 35}));

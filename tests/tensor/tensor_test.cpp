@@ -74,9 +74,9 @@ TEST(AnyTensor, TakesAnyRankAndConvertsBack) {
   EXPECT_EQ(any.extent(-1), 4);
   EXPECT_EQ((Tensor<const int, RowMajor<dyn, 3, dyn>>(any)(1, 1, 1)), 17);
   EXPECT_TRUE(throws<ArgumentError>([&] { static_cast<void>(Matrix<const int>(any)); }, "rank 3", "needs rank 2"));
-  EXPECT_EQ(AnyTensor(transpose(view(cells.data(), 4, 6))).strides(), Dims(1, 6));
+  EXPECT_EQ(AnyTensor(transposed(view(cells.data(), 4, 6))).strides(), Dims(1, 6));
   EXPECT_EQ(view(cells.data(), Ints{}).size(), 1);
-  EXPECT_EQ(transpose(view(cells.data(), {2, 3, 4})).strides(), Dims(12, 1, 4));
+  EXPECT_EQ(transposed(view(cells.data(), {2, 3, 4})).strides(), Dims(12, 1, 4));
   EXPECT_EQ(view<int>(static_cast<void*>(cells.data()), 6, 4)(1, 1), 5);
 }
 

@@ -59,9 +59,9 @@ TEST(Slice, PicksRangesAndDropsAxes) {
 
 TEST(Transpose, ExchangesTheLastTwoAxes) {
   Ints cells = counting<int>(12);
-  EXPECT_EQ(elements(transpose(view(cells.data(), 2, 3))), (Ints{0, 3, 1, 4, 2, 5}));
-  EXPECT_EQ(elements(slice(transpose(view(cells.data(), 2, 2, 3)), 1)), (Ints{6, 9, 7, 10, 8, 11}));
-  static_assert(std::is_same_v<decltype(transpose(transpose(Matrix<int>()))), Matrix<int>>);
+  EXPECT_EQ(elements(transposed(view(cells.data(), 2, 3))), (Ints{0, 3, 1, 4, 2, 5}));
+  EXPECT_EQ(elements(slice(transposed(view(cells.data(), 2, 2, 3)), 1)), (Ints{6, 9, 7, 10, 8, 11}));
+  static_assert(std::is_same_v<decltype(transposed(transposed(Matrix<int>()))), Matrix<int>>);
 }
 
 TEST(Vectorize, GroupsNeighboursOrRefuses) {
@@ -102,7 +102,7 @@ TEST(Views, SeeThroughASwizzle) {
   const auto t = view(cells.data(), Swizzled<Swizzle<3, 0, 3>, RowMajor<8, 8>>{});
   EXPECT_EQ(&t(3, 5), &cells[3 * 8 + (5 ^ 3)]);
   EXPECT_EQ(&(tile<2, 4>(t, 1, 1)(1, 1)), &t(3, 5));
-  EXPECT_EQ(&slice(transpose(t), 5)(3), &t(3, 5));
+  EXPECT_EQ(&slice(transposed(t), 5)(3), &t(3, 5));
 }
 
 }  // namespace

@@ -83,9 +83,9 @@ TEGEL_FN void mma(const Block<Threads>& blk, const Left& left, const Right& righ
   if constexpr (detail::runs_alone<Block<Threads>>) {
     detail::mma_alone<P>(a, b, acc, round);
   } else if constexpr (reduced && detail::arch::has_mma<input> && detail::has_tensor_core_spread<F>) {
-    detail::mma_by_tensor_cores<input>(detail::thread_of(blk), a, transpose(b), acc);
+    detail::mma_by_tensor_cores<input>(detail::thread_of(blk), a, transposed(b), acc);
   } else {
-    detail::mma_by_fma(detail::thread_of(blk), a, transpose(b), acc, round);
+    detail::mma_by_fma(detail::thread_of(blk), a, transposed(b), acc, round);
   }
 }
 

@@ -144,7 +144,7 @@ struct TiledMatmul {
     const Coord<2> here =
         tile_of(blk.index.x, ceil_div(p.c.extent(0), Tiles::rows), ceil_div(p.c.extent(1), Tiles::cols));
     const auto a = moved(p.a, at[0]);
-    const auto b = transpose(moved(p.b, at[1]));
+    const auto b = transposed(moved(p.b, at[1]));
     const auto a_tile = [&](Index step) { return tile<Tiles::rows, Tiles::depth>(a, here[0], step); };
     const auto b_tile = [&](Index step) { return tile<Tiles::cols, Tiles::depth>(b, here[1], step); };
     const Index steps = ceil_div(a.extent(1), Tiles::depth);
@@ -179,7 +179,7 @@ struct TiledMatmul {
         for (int part = 0; part < Tiles::parts; ++part) {
           constexpr Index depth = Tiles::depth / Tiles::parts;
           mma<P>(blk, tile<Tiles::rows, depth>(AStages::at(a_ring, stage), 0, part),
-                 transpose(tile<Tiles::cols, depth>(BStages::at(b_ring, stage), 0, part)), sums);
+                 transposed(tile<Tiles::cols, depth>(BStages::at(b_ring, stage), 0, part)), sums);
           fetch_part<ARowMajor>(blk, a_tile(step + ahead), AStages::at(a_ring, free_stage()), part);
           fetch_part<!BRowMajor>(blk, b_tile(step + ahead), BStages::at(b_ring, free_stage()), part);
         }
@@ -191,7 +191,7 @@ struct TiledMatmul {
       wait_copies<ahead - 1>(blk);
       blk.barrier();
       fetch(step + ahead, free_stage());
-      mma<P>(blk, AStages::at(a_ring, stage), transpose(BStages::at(b_ring, stage)), sums);
+      mma<P>(blk, AStages::at(a_ring, stage), transposed(BStages::at(b_ring, stage)), sums);
     }
     p.store(blk, sums, at[2], here[0], here[1]);
   }

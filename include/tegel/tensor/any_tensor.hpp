@@ -65,7 +65,7 @@ AnyTensor<T> view(T* data, const Dims& shape, const Dims& strides) {
 
 /// `source` with its last two axes exchanged.
 template <class T>
-AnyTensor<T> transpose(const AnyTensor<T>& source) {
+AnyTensor<T> transposed(const AnyTensor<T>& source) {
   if (source.rank() < 2) detail::refuse("the shape ", source.shape(), " needs at least two axes to be transposed");
   Dims shape = source.shape();
   Dims strides = source.strides();

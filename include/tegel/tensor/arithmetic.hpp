@@ -3,7 +3,7 @@
 #include "tegel/tensor/registers.hpp"
 
 // One thread's work on small tensors of static shape, element by element. The layouts may differ, and shapes broadcast.
-// All elements are read before any is written, so operands may overlap: `a += transpose(a)` is right.
+// All elements are read before any is written, so operands may overlap: `a += transposed(a)` is right.
 namespace TEGEL_NAMESPACE {
 namespace detail {
 

@@ -145,10 +145,10 @@ TEGEL_FN constexpr auto slice(V&& source, Picks... picks) {
 
 /// `source` with its last two axes exchanged. Nothing moves in memory.
 template <Viewable V>
-TEGEL_FN constexpr auto transpose(V&& source) {
+TEGEL_FN constexpr auto transposed(V&& source) {
   using View = detail::ViewOf<V>;
   constexpr Index rank = View::rank;
-  static_assert(rank >= 2, "transpose needs at least two axes");
+  static_assert(rank >= 2, "transposed needs at least two axes");
   const View t = source.view();
   return detail::with_indices<rank>([&]<Index... A>(Const<A>...) {
     const auto swapped = detail::layout_of_modes(t.layout().mode(Const<(A < rank - 2 ? A : 2 * rank - 3 - A)>{})...);
