@@ -6,6 +6,7 @@ option(TEGEL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TEGEL_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TEGEL_BUILD_BENCH "Define the tegel_bench target" ${PROJECT_IS_TOP_LEVEL})
 option(TEGEL_NATIVE "Compile kernels for this CPU; turn off for programs that run elsewhere" ON)
+option(TEGEL_BOUNDS_CHECKS "Check every tensor coordinate, on the GPU too" OFF)
 option(TEGEL_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

@@ -13,7 +13,8 @@ if(NOT TEGEL_CUDA)
 endif()
 
 # The harness launches nothing, and nvcc is slow on JSON.
-set(harness "${CMAKE_CURRENT_SOURCE_DIR}/main.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/compile.cpp")
+set(harness "${CMAKE_CURRENT_SOURCE_DIR}/main.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/compile.cpp"
+            "${CMAKE_CURRENT_SOURCE_DIR}/check_matmul.cpp")
 list(REMOVE_ITEM sources ${harness})
 tegel_add_executable(tegel_bench ${sources})
 target_sources(tegel_bench PRIVATE ${harness})
@@ -36,3 +37,4 @@ file(GENERATE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/paths.hpp" CONTENT "#pragma on
 #define TEGEL_BENCH_CUDA_INCLUDE \"${cuda_include}\"
 ")
 target_include_directories(tegel_bench PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+add_subdirectory(check_matmul)

@@ -31,8 +31,10 @@ tegel_warnings(tegel_check)
 
 # The compiler reports each access and each misaligned pointer, to the checker and not to a sanitizer's library. More
 # optimisation than this would merge stores and delete spin loops, and a built-in memcpy would go unseen.
-set(_tegel_checked -DTEGEL_CHECKED -g -gdwarf-4 -fsanitize=thread,alignment -fno-lto -U_FORTIFY_SOURCE
-    -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset -Wdouble-promotion -Wsign-compare)
+# GCC 12's libbacktrace merges the ranges of functions that touch, and then loses those that follow an inline
+# function of which another file has a copy. The alignment keeps them apart.
+set(_tegel_checked -DTEGEL_CHECKED -g -gdwarf-4 -fsanitize=thread,alignment -fno-lto -falign-functions=256
+    -U_FORTIFY_SOURCE -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset -Wdouble-promotion -Wsign-compare)
 set(TEGEL_CHECKED_GCC_FLAGS ${_tegel_checked} -Og --param=tsan-distinguish-volatile=1 -Wno-tsan)
 set(TEGEL_CHECKED_CLANG_FLAGS ${_tegel_checked} -O0 -mllvm=-tsan-instrument-read-before-write
     -mllvm=-tsan-distinguish-volatile)

@@ -16,6 +16,9 @@ target_include_directories(tegel PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
                                  PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_compile_options(tegel PRIVATE -O2 -ffp-contract=fast -fno-semantic-interposition)
 tegel_warnings(tegel)
+if(TEGEL_BOUNDS_CHECKS)
+  target_compile_definitions(tegel INTERFACE TEGEL_BOUNDS_CHECKS)
+endif()
 
 # TEGEL_LINK_FILES lists the same libraries as files, for builds that CMake does not drive.
 target_link_libraries(tegel PRIVATE OpenMP::OpenMP_CXX)

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "tegel/tegel.hpp"
+
+// This one comes before the rest.
 #include "tegel/base/hide_macros.hpp"
 
 // The checker from inside a program, and a comparison of results. tegel/testing.hpp wraps them for GoogleTest.
-#include "tegel/numeric/vec.hpp"
 #include "tegel/runtime/checker.hpp"
-#include "tegel/runtime/queue.hpp"
 
 namespace TEGEL_NAMESPACE {
 

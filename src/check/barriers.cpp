@@ -24,11 +24,14 @@ bool Scheduler::skips(Site site) {
   if (!options.list_waits && options.skip_wait.empty()) return false;
   const auto [entry, is_new] = skipped_.try_emplace(site);
   if (!is_new) return entry->second;
-  // The first frame outside arch/ is the public call itself, and the next one made it.
+  // A collective's own waits are not the kernel's to leave out.
   const std::vector<Frame>& frames = frames_of(site);
-  const auto call = std::ranges::find_if(frames, [](const Frame& frame) { return !frame.header.starts_with("arch/"); });
-  if (frames.end() - call < 2 || call[1].header.starts_with("kernel/")) return false;
-  const std::string line = line_text(call[1].file, call[1].line);
+  const auto call = std::ranges::find_if(frames, [](const Frame& frame) {
+    return !frame.header.starts_with("arch/") && frame.header != "kernel/cluster.hpp";
+  });
+  const auto caller = call != frames.end() && call->header.starts_with("kernel/") ? call + 1 : call;
+  if (caller == frames.end() || caller->header.starts_with("kernel/")) return false;
+  const std::string line = line_text(caller->file, caller->line);
   std::vector<std::string>& waits = session_.report.waits;
   if (options.list_waits && std::ranges::find(waits, line) == waits.end()) waits.push_back(line);
   return entry->second = line == options.skip_wait;
@@ -65,6 +68,7 @@ void Scheduler::rest(Thread& t, State state) {
   Block& block = *t.block;
   client_.settle(t);
   t.state = state;
+  if (state >= State::ended) leave_cluster(t);
   --block.running;
   if (Warp& warp = warp_of(t); --warp.running == 0) {
     if (session_.options.profile) profiler_.flush(block, t.number / warp_size);
@@ -73,9 +77,11 @@ void Scheduler::rest(Thread& t, State state) {
   if (block.running > 0) return;
   if (block.at_barrier > 0) return open_barrier(block);
   block.is_resident = false;
+  check_visits(block);
+  if (--block.cluster->resident > 0) return;
   --resident_;
   oldest_ = INT64_MAX;
-  for (const Block& other : blocks_) oldest_ = other.is_resident ? std::min(oldest_, other.number) : oldest_;
+  for (const Cluster& other : clusters_) oldest_ = other.resident > 0 ? std::min(oldest_, other.number) : oldest_;
   if (resident_ > 0) admit();
 }
 

@@ -21,7 +21,7 @@ void Reporter::outside_tensor(Thread& t, Site site, std::uintptr_t data, const I
 
     int whole = 0;
     for (int n = 1; n < std::ssize(launch_.parameters) && whole == 0; ++n) {
-      if (memory_.data_of(n, *t.block) == data && launch_.parameters[n].shape == ends) whole = n;
+      if (memory_.data_of(n, memory_.home_of(data, *t.block)) == data && launch_.parameters[n].shape == ends) whole = n;
     }
     Spot spot{"", at, ""};
     if (whole != 0) {
@@ -69,7 +69,8 @@ void Reporter::outside_memory(Thread& t, const Access& access, const Extent& ext
       spot.text = text(" at byte ", offset, " of ", n != 0 && extent.buffer != nullptr ? "the buffer of " : "",
                        spot.tensor, ", which has ", extent.end - extent.begin);
       if (n != 0) {
-        const auto bytes = static_cast<Index>(access.address - memory_.data_of(n, *t.block));
+        const auto bytes =
+            static_cast<Index>(access.address - memory_.data_of(n, memory_.home_of(access.address, *t.block)));
         const Index size = launch_.parameters[n].element_bytes;
         notes.push_back(text("that is element ", (bytes - (bytes < 0 ? size - 1 : 0)) / size, " from its data()"));
       }
@@ -110,7 +111,7 @@ void Reporter::unwritten(Thread& t, const Access& access, std::uintptr_t byte) {
     return about(spot, "uninitialized",
                  text("thread ", t.number, " ", access.action == Action::atomic_write ? "updates" : "reads", " ",
                       spot_of(t, access.address, access).text, ", ", part, " was never written"),
-                 {memory_.is_shared(byte, *t.block)
+                 {allocation_at(byte) == nullptr
                       ? "shared memory starts out undefined in every block; write it first, then pass a barrier"
                       : "allocate leaves a buffer undefined; upload to it or fill it first"});
   });

@@ -1,4 +1,4 @@
-#include <cstring>
+#include <algorithm>
 
 #include "event.hpp"
 
@@ -73,6 +73,33 @@ void warp_barrier() { wait_for_warp(TEGEL_CALLER, true, "", 1); }
 
 const WarpExchange& warp_exchange(const void* value, std::size_t bytes) {
   return wait_for_warp(TEGEL_CALLER, false, value, bytes);
+}
+
+const ClusterState& cluster() {
+  demand_kernel();
+  const Event event(TEGEL_CALLER);
+  check::Block& mine = *event.thread.block;
+  auto& state = *static_cast<ClusterState*>(check::Memory::block_storage(mine, &mine, sizeof(ClusterState)));
+  std::ranges::copy(event.run.launch.cluster, state.shape);
+  state.shared_bytes = event.run.memory.arena_bytes();
+  int rank = 0;
+  for (const check::Block& block : mine.cluster->blocks) {
+    if (&block == &mine) state.rank = rank;
+    state.shared[rank++] = reinterpret_cast<unsigned char*>(block.arenas);
+  }
+  return state;
+}
+
+void cluster_arrive(bool releases) {
+  demand_kernel();
+  const Event event(TEGEL_CALLER);
+  event.run.scheduler.cluster_arrive(event.thread, event.site, releases);
+}
+
+void cluster_wait() {
+  demand_kernel();
+  const Event event(TEGEL_CALLER);
+  event.run.scheduler.cluster_wait(event.thread, event.site);
 }
 
 void* block_storage(const void* key, std::size_t bytes) {

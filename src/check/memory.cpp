@@ -60,10 +60,18 @@ void Memory::prepare(Block& block) {
     if (chunk->history != nullptr) std::ranges::fill(chunk->history->counts, 0);
   }
   block.released.clear();
+  block.visits.clear();
   for (int n = 1; n < std::ssize(launch_.parameters); ++n) {
     const Extent extent = extent_of(n, block);
     if (launch_.parameters[n].is_shared) poison(extent.begin, extent.end - extent.begin);
   }
+}
+
+const Block& Memory::home_of(std::uintptr_t address, const Block& block) const {
+  for (const Block& other : block.cluster->blocks) {
+    if (is_shared(address, other)) return other;
+  }
+  return block;
 }
 
 void* Memory::block_storage(Block& block, const void* key, std::size_t bytes) {
@@ -92,9 +100,10 @@ Extent Memory::extent_of(int n, const Block& block) const {
 }
 
 int Memory::parameter_at(std::uintptr_t address, const Block& block, Action action) const {
+  const Block& home = home_of(address, block);
   int found = 0;
   for (int n = 1; n < std::ssize(launch_.parameters); ++n) {
-    if (!extent_of(n, block).holds(address)) continue;
+    if (!extent_of(n, home).holds(address)) continue;
     if (launch_.parameters[n].is_const != writes(action)) return n;
     if (found == 0) found = n;
   }
@@ -104,7 +113,8 @@ int Memory::parameter_at(std::uintptr_t address, const Block& block, Action acti
 bool Memory::is_value_byte(std::uintptr_t address, const Block& block, bool unknown) const {
   const int n = parameter_at(address, block, Action::read);
   const std::vector<unsigned char>& bytes = launch_.parameters[n].value_bytes;
-  return n == 0 || bytes.empty() ? unknown : bytes[(address - extent_of(n, block).begin) % bytes.size()] != 0;
+  return n == 0 || bytes.empty() ? unknown
+                                 : bytes[(address - extent_of(n, home_of(address, block)).begin) % bytes.size()] != 0;
 }
 
 /// Whether an argument other than a tensor holds what looks like a pointer to memory that reaches this far.
@@ -134,10 +144,9 @@ Extent Memory::host_extent_near(std::uintptr_t address) const {
 }
 
 Extent Memory::extent_near(std::uintptr_t address, const Block& block) const {
-  if (is_shared(address, block)) {
-    const std::size_t n = (address - block.arenas + arena_pitch / 2) / arena_pitch;
-    return n < launch_.parameters.size() && launch_.parameters[n].is_shared ? extent_of(static_cast<int>(n), block)
-                                                                            : Extent{};
+  if (const Block& home = home_of(address, block); is_shared(address, home)) {
+    const auto n = static_cast<int>((address - home.arenas + arena_pitch / 2) / arena_pitch);
+    return n < std::ssize(launch_.parameters) && launch_.parameters[n].is_shared ? extent_of(n, home) : Extent{};
   }
   if (const Allocation* buffer = allocation_at(address)) {
     return {buffer->data, buffer->data + buffer->bytes, buffer, 0};

@@ -30,7 +30,7 @@ struct Chunk {
   std::uint16_t high = 0;
   Space space = Space::host;
   /// Whose shared memory it is.
-  const Block* owner = nullptr;
+  Block* owner = nullptr;
   /// A bit for each byte that has been written; null where all count as written.
   std::uint8_t* written = nullptr;
   std::unique_ptr<History> history;
@@ -70,6 +70,9 @@ class Memory {
   /// Gives a block fresh shared memory.
   void prepare(Block& block);
   bool is_shared(std::uintptr_t address, const Block& block) const { return address - block.arenas < arena_bytes(); }
+  /// The block of this one's cluster in whose shared memory an address lies; otherwise this one.
+  const Block& home_of(std::uintptr_t address, const Block& block) const;
+  std::size_t arena_bytes() const { return launch_.parameters.size() * hooks::checker::arena_pitch; }
   static void* block_storage(Block& block, const void* key, std::size_t bytes);
 
   /// The memory that an access at or near this address must stay within. Empty if nothing is known of it.
@@ -96,7 +99,6 @@ class Memory {
     Chunk* chunk = nullptr;
   };
 
-  std::size_t arena_bytes() const { return launch_.parameters.size() * hooks::checker::arena_pitch; }
   Chunk& find_chunk(std::uintptr_t number);
   void map_host(Chunk& chunk, std::uintptr_t base) const;
   History& add_history(Chunk& chunk);

@@ -24,6 +24,9 @@ std::string race_fix(const Thread& t, const Access& access, const Record& earlie
     return "only one of the two is atomic; make both so, or order them";
   }
   if (!same_block) {
+    if (allocation_at(access.address) == nullptr && t.block->cluster->blocks.size() > 1) {
+      return "no cluster barrier lies between the two";
+    }
     return t.seen ? "relaxed atomics order nothing; acquire what the other thread released"
                   : "a barrier does not order blocks; use atomics, with release and acquire, or a second launch";
   }
@@ -121,6 +124,31 @@ void Reporter::divergence(Thread& t, const std::vector<const Thread*>& missing, 
                       in_warp ? "warp collective" : (t.block->orders ? "barrier" : "block collective"), "; ",
                       numbers_text("thread", numbers), numbers.size() == 1 ? " is" : " are", " missing"),
                  notes);
+  });
+}
+
+void Reporter::cluster_misuse(Thread& t, Site site, const std::string& deed) {
+  report(t, Problem::divergence, {0, 0, Action::read, site}, 0, [&] {
+    return about({}, "barrier-divergence", text("at the cluster's barrier, thread ", t.number, " ", deed),
+                 {"every thread of the cluster must call arrive and wait in turn, and equally often"});
+  });
+}
+
+void Reporter::untimely_visit(Thread& t, const Access& access, bool is_late) {
+  report(t, is_late ? Problem::freed : Problem::race, access, 0, [&] {
+    const Spot spot = spot_of(t, access.address, access);
+    return about(spot, is_late ? "use-after-free" : "race",
+                 text("thread ", t.number, " of block ", t.block->number, " ", verb(access.action), " ", spot.text,
+                      " in block ", memory_.home_of(access.address, *t.block).number,
+                      is_late ? ", which may have ended" : ", which may not have started"),
+                 {"a cluster barrier must come before the first such access, and another after the last"});
+  });
+}
+
+void Reporter::stuck_in_cluster(Thread& t, const std::function<std::vector<std::string>()>& notes) {
+  report(t, Problem::deadlock, {0, 0, Action::read, t.site}, 0, [&] {
+    return about({}, "deadlock", text("thread ", t.number, " waits for its cluster, whose other threads cannot arrive"),
+                 notes());
   });
 }
 

@@ -60,6 +60,7 @@ LineProfile::Request price_request(bool is_shared, Action action, int bytes, con
 }
 
 void Profiler::add(Thread& t, const Access& access) const {
+  if (&memory_.home_of(access.address, *t.block) != t.block) return;
   const Parameter& tensor = launch_.parameters[memory_.parameter_at(access.address, *t.block, access.action)];
   const std::size_t unit = std::min<std::size_t>(tensor.element_alignment, widest);
   // The CPU makes some updates of a load and a compare-exchange.

@@ -135,7 +135,7 @@ Spot Reporter::element_of(int n, std::vector<Index> coordinate, Site site) const
 Spot Reporter::spot_of(const Thread& t, std::uintptr_t address, const Access& access) const {
   if (const int n = memory_.parameter_at(address, *t.block, access.action)) {
     const Parameter& tensor = launch_.parameters[n];
-    const auto bytes = static_cast<Index>(address - memory_.extent_of(n, *t.block).begin);
+    const auto bytes = static_cast<Index>(address - memory_.extent_of(n, memory_.home_of(address, *t.block)).begin);
     if (auto at = coordinate_at(tensor, tensor.min_offset + bytes / tensor.element_bytes)) {
       return element_of(n, std::move(*at), access.site);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <functional>
 #include <map>
 #include <tuple>
 
@@ -38,6 +39,10 @@ class Reporter {
   void written_local(Thread& t, Site site);
   /// `missing` are the threads of t's block, or of its warp, that do not wait where t does.
   void divergence(Thread& t, const std::vector<const Thread*>& missing, int expected);
+  void cluster_misuse(Thread& t, Site site, const std::string& deed);
+  /// An access to another block's shared memory, when that block may have ended, or else not started.
+  void untimely_visit(Thread& t, const Access& access, bool is_late);
+  void stuck_in_cluster(Thread& t, const std::function<std::vector<std::string>()>& notes);
   void rereading(Thread& t, const Access& access, std::vector<std::string> notes);
   void out_of_steps(Thread& t, Site site, std::vector<std::string> notes);
 

@@ -25,6 +25,11 @@ int distance(const Record& a, const Record& b) {
   return a.block != b.block ? 2 : static_cast<int>((a.thread ^ b.thread) >= warp_size);
 }
 
+/// The one of two records that can give way to `now` and leave the pair as far apart as it can be.
+Record* nearer(Record* const (&peers)[2], const Record& now) {
+  return distance(*peers[0], now) >= distance(*peers[0], *peers[1]) ? peers[1] : peers[0];
+}
+
 bool acquires(int order) { return order != __ATOMIC_RELAXED && order != __ATOMIC_RELEASE; }
 bool releases(int order) { return order >= __ATOMIC_RELEASE; }
 
@@ -32,7 +37,8 @@ bool releases(int order) { return order >= __ATOMIC_RELEASE; }
 
 /// Compares an access with a word's history, and enters it. Of many unordered readers it keeps the two that lie
 /// farthest apart: whatever barrier orders a writer after both orders it after all.
-inline void Run::check_word(Thread& t, const Access& access, History& history, std::uintptr_t word, unsigned bytes) {
+[[gnu::always_inline]] inline void Run::check_word(Thread& t, const Access& access, History& history,
+                                                   std::uintptr_t word, unsigned bytes) {
   const std::size_t index = word % chunk_bytes / 4;
   Record* const records = history.records[index];
   int count = history.counts[index];
@@ -50,11 +56,9 @@ inline void Run::check_word(Thread& t, const Access& access, History& history, s
       peers[peers[0] != nullptr ? 1 : 0] = &old;
     }
   }
-  const Record now{
-      static_cast<std::uint32_t>(t.block->number), t.block->now,  bytes,
-      static_cast<std::uint32_t>(t.number),        access.action, access.site < recorded_sites ? access.site : 0};
+  const Record now = record_of(t, access, bytes);
   if (peers[1] != nullptr) {
-    *peers[distance(*peers[0], now) >= distance(*peers[0], *peers[1]) ? 1 : 0] = now;
+    *nearer(peers, now) = now;
   } else if (count < records_a_word) {
     records[count++] = now;
   } else {
@@ -92,8 +96,14 @@ void Run::settle(Thread& t) {
 
 /// For an access that leaves the plainly good part of its chunk. Returns false, or ends the thread, if it is bad.
 bool Run::is_allowed(Thread& t, const Access& access, const Chunk& chunk) {
-  const bool is_foreign = chunk.space == Space::unmapped || (chunk.owner != nullptr && chunk.owner != t.block);
+  const bool is_foreign =
+      chunk.space == Space::unmapped || (chunk.owner != nullptr && chunk.owner->cluster != t.block->cluster);
   const Extent extent = is_foreign ? Extent{} : memory.extent_near(access.address, *t.block);
+  if (chunk.owner != nullptr && extent.holds(access.address, access.bytes)) {
+    if (!chunk.owner->is_resident || t.waits == 0) reporter.untimely_visit(t, access, !chunk.owner->is_resident);
+    chunk.owner->visits[thread_key(t.block->number, t.number)] = {&t, access, record_of(t, access, 0)};
+    return true;
+  }
   if (chunk.space == Space::host && (extent.end == 0 || extent.holds(access.address, access.bytes))) return true;
   const bool is_near = extent.end != 0 && extent.distance(access.address) < harmless_miss &&
                        extent.distance(access.address + access.bytes) < harmless_miss;
@@ -124,11 +134,10 @@ void Run::check_written(Thread& t, const Access& access) {
     return true;
   };
   std::uintptr_t missing = 0;
-  bool has_written = false;
+  std::size_t written = 0;
   for (std::uintptr_t byte = access.address; byte < access.address + access.bytes; ++byte) {
     if (!is_unwritten(byte)) {
-      has_written = true;
-      if (std::uint8_t* marks = memory.chunk_at(byte).written) marks[byte % chunk_bytes / 8] |= 1U << byte % 8;
+      ++written;
     } else if (memory.is_value_byte(byte, *t.block, false)) {
       return reporter.unwritten(t, access, byte);
     } else if (missing == 0 && memory.is_value_byte(byte, *t.block, true)) {
@@ -136,10 +145,15 @@ void Run::check_written(Thread& t, const Access& access) {
     }
   }
   // Where the type is not known, any part may be padding.
-  if (missing != 0 && !has_written) reporter.unwritten(t, access, missing);
+  if (missing != 0 && written == 0) reporter.unwritten(t, access, missing);
+  // Marks spare the next read this search. On a part of a word they would hide what speaks for the rest.
+  if (written < access.bytes || (access.address | access.bytes) % 4 != 0) return;
+  for (std::uintptr_t word = access.address; word < access.address + access.bytes; word += 4) {
+    if (std::uint8_t* marks = memory.chunk_at(word).written) marks[word % chunk_bytes / 8] |= 0xfU << word % 8;
+  }
 }
 
-inline void Run::check(Thread& t, const Access& access, bool uses_value) {
+void Run::check(Thread& t, const Access& access, bool uses_value) {
   const bool is_checked = t.block->is_checked;
   bool lacks_writer = false;
   Space space = Space::unwatched;
@@ -170,6 +184,41 @@ inline void Run::check(Thread& t, const Access& access, bool uses_value) {
     profiler.add(t, access);
 }
 
+/// The commonest access of all, at a quarter of the cost: a read of one whole, written word, whose history holds only
+/// reads of all of it and writes that a block barrier has ordered. Returns false, having done nothing, for any other.
+inline bool Run::reads_plainly(const Thread& t, const Access& access) {
+  const Chunk& chunk = memory.chunk_at(access.address);
+  const std::size_t offset = access.address % chunk_bytes;
+  const Block& block = *t.block;
+  if (offset % 4 != 0 || offset < chunk.low || offset + 4 > chunk.high || chunk.history == nullptr ||
+      (chunk.owner != nullptr && chunk.owner != &block) || !block.is_checked || t.knows ||
+      (chunk.written != nullptr && (chunk.written[offset / 8] >> offset % 8 & 0xf) != 0xf)) {
+    return false;
+  }
+  std::uint8_t& count = chunk.history->counts[offset / 4];
+  Record* const records = chunk.history->records[offset / 4];
+  Record* peers[2] = {};
+  for (Record* old = records; old != records + count; ++old) {
+    if (old->action == Action::read && old->bytes == 0xf) {
+      peers[peers[0] != nullptr ? 1 : 0] = old;
+    } else if (old->action != Action::write || old->block != static_cast<std::uint32_t>(block.number) ||
+               old->time >= block.synced) {
+      return false;
+    }
+  }
+  const Record now = record_of(t, access, 0xf);
+  if (peers[0] != nullptr && precedes(*peers[0], t)) {
+    *peers[0] = now;
+  } else if (peers[1] != nullptr) {
+    *(precedes(*peers[1], t) ? peers[1] : nearer(peers, now)) = now;
+  } else if (count < records_a_word) {
+    records[count++] = now;
+  } else {
+    return false;
+  }
+  return true;
+}
+
 void Run::check_local_write(Thread& t, const Access& access) {
   const auto is_lent = [&](const hooks::checker::Lent& lent) {
     return access.address - reinterpret_cast<std::uintptr_t>(lent.data) < lent.bytes;
@@ -194,6 +243,7 @@ void Run::access(Thread& t, const Access& access) {
   } else if (t.polls > 0) {
     scheduler.note_read(access.address);
   }
+  if (access.action == Action::read && access.bytes == 4 && !profiles_ && reads_plainly(t, access)) return;
   check(t, access, !writes(access.action));
 }
 
@@ -214,7 +264,8 @@ void Run::before_atomic(Thread& t, const Access& access, bool uses_value) {
 }
 
 void Run::after_atomic(Thread& t, const Access& access, const Atomic& how) {
-  auto& released = memory.is_shared(access.address, *t.block) ? t.block->released : released_;
+  Block* const owner = memory.chunk_at(access.address).owner;
+  auto& released = owner != nullptr ? owner->released : released_;
   const auto found = released.find(access.address);
   if (how.reads && found != released.end()) (acquires(how.order) ? t.knows : t.seen).learn(found->second);
   check(t, access, false);

@@ -48,6 +48,7 @@ class Run final : Scheduler::Client {
 
  private:
   void check(Thread& t, const Access& access, bool uses_value);
+  bool reads_plainly(const Thread& t, const Access& access);
   bool is_allowed(Thread& t, const Access& access, const Chunk& chunk);
   void check_written(Thread& t, const Access& access);
   void check_local_write(Thread& t, const Access& access);

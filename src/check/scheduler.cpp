@@ -43,13 +43,20 @@ Scheduler::Scheduler(const Launch& launch, Session& session, Memory& memory, Rep
       reporter_(reporter),
       profiler_(profiler),
       client_(client),
-      total_(launch.blocks[0] * launch.blocks[1] * launch.blocks[2]),
       has_terminal_(isatty(STDERR_FILENO) != 0),
-      next_progress_(std::chrono::steady_clock::now() + std::chrono::seconds(1)) {}
+      next_progress_(std::chrono::steady_clock::now() + std::chrono::seconds(1)) {
+  std::ranges::copy(launch.blocks, grid_.blocks);
+  std::ranges::copy(launch.cluster, grid_.cluster);
+  total_ = launch.blocks[0] * launch.blocks[1] * launch.blocks[2] / grid_.cluster_size();
+}
 
 bool Scheduler::run() {
   current = this;
-  while (!is_abandoned_ && (!ready_.empty() || started_ < total_)) {
+  while (!is_abandoned_ && (!ready_.empty() || started_ < total_ || resident_ > 0)) {
+    if (ready_.empty() && resident_ > 0) {
+      report_stuck_cluster();
+      break;
+    }
     if (ready_.empty()) admit();
     running_ = ready_.front();
     ready_.pop_front();
@@ -61,9 +68,7 @@ bool Scheduler::run() {
     own_.switch_to(running_->strand->fiber);
   }
   running_ = nullptr;
-  for (const Block& block : blocks_) {
-    for (const Thread& t : block.threads) delete t.strand;
-  }
+  for_each_thread([](const Thread& t) { delete t.strand; });
   show_progress(true);
   return !is_abandoned_;
 }
@@ -134,13 +139,25 @@ void Scheduler::stop(Thread& t) {
 
 void Scheduler::admit() {
   if (started_ == total_ || resident_ == session_.options.resident) return;
-  const auto free = std::ranges::find(blocks_, false, &Block::is_resident);
+  const auto free = std::ranges::find(clusters_, 0, &Cluster::resident);
+  Cluster& cluster = free != clusters_.end() ? *free : clusters_.emplace_back();
   if (resident_++ == 0) oldest_ = started_;
-  start(free != blocks_.end() ? *free : blocks_.emplace_back(), started_++);
+  cluster.number = started_++;
+  cluster.resident = grid_.cluster_size();
+  cluster.blocks.resize(cluster.resident);
+  cluster.phases = 0;
+  cluster.awaited = 0;
+  cluster.last_arrival = {};
+  cluster.gathering = cluster.released = {};
+  for (int rank = 0; rank < cluster.resident; ++rank) {
+    cluster.blocks[rank].cluster = &cluster;
+    start(cluster.blocks[rank], grid_.block_number(cluster.number, rank),
+          is_in_sample(cluster.number, total_, session_.options.sample));
+  }
   show_progress(false);
 }
 
-void Scheduler::start(Block& block, Index number) {
+void Scheduler::start(Block& block, Index number, bool is_checked) {
   const int* const size = launch_.threads;
   const Index* const grid = launch_.blocks;
   block.number = number;
@@ -148,7 +165,7 @@ void Scheduler::start(Block& block, Index number) {
   block.index[1] = number / grid[0] % grid[1];
   block.index[2] = number / grid[0] / grid[1];
   block.is_resident = true;
-  block.is_checked = is_in_sample(number, total_, session_.options.sample);
+  block.is_checked = is_checked;
   block.now = block.synced = block.met = 0;
   block.threads.resize(static_cast<std::size_t>(size[0]) * size[1] * size[2]);
   block.warps.resize(ceil_div(block.threads.size(), warp_size));
@@ -170,8 +187,10 @@ void Scheduler::start(Block& block, Index number) {
         if (t.state == State::absent) continue;
         t.knows = t.seen = t.fenced = {};
         t.polls = 0;
+        t.arrivals = t.waits = 0;
         t.turn = nullptr;
         t.counted_in.clear();
+        ++block.cluster->awaited;
         ++block.running;
         ++warp_of(t).running;
         ready_.push_back(&t);
@@ -182,7 +201,7 @@ void Scheduler::start(Block& block, Index number) {
 
 /// The oldest block gets most of the time, so that it spends its budget first. A profile needs whole warps in memory.
 int Scheduler::slice_for(const Thread& t) const {
-  const int steps = t.block->number == oldest_ || session_.options.profile ? 32 * slice_steps : slice_steps;
+  const int steps = t.block->cluster->number == oldest_ || session_.options.profile ? 32 * slice_steps : slice_steps;
   return static_cast<int>(std::min<Index>(steps, session_.options.steps));
 }
 
@@ -194,9 +213,10 @@ void Scheduler::note_read(std::uintptr_t address) {
 void Scheduler::note_poll(Thread& t, const Access& access) {
   note_read(access.address);
   if (++t.polls >= slice_polls) t.slice = 0;
-  if (++rereads_ < rereads_for_deadlock(resident_ * std::ssize(t.block->threads))) return;
+  const Index threads = resident_ * grid_.cluster_size() * std::ssize(t.block->threads);
+  if (++rereads_ < rereads_for_deadlock(threads)) return;
   // The first thread that waits is the likeliest to show why.
-  if (t.block->number != oldest_ && rereads_ < 2 * rereads_for_deadlock(resident_ * 1024)) return;
+  if (t.block->cluster->number != oldest_ && rereads_ < 2 * rereads_for_deadlock(threads)) return;
   reporter_.rereading(t, access, standstill_notes());
   abandon(t);
 }
@@ -217,20 +237,19 @@ void Scheduler::preempt(Thread& t, Site site) {
 
 void Scheduler::pause(Thread& t) { t.strand->fiber.switch_to(own_); }
 
-std::vector<std::string> Scheduler::standstill_notes() const {
+std::vector<std::string> Scheduler::standstill_notes() {
   std::map<std::string, Index> waiting;
-  for (const Block& block : blocks_) {
-    for (const Thread& t : block.threads) {
-      if (t.state == State::at_barrier || t.state == State::in_warp) ++waiting[reporter_.line_text_of(t.site)];
-    }
-  }
+  for_each_thread([&](const Thread& t) {
+    if (t.state > State::running && t.state < State::ended) ++waiting[reporter_.line_text_of(t.site)];
+  });
   std::vector<std::string> notes;
   notes.reserve(waiting.size() + 1);
   for (const auto& [line, count] : waiting) {
     notes.push_back(text(counted(count, "thread"), count == 1 ? " waits" : " wait", " at ", line));
   }
   if (started_ < total_ && resident_ == session_.options.resident) {
-    notes.push_back(text(total_ - started_, " of ", total_, " blocks cannot start, since ", resident_,
+    notes.push_back(text(total_ - started_, " of ", total_, grid_.cluster_size() > 1 ? " clusters" : " blocks",
+                         " cannot start, since ", resident_,
                          " are resident (see --resident); a block may wait only for an earlier one"));
   }
   return notes;
@@ -254,8 +273,8 @@ void Scheduler::show_progress(bool is_done) {
   } else if (const auto now = std::chrono::steady_clock::now(); now >= next_progress_) {
     next_progress_ = now + std::chrono::milliseconds(200);
     shows_progress_ = true;
-    const std::string line = text("checking ", printable(launch_.kernel.substr(0, 30)), ": block ", started_, " of ",
-                                  total_, ", ", steps_ / 1000000, "M steps");
+    const std::string line = text("checking ", printable(launch_.kernel.substr(0, 30)), ": ", started_, " of ", total_,
+                                  " started, ", steps_ / 1000000, "M steps");
     std::fprintf(stderr, "\r%s\x1b[K", line.c_str());
   }
 }

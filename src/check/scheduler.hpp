@@ -56,6 +56,10 @@ class Scheduler {
   /// Whether the options leave out the barrier or wait at this site.
   bool skips(Site site);
 
+  // In clusters.cpp.
+  void cluster_arrive(Thread& t, Site site, bool releases);
+  void cluster_wait(Thread& t, Site site);
+
   /// Says that the running thread is about to throw, and why.
   void expect_refusal(Thread& t, Site site, bool by_require);
 
@@ -68,11 +72,11 @@ class Scheduler {
   void serve(Strand& strand);
   void run_thread(Thread& t);
   void admit();
-  void start(Block& block, Index number);
+  void start(Block& block, Index number, bool is_checked);
   int slice_for(const Thread& t) const;
   void preempt(Thread& t, Site site);
   void pause(Thread& t);
-  std::vector<std::string> standstill_notes() const;
+  std::vector<std::string> standstill_notes();
   [[noreturn]] void abandon(Thread& t);
   void show_progress(bool is_done);
 
@@ -81,6 +85,20 @@ class Scheduler {
   void open_barrier(Block& block);
   void gather(Block& block, int first, int end, Thread::State state, bool orders);
 
+  void open_cluster(Cluster& cluster);
+  void leave_cluster(Thread& t);
+  void check_visits(const Block& block);
+  void report_stuck_cluster();
+
+  template <class F>
+  void for_each_thread(F f) {
+    for (Cluster& cluster : clusters_) {
+      for (Block& block : cluster.blocks) {
+        for (Thread& t : block.threads) f(t);
+      }
+    }
+  }
+
   const Launch& launch_;
   Session& session_;
   Memory& memory_;
@@ -88,11 +106,13 @@ class Scheduler {
   Profiler& profiler_;
   Client& client_;
 
-  const Index total_;
+  hooks::CpuGrid grid_{};
+  // These count clusters.
+  Index total_;
   Index started_ = 0;
   Index resident_ = 0;
   Index oldest_ = 0;
-  std::deque<Block> blocks_;
+  std::deque<Cluster> clusters_;
   std::deque<Thread*> ready_;
   Thread* running_ = nullptr;
   cpu::Fiber own_;

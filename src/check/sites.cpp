@@ -10,12 +10,6 @@
 namespace tegel::check {
 namespace {
 
-struct Link {
-  std::uintptr_t pc = 0;
-  Site caller = 0;
-  Site site = 0;
-};
-
 /// Never destroyed: buffers with static lifetimes are freed after this file's objects would be.
 struct Tables {
   std::vector<Link> by_site{Link{}};

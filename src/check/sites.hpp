@@ -18,6 +18,12 @@ struct Frame {
   bool is_users = false;
 };
 
+struct Link {
+  std::uintptr_t pc = 0;
+  Site caller = 0;
+  Site site = 0;
+};
+
 /// The site reached from `caller` at the return address `pc`.
 Site site_below(Site caller, std::uintptr_t pc);
 
@@ -48,13 +54,16 @@ class CallStack {
   Site site(std::uintptr_t pc) {
     const int depth = depth_ < most ? depth_ : most;
     for (; known_ < depth; ++known_) calls_[known_].site = site_below(above(known_), calls_[known_].pc);
-    return site_below(above(depth), pc);
+    auto& recent = recent_[pc / 4 % std::size(recent_)];
+    if (recent.pc != pc || recent.caller != above(depth)) recent = {pc, above(depth), site_below(above(depth), pc)};
+    return recent.site;
   }
 
  private:
   static constexpr int most = 96;
   Site above(int depth) const { return depth > 0 ? calls_[depth - 1].site : 0; }
 
+  static inline Link recent_[256];
   int depth_ = 0;
   int known_ = 0;
   struct {

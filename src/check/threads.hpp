@@ -3,7 +3,9 @@
 #include <array>
 #include <csetjmp>
 #include <deque>
+#include <map>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "cpu/fiber.hpp"
@@ -44,6 +46,7 @@ inline constexpr Site recorded_sites = 1U << 19;
 
 struct Block;
 struct Chunk;
+struct Cluster;
 struct Thread;
 
 /// A stack, and what the compiler's hooks need to know of the thread that is on it.
@@ -79,7 +82,7 @@ struct AsyncCopy {
 
 struct Thread {
   /// A thread is `stopped` where the checker ended it, and `absent` past the end of a `Grid::over`.
-  enum class State { running, at_barrier, in_warp, ended, stopped, absent };
+  enum class State { running, at_barrier, in_warp, in_cluster, ended, stopped, absent };
 
   Block* block = nullptr;
   int number = 0;
@@ -104,6 +107,10 @@ struct Thread {
   std::vector<Collision> collisions;
   std::vector<Access> snapshot;
 
+  /// At the cluster's barrier.
+  unsigned arrivals = 0;
+  unsigned waits = 0;
+
   std::vector<AsyncCopy> copies;
   unsigned open_group = 0;
 
@@ -126,8 +133,15 @@ struct Warp {
   std::array<hooks::WarpExchange, 2> sides{};
 };
 
-/// A place for one resident block. The blocks of a launch take turns in it.
+/// A thread's last access to the shared memory of another block.
+struct Visit {
+  Thread* thread;
+  Access access;
+  Record record;
+};
+
 struct Block {
+  Cluster* cluster = nullptr;
   Index number = 0;
   Index index[3] = {};
   bool is_resident = false;
@@ -153,6 +167,22 @@ struct Block {
   /// What has been released to each atomic in shared memory.
   std::unordered_map<std::uintptr_t, Knowledge> released;
   std::vector<std::pair<const void*, std::size_t>> storage;
+  /// By the visitor's `thread_key`.
+  std::map<std::uint64_t, Visit> visits;
+};
+
+/// A place for blocks that are resident together, which is most often one. Those of a launch take turns in it.
+struct Cluster {
+  Index number = 0;
+  int resident = 0;
+  std::deque<Block> blocks;
+
+  /// Its barrier: how often it has opened, the threads that it lacks, and what those before them have released.
+  unsigned phases = 0;
+  int awaited = 0;
+  std::pair<Thread*, Site> last_arrival;
+  Knowledge gathering;
+  Knowledge released;
 };
 
 inline Warp& warp_of(const Thread& t) { return t.block->warps[static_cast<unsigned>(t.number) / warp_size]; }
@@ -174,6 +204,12 @@ inline bool precedes(const Record& earlier, const Thread& t) {
   return t.knows && (earlier.time < t.knows.time_of(block_key(earlier.block)) ||
                      earlier.time < t.knows.time_of(thread_key(earlier.block, earlier.thread)) ||
                      earlier.time < t.knows.time_of(warp_key(earlier.block, earlier.thread)));
+}
+
+inline Record record_of(const Thread& t, const Access& access, unsigned bytes) {
+  return Record{
+      static_cast<std::uint32_t>(t.block->number), t.block->now,  bytes,
+      static_cast<std::uint32_t>(t.number),        access.action, access.site < recorded_sites ? access.site : 0};
 }
 
 /// All that happens before t's next step, for another thread to acquire.

@@ -11,7 +11,7 @@ namespace {
 struct Options {
   Source source;
   std::string device, debugger, output;
-  bool debug = false, build_only = false, resources = false, ptx = false;
+  bool debug = false, build_only = false, resources = false, ptx = false, bounds_checks = false;
 };
 
 bool is_cuda(const std::string& device) { return device == "cuda" || device.starts_with("cuda:"); }
@@ -45,6 +45,7 @@ int show_kernels(const Options& options) {
 
 int run(Options options, Words arguments) {
   finish_source(options.source, arguments);
+  if (options.bounds_checks) options.source.defines.emplace_back("TEGEL_BOUNDS_CHECKS");
   options.debug |= !options.debugger.empty();
   std::string device = requested_device(options);
   if (options.resources || options.ptx) return show_kernels(options);
@@ -100,6 +101,7 @@ Action define_run(CLI::App& command) {
   auto* output = command.add_option("-o,--output", options->output, "Keep a copy of the program")->type_name("PATH");
   command.add_flag("--build-only", options->build_only, "Do not run the program")->excludes(debugger);
   debugger->type_name("COMMAND");
+  command.add_flag("--bounds-checks", options->bounds_checks, "Check every tensor coordinate, on the GPU too");
   command.add_flag("--resources", options->resources, "List each kernel's registers, shared memory and spills")
       ->excludes(debug, debugger, output);
   command.add_flag("--ptx", options->ptx, "Print the kernels' PTX")->excludes(debug, debugger, output);

@@ -42,11 +42,13 @@ inline constexpr bool cpu_runs_real_threads = true;
 inline constexpr bool cpu_runs_real_threads = false;
 #endif
 
-/// Whether kernels run under the checker.
+/// Whether kernels run under the checker, which has a scheduler of its own.
 #ifdef TEGEL_CHECKED
 inline constexpr bool is_checked = true;
+namespace scheduler = hooks::checker;
 #else
 inline constexpr bool is_checked = false;
+namespace scheduler = hooks;
 #endif
 
 /// Whether tensors check their coordinates, under the checker or not.

@@ -31,6 +31,9 @@ void block_barrier();
 void rendezvous();
 void warp_barrier();
 const WarpExchange& warp_exchange(const void* value, std::size_t bytes);
+const ClusterState& cluster();
+void cluster_arrive(bool releases);
+void cluster_wait();
 
 /// Room that the block's threads share, the same for each `key`. It is not watched.
 void* block_storage(const void* key, std::size_t bytes);

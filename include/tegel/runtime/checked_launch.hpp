@@ -59,6 +59,7 @@ struct CheckedWork {
                                      {grid.blocks.x, grid.blocks.y, grid.blocks.z},
                                      {grid.threads.x, grid.threads.y, grid.threads.z},
                                      {grid.exact.x, grid.exact.y, grid.exact.z},
+                                     {grid.cluster.x, grid.cluster.y, grid.cluster.z},
                                      work,
                                      run_thread,
                                      work->parameters(typename Call::Indices{})});

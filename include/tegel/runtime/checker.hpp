@@ -60,7 +60,7 @@ struct LineProfile {
 };
 
 struct CheckOptions {
-  /// Blocks that may be resident at once.
+  /// Blocks that may be resident at once; in a launch with clusters, clusters.
   Index resident = 32;
   /// The accesses and waits that a block may make without one of its threads ending.
   Index steps = 250'000'000;
@@ -126,6 +126,7 @@ struct Launch {
   int threads[3];
   /// For `Grid::over`: where the threads end along each axis. Otherwise zeros.
   Index exact[3];
+  int cluster[3];
   /// Owns what the parameters point to.
   std::shared_ptr<const void> work;
   void (*run_thread)(const void* work, const int* local, const Index* block, unsigned char* arenas);

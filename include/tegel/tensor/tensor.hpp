@@ -42,6 +42,12 @@ TEGEL_FN constexpr bool always_fits() {
 template <class To, class From>
 concept SameOrMoreConst = std::is_same_v<To, From> || std::is_same_v<To, const From>;
 
+/// A buffer, and not a reference to one.
+template <class B>
+concept Owning = !std::is_reference_v<B> && requires(const B& buffer) {
+  buffer.owner();
+};
+
 /// Whether some tensors of U and M convert to one of T and L.
 template <class T, class L, class U, class M>
 concept MayConvert = SameOrMoreConst<T, U> && L::rank == M::rank &&
@@ -76,6 +82,19 @@ class Tensor {
   static constexpr int static_alignment = Align > int{alignof(T)} ? Align : int{alignof(T)};
 
   constexpr Tensor() = default;
+  constexpr Tensor(const Tensor&) = default;
+
+  /// Assignment makes a variable view something else. On a temporary it would do nothing.
+  constexpr Tensor& operator=(const Tensor&) & = default;
+  template <class Other>
+  TEGEL_FN void operator=(const Other&) && {  // NOLINT(misc-unconventional-assign-operator)
+    static_assert(sizeof(Other) == 0, "= on a view writes no elements; use assign, copy or ops::copy");
+  }
+
+  template <detail::Owning Temporary>
+  Tensor(Temporary&&) {  // NOLINT(bugprone-forwarding-reference-overload): it takes only buffers
+    static_assert(sizeof(Temporary) == 0, "a view of a temporary buffer would dangle; keep the buffer with auto");
+  }
 
   /// Refused where the address or a stride is misaligned.
   TEGEL_FN Tensor(T* data, const L& layout) : layout_(layout), data_(data) { demand_aligned(); }
@@ -94,6 +113,7 @@ class Tensor {
                                                                   !detail::always_converts<T, L, Align, M, A>())
       : Tensor(other.data(), converted(other.layout())) {}
 
+#ifndef TEGEL_BOUNDS_CHECKS
   /// The element at a coordinate, which must lie inside the tensor.
   template <class... I>
   TEGEL_ELEMENT_ACCESS constexpr T& operator()(I... coordinate) const {
@@ -102,8 +122,9 @@ class Tensor {
     static_assert((Integer<I> && ...), "a tensor's index must be an integer");
     if constexpr (sizeof...(I) == rank && (Integer<I> && ...)) {
 #ifdef TEGEL_CHECKED
-      if (!__builtin_is_constant_evaluated() && !detail::lies_inside(layout_, coordinate...)) {
-        return *static_cast<T*>(detail::report_outside(*this, coordinate...));
+      if (!__builtin_is_constant_evaluated() &&
+          !detail::lies_inside(layout_, std::make_integer_sequence<Index, rank>{}, static_cast<Index>(coordinate)...)) {
+        return *static_cast<T*>(detail::report_outside(*this, static_cast<Index>(coordinate)...));
       }
 #endif
       return data_[layout_(coordinate...)];
@@ -113,6 +134,25 @@ class Tensor {
   }
 
   TEGEL_FN constexpr T& operator()(Coord<rank> coordinate) const requires(rank > 0) { return at(coordinate); }
+#else
+  // The same, with the caller's line. They have no constraints, because nvcc would give the line of one of those.
+  template <int N = rank>
+  TEGEL_FN constexpr T& operator()(Coord<N> coordinate, const char* file = __builtin_FILE(),
+                                   int line = __builtin_LINE()) const {
+    static_assert(N == rank, "a tensor takes one index for each axis: t(i) for a Span, t(i, j) for a Matrix");
+    if (!contains(coordinate)) {
+      detail::fail_outside(const_cast<const value_type*>(data_), size(), coordinate, shape(), file, line);
+    }
+    return detail::with_indices<rank>([&](auto... axis) -> T& { return data_[layout_(coordinate[axis]...)]; });
+  }
+
+  template <class... I>
+  TEGEL_FN constexpr T& operator()(detail::LocatedIndex first, I... rest) const {
+    return (*this)(Coord<1 + sizeof...(I)>(first.value, rest...), first.file, first.line);
+  }
+
+  TEGEL_FN constexpr T& operator()() const { return data_[layout_()]; }
+#endif
 
   TEGEL_FN constexpr bool contains(const Coord<rank>& coordinate) const {
     const Coord<rank> ends = shape();
@@ -134,7 +174,7 @@ class Tensor {
   }
 
   /// Writes at any coordinate; outside the tensor, nothing happens.
-  TEGEL_FN constexpr void store(const Coord<rank>& coordinate, const value_type& value) const {
+  TEGEL_FN constexpr void store(const Coord<rank>& coordinate, value_type value) const {
     static_assert(!std::is_const_v<T>, "cannot write to a tensor of const elements");
     if constexpr (!std::is_const_v<T>) {
       if (contains(coordinate)) at(coordinate) = value;

@@ -3,7 +3,7 @@ if(TARGET check_tests)
   target_sources(check_tests PRIVATE ${bugs})
 endif()
 
-# For scripts/compare-checker, which runs these on a GPU.
+# For scripts/compare_checker.py, which runs these on a GPU.
 foreach(program IN ITEMS corpus corpus_bounds_checked)
   tegel_add_executable(${program} main.cpp ${bugs})
   set_target_properties(${program} PROPERTIES EXCLUDE_FROM_ALL ON)

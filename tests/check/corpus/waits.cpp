@@ -103,6 +103,31 @@ TEGEL_FN void wait_without_barrier(Block<32> blk, bool fixed, Span<const float> 
 }
 BUG(wait_without_barrier) { q.launch<wait_without_barrier>(Grid{.blocks = 1}, fixed, ramp(q, 128), ramp(q, 32)); }
 
+TEGEL_FN void no_cluster_barrier(Thread t, bool fixed, Span<float> out, Shared<float, 1> cell) {
+  const Cluster cluster(t);
+  cluster.barrier();
+  cell(0) = out(t.block.x);
+  fixed ? cluster.barrier() : t.barrier();
+  //! error: thread 0 of block 0 reads cell(0) while thread 0 of block 1 writes it at
+  //! no cluster barrier lies between the two
+  out(t.block.x) = cluster.shared_of(1, cell)(0);
+  cluster.barrier();
+}
+BUG(no_cluster_barrier) {
+  q.launch<no_cluster_barrier>(Grid{.blocks = 2, .threads = 1, .cluster = 2}, fixed, ramp(q, 2));
+}
+
+TEGEL_FN void owner_leaves(Thread t, bool fixed, Span<float> out, Shared<float, 1> cell) {
+  const Cluster cluster(t);
+  cell(0) = out(t.block.x);
+  cluster.barrier();
+  //! reads cell(0) in block
+  //! which may have ended [use-after-free]
+  out(t.block.x) = cluster.shared_of(1 - cluster.rank, cell)(0);
+  if (fixed) cluster.barrier();
+}
+BUG(owner_leaves) { q.launch<owner_leaves>(Grid{.blocks = 2, .threads = 1, .cluster = 2}, fixed, ramp(q, 2)); }
+
 TEGEL_FN void flag_never_set(Thread t, bool fixed, Span<int> flags) {
   if (t.block.x == 1) atomic_store(flags(fixed ? 0 : 1), 1);
   //! error: thread 0 waits for flags(0) to change, but no thread that can run changes it [deadlock]

@@ -8,11 +8,9 @@
 namespace TEGEL_NAMESPACE::detail::arch {
 
 #ifdef TEGEL_CHECKED
-namespace scheduler = hooks::checker;
 using hooks::checker::rendezvous;
 using hooks::checker::warp_barrier;
 #else
-namespace scheduler = hooks;
 /// A block barrier inside a collective. Kernels may not count on it to order their own accesses.
 TEGEL_FN void rendezvous() { hooks::block_barrier(); }
 TEGEL_FN void warp_barrier() { hooks::warp_exchange("", 1); }

@@ -4,6 +4,10 @@
 
 #include "tegel/arch/place.hpp"
 
+#ifdef TEGEL_BOUNDS_CHECKS
+#include "tegel/arch/bounds.hpp"
+#endif
+
 // The one __global__ function. Both of nvcc's passes see this file.
 namespace TEGEL_NAMESPACE::detail::arch {
 
@@ -55,6 +59,9 @@ __device__ __forceinline__ void call_on_gpu(const Object& object, const Argument
 template <class Call, Index... I>
 __device__ __forceinline__ void run_on_gpu(const Call& call, const Place& place, std::integer_sequence<Index, I...>) {
   extern __shared__ __align__(arena_alignment) unsigned char tegel_arena[];
+#if defined(TEGEL_BOUNDS_CHECKS) && defined(__CUDA_ARCH__)
+  note_launch(place, call.argument(Const<I>{}, tegel_arena)...);
+#endif
   call_on_gpu(call.kernel, typename Call::Runner(place), call.argument(Const<I>{}, tegel_arena)...);
 }
 

@@ -1,0 +1,10 @@
+# The two programs that the case check_matmul starts.
+find_package(OpenCL QUIET)
+if(NOT TARGET tegel::checked OR NOT OpenCL_FOUND)
+  return()
+endif()
+tegel_add_executable(check_matmul_ours HOST_ONLY ours.cpp)
+target_link_libraries(check_matmul_ours PRIVATE tegel::checked)
+add_executable(check_matmul_peer peer.cpp)
+target_link_libraries(check_matmul_peer PRIVATE OpenCL::OpenCL)
+add_dependencies(tegel_bench check_matmul_ours check_matmul_peer)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <tegel/testing.hpp>
+
+namespace tegel {
+
+/// Expects `work` to be clean, to pass at least `least` barriers and waits, and to be found wrong without each of them.
+template <class Work>
+void expect_clean_and_tight(std::size_t least, Work work) {
+  const CheckReport report = run_checked(work, {.list_waits = true});
+  ASSERT_GT(report.launches, 0);
+  ASSERT_TRUE(report.findings.empty()) << to_string(report);
+  EXPECT_GE(report.waits.size(), least);
+  for (const std::string& wait : report.waits) {
+    EXPECT_GT(run_checked(work, {.skip_wait = wait}).errors(), 0) << "nothing is found without " << wait;
+  }
+}
+
+}  // namespace tegel

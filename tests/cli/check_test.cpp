@@ -1,0 +1,109 @@
+#include <nlohmann/json.hpp>
+
+#include "workspace.hpp"
+
+namespace tegel::cli {
+namespace {
+
+/// One program for most tests, since each build takes seconds. Its argument says what it does.
+const std::string program = R"(#include <tegel/tegel.hpp>
+using namespace tegel;
+TEGEL_FN void column(Thread t, Span<float> out, Shared<float, dyn, dyn> cells) {  // <script>"&
+  for (int i = 0; i < 32; ++i) cells(i, t.lane()) = 1;
+  t.barrier();
+  out(t.lane()) = cells(t.lane(), 0) * 0.1;
+  t.barrier();
+  if (t.lane() < sizeof(float)) out(t.lane()) += 1;
+}
+TEGEL_FN void stuck(Thread, Span<int> flag) {
+  while (atomic_load(flag(0)) == 0) continue;
+}
+int main(int argc, char** argv) {
+  const std::string mode = argc > 1 ? argv[1] : "";
+  Queue q;
+  while (mode == "stuck") q.launch<stuck>(Grid::over(1), q.upload(std::vector{0}));
+  auto out = q.allocate<float>(mode.starts_with("short") ? 30 : 32);
+  q.launch<column>(Grid{.blocks = 1, .threads = 32}, out, Coord{32, mode == "padded" ? 33 : 32});
+  std::printf("%g\n", q.download(out)[0] * 10.0);
+  if (mode.ends_with("crash")) std::abort();
+  return mode == "fail" ? 7 : 0;
+}
+)";
+
+class Check : public Workspace {
+ protected:
+  Finished tegel(const std::string& command, const Words& arguments, const Words& variables = {}) const {
+    Words words{TEGEL_PROGRAM, command, name};
+    append(words, arguments);
+    return call(words, variables);
+  }
+
+  const std::string name = "<b>&\"é.cpp";
+};
+
+TEST_F(Check, ReportsAndProfilesAProgram) {
+  write(name, program);
+  const Finished clean = tegel("check", {"--barriers"});
+  EXPECT_EQ(clean.status, 0) << clean.output;
+  EXPECT_TRUE(holds(clean.output, name + ":6: warning: a double turns"));
+  EXPECT_TRUE(holds(clean.output, name + ":8: warning: a signed value is compared as unsigned"));
+  EXPECT_TRUE(holds(clean.output, name + ":5: note: needed; without it"));
+  EXPECT_TRUE(holds(clean.output, name + ":7: note: not needed in this run"));
+  EXPECT_TRUE(holds(clean.output, "\n11\n"));
+  EXPECT_TRUE(holds(clean.output, "tegel: no errors and 2 warnings in 1 launch\n"));
+
+  EXPECT_EQ(tegel("check", {"--", "fail"}).status, 3);
+  EXPECT_EQ(tegel("check", {"--", "crash"}).status, 3);
+  const Finished stuck = tegel("check", {"--", "stuck"});
+  EXPECT_EQ(stuck.status, 1);
+  EXPECT_TRUE(holds(stuck.output, ":11: error: thread 0 waits for flag(0) to change"));
+
+  // A finding outlasts the crash that follows it.
+  const Finished found = tegel("check", {"--json", "report.json", "--", "short crash"});
+  EXPECT_EQ(found.status, 1);
+  EXPECT_TRUE(holds(found.output, name + ":6: error: out(30) is outside its extent (30) [out-of-bounds]\n  note: "));
+  const nlohmann::json report = nlohmann::json::parse(read_file("report.json"));
+  EXPECT_EQ(report["version"], 1);
+  EXPECT_EQ(report["errors"], 1);
+  EXPECT_EQ(report["findings"][0]["kind"], "double-promotion");
+  const nlohmann::json& error = report["findings"][2];
+  EXPECT_EQ(error["file"], name);
+  EXPECT_EQ(error["line"], 6);
+  EXPECT_EQ(error["tensor"], "out");
+  EXPECT_EQ(error["count"], 2);
+  EXPECT_EQ(error["thread"], nlohmann::json({30, 0, 0}));
+
+  const Finished profile = tegel("profile", {"--html", "page.html", "--json", "profile.json"});
+  EXPECT_EQ(profile.status, 0);
+  EXPECT_TRUE(holds(profile.output, "32.0 wavefronts    1.0  32-way conflict"));
+  EXPECT_EQ(nlohmann::json::parse(read_file("profile.json"))["profile"][1]["worst"]["ways"], 32);
+  const std::string page = read_file("page.html");
+  EXPECT_TRUE(holds(page, "<svg"));
+  EXPECT_TRUE(holds(page, "// &#60;script&#62;&#34;&#38;"));
+  for (const char* unwanted : {"<script", "<b>&", "http"}) EXPECT_FALSE(holds(page, unwanted));
+  EXPECT_FALSE(holds(tegel("profile", {"--", "padded"}).output, "conflict"));
+
+  if (!find_program("gdb")) return;
+  const Finished stopped = tegel("check", {"--debugger", "gdb -batch -nx", "--", "short"});
+  EXPECT_TRUE(holds(stopped.output, "Breakpoint 1, "));
+}
+
+TEST_F(Check, RefusesAWrongCall) {
+  write(name, program);
+  EXPECT_TRUE(refused(tegel("check", {"--json", "no/such/folder.json"}), "cannot write"));
+  EXPECT_TRUE(refused(tegel("check", {"--json", name}), "which is the source file"));
+  EXPECT_TRUE(refused(tegel("profile", {"--html", "."}), "Is a directory"));
+  EXPECT_TRUE(refused(tegel("check", {"--sample", "0"}), "--sample"));
+  write(name, "int main() { return nothing; }");
+  EXPECT_TRUE(refused(tegel("check", {}), "cannot build"));
+}
+
+TEST_F(Check, BoundsChecksWorkWithoutTheChecker) {
+  write(name, program);
+  const Finished finished = tegel("run", {"-g", "--bounds-checks", "--", "short"});
+  EXPECT_NE(finished.status, 0);
+  EXPECT_TRUE(holds(finished.output, name + ":6: error: index (30) is outside the extent (30) of a view"));
+}
+
+}  // namespace
+}  // namespace tegel::cli
