@@ -43,11 +43,9 @@ struct GatherOnCpu : Gathering<T, In, Out> {
   void operator()(Block<1> blk) const {
     for_chunks(blk.index.x * task, min(this->size, (blk.index.x + 1) * task), [&](Index first, int count) {
       Room<typename In::value_type> room;
-      const auto* const indices = this->indices.fetch(first, count, room.data());
-      for (int k = 0; k < count; ++k) {
-        const Index where = this->locator(indices[k], first + k);
-        this->write(first + k, where, this->read(where));
-      }
+      Room<Index> places;
+      this->locator.locate_chunk(this->indices.fetch(first, count, room.data()), first, count, places.data());
+      for (int k = 0; k < count; ++k) this->write(first + k, places.items[k], this->read(places.items[k]));
     });
   }
 };

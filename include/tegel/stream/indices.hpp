@@ -82,13 +82,9 @@ struct Locator {
     unsigned outside = 0;
     TEGEL_UNROLL
     for (int k = 0; k < S::count; ++k) {
-      std::uint64_t where = 0;
-      TEGEL_UNROLL
-      for (int axis = 0; axis < axes; ++axis) {
-        const auto i = static_cast<std::uint64_t>(static_cast<Index>(part(given[k], axis)));
-        if (i >= static_cast<std::uint64_t>(extents[axis])) outside |= 1U << k;
-        where = where * extents[axis] + i;
-      }
+      bool inside = true;
+      const Index where = unchecked(given[k], inside);
+      if (!inside) outside |= 1U << k;
       found[k] = share.has(k) ? static_cast<Place>(where) : -1;
     }
     // Bad indices are rare, so one copy of their code serves all.
@@ -102,7 +98,31 @@ struct Locator {
     return found;
   }
 
+  /// The same for a CPU worker's chunk.
+  void locate_chunk(const I* indices, Index first, int count, Index* places) const {
+    const Locator self = *this;
+    int outside = 0;
+    for (int k = 0; k < count; ++k) {
+      bool inside = true;
+      places[k] = self.unchecked(indices[k], inside);
+      outside |= inside ? 0 : 1;
+    }
+    for (int k = 0; outside != 0 && k < count; ++k) places[k] = self(indices[k], first + k);
+  }
+
  private:
+  /// Has no branch. The place means nothing where it clears `inside`.
+  TEGEL_FN Index unchecked(const I& index, bool& inside) const {
+    std::uint64_t where = 0;
+    TEGEL_UNROLL
+    for (int axis = 0; axis < axes; ++axis) {
+      const auto i = static_cast<std::uint64_t>(static_cast<Index>(part(index, axis)));
+      inside &= i < static_cast<std::uint64_t>(extents[axis]);
+      where = where * extents[axis] + i;
+    }
+    return static_cast<Index>(where);
+  }
+
   TEGEL_FN static auto part(const I& index, [[maybe_unused]] int axis) {
     if constexpr (parts > 0) {
       return index[axis];

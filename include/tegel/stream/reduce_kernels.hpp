@@ -175,11 +175,18 @@ struct ReduceOnCpu {
     const M monoid = pass.monoid;
     A total = monoid.identity;
     if constexpr (M::commutes) {
-      if (end - begin >= 4 * chunk) {
-        Room<A> totals;
-        combine_chunks(totals.data(), begin, chunk, (end - begin) / chunk, chunk);
-        fold_row(total, chunk, ElementOf<A>{totals.data()}, monoid);
-        begin += (end - begin) / chunk * chunk;
+      if (end - begin >= chunk) {
+        constexpr int chains = count_within<A>(256, chunk);
+        A totals[chains];
+        for (A& one : totals) one = monoid.identity;
+        for (; end - begin >= chunk; begin += chunk) {
+          Room<V> room;
+          const V* const values = pass.in.fetch(begin, chunk, room.data());
+          for (int first = 0; first < chunk; first += chains) {
+            for (int k = 0; k < chains; ++k) totals[k] = monoid(totals[k], static_cast<A>(values[first + k]));
+          }
+        }
+        fold_row(total, chains, ElementOf<A>{totals}, monoid);
       }
     }
     for_chunks(begin, end, [&](Index first, int count) {
@@ -197,21 +204,15 @@ struct ReduceOnCpu {
   void columns(Index number, Index begin, Index end, Index column) const {
     const Index inner = pass.lines.inner;
     const int count = static_cast<int>(min(inner - column, chunk));
-    Room<A> totals;
-    combine_chunks(totals.data(), begin * inner + column, inner, end - begin, count);
-    for (int k = 0; k < count; ++k) pass.put(number * inner + column + k, totals.items[k]);
-  }
-
-  /// Combines `rows` chunks that lie `gap` apart, element by element.
-  [[gnu::noinline, gnu::flatten]] void combine_chunks(A* __restrict totals, Index first, Index gap, Index rows,
-                                                      int count) const {
     const M monoid = pass.monoid;
-    for (int k = 0; k < count; ++k) totals[k] = monoid.identity;
-    for (Index row = 0; row < rows; ++row) {
+    Room<A> totals;
+    for (int k = 0; k < count; ++k) totals.items[k] = monoid.identity;
+    for (Index row = begin; row < end; ++row) {
       Room<V> room;
-      const V* const values = pass.in.fetch(first + row * gap, count, room.data());
-      for (int k = 0; k < count; ++k) totals[k] = monoid(totals[k], static_cast<A>(values[k]));
+      const V* const values = pass.in.fetch(row * inner + column, count, room.data());
+      for (int k = 0; k < count; ++k) totals.items[k] = monoid(totals.items[k], static_cast<A>(values[k]));
     }
+    for (int k = 0; k < count; ++k) pass.put(number * inner + column + k, totals.items[k]);
   }
 };
 

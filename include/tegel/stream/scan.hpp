@@ -117,26 +117,29 @@ struct ScanOnCpu {
   void scan_chunk(const V* from, int count, A* to) const {
     const M monoid = chain.monoid;
     if constexpr (std::is_arithmetic_v<A>) {
-      if (count == chunk) return scan_by_doubling(from, to);
+      if (count == chunk) return scan_in_pieces(from, to);
     }
     A total = to[0] = static_cast<A>(from[0]);
     for (int k = 1; k < count; ++k) to[k] = total = monoid(total, static_cast<A>(from[k]));
   }
 
-  /// Totals of the last 2, 4 and 8 elements, then of all. No step needs a near neighbour's result, so all vectorise.
+  /// Scans eight pieces each on its own, which a core overlaps, and then joins them in loops that vectorise.
   template <class V>
-  void scan_by_doubling(const V* from, A* to) const {
+  void scan_in_pieces(const V* from, A* to) const {
     const M monoid = chain.monoid;
-    constexpr int lanes = 8;
-    alignas(64) A a[lanes + chunk];
-    alignas(64) A b[lanes + chunk];
-    for (int k = 0; k < lanes; ++k) a[k] = b[k] = monoid.identity;
-    for (int k = 0; k < chunk; ++k) a[lanes + k] = static_cast<A>(from[k]);
-    for (int k = lanes; k < lanes + chunk; ++k) b[k] = monoid(a[k - 1], a[k]);
-    for (int k = lanes; k < lanes + chunk; ++k) a[k] = monoid(b[k - 2], b[k]);
-    for (int k = 0; k < chunk; k += lanes) {
-      for (int i = 0; i < lanes; ++i) b[i] = monoid(b[i], monoid(a[lanes + k + i - 4], a[lanes + k + i]));
-      for (int i = 0; i < lanes; ++i) to[k + i] = b[i];
+    constexpr int pieces = 8;
+    constexpr int length = chunk / pieces;
+    A carries[pieces];
+    A carry = monoid.identity;
+    for (int piece = 0; piece < pieces; ++piece) {
+      A total = monoid.identity;
+      unroll<length>(
+          [&](auto k) { to[piece * length + k] = total = monoid(total, static_cast<A>(from[piece * length + k])); });
+      carries[piece] = carry;
+      carry = monoid(carry, total);
+    }
+    for (int piece = 1; piece < pieces; ++piece) {
+      for (int k = 0; k < length; ++k) to[piece * length + k] = monoid(carries[piece], to[piece * length + k]);
     }
   }
 };

@@ -53,7 +53,20 @@ struct Sink {
         [&](const auto& target, auto pick) { rule(target, target.offset_of(where), target.take(pick(value))); });
   }
 
-  /// A negative place is left out.
+  // These two leave a negative place out.
+  template <class V>
+  void put_chunk(const Index* where, const V* values, int count) const {
+    targets.for_each_output([&](const auto& target, auto pick) {
+      const auto put_each = [&](auto offset_of) {
+        for (int k = 0; k < count; ++k) {
+          if (where[k] >= 0) rule(target, offset_of(where[k]), target.take(pick(values[k])));
+        }
+      };
+      if (target.is_packed()) return put_each([origin = target.origin](Index place) { return origin + place; });
+      put_each([&](Index place) { return target.offset_of(place); });
+    });
+  }
+
   template <bool Packed = false, class Place, class V, Index Count>
   TEGEL_FN void put_all(const Array<Place, Count>& where, const Array<V, Count>& values) const {
     targets.for_each_output([&](const auto& target, auto pick) {
@@ -84,17 +97,17 @@ struct Scattering {
 
   /// For a CPU worker: puts the elements from `begin` to `end` whose places lie from `low` to `high`, in order.
   void put_in_order(Index begin, Index end, Index low, Index high) const {
-    const auto locate = locator;
-    const Out to = sink;
     for_chunks(begin, end, [&](Index first, int count) {
       Room<typename In::value_type> index_room;
-      Room<V> value_room;
-      const auto* const given = indices.fetch(first, count, index_room.data());
-      const V* const found = values.fetch(first, count, value_room.data());
-      for (int k = 0; k < count; ++k) {
-        const Index where = locate(given[k], first + k);
-        if (low <= where && where < high) to.put(where, found[k]);
+      Room<Index> places;
+      locator.locate_chunk(indices.fetch(first, count, index_room.data()), first, count, places.data());
+      if (low > 0 || high < INT64_MAX) {
+        for (int k = 0; k < count; ++k) {
+          places.items[k] = low <= places.items[k] && places.items[k] < high ? places.items[k] : -1;
+        }
       }
+      Room<V> value_room;
+      sink.put_chunk(places.data(), values.fetch(first, count, value_room.data()), count);
     });
   }
 };

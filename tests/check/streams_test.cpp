@@ -1,0 +1,44 @@
+#include "stream/streams.hpp"
+#include "tegel/testing.hpp"
+
+namespace tegel::test {
+namespace {
+
+TEST(CheckedScatter, ReportsCollisionsThatUniqueRulesOut) {
+  Queue q;
+  const auto ones = filled(q, 300, 1);
+  const auto target = filled(q, 300, 0);
+  auto indices = counting<int>(300);
+  EXPECT_TRUE(runs_clean([&] { scatter(q, ones, Stored<int>(q, indices), target, unique); }));
+  // One thread of the scatter holds both of these, and their values are equal.
+  indices[256] = 0;
+  const CheckReport report = run_checked([&] { scatter(q, ones, Stored<int>(q, indices), target, unique); });
+  ASSERT_EQ(report.errors(), 1) << to_string(report);
+  EXPECT_EQ(report.findings[0].kind, "race");
+  EXPECT_NE(report.findings[0].message.find("target(0)"), std::string::npos) << to_string(report);
+}
+
+struct Positive {
+  TEGEL_FN bool operator()(int x) const { return x > 0; }
+};
+
+TEST(CheckedStreams, AreCleanOverSeveralBlocks) {
+  Queue q;
+  constexpr Index size = 33'001;
+  const Stored<int> in(q, random_integers(size, 0, size));
+  const auto out = q.allocate<int>(size);
+  const auto few = q.allocate<int>(9);
+  EXPECT_TRUE(runs_clean([&] {
+    scan(q, in, out);
+    gather(q, view(in.data(), size), in, out);
+    scatter(q, in, in, out, combine(plus{}));
+    scatter(q, view(in.data(), 1500), view(in.data(), 1500), out, deterministic(plus{}));
+    reduce(q, in, view(few.data(), 1));
+    reduce(q, view(in.data(), 1000, 9), few, along(0));
+    compact(q, in, out, view(few.data(), 1), Positive{});
+    histogram(q, in, few, 0, size);
+  }));
+}
+
+}  // namespace
+}  // namespace tegel::test
