@@ -12,6 +12,25 @@ void square_and_scale(Queue& q, Matrix<const float> a, Matrix<float> c, float sc
   ops::matmul(q, a, a, c, [scale] TEGEL_LAMBDA(float sum) { return scale * sum; });
 }
 
+void leak(Queue& q, Span<const float> in, Span<float> out, float alpha) {
+  map(
+      q, out, [=] TEGEL_LAMBDA(float x) { return x > 0 ? x : alpha * x; }, in);
+}
+
+TEST(Lambda, IsAStreamFunctionAlsoInAGraph) {
+  for (Queue q : {Queue(), Queue("cpu")}) {
+    auto values = q.upload(counting<float>(4, -2));
+    auto sums = poisoned<float>(q, 4);
+    const Graph graph = q.capture([&] {
+      leak(q, values, values, 0.5F);
+      scan(q, values, sums);
+    });
+    graph.replay();
+    graph.replay();
+    EXPECT_EQ(q.download(sums), (std::vector<float>{-0.5F, -0.75F, -0.75F, 0.25F}));
+  }
+}
+
 TEST(Lambda, IsAKernelAlsoInAGraph) {
   for (Queue q : {Queue(), Queue("cpu")}) {
     auto values = q.upload(counting<float>(3));
@@ -25,7 +44,8 @@ TEST(Lambda, IsAKernelAlsoInAGraph) {
 TEST(Lambda, IsAnEpilogue) {
   Queue q;
   auto c = poisoned<float>(q, 2, 2);
-  square_and_scale(q, q.upload(counting<float>(4, 1), 2, 2), c, 2);
+  const auto a = q.upload(counting<float>(4, 1), 2, 2);
+  square_and_scale(q, a, c, 2);
   EXPECT_EQ(q.download(c), (std::vector<float>{14, 20, 30, 44}));
 }
 
