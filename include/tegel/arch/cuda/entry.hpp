@@ -65,8 +65,15 @@ __device__ __forceinline__ void run_on_gpu(const Call& call, const Place& place,
   call_on_gpu(call.kernel, typename Call::Runner(place), call.argument(Const<I>{}, tegel_arena)...);
 }
 
+/// A launch's `min_blocks`, lowered to what a multiprocessor holds: ptxas warns of more, and then ignores it.
+template <int MaxThreads, int MinBlocks>
+inline constexpr int blocks_that_fit = [] {
+  const int threads = sm == 75 ? 1024 : (sm == 80 || sm == 90 || sm == 100 ? 2048 : 1536);
+  return MaxThreads * MinBlocks > threads ? threads / (MaxThreads > 0 ? MaxThreads : 1) : MinBlocks;
+}();
+
 template <class Call, int MaxThreads, int MinBlocks>
-__global__ void __launch_bounds__(MaxThreads, MinBlocks)
+__global__ void __launch_bounds__(MaxThreads, (blocks_that_fit<MaxThreads, MinBlocks>))
     entry(const __grid_constant__ GridPart part, const __grid_constant__ Call call) {
 #ifdef TEGEL_NOTE_SHARED  // for `tegel run --resources`, since ptxas cannot know the arena's size
   asm volatile("// tegel: %0 static bytes, %1 dynamic" ::"n"(Call::static_shared_bytes),
