@@ -53,9 +53,16 @@ TEST(Copy, PermutesBroadcastsReversesAndConverts) {
   const auto in = q.upload(counting<int>(60));
   auto out = poisoned<float>(q, 5, 2, 3, 4);
   ops::copy(q, view(in.data() + 40, {5, 2, 3, 4}, {1, 0, -20, 5}), out);
-  std::vector<double> expected;
-  for (int i = 0; i < 120; ++i) expected.push_back(40 + i / 24 - i / 4 % 3 * 20 + i % 4 * 5);
-  EXPECT_TRUE(near(q.download(out), expected, 0));
+  std::vector<int> expected(120);
+  for (int i = 0; i < 120; ++i) expected[i] = 40 + i / 24 - i / 4 % 3 * 20 + i % 4 * 5;
+  EXPECT_TRUE(near(q.download(out), {expected.begin(), expected.end()}, 0));
+}
+
+TEST(Copy, SaturatesFloatsToIntegers) {
+  Queue q;
+  auto out = q.allocate<std::uint8_t>(4);
+  ops::copy(q, q.upload(std::vector{300.0F, std::nanf(""), -3e9F, 1.5F}), out);
+  EXPECT_TRUE(near(q.download(out), {255, 0, 0, 1}, 0));
 }
 
 TEST(Fill, TouchesOnlyItsView) {

@@ -40,6 +40,9 @@ class Backend {
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
 
+  /// The same for memory that one call of the library will release again.
+  virtual void* allocate_scratch(std::size_t bytes) { return allocate(bytes); }
+
   /// The host's memory is free again when these return.
   virtual void upload(void* target, const void* source, std::size_t bytes) = 0;
   virtual void download(void* target, const void* source, std::size_t bytes) = 0;

@@ -21,11 +21,13 @@ struct Release {
 
 using Memory = std::unique_ptr<void, Release>;
 
-inline Memory allocate_memory(const std::shared_ptr<hooks::Backend>& backend, Index count, Index element_bytes) {
+inline Memory allocate_memory(const std::shared_ptr<hooks::Backend>& backend, Index count, Index element_bytes,
+                              bool scratch = false) {
   if (count == 0) return {nullptr, {backend}};
   const Device& device = backend->device;
   const Index bytes = capped_product(count, element_bytes);
-  void* const memory = bytes <= device.memory_bytes ? backend->allocate(static_cast<std::size_t>(bytes)) : nullptr;
+  void* memory = nullptr;
+  if (bytes <= device.memory_bytes) memory = scratch ? backend->allocate_scratch(bytes) : backend->allocate(bytes);
   if (memory == nullptr) {
     refuse<MemoryError>("no memory for ", count, " elements of ", element_bytes, " bytes: ", device.id.c_str(), " has ",
                         device.memory_bytes, " bytes in all",

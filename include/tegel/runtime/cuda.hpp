@@ -188,6 +188,7 @@ class StreamBackend final : public hooks::Backend {
   }
 
   ~StreamBackend() override {
+    if (spare_ != nullptr) release(spare_);
     if (!owned_) return;
     report_last_fault();
     gpu_.forget(stream);
@@ -210,7 +211,18 @@ class StreamBackend final : public hooks::Backend {
     return memory;
   }
 
+  /// Asking CUDA takes microseconds, so one small block is lent again and again. Not in a capture, whose graph
+  /// would keep its address; nor on a caller's stream, which might be captured when the block is due to be freed.
+  void* allocate_scratch(std::size_t bytes) override {
+    constexpr std::size_t spare_bytes = 1 << 20;
+    if (!owned_ || bytes > spare_bytes || spare_is_lent_ || is_capturing()) return allocate(bytes);
+    if (spare_ == nullptr) spare_ = allocate(spare_bytes);
+    spare_is_lent_ = spare_ != nullptr;
+    return spare_;
+  }
+
   void release(void* memory) noexcept override {
+    if (memory == spare_ && std::exchange(spare_is_lent_, false)) return;
     const OnDevice here(ordinal);
     if ((gpu_.pool != nullptr ? cudaFreeAsync(memory, stream) : cudaFree(memory)) != cudaSuccess) cudaGetLastError();
     if (gpu_.pool != nullptr) gpu_.keep_freed_memory();
@@ -294,6 +306,8 @@ class StreamBackend final : public hooks::Backend {
 
   Gpu& gpu_;
   bool owned_;
+  void* spare_ = nullptr;
+  bool spare_is_lent_ = false;
 };
 
 inline int count_devices(std::string& why_none) {

@@ -53,11 +53,13 @@ class Entry {
 
  private:
   struct Config : cudaLaunchConfig_t {
-    Config(const arch::Geometry& grid, dim3 blocks, Index shared_bytes, cudaStream_t on) : cudaLaunchConfig_t() {
-      gridDim = blocks;
-      blockDim = dim3(grid.threads.x, grid.threads.y, grid.threads.z);
-      dynamicSmemBytes = shared_bytes;
-      stream = on;
+    Config(const arch::Geometry& grid, dim3 blocks, Index shared_bytes, cudaStream_t on)
+        : cudaLaunchConfig_t{blocks,
+                             dim3(grid.threads.x, grid.threads.y, grid.threads.z),
+                             static_cast<std::size_t>(shared_bytes),
+                             on,
+                             nullptr,
+                             0} {
       cluster.id = cudaLaunchAttributeClusterDimension;
       cluster.val.clusterDim.x = grid.cluster.x;
       cluster.val.clusterDim.y = grid.cluster.y;

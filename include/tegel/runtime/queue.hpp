@@ -179,6 +179,14 @@ class Queue {
     return {backend_, f};
   }
 
+  /// For the library's calls that need memory only until they return.
+  template <class T>
+  Buffer<T> scratch(detail::Trusted, Index count) {
+    detail::Memory memory = detail::allocate_memory(backend_, count, sizeof(T), true);
+    T* const data = static_cast<T*>(memory.get());
+    return Buffer<T>(std::move(memory), data, RowMajor<dyn>(count));
+  }
+
   /// For the library's own checks.
   const hooks::Backend& backend(detail::Trusted) const { return *backend_; }
 

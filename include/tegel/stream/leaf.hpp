@@ -44,7 +44,7 @@ struct Leaf : Operand {
   TEGEL_FN void store(const S& share, Get get) const {
     Array<T, S::count> values;
     TEGEL_UNROLL
-    for (int k = 0; k < S::count; ++k) values[k] = static_cast<T>(get(k));
+    for (int k = 0; k < S::count; ++k) values[k] = element_as<T>(get(k));
     if (S::packed || is_packed()) {
       store_row(share, origin + share.first, Const<1>(), values);
     } else if constexpr (!S::packed) {
@@ -64,7 +64,7 @@ struct Leaf : Operand {
   void put(Index first, int count, Get get) const {
     Room<T> room;
     T* const to = is_packed() ? data + origin + first : room.data();
-    for (int k = 0; k < count; ++k) to[k] = static_cast<T>(get(k));
+    for (int k = 0; k < count; ++k) to[k] = element_as<T>(get(k));
     if (!is_packed()) put_rows(first, count, to);
   }
 

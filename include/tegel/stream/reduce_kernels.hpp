@@ -24,7 +24,7 @@ struct ReducePass {
   void cut(Queue& q, Buffer<A>& scratch, Index length, Index wanted, Index step) {
     part = round_up(max(ceil_div(length, max(wanted, 1)), 1), step);
     parts = max(ceil_div(length, part), 1);
-    if (parts > 1) scratch = q.allocate<A>(lines.outer * parts * lines.inner);
+    if (parts > 1) scratch = q.scratch<A>(Trusted{}, lines.outer * parts * lines.inner);
     partials = scratch.data();
   }
 

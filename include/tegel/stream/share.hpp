@@ -162,7 +162,7 @@ struct Clear {
 /// Scratch memory that holds zeros.
 template <class T>
 TEGEL_LAUNCHES Buffer<T> zeros(Queue& q, Index count) {
-  Buffer<T> cells = q.allocate<T>(count);
+  Buffer<T> cells = q.scratch<T>(Trusted{}, count);
   launch(q, Grid::over(count), Clear<T>{cells.data()});
   return cells;
 }
