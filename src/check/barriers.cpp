@@ -50,7 +50,7 @@ void Scheduler::block_barrier(Thread& t, Site site, bool orders) {
 const hooks::WarpExchange& Scheduler::warp_exchange(Thread& t, Site site, bool orders, const void* value,
                                                     std::size_t bytes) {
   demand_blocks(launch_);
-  Warp& warp = warp_of(t);
+  Warp& warp = *t.warp;
   if (orders && skips(site)) return warp.sides[0];
   step(t, site, wait_steps);
   hooks::WarpExchange& exchange = warp.sides[warp.side];
@@ -70,7 +70,7 @@ void Scheduler::rest(Thread& t, State state) {
   t.state = state;
   if (state >= State::ended) leave_cluster(t);
   --block.running;
-  if (Warp& warp = warp_of(t); --warp.running == 0) {
+  if (Warp& warp = *t.warp; --warp.running == 0) {
     if (session_.options.profile) profiler_.flush(block, t.number / warp_size);
     if (warp.waiting != 0) open_warp(block, t.number / warp_size);
   }
@@ -130,7 +130,7 @@ void Scheduler::open_barrier(Block& block) {
   for (Thread& t : block.threads) {
     if (t.state != State::at_barrier) continue;
     t.state = State::running;
-    ++warp_of(t).running;
+    ++t.warp->running;
     ready_.push_back(&t);
   }
 }

@@ -40,9 +40,9 @@ void Reporter::outside_tensor(Thread& t, Site site, std::uintptr_t data, const I
     }
 
     const Index wrapped = at[axis] - (Index{1} << 32);
-    std::string fix =
-        text("guard the access with `if (i < ", whole != 0 && spot.text.starts_with(spot.tensor) ? spot.tensor : "t",
-             ".extent(", axis, "))`, or use load and store, which know the edge");
+    std::string fix = text("guard the access with `if (i < ",
+                           whole != 0 && spot.text.starts_with(spot.tensor) ? spot.tensor : "tensor", ".extent(", axis,
+                           "))`, or use load and store, which know the edge");
     if (at[axis] < 0) fix = "keep the index at 0 or more, or use load with fill, clamped or wrapped";
     if (wrapped < 0 && wrapped >= -65536) {
       fix = text(at[axis], " looks like an unsigned ", wrapped, "; compute the index in a signed type");

@@ -3,11 +3,16 @@
 // The calls that -fsanitize=thread and -fsanitize=alignment put into checked code. This file stands in for the
 // sanitizers' own libraries.
 namespace tegel::check {
-namespace {
 
 [[gnu::noinline]] void on_access(const volatile void* address, std::size_t bytes, Action action, std::uintptr_t pc) {
   const Event event(pc);
   event.run.access(event.thread, event.access(address, bytes, action));
+}
+
+namespace {
+
+inline void on_scalar(const volatile void* address, std::size_t bytes, Action action, std::uintptr_t pc) {
+  bytes == 4 && action == Action::read ? on_word_read(address, pc) : on_access(address, bytes, action, pc);
 }
 
 void on_range(const void* address, std::size_t bytes, Action action, std::uintptr_t pc) {
@@ -57,7 +62,7 @@ T on_compare_exchange(volatile T* address, T expected, T desired, int order, int
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types.
 #define TEGEL_ACCESS_HOOK(name, bytes, action)                                     \
   void __tsan_##name##bytes(const void* address) {                                 \
-    if (is_news(address, action)) on_access(address, bytes, action, TEGEL_CALLER); \
+    if (is_news(address, action)) on_scalar(address, bytes, action, TEGEL_CALLER); \
   }
 #define TEGEL_ACCESS_HOOKS(prefix, bytes)                                               \
   TEGEL_ACCESS_HOOK(prefix##read, bytes, Action::read)                                  \

@@ -25,6 +25,10 @@ class Event {
   const Site site;
 };
 
+/// For an access that is news; and the same with a short cut, for a read of 4 bytes.
+void on_access(const volatile void* address, std::size_t bytes, Action action, std::uintptr_t pc);
+void on_word_read(const volatile void* address, std::uintptr_t pc);
+
 /// Whether an access is the watched thread's, and to more than its own locals.
 inline bool is_news(const volatile void* address, Action action) {
   const Strand* const strand = watched;

@@ -60,9 +60,15 @@ class Memory {
 
   Chunk& chunk_at(std::uintptr_t address) {
     const std::uintptr_t number = address / chunk_bytes;
-    Recent& recent = recent_[(number ^ number >> 8 ^ number >> 16) % recent_.size()];
+    Recent& recent = recent_[slot_of(number)];
     if (recent.number != number) recent = {number, &find_chunk(number)};
     return *recent.chunk;
+  }
+
+  /// The same without a search; null where one is needed.
+  Chunk* recent_chunk(std::uintptr_t address) const {
+    const Recent& recent = recent_[slot_of(address / chunk_bytes)];
+    return recent.number == address / chunk_bytes ? recent.chunk : nullptr;
   }
 
   History& history_of(Chunk& chunk) { return chunk.history != nullptr ? *chunk.history : add_history(chunk); }
@@ -99,6 +105,7 @@ class Memory {
     Chunk* chunk = nullptr;
   };
 
+  std::size_t slot_of(std::uintptr_t number) const { return (number ^ number >> 8 ^ number >> 16) % recent_.size(); }
   Chunk& find_chunk(std::uintptr_t number);
   void map_host(Chunk& chunk, std::uintptr_t base) const;
   History& add_history(Chunk& chunk);

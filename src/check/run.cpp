@@ -20,16 +20,6 @@ constexpr unsigned covers[] = {
     bit(Action::read) | bit(Action::atomic_read),         bit(Action::atomic_read), ~bit(Action::copying),
     bit(Action::atomic_write) | bit(Action::atomic_read), ~bit(Action::copying),    ~0U};
 
-/// Blocks lie farther apart than warps, and those farther than lanes.
-int distance(const Record& a, const Record& b) {
-  return a.block != b.block ? 2 : static_cast<int>((a.thread ^ b.thread) >= warp_size);
-}
-
-/// The one of two records that can give way to `now` and leave the pair as far apart as it can be.
-Record* nearer(Record* const (&peers)[2], const Record& now) {
-  return distance(*peers[0], now) >= distance(*peers[0], *peers[1]) ? peers[1] : peers[0];
-}
-
 bool acquires(int order) { return order != __ATOMIC_RELAXED && order != __ATOMIC_RELEASE; }
 bool releases(int order) { return order >= __ATOMIC_RELEASE; }
 
@@ -58,7 +48,7 @@ bool releases(int order) { return order >= __ATOMIC_RELEASE; }
   }
   const Record now = record_of(t, access, bytes);
   if (peers[1] != nullptr) {
-    *nearer(peers, now) = now;
+    *peers[distance(*peers[0], now) >= distance(*peers[0], *peers[1]) ? 1 : 0] = now;
   } else if (count < records_a_word) {
     records[count++] = now;
   } else {
@@ -184,41 +174,6 @@ void Run::check(Thread& t, const Access& access, bool uses_value) {
     profiler.add(t, access);
 }
 
-/// The commonest access of all, at a quarter of the cost: a read of one whole, written word, whose history holds only
-/// reads of all of it and writes that a block barrier has ordered. Returns false, having done nothing, for any other.
-inline bool Run::reads_plainly(const Thread& t, const Access& access) {
-  const Chunk& chunk = memory.chunk_at(access.address);
-  const std::size_t offset = access.address % chunk_bytes;
-  const Block& block = *t.block;
-  if (offset % 4 != 0 || offset < chunk.low || offset + 4 > chunk.high || chunk.history == nullptr ||
-      (chunk.owner != nullptr && chunk.owner != &block) || !block.is_checked || t.knows ||
-      (chunk.written != nullptr && (chunk.written[offset / 8] >> offset % 8 & 0xf) != 0xf)) {
-    return false;
-  }
-  std::uint8_t& count = chunk.history->counts[offset / 4];
-  Record* const records = chunk.history->records[offset / 4];
-  Record* peers[2] = {};
-  for (Record* old = records; old != records + count; ++old) {
-    if (old->action == Action::read && old->bytes == 0xf) {
-      peers[peers[0] != nullptr ? 1 : 0] = old;
-    } else if (old->action != Action::write || old->block != static_cast<std::uint32_t>(block.number) ||
-               old->time >= block.synced) {
-      return false;
-    }
-  }
-  const Record now = record_of(t, access, 0xf);
-  if (peers[0] != nullptr && precedes(*peers[0], t)) {
-    *peers[0] = now;
-  } else if (peers[1] != nullptr) {
-    *(precedes(*peers[1], t) ? peers[1] : nearer(peers, now)) = now;
-  } else if (count < records_a_word) {
-    records[count++] = now;
-  } else {
-    return false;
-  }
-  return true;
-}
-
 void Run::check_local_write(Thread& t, const Access& access) {
   const auto is_lent = [&](const hooks::checker::Lent& lent) {
     return access.address - reinterpret_cast<std::uintptr_t>(lent.data) < lent.bytes;
@@ -243,7 +198,6 @@ void Run::access(Thread& t, const Access& access) {
   } else if (t.polls > 0) {
     scheduler.note_read(access.address);
   }
-  if (access.action == Action::read && access.bytes == 4 && !profiles_ && reads_plainly(t, access)) return;
   check(t, access, !writes(access.action));
 }
 

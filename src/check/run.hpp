@@ -39,6 +39,8 @@ class Run final : Scheduler::Client {
   /// Judges what had to wait until the thread's last access was done.
   void settle(Thread& t) override;
 
+  bool profiles() const { return profiles_; }
+
   const Launch& launch;
   Memory memory;
   Reporter reporter;
@@ -48,7 +50,6 @@ class Run final : Scheduler::Client {
 
  private:
   void check(Thread& t, const Access& access, bool uses_value);
-  bool reads_plainly(const Thread& t, const Access& access);
   bool is_allowed(Thread& t, const Access& access, const Chunk& chunk);
   void check_written(Thread& t, const Access& access);
   void check_local_write(Thread& t, const Access& access);

@@ -182,6 +182,7 @@ void Scheduler::start(Block& block, Index number, bool is_checked) {
       for (int x = 0; x < size[0]; ++x, ++i) {
         Thread& t = block.threads[i];
         t.block = &block;
+        t.warp = &block.warps[i / warp_size];
         t.number = i;
         t.state = exists(0, x) && exists(1, y) && exists(2, z) ? State::running : State::absent;
         if (t.state == State::absent) continue;
@@ -192,7 +193,7 @@ void Scheduler::start(Block& block, Index number, bool is_checked) {
         t.counted_in.clear();
         ++block.cluster->awaited;
         ++block.running;
-        ++warp_of(t).running;
+        ++t.warp->running;
         ready_.push_back(&t);
       }
     }

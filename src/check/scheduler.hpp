@@ -33,9 +33,13 @@ class Scheduler {
 
   /// Counts an access that is about to happen. Other threads may run first.
   void step(Thread& t, Site site, int steps = 1) {
+    count_step(t, steps);
+    if (t.slice < 0) preempt(t, site);
+  }
+  void count_step(Thread& t, int steps = 1) {
     steps_ += steps;
     t.block->steps += steps;
-    if ((t.slice -= steps) < 0) preempt(t, site);
+    t.slice -= steps;
   }
 
   /// A number that grows as long as the launch does anything that the checker can see.
@@ -81,7 +85,7 @@ class Scheduler {
   void show_progress(bool is_done);
 
   void rest(Thread& t, Thread::State state);
-  void open_warp(Block& block, int warp);
+  void open_warp(Block& block, int number);
   void open_barrier(Block& block);
   void gather(Block& block, int first, int end, Thread::State state, bool orders);
 

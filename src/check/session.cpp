@@ -124,8 +124,9 @@ void Session::save() {
 void Session::give_up() const {
   if (!prints_) return;
   finish();
+  // That returns only under `tegel check`, to which this is no failure of the program's own.
   std::fflush(nullptr);
-  _exit(1);
+  _exit(0);
 }
 
 }  // namespace tegel::check

@@ -48,6 +48,7 @@ struct Block;
 struct Chunk;
 struct Cluster;
 struct Thread;
+struct Warp;
 
 /// A stack, and what the compiler's hooks need to know of the thread that is on it.
 struct Strand {
@@ -85,6 +86,7 @@ struct Thread {
   enum class State { running, at_barrier, in_warp, in_cluster, ended, stopped, absent };
 
   Block* block = nullptr;
+  Warp* warp = nullptr;
   int number = 0;
   State state = State::running;
   Strand* strand = nullptr;
@@ -185,8 +187,6 @@ struct Cluster {
   Knowledge released;
 };
 
-inline Warp& warp_of(const Thread& t) { return t.block->warps[static_cast<unsigned>(t.number) / warp_size]; }
-
 // Keys of a Knowledge: one thread, one warp, or a whole block.
 inline std::uint64_t thread_key(std::uint32_t block, unsigned thread) { return std::uint64_t{block} << 11 | thread; }
 inline std::uint64_t warp_key(std::uint32_t block, unsigned thread) {
@@ -194,17 +194,26 @@ inline std::uint64_t warp_key(std::uint32_t block, unsigned thread) {
 }
 inline std::uint64_t block_key(std::uint32_t block) { return thread_key(block, 2047); }
 
-/// Whether `earlier` happens before whatever `t` does next.
-inline bool precedes(const Record& earlier, const Thread& t) {
-  const auto number = static_cast<unsigned>(t.number);
-  if (earlier.block == static_cast<std::uint32_t>(t.block->number)) {
-    if (earlier.time < t.block->synced || earlier.thread == number) return true;
-    if ((earlier.thread ^ number) < warp_size && earlier.time < warp_of(t).synced) return true;
-  }
+/// Whether t's own order or its barriers put `earlier` before whatever it does next.
+[[gnu::always_inline]] inline bool precedes_in_block(const Record& earlier, const Thread& t) {
+  const unsigned differing = earlier.thread ^ static_cast<unsigned>(t.number);
+  return earlier.block == static_cast<std::uint32_t>(t.block->number) &&
+         (earlier.time < t.block->synced || differing == 0 || (differing < warp_size && earlier.time < t.warp->synced));
+}
+
+/// Whether anything does.
+[[gnu::always_inline]] inline bool precedes(const Record& earlier, const Thread& t) {
+  if (precedes_in_block(earlier, t)) return true;
   return t.knows && (earlier.time < t.knows.time_of(block_key(earlier.block)) ||
                      earlier.time < t.knows.time_of(thread_key(earlier.block, earlier.thread)) ||
                      earlier.time < t.knows.time_of(warp_key(earlier.block, earlier.thread)));
 }
+
+/// Blocks lie farther apart than warps, and those farther than lanes.
+inline int distance(const Record& a, std::uint32_t block, unsigned thread) {
+  return a.block != block ? 2 : static_cast<int>((a.thread ^ thread) >= warp_size);
+}
+inline int distance(const Record& a, const Record& b) { return distance(a, b.block, b.thread); }
 
 inline Record record_of(const Thread& t, const Access& access, unsigned bytes) {
   return Record{
@@ -217,7 +226,7 @@ inline Knowledge release(const Thread& t) {
   const auto block = static_cast<std::uint32_t>(t.block->number);
   Knowledge all = t.knows;
   all.learn(block_key(block), t.block->synced);
-  all.learn(warp_key(block, t.number), warp_of(t).synced);
+  all.learn(warp_key(block, t.number), t.warp->synced);
   all.learn(thread_key(block, t.number), ++t.block->now);
   return all;
 }

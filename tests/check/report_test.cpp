@@ -1,4 +1,5 @@
 #include <tegel/testing.hpp>
+#include <thread>
 
 #include "corpus/corpus.hpp"
 #include "patterns/patterns.hpp"
@@ -53,7 +54,7 @@ TEST(Safety, LoopsWithoutAtomicsEnd) {
 
 TEST(Report, CoversHostCode) {
   Queue q;
-  const Span<float> gone = ramp(q, 4);
+  const Span<float> gone = view(ramp(q, 4).data(), 4);
   EXPECT_HOLDS(only_finding([&] { q.download(gone); }), "download uses the buffer allocated at");
   EXPECT_HOLDS(only_finding([&] { ramp(q, 4)(4) = 1; }), "index (4) is outside the shape (4)");
 }
@@ -111,6 +112,31 @@ TEST(Report, ShadowIsAtMostSixteenTimesTheMemory) {
   EXPECT_EQ(report.accesses, 2 << 18);
   EXPECT_GT(report.shadow_bytes, 1 << 20);
   EXPECT_LE(report.shadow_bytes, 16 << 20);
+}
+
+TEST(ReportDeathTest, AProgramWithErrorsFails) {
+  const auto program = [] {
+    Queue q;
+    q.launch<increment>(grid(1, 5), zeros(q, 4));
+    std::exit(0);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(program(), testing::ExitedWithCode(1), "data.4. is outside.*tegel: 1 error");
+}
+
+TEST(Report, KeepsHostThreadsApart) {
+  Index errors[2] = {-1, -1};
+  const auto work = [&](int i) {
+    errors[i] = run_checked([&] {
+                  Queue q;
+                  for (int round = 0; round < 50; ++round) q.launch<increment>(grid(1, 4 + i), zeros(q, 4));
+                }).errors();
+  };
+  std::thread other(work, 1);
+  work(0);
+  other.join();
+  EXPECT_EQ(errors[0], 0);
+  EXPECT_EQ(errors[1], 1);
 }
 
 TEST(Assertions, FailWithTheReport) {

@@ -14,13 +14,6 @@
 #define TEGEL_LARGE_FN inline
 #endif
 
-// The same for a function that runs only after an error.
-#ifdef __CUDACC__
-#define TEGEL_COLD_FN __host__ __device__ __noinline__
-#else
-#define TEGEL_COLD_FN __attribute__((cold, noinline))
-#endif
-
 /// Marks a lambda written in host code that kernels will call. nvcc takes it only with `--extended-lambda`.
 #ifdef __CUDACC__
 #define TEGEL_LAMBDA __host__ __device__
