@@ -52,7 +52,7 @@ std::string shorten(Text text) {
       }
       if (text.starts_with("_INTERNAL_")) {  // nvcc's namespace for static functions
         skip = std::min(text.find("::"), text.size() - 2) + 2;
-      } else if (text.starts_with("-9223372036854775808l")) {
+      } else if (text.starts_with("-9223372036854775807l")) {
         result += "dyn";
         skip = 21;
       } else if (is_digit(text[0])) {

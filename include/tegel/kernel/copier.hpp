@@ -213,7 +213,8 @@ class Copier {
     const int wanted = inside<Width>(to_, at);
     const int present = inside<Width>(from_, at);
     if constexpr (may_be_async<Width>) {
-      if (is_async<Width>() && wanted == Width && (present == Width || fills_with_zero_bytes())) {
+      // The hardware could also read part of a run, but compute-sanitizer takes that for a read of all of it.
+      if (is_async<Width>() && wanted == Width && (present == Width || (present == 0 && fills_with_zero_bytes()))) {
         return arch::copy_async<Width * sizeof(T)>(&to_(at), present > 0 ? &from_(at) : from_.data(),
                                                    present * int{sizeof(T)});
       }
@@ -222,6 +223,12 @@ class Copier {
     TEGEL_NO_UNROLL
     for (int i = 0; i < wanted; ++i, ++at[along]) {
       if (i < present) {
+        if constexpr (may_be_async<1>) {
+          if (is_async<1>()) {
+            arch::copy_async<sizeof(T)>(&to_(at), &from_(at));
+            continue;
+          }
+        }
         to_(at) = element_as<T>(from_(at));
       } else if constexpr (has_edge) {
         to_(at) = outside(at);

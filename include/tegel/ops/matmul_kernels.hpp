@@ -119,8 +119,16 @@ struct TiledMatmul {
                                        Spread<Tiles::warp_rows, 4, 4, 4>>;
   using scope_type = Block<Tiles::threads>;
 
-  /// Blocks go down a band of tile rows before they go across, so that those that run together share a and b in L2.
-  TEGEL_FN static Coord<2> tile_of(unsigned block, unsigned down, unsigned across) {
+  /// Tiles with an edge are slower, so they start first. The other blocks go down a band of tile rows before they go
+  /// across, so that those that run together share a and b in L2.
+  TEGEL_FN static Coord<2> tile_of(unsigned block, Index m, Index n) {
+    const auto down = static_cast<unsigned>(m / Tiles::rows);
+    const auto across = static_cast<unsigned>(n / Tiles::cols);
+    const auto right = static_cast<unsigned>(n % Tiles::cols != 0 ? ceil_div(m, Tiles::rows) : 0);
+    const unsigned bottom = m % Tiles::rows != 0 ? across : 0;
+    if (block < right) return {block, across};
+    if (block < right + bottom) return {down, block - right};
+    block -= right + bottom;
     constexpr unsigned band = 8;
     const unsigned first = block / across / band * band;
     const unsigned height = min(band, down - first);
@@ -141,8 +149,7 @@ struct TiledMatmul {
   TEGEL_FN void operator()(scope_type blk, const Problem& p, typename AStages::Memory a_ring,
                            typename BStages::Memory b_ring) const {
     const Coord<3> at = p.batches.offsets(blk.index.y);
-    const Coord<2> here =
-        tile_of(blk.index.x, ceil_div(p.c.extent(0), Tiles::rows), ceil_div(p.c.extent(1), Tiles::cols));
+    const Coord<2> here = tile_of(blk.index.x, p.c.extent(0), p.c.extent(1));
     const auto a = moved(p.a, at[0]);
     const auto b = transposed(moved(p.b, at[1]));
     const auto a_tile = [&](Index step) { return tile<Tiles::rows, Tiles::depth>(a, here[0], step); };

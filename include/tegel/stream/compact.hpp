@@ -99,7 +99,7 @@ struct CompactOnGpu : Compaction<In, Out, Count> {
       const V& some = somes[k / V::capacity];
       if (k % V::capacity >= some.count) continue;
       const Index to = next[k / V::capacity / Mine::width]++;
-      if (to < this->room) this->out.in_row(to) = static_cast<Out>(some.values[k % V::capacity]);
+      if (to < this->room) this->out.in_row(to) = element_as<Out>(some.values[k % V::capacity]);
     }
     if (t.local.x == threads - 1 && tile == t.grid_size.x - 1) this->finish(t, next[Mine::runs - 1]);
     this->demand_held(t, most);

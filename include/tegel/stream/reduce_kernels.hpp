@@ -33,7 +33,7 @@ struct ReducePass {
     if (parts > 1) {
       partials[number] = total;
     } else {
-      out[number] = static_cast<Out>(monoid.finish(total));
+      out[number] = element_as<Out>(monoid.finish(total));
     }
   }
 

@@ -119,6 +119,7 @@ struct ScanOnCpu {
     if constexpr (std::is_arithmetic_v<A>) {
       if (count == chunk) return scan_in_pieces(from, to);
     }
+    if (count < 1) return;
     A total = to[0] = static_cast<A>(from[0]);
     for (int k = 1; k < count; ++k) to[k] = total = monoid(total, static_cast<A>(from[k]));
   }

@@ -93,7 +93,7 @@ template <class T>
 struct Converted {
   template <class U>
   TEGEL_FN T operator()(const U& x) const {
-    return static_cast<T>(x);
+    return element_as<T>(x);
   }
 };
 

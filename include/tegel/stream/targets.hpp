@@ -16,7 +16,7 @@ struct WholeCells : Leaf<T> {
 
   template <class V>
   TEGEL_FN static T take(const V& value) {
-    return static_cast<T>(value);
+    return element_as<T>(value);
   }
   TEGEL_FN T read(Index offset) const { return this->data[offset]; }
   TEGEL_FN void write(Index offset, const T& cell) const { this->data[offset] = cell; }
