@@ -33,6 +33,13 @@ class Copier {
           copy_full<static_threads<S>>(t.number());
           return is_async<widest()>();
         }
+        if constexpr (may_be_async<widest()> && is_fill<Edge> && steps_are_constant(static_threads<S>)) {
+          if (is_async<widest()>() && fills_with_zero_bytes() && to_.shape() == runs<1>() &&
+              both_have_runs<widest()>() && from_.extent(along) % widest() == 0) {
+            copy_zero_filled<static_threads<S>>(t.number());
+            return true;
+          }
+        }
       }
       copy_any<widest()>(t);
       return is_async<widest()>();
@@ -185,6 +192,23 @@ class Copier {
       for (unsigned i = 0; i < batch; ++i) {
         if (active(first + i)) store_run(address(to_, first + i), loaded[i]);
       }
+    }
+  }
+
+  /// The source's edge falls between runs, and zeros lie past it: as `copy_full`, with one test for each run.
+  template <int Threads>
+  TEGEL_FN void copy_zero_filled(int thread) const {
+    constexpr int width = widest();
+    constexpr int bytes = width * sizeof(T);
+    constexpr unsigned count = static_size() / width;
+    const Coord<rank> start = start_of_run<width>(static_cast<unsigned>(thread));
+    TEGEL_UNROLL
+    for (unsigned first = 0; first < count; first += Threads) {
+      if (count % Threads != 0 && first + thread >= count) break;
+      const Coord<rank> step = start_of_run<width>(first);
+      const bool present = from_.contains(start + step);
+      arch::copy_async<bytes>(address_of(to_, start, step), present ? address_of(from_, start, step) : from_.data(),
+                              present ? bytes : 0);
     }
   }
 

@@ -146,7 +146,8 @@ TEGEL_LAUNCHES void matmul_staged(Queue& q, const AnyTensor<const T>& a, const A
     matmul_tiled<P, ARows, BRows, Tiling<128, 256, 64, 3, 2, 4, 1, 4>, Tiling<128, 128, 32, 3, 2, 2, 2, 2>,
                  Tiling<64, 64, 32, 3, 2, 2, 4, 2>>(q, left.tensor, right.tensor, c, epilogue);
   } else {
-    matmul_tiled<P, ARows, BRows, Tiling<128, 128, 16, 3, 2, 2, 2, 2>, Tiling<64, 64, 16, 3, 2, 1, 4, 2>>(
+    constexpr int parts = P == Precision::tf32 ? 2 : 4;  // a tensor core takes eight values of k at once
+    matmul_tiled<P, ARows, BRows, Tiling<128, 128, 16, 3, 2, 2, 2, parts>, Tiling<64, 64, 16, 3, 2, 1, 4, 2>>(
         q, left.tensor, right.tensor, c, epilogue);
   }
 }
