@@ -65,9 +65,10 @@ def chart(rows: list[Row]) -> str:
     for index, row in enumerate(shown):
         top = 26 + pitch * index
         bar, mark = (per_unit * min(value, longest) for value in (row.ratio, row.target))
+        colour = "#d55e00" if row.missed else "#56a0d3"
         parts += [
             f'<text x="{left - 8}" y="{top + 11}" text-anchor="end">{escape(row.case)}</text>',
-            f'<rect x="{left}" y="{top}" width="{bar:.0f}" height="14" fill="{"#d55e00" if row.missed else "#56a0d3"}"/>',
+            f'<rect x="{left}" y="{top}" width="{bar:.0f}" height="14" fill="{colour}"/>',
             f'<rect x="{left + mark - 1:.0f}" y="{top - 2}" width="2" height="18"/>',
             f'<text x="{left + max(bar, mark, per_unit) + 6:.0f}" y="{top + 11}">{row.ratio:.2f}</text>',
         ]
