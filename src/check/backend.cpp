@@ -10,25 +10,25 @@ namespace {
 std::string run_checked(const Launch& launch) {
   const std::lock_guard lock(big_lock());
   if (Run::current != nullptr) throw Error("a kernel cannot launch another");
-  Session& session = Session::current();
-  const auto run = std::make_unique<Run>(launch, session);
+  Ledger& ledger = Ledger::current();
+  const auto run = std::make_unique<Run>(launch, ledger);
   bool has_ended = false;
   {
     struct Active {
       ~Active() { Run::current = nullptr; }
     } const active;
     Run::current = run.get();
-    const SignalGuard guard(session.options.steps);
+    const SignalGuard guard(ledger.options.steps);
     has_ended = run->scheduler.run();
   }
-  ++session.report.launches;
-  session.report.accesses += run->accesses;
-  session.report.shadow_bytes = std::max(session.report.shadow_bytes, run->memory.shadow_bytes());
+  ++ledger.report.launches;
+  ledger.report.accesses += run->accesses;
+  ledger.report.shadow_bytes = std::max(ledger.report.shadow_bytes, run->memory.shadow_bytes());
   run->reporter.finish();
-  run->profiler.finish(run->reporter, session);
-  session.save();
+  run->profiler.finish(run->reporter, ledger);
+  ledger.save();
   if (has_ended) return run->scheduler.fault();
-  session.give_up();
+  ledger.give_up();
   return "the launch of " + launch.kernel + " ended in a deadlock";
 }
 
@@ -53,7 +53,7 @@ bool may_copy(const char* deed, const void* memory, std::size_t bytes) {
 Device checker_device(Device cpu) {
   const std::lock_guard lock(big_lock());
   cpu.name = "the checker";
-  cpu.compute_units = static_cast<int>(Session::current().options.resident);
+  cpu.compute_units = static_cast<int>(Ledger::current().options.resident);
   return cpu;
 }
 

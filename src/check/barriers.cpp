@@ -20,7 +20,7 @@ void demand_blocks(const Launch& launch) {
 }  // namespace
 
 bool Scheduler::skips(Site site) {
-  const CheckOptions& options = session_.options;
+  const CheckOptions& options = ledger_.options;
   if (!options.list_waits && options.skip_wait.empty()) return false;
   const auto [entry, is_new] = skipped_.try_emplace(site);
   if (!is_new) return entry->second;
@@ -32,7 +32,7 @@ bool Scheduler::skips(Site site) {
   const auto caller = call != frames.end() && call->header.starts_with("kernel/") ? call + 1 : call;
   if (caller == frames.end() || caller->header.starts_with("kernel/")) return false;
   const std::string line = line_text(caller->file, caller->line);
-  std::vector<std::string>& waits = session_.report.waits;
+  std::vector<std::string>& waits = ledger_.report.waits;
   if (options.list_waits && std::ranges::find(waits, line) == waits.end()) waits.push_back(line);
   return entry->second = line == options.skip_wait;
 }
@@ -71,7 +71,7 @@ void Scheduler::rest(Thread& t, State state) {
   if (state >= State::ended) leave_cluster(t);
   --block.running;
   if (Warp& warp = *t.warp; --warp.running == 0) {
-    if (session_.options.profile) profiler_.flush(block, t.number / warp_size);
+    if (ledger_.options.profile) profiler_.flush(block, t.number / warp_size);
     if (warp.waiting != 0) open_warp(block, t.number / warp_size);
   }
   if (block.running > 0) return;

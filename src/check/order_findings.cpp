@@ -166,7 +166,7 @@ void Reporter::out_of_steps(Thread& t, Site site, std::vector<std::string> notes
   report(t, Problem::deadlock, {0, 0, Action::read, site}, 0, [&] {
     notes.emplace_back("if this loop does end, raise the budget with --steps or TEGEL_CHECK_STEPS");
     return about({}, "deadlock",
-                 text("the block has spent its budget of ", session_.options.steps, " steps, and thread ", t.number,
+                 text("the block has spent its budget of ", ledger_.options.steps, " steps, and thread ", t.number,
                       " is still running"),
                  std::move(notes));
   });

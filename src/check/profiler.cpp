@@ -127,7 +127,7 @@ void Profiler::price(const Block& block, const Access& first, const Offsets& add
   sum.ideal += request.ideal;
 }
 
-void Profiler::finish(const Reporter& reporter, Session& session) const {
+void Profiler::finish(const Reporter& reporter, Ledger& ledger) const {
   for (auto [key, line] : sums_) {
     const auto [site, action, n, is_shared] = key;
     line.file = reporter.line_of(site).file;
@@ -135,7 +135,7 @@ void Profiler::finish(const Reporter& reporter, Session& session) const {
     line.tensor = n != 0 ? reporter.name_of(n, site) : "(a pointer)";
     line.is_shared = is_shared;
     line.operation = is_atomic(action) ? "atomic" : (writes(action) ? "store" : "load");
-    session.add(line);
+    ledger.add(line);
   }
 }
 

@@ -18,7 +18,7 @@ class Profiler {
   /// For a warp whose lanes all wait or have ended.
   void flush(Block& block, int warp);
 
-  void finish(const Reporter& reporter, Session& session) const;
+  void finish(const Reporter& reporter, Ledger& ledger) const;
 
  private:
   void price(const Block& block, const Access& first, const std::array<Index, 32>& addresses);

@@ -106,8 +106,8 @@ void report_in_host(const char* kind, const std::string& message) {
   finding.count = 1;
   tegel_finding(to_string(finding).c_str());
   const std::string key = kind + lines_of(finding);
-  Session::current().add(key, std::move(finding));
-  Session::current().save();
+  Ledger::current().add(key, std::move(finding));
+  Ledger::current().save();
 }
 
 const Frame& Reporter::line_of(Site site) const {
@@ -230,7 +230,7 @@ void Reporter::finish() {
     if (kernel != nullptr && (kernel->file != shown.file || (kernel->line != shown.line && !launch_.is_block_level))) {
       finding.notes.push_back("the kernel is at " + line_text(kernel->file, kernel->line));
     }
-    session_.add(found->first, std::move(finding));
+    ledger_.add(found->first, std::move(finding));
   }
 }
 

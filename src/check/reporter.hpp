@@ -5,8 +5,8 @@
 #include <map>
 #include <tuple>
 
+#include "ledger.hpp"
 #include "memory.hpp"
-#include "session.hpp"
 
 namespace tegel::check {
 
@@ -21,8 +21,8 @@ struct Spot {
 /// Turns what a launch's checks see into findings. Only the first occurrence at a site is put into words.
 class Reporter {
  public:
-  Reporter(const Launch& launch, Session& session, const Memory& memory)
-      : launch_(launch), session_(session), memory_(memory), launched_(site_here()) {}
+  Reporter(const Launch& launch, Ledger& ledger, const Memory& memory)
+      : launch_(launch), ledger_(ledger), memory_(memory), launched_(site_here()) {}
 
   // In bounds_findings.cpp.
   void outside_tensor(Thread& t, Site site, std::uintptr_t data, const Index* coordinate, const Index* shape, int rank);
@@ -46,7 +46,7 @@ class Reporter {
   void rereading(Thread& t, const Access& access, std::vector<std::string> notes);
   void out_of_steps(Thread& t, Site site, std::vector<std::string> notes);
 
-  /// Hands the findings to the session.
+  /// Hands the findings to the ledger.
   void finish();
 
   /// The user's line: in the kernel, or else the one that launched it.
@@ -85,7 +85,7 @@ class Reporter {
   static Finding about(const Spot& spot, const char* kind, std::string message, std::vector<std::string> notes);
 
   const Launch& launch_;
-  Session& session_;
+  Ledger& ledger_;
   const Memory& memory_;
   Site launched_;
   bool has_stopped_thread_ = false;

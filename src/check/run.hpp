@@ -10,13 +10,13 @@ class Run final : Scheduler::Client {
   /// The one in progress on this host thread, if any.
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Run* current = nullptr;
 
-  Run(const Launch& described, Session& session)
+  Run(const Launch& described, Ledger& ledger)
       : launch(described),
         memory(described),
-        reporter(described, session, memory),
+        reporter(described, ledger, memory),
         profiler(described, memory),
-        scheduler(described, session, memory, reporter, profiler, *this),
-        profiles_(session.options.profile) {}
+        scheduler(described, ledger, memory, reporter, profiler, *this),
+        profiles_(ledger.options.profile) {}
 
   /// A plain access that is about to happen.
   void access(Thread& t, const Access& access);

@@ -35,10 +35,10 @@ bool is_in_sample(Index number, Index total, Index sample) {
 
 }  // namespace
 
-Scheduler::Scheduler(const Launch& launch, Session& session, Memory& memory, Reporter& reporter, Profiler& profiler,
+Scheduler::Scheduler(const Launch& launch, Ledger& ledger, Memory& memory, Reporter& reporter, Profiler& profiler,
                      Client& client)
     : launch_(launch),
-      session_(session),
+      ledger_(ledger),
       memory_(memory),
       reporter_(reporter),
       profiler_(profiler),
@@ -138,7 +138,7 @@ void Scheduler::stop(Thread& t) {
 }
 
 void Scheduler::admit() {
-  if (started_ == total_ || resident_ == session_.options.resident) return;
+  if (started_ == total_ || resident_ == ledger_.options.resident) return;
   const auto free = std::ranges::find(clusters_, 0, &Cluster::resident);
   Cluster& cluster = free != clusters_.end() ? *free : clusters_.emplace_back();
   if (resident_++ == 0) oldest_ = started_;
@@ -152,7 +152,7 @@ void Scheduler::admit() {
   for (int rank = 0; rank < cluster.resident; ++rank) {
     cluster.blocks[rank].cluster = &cluster;
     start(cluster.blocks[rank], grid_.block_number(cluster.number, rank),
-          is_in_sample(cluster.number, total_, session_.options.sample));
+          is_in_sample(cluster.number, total_, ledger_.options.sample));
   }
   show_progress(false);
 }
@@ -171,8 +171,8 @@ void Scheduler::start(Block& block, Index number, bool is_checked) {
   block.warps.resize(ceil_div(block.threads.size(), warp_size));
   for (Warp& warp : block.warps) warp.synced = 0;
   memory_.prepare(block);
-  ++session_.report.blocks;
-  session_.report.checked_blocks += block.is_checked ? 1 : 0;
+  ++ledger_.report.blocks;
+  ledger_.report.checked_blocks += block.is_checked ? 1 : 0;
 
   const auto exists = [&](int axis, int local) {
     return launch_.exact[0] == 0 || block.index[axis] * size[axis] + local < launch_.exact[axis];
@@ -202,8 +202,8 @@ void Scheduler::start(Block& block, Index number, bool is_checked) {
 
 /// The oldest block gets most of the time, so that it spends its budget first. A profile needs whole warps in memory.
 int Scheduler::slice_for(const Thread& t) const {
-  const int steps = t.block->cluster->number == oldest_ || session_.options.profile ? 32 * slice_steps : slice_steps;
-  return static_cast<int>(std::min<Index>(steps, session_.options.steps));
+  const int steps = t.block->cluster->number == oldest_ || ledger_.options.profile ? 32 * slice_steps : slice_steps;
+  return static_cast<int>(std::min<Index>(steps, ledger_.options.steps));
 }
 
 void Scheduler::note_read(std::uintptr_t address) {
@@ -223,9 +223,9 @@ void Scheduler::note_poll(Thread& t, const Access& access) {
 }
 
 void Scheduler::preempt(Thread& t, Site site) {
-  if (t.block->steps > session_.options.steps) give_up(t, site);
+  if (t.block->steps > ledger_.options.steps) give_up(t, site);
   if (t.polls == 0) rereads_ = 0;
-  if (t.polls > 0 || (!t.wrote && !session_.options.profile)) admit();
+  if (t.polls > 0 || (!t.wrote && !ledger_.options.profile)) admit();
   t.slice = slice_for(t);
   t.polls = 0;
   t.wrote = false;
@@ -248,7 +248,7 @@ std::vector<std::string> Scheduler::standstill_notes() {
   for (const auto& [line, count] : waiting) {
     notes.push_back(text(counted(count, "thread"), count == 1 ? " waits" : " wait", " at ", line));
   }
-  if (started_ < total_ && resident_ == session_.options.resident) {
+  if (started_ < total_ && resident_ == ledger_.options.resident) {
     notes.push_back(text(total_ - started_, " of ", total_, grid_.cluster_size() > 1 ? " clusters" : " blocks",
                          " cannot start, since ", resident_,
                          " are resident (see --resident); a block may wait only for an earlier one"));

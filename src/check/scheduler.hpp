@@ -19,7 +19,7 @@ class Scheduler {
     ~Client() = default;
   };
 
-  Scheduler(const Launch& launch, Session& session, Memory& memory, Reporter& reporter, Profiler& profiler,
+  Scheduler(const Launch& launch, Ledger& ledger, Memory& memory, Reporter& reporter, Profiler& profiler,
             Client& client);
 
   /// Returns false after a deadlock.
@@ -104,7 +104,7 @@ class Scheduler {
   }
 
   const Launch& launch_;
-  Session& session_;
+  Ledger& ledger_;
   Memory& memory_;
   Reporter& reporter_;
   Profiler& profiler_;

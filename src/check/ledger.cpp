@@ -1,4 +1,4 @@
-#include "session.hpp"
+#include "ledger.hpp"
 
 #include <unistd.h>
 
@@ -18,7 +18,7 @@
 namespace tegel::check {
 namespace {
 
-thread_local Session* collecting = nullptr;
+thread_local Ledger* collecting = nullptr;
 
 std::string setting(const char* name) {
   const char* const value = std::getenv(name);
@@ -68,18 +68,18 @@ std::recursive_mutex& big_lock() {
   return *lock;
 }
 
-Session& Session::program() {
-  static Session* const session = [] {
-    auto* const made = new Session(options_from_environment(), true);
+Ledger& Ledger::program() {
+  static Ledger* const ledger = [] {
+    auto* const made = new Ledger(options_from_environment(), true);
     std::atexit(finish);
     return made;
   }();
-  return *session;
+  return *ledger;
 }
 
-Session& Session::current() { return collecting != nullptr ? *collecting : program(); }
+Ledger& Ledger::current() { return collecting != nullptr ? *collecting : program(); }
 
-void Session::finish() {
+void Ledger::finish() {
   const CheckReport& report = program().report;
   write_report(report);
   // `tegel check` sums up by itself, and needs the program's own status.
@@ -90,7 +90,7 @@ void Session::finish() {
   _exit(1);
 }
 
-void Session::add(const std::string& key, Finding finding) {
+void Ledger::add(const std::string& key, Finding finding) {
   const auto [entry, is_new] = findings_.try_emplace(key, report.findings.size());
   if (!is_new) {
     report.findings[entry->second].count += finding.count;
@@ -104,7 +104,7 @@ void Session::add(const std::string& key, Finding finding) {
   report.findings.push_back(std::move(finding));
 }
 
-void Session::add(const LineProfile& line) {
+void Ledger::add(const LineProfile& line) {
   const std::string key = line_text(line.file, line.line) + line.operation + (line.is_shared ? '+' : '-') + line.tensor;
   const auto [entry, is_new] = lines_.try_emplace(key, report.profile.size());
   if (is_new) return report.profile.push_back(line);
@@ -115,13 +115,13 @@ void Session::add(const LineProfile& line) {
   if (line.worst.cost - line.worst.ideal > sum.worst.cost - sum.worst.ideal) sum.worst = line.worst;
 }
 
-void Session::save() {
+void Ledger::save() {
   const std::size_t entries = report.findings.size() + report.profile.size() + report.waits.size() + 1;
   if (prints_ && entries != saved_) write_report(report);
   saved_ = entries;
 }
 
-void Session::give_up() const {
+void Ledger::give_up() const {
   if (!prints_) return;
   finish();
   // That returns only under `tegel check`, to which this is no failure of the program's own.
@@ -132,17 +132,17 @@ void Session::give_up() const {
 }  // namespace tegel::check
 
 tegel::CheckReport tegel::hooks::checker::collect(const CheckOptions& options, void (*f)(void*), void* context) {
-  check::Session session(check::validated(options));
+  check::Ledger ledger(check::validated(options));
   struct Restore {
-    check::Session* outer;
+    check::Ledger* outer;
     ~Restore() { check::collecting = outer; }
   } const restore{check::collecting};
-  check::collecting = &session;
+  check::collecting = &ledger;
   try {
     f(context);
   } catch (const KernelError&) {
     // A refusal in a kernel is both a finding and an exception.
-    if (session.report.errors() == 0) throw;
+    if (ledger.report.errors() == 0) throw;
   }
-  return std::move(session.report);
+  return std::move(ledger.report);
 }

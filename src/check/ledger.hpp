@@ -14,12 +14,12 @@ namespace tegel::check {
 std::recursive_mutex& big_lock();
 
 /// The findings of a whole program, or of one call of `collect`.
-class Session {
+class Ledger {
  public:
   /// The calling thread's innermost `collect`, or else the program's, which takes its options from the environment.
-  static Session& current();
+  static Ledger& current();
 
-  explicit Session(CheckOptions chosen, bool prints = false) : options(std::move(chosen)), prints_(prints) {}
+  explicit Ledger(CheckOptions chosen, bool prints = false) : options(std::move(chosen)), prints_(prints) {}
 
   /// Folds it into an earlier one with the same key, if there is one.
   void add(const std::string& key, Finding finding);
@@ -35,7 +35,7 @@ class Session {
   CheckReport report;
 
  private:
-  static Session& program();
+  static Ledger& program();
   static void finish();
 
   bool prints_;
