@@ -81,7 +81,6 @@ __global__ void __launch_bounds__(MaxThreads, (blocks_that_fit<MaxThreads, MinBl
 #endif
   const Place place = place_in<Call::threads>(part.first_y, part.first_z, part.blocks, part.fault);
   if constexpr (Call::may_be_exact) {
-    // Without a branch, which would cost the shortest kernels 3%.
     if ((place.global.x >= part.end_x) | ((blockIdx.y == part.short_y) & (threadIdx.y >= part.threads_y))) return;
   }
   run_on_gpu(call, place, typename Call::Indices{});
