@@ -48,7 +48,7 @@ template <class Rule, class T, class Out>
 TEGEL_LAUNCHES void run_direct_lines(Queue& q, Lines<Rule, T, Out> work) {
   Batches<2> outer = work.starts;
   const std::pair<Index, Coord<2>> inner = outer.take_innermost();
-  const bool across = work.strides != Coord{1, 1} || work.length < 16;
+  const bool across = work.strides != Coord{1, 1} || work.length <= 15;
   const Index wanted = 4 * Index{q.device().compute_units};
   Index group = across ? DirectLines::widest : tegel::clamp(16384 / work.length, 1, DirectLines::widest);
   while (group > 64 && outer.count() * ceil_div(inner.first, group) < wanted) group /= 2;

@@ -139,7 +139,7 @@ class Composer {
     Index at[N] = {};
     for (int i = 0; i < count_; ++i) {
       const Index repeat = period(runs_[i].step);
-      at[i] = last[i] = (runs_[i].length < repeat ? runs_[i].length : repeat) - 1;
+      at[i] = last[i] = (repeat > runs_[i].length ? runs_[i].length : repeat) - 1;
     }
     while (++trials_ <= max_trials) {
       Index index = 0;
@@ -150,7 +150,7 @@ class Composer {
       }
       if (outer_.offset(index) != offset) {
         if (one.leaf_extent == other.leaf_extent && one.leaf_stride == other.leaf_stride &&
-            one.length < one.leaf_extent) {
+            one.leaf_extent > one.length) {
           return verdict_.refuse(Clash::uneven, 0, first, crossed);
         }
         return verdict_.refuse(Clash::carry, 0, first, second, crossed);
