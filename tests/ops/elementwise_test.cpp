@@ -81,6 +81,9 @@ TEST(Fill, MoreThanTwoToThe31Halves) {
   constexpr Index count = 3'270'680'000;
   Queue q;
   if (detail::arch::cpu_runs_real_threads) GTEST_SKIP() << "too slow with real threads";
+#ifndef __OPTIMIZE__
+  if (q.device().kind == DeviceKind::cpu) GTEST_SKIP() << "takes minutes without optimisation";
+#endif
   if (q.device().memory_bytes < 5 * count) GTEST_SKIP() << "needs a device with 16 GB";
   auto halves = q.allocate<f16>(count);
   auto others = q.upload(std::vector<unsigned>{0});
