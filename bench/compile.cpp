@@ -30,8 +30,10 @@ namespace {
 
 Result compile_pool() {
   const std::string root = TEGEL_BENCH_ROOT;
+  // NOLINTBEGIN(readability-redundant-string-init): either may be empty
   const std::string cute = TEGEL_BENCH_CUTE;
   const std::string cuda = TEGEL_BENCH_CUDA_INCLUDE;
+  // NOLINTEND(readability-redundant-string-init)
   const std::string program = TEGEL_BENCH_BUILD "/pool";
   if (!std::filesystem::exists(cute + "/cute/tensor.hpp") || cuda.empty())
     throw Unavailable("needs CuTe's and CUDA's headers");
