@@ -28,6 +28,7 @@ include(cmake/cuda.cmake)
 include(cmake/executable.cmake)
 include(cmake/library.cmake)
 include(cmake/checker.cmake)
+include(cmake/opencl.cmake OPTIONAL)
 
 if(TEGEL_BUILD_CLI)
   add_subdirectory(src/cli)

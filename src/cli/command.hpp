@@ -15,6 +15,9 @@ Action define_run(CLI::App& command);
 Action define_check(CLI::App& command);
 Action define_profile(CLI::App& command);
 Action define_layout(CLI::App& command);
+Action define_bundle(CLI::App& command);
+Action define_puzzle(CLI::App& command);
+Action define_devices(CLI::App& command);
 
 /// Declares FILE, -D, -I and --arch.
 void add_source_options(CLI::App& command, Source& source);

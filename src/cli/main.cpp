@@ -10,7 +10,8 @@ namespace tegel::cli {
 namespace {
 
 constexpr std::pair<const char*, Action (*)(CLI::App&)> commands[] = {
-    {"run", define_run}, {"check", define_check}, {"profile", define_profile}, {"layout", define_layout}};
+    {"run", define_run},       {"check", define_check},   {"profile", define_profile}, {"layout", define_layout},
+    {"bundle", define_bundle}, {"puzzle", define_puzzle}, {"devices", define_devices}};
 
 constexpr int wrong_call = 2;
 
