@@ -28,9 +28,14 @@
 #define TEGEL_CALLS_ANY
 #endif
 
+// With TEGEL_CUDA_ONLY no kernel is compiled for the CPU, and a program links nothing of Tegel's.
+#if defined(TEGEL_CUDA_ONLY) && (!defined(__CUDACC__) || defined(TEGEL_REAL_THREADS))
+#error "TEGEL_CUDA_ONLY leaves out the CPU back end; compile with nvcc, and without TEGEL_REAL_THREADS"
+#endif
+
 // With TEGEL_REAL_THREADS the CPU runs block-level kernels as a GPU does. That code differs from the plain build's,
 // so it gets names of its own and a linker cannot mix the two up. So do the checker's build, which implies it, and the
-// build with bounds checks.
+// builds with bounds checks or for CUDA only.
 #ifdef TEGEL_CHECKED
 #ifdef __CUDACC__
 #error "a checked build runs on the CPU; compile it with g++ or clang, and use TEGEL_BOUNDS_CHECKS under nvcc"
@@ -40,6 +45,10 @@
 #endif
 #undef TEGEL_BOUNDS_CHECKS
 #define TEGEL_NAMESPACE tegel::inline checked
+#elif defined(TEGEL_CUDA_ONLY) && defined(TEGEL_BOUNDS_CHECKS)
+#define TEGEL_NAMESPACE tegel::inline cuda_only_bounds_checked
+#elif defined(TEGEL_CUDA_ONLY)
+#define TEGEL_NAMESPACE tegel::inline cuda_only
 #elif defined(TEGEL_BOUNDS_CHECKS)
 #define TEGEL_NAMESPACE tegel::inline bounds_checked
 #elif defined(TEGEL_REAL_THREADS)

@@ -1,9 +1,11 @@
 #pragma once
 
-#include "tegel/arch/cpu/entry.hpp"
 #include "tegel/runtime/call.hpp"
 #include "tegel/runtime/grid.hpp"
 
+#ifndef TEGEL_CUDA_ONLY
+#include "tegel/arch/cpu/entry.hpp"
+#endif
 #ifdef __CUDACC__
 #include "tegel/runtime/cuda_launch.hpp"
 #endif
@@ -59,11 +61,11 @@ class Launcher {
     const arch::Geometry& grid = work_.grid;
     const bool empty = grid.blocks.x * grid.blocks.y * grid.blocks.z == 0 || threads_of(grid) == 0;
     dispatch<void>(
-        [&](hooks::CpuBackend& cpu) {
+        [&]([[maybe_unused]] hooks::CpuBackend& cpu) {
           if constexpr (Where != Target::cuda) {
 #ifdef TEGEL_CHECKED
             if (!empty) CheckedWork<Call>{grid, work_.call}.launch(cpu);
-#else
+#elif !defined(TEGEL_CUDA_ONLY)
             if (!empty) cpu.run(work_.plan(shared_bytes_));
 #endif
           }
@@ -102,7 +104,14 @@ class Launcher {
   }
 
   hooks::Backend& backend_;
+#ifdef TEGEL_CUDA_ONLY
+  struct {
+    arch::Geometry grid;
+    Call call;
+  } work_;
+#else
   arch::CpuWork<Call> work_;
+#endif
   Index shared_bytes_;
 };
 

@@ -11,6 +11,12 @@
 // From a device's name to its back end.
 namespace TEGEL_NAMESPACE::detail {
 
+#ifdef TEGEL_CUDA_ONLY
+inline constexpr bool has_cpu_backend = false;
+#else
+inline constexpr bool has_cpu_backend = true;
+#endif
+
 /// Refuses unless this program can reach GPU number `ordinal`.
 [[gnu::cold]] inline const hooks::CudaDoor& cuda_door_to(int ordinal) {
   if (hooks::cuda_door == nullptr) {
@@ -19,9 +25,14 @@ namespace TEGEL_NAMESPACE::detail {
   }
   std::string why_none;
   const int count = hooks::cuda_door->count_devices(why_none);
-  if (count == 0) refuse<DeviceError>("no such device: cuda (", why_none, "); there is only cpu");
-  if (ordinal >= count)
-    refuse<DeviceError>("no such device: cuda:", ordinal, "; there are cpu and cuda:0 to cuda:", count - 1);
+  if (count == 0) {
+    refuse<DeviceError>("no such device: cuda (", why_none, "); ",
+                        has_cpu_backend ? "there is only cpu" : "this program was built for CUDA only");
+  }
+  if (ordinal >= count) {
+    refuse<DeviceError>("no such device: cuda:", ordinal, "; there are ", has_cpu_backend ? "cpu and " : "",
+                        "cuda:0 to cuda:", count - 1);
+  }
   return *hooks::cuda_door;
 }
 
@@ -35,10 +46,15 @@ namespace TEGEL_NAMESPACE::detail {
   // The checker stands in for every device, so that a program need not change.
   if (name.empty() || name == "cpu" || name == "cuda" || name == "cuda:0") return hooks::checker::open();
 #endif
+#ifdef TEGEL_CUDA_ONLY
+  if (name.empty()) name = "cuda";
+  if (name == "cpu") refuse<DeviceError>("no such device: cpu; this program was built for CUDA only");
+#else
   if (std::string why_none; name.empty()) {
     name = hooks::cuda_door != nullptr && hooks::cuda_door->count_devices(why_none) > 0 ? "cuda" : "cpu";
   }
   if (name == "cpu") return hooks::open_cpu();
+#endif
   if (name == "cuda") name = "cuda:0";
   const std::string number = name.starts_with("cuda:") ? name.substr(5) : "";
   if (number.empty() || number.size() > 6 || number.find_first_not_of("0123456789") != std::string::npos) {
