@@ -24,6 +24,10 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
+include(GNUInstallDirs)
+set(TEGEL_INSTALL_LIBDIR "${CMAKE_INSTALL_LIBDIR}/tegel")
+set(TEGEL_INSTALL_DATADIR "${CMAKE_INSTALL_DATADIR}/tegel")
+
 include(cmake/cuda.cmake)
 include(cmake/executable.cmake)
 include(cmake/library.cmake)

@@ -1,18 +1,25 @@
 find_package(CLI11 REQUIRED)
 
-# Where the program finds the library that it builds users' code against.
+# What installation.cpp needs to find the library that users' code is built against.
+foreach(kind INCLUDEDIR LIBDIR DATADIR)
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_${kind} BASE_DIRECTORY "${CMAKE_INSTALL_FULL_BINDIR}"
+             OUTPUT_VARIABLE to_${kind})
+endforeach()
 list(JOIN TEGEL_LINK_FILES ")path\", R\"path(" link_files)
 list(JOIN TEGEL_CHECKED_LINK_FILES ")path\", R\"path(" checked_link_files)
 list(JOIN TEGEL_CHECKED_GCC_FLAGS " " gcc_flags)
 list(JOIN TEGEL_CHECKED_CLANG_FLAGS " " clang_flags)
 string(REPLACE "SHELL:" "" clang_flags "${clang_flags}")
-file(GENERATE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/generated/installation.hpp" CONTENT "#pragma once
+file(GENERATE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/generated/configured.hpp" CONTENT "#pragma once
 namespace tegel::cli::installation {
 inline constexpr const char* version = \"${PROJECT_VERSION}\";
 inline constexpr const char* compiler = R\"path(${CMAKE_CXX_COMPILER})path\";
-inline constexpr const char* include_dir = R\"path(${PROJECT_SOURCE_DIR}/include)path\";
-inline constexpr const char* link_files[] = {R\"path(${link_files})path\"};
-inline constexpr const char* checked_link_files[] = {R\"path(${checked_link_files})path\"};
+inline constexpr const char* source_dir = R\"path(${PROJECT_SOURCE_DIR})path\";
+inline constexpr const char* installed_include_dir = R\"path(${to_INCLUDEDIR})path\";
+inline constexpr const char* installed_library_dir = R\"path(${to_LIBDIR}/tegel)path\";
+inline constexpr const char* installed_data_dir = R\"path(${to_DATADIR}/tegel)path\";
+inline constexpr const char* built_link_files[] = {R\"path(${link_files})path\"};
+inline constexpr const char* built_checked_link_files[] = {R\"path(${checked_link_files})path\"};
 inline constexpr const char* checked_link_flags = \"${TEGEL_CHECKED_LINK_FLAGS}\";
 inline constexpr const char* checked_gcc_flags = \"${gcc_flags}\";
 inline constexpr const char* checked_clang_flags = \"${clang_flags}\";

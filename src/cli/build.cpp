@@ -37,7 +37,7 @@ class Job {
     }
 
     for (const std::string& folder : source.include_dirs) include_dirs_.push_back(as_operand(folder));
-    include_dirs_.emplace_back(installation::include_dir);
+    include_dirs_.emplace_back(installation::include_dir());
     flags_ = {recipe.debug ? "-O0" : "-O3", "-march=native", "-fno-trapping-math", "-Wdouble-promotion", "-Wno-psabi"};
     if (recipe.debug) flags_.emplace_back("-g");
     for (const std::string& folder : include_dirs_) flags_.push_back("-I" + folder);
@@ -50,11 +50,15 @@ class Job {
         flags_.push_back("-D" + define);
       }
     }
+    if (recipe.is_library) {
+      append(flags_, {"-fPIC", "-fvisibility=hidden"});
+      link_flags_ = {"-Wl,--exclude-libs,ALL", "-Wl,-z,defs"};
+    }
     append(flags_, recipe.flags);
 
     if (recipe.product == Product::device_code) return;
     libraries_ = recipe.libraries;
-    libraries_.insert(libraries_.end(), std::begin(installation::link_files), std::end(installation::link_files));
+    append(libraries_, installation::link_files());
     for (const std::string& library : libraries_) {
       if (!fs::exists(library)) throw Failure("the library '" + library + "' is missing; build Tegel again");
       if (!library.ends_with(".a") && !library.starts_with("/usr/lib") && !library.starts_with("/lib")) {
@@ -117,6 +121,7 @@ class Job {
       return capture(command, {"TMPDIR=" + work.string()});
     };
     Words link{"-x", "none", "-pthread", "-o", work / "program"};
+    if (recipe_.is_library) link.emplace_back("-shared");
     append(link, libraries_);
     append(link, link_flags_);
     append(link, recipe_.link_flags);
@@ -160,6 +165,7 @@ class Job {
       command.push_back("-gencode=arch=" + ptx + ",code=" + (program ? '[' + arch + ',' + ptx + ']' : arch));
     }
     if (recipe_.debug) command.emplace_back("-G");
+    if (recipe_.is_library) command.emplace_back("--shared");
     if (recipe_.product == Product::device_code) append(command, {"--cubin", "--resource-usage"});
     for (std::size_t i = 0; i < libraries_.size(); ++i) {
       const fs::path link = work / ("library" + std::to_string(i) + (libraries_[i].ends_with(".a") ? ".a" : ".so"));

@@ -33,6 +33,9 @@ struct Recipe {
   Words compile_flags{};
   Words link_flags{};
   bool prints_log = true;
+  /// A shared library instead of a program. It shows only the symbols that its source marks as visible, so that many
+  /// can be loaded side by side.
+  bool is_library = false;
 };
 
 /// A finished build. Its files stay as they are while it lives.

@@ -15,15 +15,6 @@
 namespace tegel::cli {
 namespace {
 
-Recipe checked_recipe() {
-  const bool is_clang = compiler_identity(host_compiler()).find("clang version") != std::string::npos;
-  Recipe recipe{.prints_log = false};
-  recipe.compile_flags = split_words(is_clang ? installation::checked_clang_flags : installation::checked_gcc_flags);
-  recipe.link_flags = split_words(installation::checked_link_flags);
-  recipe.libraries.assign(std::begin(installation::checked_link_files), std::end(installation::checked_link_files));
-  return recipe;
-}
-
 /// The finding for a compiler's line "FILE:LINE:COLUMN: warning: ...", if it is of a kind that the checker reports.
 std::optional<Finding> as_finding(std::string_view warning) {
   Finding finding;
@@ -48,6 +39,15 @@ std::optional<Finding> as_finding(std::string_view warning) {
 }
 
 }  // namespace
+
+Recipe checked_recipe() {
+  const bool is_clang = compiler_identity(host_compiler()).find("clang version") != std::string::npos;
+  Recipe recipe{.prints_log = false};
+  recipe.compile_flags = split_words(is_clang ? installation::checked_clang_flags : installation::checked_gcc_flags);
+  recipe.link_flags = split_words(installation::checked_link_flags);
+  recipe.libraries = installation::checked_link_files();
+  return recipe;
+}
 
 void add_check_options(CLI::App& command, CheckRequest& request) {
   command.footer(

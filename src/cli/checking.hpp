@@ -12,6 +12,9 @@ struct CheckRequest {
   std::string json;
 };
 
+/// How a source is built for the checker.
+Recipe checked_recipe();
+
 /// Declares the source's options, --json, --sample, --resident and --steps.
 void add_check_options(CLI::App& command, CheckRequest& request);
 

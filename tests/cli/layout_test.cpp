@@ -147,7 +147,7 @@ TEST_F(LayoutCommand, RefusesWrongCalls) {
 
 // The manual gives the command of each picture.
 TEST_F(LayoutCommand, DrewThePicturesInTheManual) {
-  const fs::path docs = fs::path(installation::include_dir).parent_path() / "docs";
+  const fs::path docs = fs::path(installation::source_dir) / "docs";
   const std::string page = read_file(docs / "layouts.md");
   int pictures = 0;
   for (const std::string_view line : split_lines(page)) {
