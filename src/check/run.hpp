@@ -8,7 +8,7 @@ namespace tegel::check {
 class Run final : Scheduler::Client {
  public:
   /// The one in progress on this host thread, if any.
-  [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Run* current = nullptr;
+  static inline constinit thread_local Run* current = nullptr;
 
   Run(const Launch& described, Ledger& ledger)
       : launch(described),

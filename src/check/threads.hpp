@@ -66,7 +66,7 @@ struct Strand {
 
 /// The strand whose accesses count. Null in host code, and while the checker itself is at work: the linker may have
 /// given it the program's own, instrumented copy of any standard template.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local Strand* watched = nullptr;
+inline constinit thread_local Strand* watched = nullptr;
 
 /// A store that raced with another. Only once it is done can one tell whether both stored the same.
 struct Collision {
