@@ -6,13 +6,19 @@ execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=libbacktrace.a 
 cmake_path(GET _tegel_backtrace PARENT_PATH _tegel_backtrace)
 find_library(TEGEL_BACKTRACE_LIBRARY NAMES libbacktrace.a backtrace HINTS "${_tegel_backtrace}")
 find_file(TEGEL_BACKTRACE_HEADER backtrace.h HINTS "${_tegel_backtrace}/include")
-find_path(TEGEL_JSON_INCLUDE nlohmann/json.hpp)
-if(NOT TEGEL_BACKTRACE_LIBRARY OR NOT TEGEL_BACKTRACE_HEADER OR NOT TEGEL_JSON_INCLUDE)
+set(missing "")
+if(NOT TEGEL_BACKTRACE_LIBRARY OR NOT TEGEL_BACKTRACE_HEADER)
+  list(APPEND missing "libbacktrace (on Debian and Ubuntu it comes with g++)")
+endif()
+if(NOT TEGEL_JSON_INCLUDE)
+  list(APPEND missing "nlohmann/json (nlohmann-json3-dev)")
+endif()
+if(missing)
+  list(JOIN missing " and " missing)
   if(TEGEL_BUILD_CLI)
-    message(FATAL_ERROR "The tegel program needs libbacktrace, which comes with g++, and nlohmann/json. Install them, "
-                        "or turn TEGEL_BUILD_CLI off.")
+    message(FATAL_ERROR "The tegel program needs ${missing}. Install that, or turn TEGEL_BUILD_CLI off.")
   endif()
-  message(STATUS "Tegel: no libbacktrace or no nlohmann/json, and so no tegel::checked")
+  message(STATUS "Tegel: there is no tegel::checked, which needs ${missing}")
   return()
 endif()
 
@@ -25,9 +31,19 @@ target_include_directories(tegel_check SYSTEM PRIVATE "${TEGEL_JSON_INCLUDE}")
 target_compile_definitions(tegel_check PRIVATE "TEGEL_BACKTRACE_HEADER=\"${TEGEL_BACKTRACE_HEADER}\""
                                                "$<TARGET_PROPERTY:tegel,COMPILE_DEFINITIONS>")
 target_compile_options(tegel_check PRIVATE -O2 -fno-semantic-interposition)
-target_link_libraries(tegel_check PUBLIC tegel PRIVATE "${TEGEL_BACKTRACE_LIBRARY}" ${CMAKE_DL_LIBS}
-                                                       $<TARGET_NAME_IF_EXISTS:Boost::context>)
+target_link_libraries(tegel_check PUBLIC tegel PRIVATE ${CMAKE_DL_LIBS}
+                                                       "$<BUILD_INTERFACE:$<TARGET_NAME_IF_EXISTS:Boost::context>>")
+tegel_link_file(tegel_check "${TEGEL_BACKTRACE_LIBRARY}")
+if(NOT TEGEL_INSTALL)
+  set_target_properties(tegel_check PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 tegel_warnings(tegel_check)
+
+# Every hook reads thread-local state. Descriptors make that nearly as cheap as the initial-exec model, with which a
+# process could load only a dozen checked libraries.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(tegel_check PRIVATE -mtls-dialect=gnu2)
+endif()
 
 # The compiler reports each access and each misaligned pointer, to the checker and not to a sanitizer's library. More
 # optimisation than this would merge stores and delete spin loops, and a built-in memcpy would go unseen.
@@ -44,10 +60,10 @@ set(TEGEL_CHECKED_LINK_FILES "$<TARGET_FILE:tegel_check>" "${TEGEL_BACKTRACE_LIB
 
 add_library(tegel_checked INTERFACE)
 add_library(tegel::checked ALIAS tegel_checked)
-if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
-  target_compile_options(tegel_checked INTERFACE ${TEGEL_CHECKED_CLANG_FLAGS})
-else()
-  target_compile_options(tegel_checked INTERFACE ${TEGEL_CHECKED_GCC_FLAGS})
-endif()
+set_target_properties(tegel_checked PROPERTIES EXPORT_NAME checked)
+# An installed Tegel may be used with another compiler than the one that built it.
+target_compile_options(tegel_checked INTERFACE
+                       "$<$<CXX_COMPILER_ID:GNU>:${TEGEL_CHECKED_GCC_FLAGS}>"
+                       "$<$<NOT:$<CXX_COMPILER_ID:GNU>>:${TEGEL_CHECKED_CLANG_FLAGS}>")
 target_link_options(tegel_checked INTERFACE ${TEGEL_CHECKED_LINK_FLAGS})
 target_link_libraries(tegel_checked INTERFACE tegel_check)

@@ -1,3 +1,7 @@
+include_guard(GLOBAL)
+
+option(TEGEL_NATIVE "Compile kernels for this CPU; turn off for programs that run elsewhere" ON)
+
 # Passes the flags to the host compiler, whether it is called directly or by nvcc.
 function(tegel_host_options target)
   foreach(flag IN LISTS ARGN)

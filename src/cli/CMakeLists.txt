@@ -1,4 +1,6 @@
-find_package(CLI11 REQUIRED)
+if(NOT TEGEL_CLI11_INCLUDE)
+  message(FATAL_ERROR "The tegel program needs CLI11 (libcli11-dev). Install that, or turn TEGEL_BUILD_CLI off.")
+endif()
 
 # What installation.cpp needs to find the library that users' code is built against.
 foreach(kind INCLUDEDIR LIBDIR DATADIR)
@@ -30,14 +32,15 @@ inline constexpr const char* checked_clang_flags = \"${clang_flags}\";
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(tegel_cli_support STATIC ${sources})
-target_include_directories(tegel_cli_support SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/generated")
+target_include_directories(tegel_cli_support SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/generated"
+                                                           "${TEGEL_CLI11_INCLUDE}")
 target_include_directories(tegel_cli_support PUBLIC "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(tegel_cli_support PRIVATE "${PROJECT_SOURCE_DIR}/src")
-target_link_libraries(tegel_cli_support PUBLIC tegel_check PRIVATE CLI11::CLI11 ${CMAKE_DL_LIBS})
+target_link_libraries(tegel_cli_support PUBLIC tegel_check PRIVATE ${CMAKE_DL_LIBS})
 tegel_warnings(tegel_cli_support)
 
 add_executable(tegel_cli main.cpp)
 set_target_properties(tegel_cli PROPERTIES OUTPUT_NAME tegel)
-target_link_libraries(tegel_cli PRIVATE tegel_cli_support CLI11::CLI11)
+target_link_libraries(tegel_cli PRIVATE tegel_cli_support)
 add_dependencies(tegel_cli tegel)
 tegel_warnings(tegel_cli)
