@@ -98,4 +98,16 @@ void CacheEntry::store(const fs::path& from, const Words& products, const Paths&
   remove_unused(folder_.parent_path());
 }
 
+fs::path lasting_copy(const fs::path& product) {
+  const std::string content = file_digest(product);
+  fs::path copy = product.parent_path() / (content + ".so");
+  if (file_digest(copy) != content) replace_with_copy(product, copy);
+  const auto now = fs::file_time_type::clock::now();
+  fs::last_write_time(copy, now);
+  for (const fs::directory_entry& file : fs::directory_iterator(product.parent_path())) {
+    if (file.path().extension() == ".so" && file.last_write_time() < now - std::chrono::days(1)) fs::remove(file);
+  }
+  return copy;
+}
+
 }  // namespace tegel::cli

@@ -33,4 +33,8 @@ class CacheEntry {
   std::timespec opened_{};
 };
 
+/// A copy of an entry's product, beside it, whose name says what it holds. So a later build neither changes it nor is
+/// mistaken for it, as `dlopen` would by the name. The entry must be locked. Copies last a day past their last use.
+fs::path lasting_copy(const fs::path& product);
+
 }  // namespace tegel::cli

@@ -15,6 +15,7 @@ Action define_run(CLI::App& command);
 Action define_check(CLI::App& command);
 Action define_profile(CLI::App& command);
 Action define_layout(CLI::App& command);
+Action define_library(CLI::App& command);
 Action define_bundle(CLI::App& command);
 Action define_puzzle(CLI::App& command);
 Action define_devices(CLI::App& command);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::pair<const char*, Action (*)(CLI::App&)> commands[] = {
     {"run", define_run},       {"check", define_check},   {"profile", define_profile}, {"layout", define_layout},
-    {"bundle", define_bundle}, {"puzzle", define_puzzle}, {"devices", define_devices}};
+    {"bundle", define_bundle}, {"puzzle", define_puzzle}, {"devices", define_devices}, {"library", define_library}};
 
 constexpr int wrong_call = 2;
 

@@ -1,0 +1,21 @@
+from typing import Protocol, TypeAlias
+
+# A number or None as it is, a list of integers as an empty list, and a tensor as its dtype's name, that type in C++,
+# its rank, its layout's name and whether it is read-only.
+Described: TypeAlias = bool | int | float | list[int] | tuple[str, str, int, str, bool] | None
+
+class Owner(Protocol):
+    def _build(self, arguments: list[Described], on_gpu: bool, check: bool, /) -> int: ...
+    def _conclude(self, status: int, culprit: int, message: str, /) -> None: ...
+
+class Dispatcher:
+    # `constants` has a bit for each argument whose value, and not just its kind, selects the entry.
+    def __init__(self, constants: int, /) -> None: ...
+    def call(
+        self, owner: Owner, values: list[object], stream: int, check: bool, wait: bool, /
+    ) -> bool | int | float | None: ...
+
+version: str
+
+# The members of each Function in tegel/runtime/exported.hpp.
+def open_library(path: bytes, /) -> list[tuple[str, str, int, int, int]]: ...

@@ -1,0 +1,118 @@
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from . import _core
+from ._arrays import FAMILIES, learn
+from ._build import Export, Source
+from ._errors import BY_STATUS, ArgumentTypeError, BuildError, CheckError, Error
+from ._parameters import REQUIRED, parse
+
+if TYPE_CHECKING:
+    from ._core import Described
+
+
+class Function:
+    """An exported function. It is called with its arguments after the queue, by position or by name."""
+
+    def __init__(self, source: Source, export: Export, check: bool) -> None:
+        self.name = export.name
+        self.parameters = parse(export)
+        self._source = source
+        self._export = export
+        self._check = check
+        self._positions = {parameter.name: position for position, parameter in enumerate(self.parameters)}
+        self._defaults = tuple(parameter.default for parameter in self.parameters)
+        self._dispatcher = _core.Dispatcher(
+            sum(p.is_constant << position for position, p in enumerate(self.parameters))
+        )
+        # By whether on a GPU, whether checked, and the instance's macros.
+        self._entries: dict[tuple[bool, bool, tuple[str, ...]], int] = {(False, check, ()): export.entry}
+
+    def __repr__(self) -> str:
+        return f"<tegel.Function {self._signature()}>"
+
+    def __call__(self, /, *args: object, check: bool | None = None, wait: bool = False, **kwargs: object) -> Any:
+        """`check` runs it under the checker. `wait` waits for the GPU, and raises its kernels' faults."""
+        values = self._bind(args, kwargs) if kwargs or len(args) != len(self._defaults) else list(args)
+        arrays = []
+        stream, precedence, position = 0, -1, 0
+        try:
+            for position, value in enumerate(values):
+                try:
+                    family = FAMILIES[type(value)]
+                except KeyError:
+                    family = learn(value)
+                if family is None:
+                    continue
+                arrays.append((position, family.export))
+                if family.stream is not None and (own := family.stream(value)) is not None:
+                    # An array whose library works on another stream could be read or freed there too early.
+                    wait = wait or own < 0 or (precedence >= 0 and own != stream)
+                    if family.precedence > precedence:
+                        stream, precedence = max(own, 0), family.precedence
+            for position, export in arrays:
+                values[position] = export(values[position], stream)
+        except Error as error:
+            raise type(error)(self._about(position, error)) from None
+        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            raise ArgumentTypeError(self._about(position, error)) from error
+        return self._dispatcher.call(self, values, stream, self._check if check is None else bool(check), bool(wait))
+
+    def _signature(self) -> str:
+        return f"{self.name}({', '.join(map(str, self.parameters))})"
+
+    def _about(self, position: int, message: object) -> str:
+        return f"{self.name}: argument '{self.parameters[position].name}': {message}"
+
+    def _bind(self, args: tuple[object, ...], kwargs: dict[str, object]) -> list[object]:
+        if len(args) > len(self._defaults):
+            raise ArgumentTypeError(f"{self._signature()} was given {len(args)} arguments")
+        values = [*args, *self._defaults[len(args) :]]
+        for name, value in kwargs.items():
+            position = self._positions.get(name, -1)
+            if position < len(args):
+                problem = "has no argument" if position < 0 else "was given two values for"
+                raise ArgumentTypeError(f"{self._signature()} {problem} '{name}'")
+            values[position] = value
+        for position in range(len(args), len(values)):
+            if values[position] is REQUIRED:
+                raise ArgumentTypeError(f"{self._signature()} lacks the argument '{self.parameters[position].name}'")
+        return values
+
+    def _instance(self, arguments: list[Described]) -> tuple[str, ...]:
+        """The macros that make tegel/export.hpp instantiate a template."""
+        spelled = ""
+        for position, (parameter, given) in enumerate(zip(self.parameters, arguments, strict=True)):
+            try:
+                spelled += "," + parameter.spell(position, given)
+            except Error as error:
+                raise type(error)(self._about(position, error)) from None
+        return f'TEGEL_INSTANCE="{self.name}"', f"TEGEL_INSTANCE_ARGUMENTS={spelled}"
+
+    def _build(self, arguments: list[Described], on_gpu: bool, check: bool, /) -> int:
+        """The dispatcher asks once for each kind of call."""
+        defines = self._instance(arguments) if self._export.arity < 0 else ()
+        key = (on_gpu, check, defines)
+        if key not in self._entries:
+            try:
+                export = self._source.build(*key).get(self.name)
+            except BuildError as error:
+                given = "".join(f"\n  {p.explain(a)}" for p, a in zip(self.parameters, arguments, strict=True))
+                raise BuildError(f"{self.name} cannot be built for these arguments:{given}\n{error}") from None
+            if export is None or export._replace(entry=0) != self._export._replace(entry=0):
+                raise BuildError(f"the export of {self.name} in '{self._source.path}' has changed; load the file again")
+            self._entries[key] = export.entry
+        return self._entries[key]
+
+    def _conclude(self, status: int, culprit: int, message: str, /) -> None:
+        """The dispatcher reports a failure, or with status 0 the checker's warnings."""
+        message = message.rstrip()
+        if status == 0:
+            warnings.warn(message, stacklevel=3)
+            return
+        kind = BY_STATUS[status - 1]
+        if culprit >= 0:
+            raise kind(self._about(culprit, message))
+        raise kind(message if kind is CheckError or message.startswith(self.name + ":") else f"{self.name}: {message}")

@@ -1,0 +1,210 @@
+"""The ready operations of docs/ops.md. Each takes its inputs and then `out`, which it fills and returns.
+
+Each is built on its first call with a new dtype, rank, layout or device.
+"""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar
+
+from ._errors import ArgumentError, ArgumentTypeError
+from ._module import Module, load
+
+__all__ = [
+    "conv1d",
+    "conv2d",
+    "copy",
+    "fill",
+    "layer_norm",
+    "leaky_relu",
+    "log_softmax",
+    "matmul",
+    "permute",
+    "pool1d",
+    "pool2d",
+    "rms_norm",
+    "softmax",
+    "transpose",
+]
+
+
+class Array(Protocol):
+    def __dlpack_device__(self) -> Any: ...
+
+
+Out = TypeVar("Out", bound=Array)
+# One number for both, or before and after; or for the rows and the columns.
+Pair: TypeAlias = int | Sequence[int]
+# One number, or a Pair for the rows and one for the columns.
+Sides: TypeAlias = int | Sequence[Pair]
+PoolKind: TypeAlias = Literal["average", "sum", "max"]
+_POOL_KINDS = ("average", "sum", "max")  # as in tegel::ops::PoolKind
+
+
+@functools.cache
+def _bound() -> Module:
+    return load(Path(__file__).with_name("ops.cpp"))
+
+
+def _pair(op: str, name: str, value: Any) -> list[Any]:
+    if not isinstance(value, Sequence):
+        return [value, value]
+    if len(value) != 2:
+        raise ArgumentError(f"{op}: argument '{name}': it is {value}, but must be one number or two")
+    return list(value)
+
+
+def _sides(op: str, padding: Sides) -> list[int]:
+    return [side for axis in _pair(op, "padding", padding) for side in _pair(op, "padding", axis)]
+
+
+def _pool_kind(op: str, kind: str) -> int:
+    if kind not in _POOL_KINDS:
+        raise ArgumentError(f"{op}: argument 'kind': it is {kind!r}, but must be one of {', '.join(_POOL_KINDS)}")
+    return _POOL_KINDS.index(kind)
+
+
+def _norm_axes(op: str, axes: int | None, weight: Array | None) -> int:
+    if axes is not None and weight is not None:
+        raise ArgumentTypeError(f"{op}: argument 'axes': the weight's rank says how many there are; leave it out")
+    return 1 if axes is None else axes
+
+
+def fill(out: Out, value: float, *, check: bool = False) -> Out:
+    _bound().fill(out, value, check=check)
+    return out
+
+
+def copy(x: Array, out: Out, *, check: bool = False) -> Out:
+    """Copies, and converts to the dtype of `out`."""
+    _bound().copy(x, out, check=check)
+    return out
+
+
+def leaky_relu(x: Array, out: Out, slope: float = 0.01, *, check: bool = False) -> Out:
+    _bound().leaky_relu(x, out, slope, check=check)
+    return out
+
+
+def matmul(a: Array, b: Array, out: Out, *, tf32: bool = False, check: bool = False) -> Out:
+    """Batch axes broadcast. `tf32` lets float32 run on tensor cores."""
+    _bound().matmul(a, b, out, tf32, check=check)
+    return out
+
+
+def pool1d(
+    x: Array,
+    out: Out,
+    size: int,
+    *,
+    stride: int = 1,
+    padding: Pair = 0,
+    kind: PoolKind = "average",
+    check: bool = False,
+) -> Out:
+    op = "pool1d"
+    _bound().pool1d(x, out, size, stride, _pair(op, "padding", padding), _pool_kind(op, kind), check=check)
+    return out
+
+
+def pool2d(
+    x: Array,
+    out: Out,
+    size: Pair,
+    *,
+    stride: Pair = 1,
+    padding: Sides = 0,
+    dilation: Pair = 1,
+    kind: PoolKind = "average",
+    check: bool = False,
+) -> Out:
+    op = "pool2d"
+    window = _pair(op, "size", size), _pair(op, "stride", stride), _sides(op, padding), _pair(op, "dilation", dilation)
+    _bound().pool2d(x, out, *window, _pool_kind(op, kind), check=check)
+    return out
+
+
+def conv1d(
+    x: Array,
+    weight: Array,
+    out: Out,
+    *,
+    stride: int = 1,
+    padding: Pair = 0,
+    dilation: int = 1,
+    groups: int = 1,
+    check: bool = False,
+) -> Out:
+    _bound().conv1d(x, weight, out, stride, _pair("conv1d", "padding", padding), dilation, groups, check=check)
+    return out
+
+
+def conv2d(
+    x: Array,
+    weight: Array,
+    out: Out,
+    *,
+    stride: Pair = 1,
+    padding: Sides = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
+    check: bool = False,
+) -> Out:
+    op = "conv2d"
+    window = _pair(op, "stride", stride), _sides(op, padding), _pair(op, "dilation", dilation)
+    _bound().conv2d(x, weight, out, *window, groups, check=check)
+    return out
+
+
+def softmax(x: Array, out: Out, axis: int = -1, *, check: bool = False) -> Out:
+    _bound().softmax(x, out, axis, check=check)
+    return out
+
+
+def log_softmax(x: Array, out: Out, axis: int = -1, *, check: bool = False) -> Out:
+    _bound().log_softmax(x, out, axis, check=check)
+    return out
+
+
+def layer_norm(
+    x: Array,
+    out: Out,
+    *,
+    weight: Array | None = None,
+    bias: Array | None = None,
+    axes: int | None = None,
+    epsilon: float = 1e-5,
+    check: bool = False,
+) -> Out:
+    """Over as many last axes as `weight` has; without one, over the last `axes`, which is 1 by default."""
+    if (weight is None) != (bias is None):
+        missing = "weight" if weight is None else "bias"
+        raise ArgumentTypeError(f"layer_norm: argument '{missing}': give both a weight and a bias, or neither")
+    _bound().layer_norm(x, weight, bias, out, _norm_axes("layer_norm", axes, weight), epsilon, check=check)
+    return out
+
+
+def rms_norm(
+    x: Array,
+    out: Out,
+    *,
+    weight: Array | None = None,
+    axes: int | None = None,
+    epsilon: float = 1e-5,
+    check: bool = False,
+) -> Out:
+    """Over the same axes as layer_norm."""
+    _bound().rms_norm(x, weight, out, _norm_axes("rms_norm", axes, weight), epsilon, check=check)
+    return out
+
+
+def transpose(x: Array, out: Out, first: int = -2, second: int = -1, *, check: bool = False) -> Out:
+    _bound().transpose(x, out, first, second, check=check)
+    return out
+
+
+def permute(x: Array, out: Out, axes: Sequence[int], *, check: bool = False) -> Out:
+    """Axis i of `out` is axis axes[i] of `x`."""
+    _bound().permute(x, out, axes, check=check)
+    return out

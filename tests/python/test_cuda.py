@@ -1,0 +1,98 @@
+"""Streams, graphs and devices. The other files run on the GPU too, through the fixture `device`."""
+
+import pytest
+import torch
+
+import tegel
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+LONG = 200_000_000  # clock cycles
+
+
+def test_work_goes_on_the_current_stream_without_a_wait(kernels):
+    x, out = torch.zeros(1001, device="cuda"), torch.zeros(1001, device="cuda")
+    assert kernels.stream(x) == torch.cuda.current_stream().cuda_stream
+    kernels.add(x, x, out)
+    x.fill_(0)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(side := torch.cuda.Stream()):
+        assert kernels.stream(x) == side.cuda_stream
+        torch.cuda._sleep(LONG)
+        x.fill_(3)
+        kernels.add(x, x, out)
+        assert not side.query()
+        assert out.eq(6).all()
+
+
+def test_a_graph_replays_direct_calls_operators_and_ops(kernels, examples):
+    from swish import swish
+
+    # Lines this long and few take scratch memory.
+    x, doubled, out = (torch.zeros(2, 500_001, device="cuda") for _ in range(3))
+
+    def work():
+        kernels.affine(x, doubled)
+        tegel.ops.log_softmax(swish(doubled), out)
+
+    work()
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        work()
+    for _ in range(2):
+        x.normal_()
+        graph.replay()
+        torch.testing.assert_close(out, torch.nn.functional.silu(2 * x.double()).log_softmax(-1).float())
+
+
+def test_a_wrong_device_is_named(kernels):
+    x = torch.ones(4, device="cuda")
+    with pytest.raises(tegel.DeviceError, match="'b': it lies on cpu, but the arrays before it on cuda:0"):
+        kernels.add(x, x.cpu(), x)
+    with pytest.raises(tegel.DeviceError, match="'a': it lies on cuda:0, but the checker runs on the CPU"):
+        kernels.add(x, x, x, check=True)
+
+
+def test_pinned_memory_is_the_cpus(kernels):
+    x = torch.ones(4).pin_memory()
+    kernels.add(x, torch.ones(4), x)
+    assert x.eq(2).all()
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="there is no second GPU")
+def test_a_device_that_is_not_the_current_one(kernels):
+    x = torch.ones(4, device="cuda:1")
+    kernels.add(x, x, x)
+    assert x.eq(2).all() and torch.cuda.current_device() == 0
+
+
+def test_another_librarys_array_is_ordered_and_waited_for(kernels):
+    class Foreign:
+        def __init__(self, tensor):
+            self.tensor = tensor
+
+        def __dlpack__(self, **options):
+            with torch.cuda.stream(side):
+                return self.tensor.__dlpack__(**options)
+
+        def __dlpack_device__(self):
+            return self.tensor.__dlpack_device__()
+
+    x, out = torch.zeros(1001, device="cuda"), torch.zeros(1001, device="cuda")
+    kernels.add(x, x, out, wait=True)
+    with torch.cuda.stream(side := torch.cuda.Stream()):
+        torch.cuda._sleep(LONG)
+        x.fill_(3)
+    kernels.add(Foreign(x), Foreign(x), out)
+    assert side.query() and out.eq(6).all()
+
+
+def test_cupy(kernels):
+    cupy = pytest.importorskip("cupy")
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        x = cupy.arange(35, dtype="float32").reshape(5, 7)[:, ::2]
+        out = cupy.empty_like(x)
+        assert (kernels.address(x), kernels.stream(x)) == (x.data.ptr, stream.ptr)
+        kernels.affine(x, out)
+        assert (out == 2 * x).all()
+        mixed = torch.empty(5, 4, device="cuda")
+        kernels.affine(x, mixed)
+        assert mixed.tolist() == out.tolist()

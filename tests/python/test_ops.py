@@ -1,0 +1,73 @@
+"""Each binding against PyTorch, with options that all differ. The C++ tests cover the operations themselves."""
+
+import pytest
+import torch
+from torch.nn import functional as F
+
+import tegel
+from tegel import ops
+
+# The inputs' shapes, the call with an output after them, and the oracle.
+CASES = {
+    "fill": ([(3, 5)], lambda x, out: ops.fill(out, 2.5), lambda x: torch.full_like(x, 2.5)),
+    "copy": ([(3, 5)], lambda x, out: ops.copy(x.T, out), lambda x: x.T),
+    "leaky_relu": ([(3, 5)], lambda x, out: ops.leaky_relu(x, out, 0.2), lambda x: F.leaky_relu(x, 0.2)),
+    "matmul": ([(2, 33, 17), (17, 9)], ops.matmul, torch.matmul),
+    "pool1d": (
+        [(3, 41)],
+        lambda x, out: ops.pool1d(x, out, 5, stride=3, padding=(2, 1), kind="sum"),
+        lambda x: F.pad(x, (2, 1)).unfold(1, 5, 3).sum(-1),
+    ),
+    "pool2d": (
+        [(2, 19, 23)],
+        lambda x, out: ops.pool2d(x, out, (3, 4), stride=(2, 3), padding=(1, 2), dilation=(1, 2), kind="max"),
+        lambda x: F.max_pool2d(x, (3, 4), (2, 3), (1, 2), (1, 2)),
+    ),
+    "conv1d": (
+        [(2, 4, 41), (8, 1, 3)],
+        lambda x, w, out: ops.conv1d(x, w, out, stride=3, padding=(5, 1), dilation=2, groups=4),
+        lambda x, w: F.conv1d(F.pad(x, (5, 1)), w, stride=3, dilation=2, groups=4),
+    ),
+    "conv2d": (
+        [(2, 4, 11, 13), (6, 2, 3, 2)],
+        lambda x, w, out: ops.conv2d(x, w, out, stride=(1, 2), padding=((1, 0), (2, 3)), dilation=(2, 3), groups=2),
+        lambda x, w: F.conv2d(F.pad(x, (2, 3, 1, 0)), w, stride=(1, 2), dilation=(2, 3), groups=2),
+    ),
+    "softmax": ([(7, 33)], ops.softmax, lambda x: x.softmax(-1)),
+    "log_softmax": ([(7, 33)], lambda x, out: ops.log_softmax(x, out, 0), lambda x: x.log_softmax(0)),
+    "layer_norm": (
+        [(7, 33), (33,), (33,)],
+        lambda x, w, b, out: ops.layer_norm(x, out, weight=w, bias=b, epsilon=0.1),
+        lambda x, w, b: F.layer_norm(x, (33,), w, b, 0.1),
+    ),
+    "rms_norm": (
+        [(3, 7, 5)],
+        lambda x, out: ops.rms_norm(x, out, axes=2, epsilon=0.1),
+        lambda x: F.rms_norm(x, (7, 5), eps=0.1),
+    ),
+    "transpose": ([(3, 7, 5)], lambda x, out: ops.transpose(x, out, 0, 1), lambda x: x.transpose(0, 1)),
+    "permute": ([(3, 7, 5)], lambda x, out: ops.permute(x, out, (2, 0, 1)), lambda x: x.permute(2, 0, 1)),
+}
+
+
+@pytest.mark.parametrize("name", ops.__all__)
+def test_against_torch(name, device):
+    shapes, call, oracle = CASES[name]
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape, device=device) for shape in shapes]
+    expected = oracle(*(x.double() for x in inputs)).float()
+    out = torch.full(expected.shape, torch.nan, device=device)
+    assert call(*inputs, out) is out
+    torch.testing.assert_close(out, expected)
+
+
+def test_wrong_calls():
+    x = torch.ones(7, 33)
+    with pytest.raises(tegel.ArgumentError, match=r"^softmax: .*\(7, 32\)"):
+        ops.softmax(x, torch.empty(7, 32))
+    with pytest.raises(tegel.ArgumentError, match="'kind': it is 'min'"):
+        ops.pool1d(x, x, 3, kind="min")
+    with pytest.raises(tegel.ArgumentError, match=r"'padding'.*one number or two"):
+        ops.conv1d(x, x, x, padding=(1, 2, 3))
+    with pytest.raises(TypeError, match="'bias'"):
+        ops.layer_norm(x, x, weight=x)
