@@ -27,6 +27,7 @@ endif()
 
 include(GNUInstallDirs)
 set(TEGEL_INSTALL_LIBDIR "${CMAKE_INSTALL_LIBDIR}/tegel")
+set(TEGEL_INSTALL_DATADIR "${CMAKE_INSTALL_DATADIR}/tegel")
 
 include(cmake/dependencies.cmake)
 include(cmake/cuda.cmake)

@@ -18,6 +18,6 @@ install(FILES cmake/tegel-config.cmake cmake/cuda.cmake cmake/executable.cmake
 if(TARGET tegel_cli)
   install(TARGETS tegel_cli)
   if(EXISTS "${PROJECT_SOURCE_DIR}/puzzles")
-    install(DIRECTORY puzzles DESTINATION "${CMAKE_INSTALL_DATADIR}/tegel")
+    install(DIRECTORY puzzles DESTINATION "${TEGEL_INSTALL_DATADIR}")
   endif()
 endif()
