@@ -33,6 +33,33 @@ macro(tegel_add_executable)
   _tegel_add_executable(${ARGV})
 endmacro()
 
+# tegel_add_opencl_executable(NAME [OPTIMIZE flag] SOURCE...)
+#
+# The same for OpenCL and the CPU. clang 19 compiles all its C++ files, with the target's flags; it needs no driver.
+function(tegel_add_opencl_executable name)
+  tegel_find_opencl(launcher problem)
+  if(NOT launcher)
+    message(FATAL_ERROR "${problem}")
+  endif()
+  _tegel_add_executable(${ARGV} HOST_ONLY)
+  set_target_properties(${name} PROPERTIES CXX_COMPILER_LAUNCHER "${launcher}" CXX_SCAN_FOR_MODULES OFF
+                                           DISABLE_PRECOMPILE_HEADERS ON INTERPROCEDURAL_OPTIMIZATION OFF)
+endfunction()
+
+# tegel_find_opencl(FOUND PROBLEM): sets FOUND to a true value if OpenCL programs can be built, else PROBLEM to why not.
+function(tegel_find_opencl found problem)
+  set(data "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/..")
+  set(include "${data}/include")
+  include("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/installed-paths.cmake" OPTIONAL)
+  set(launcher bash "${data}/src/opencl/compiler/compile" "${include}")
+  execute_process(COMMAND ${launcher} --check RESULT_VARIABLE status OUTPUT_QUIET ERROR_VARIABLE message)
+  if(NOT status EQUAL 0)
+    set(launcher "")
+  endif()
+  set(${found} "${launcher}" PARENT_SCOPE)
+  set(${problem} "${message}" PARENT_SCOPE)
+endfunction()
+
 function(_tegel_add_executable name)
   cmake_parse_arguments(PARSE_ARGV 1 arg HOST_ONLY OPTIMIZE "")
   if(NOT arg_OPTIMIZE)

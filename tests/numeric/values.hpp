@@ -14,7 +14,7 @@
 namespace numeric_test {
 
 using Exact = long double;  // holds every value of every lane type
-static_assert(std::numeric_limits<Exact>::digits >= 64);
+static_assert(!tegel::detail::arch::on_host || std::numeric_limits<Exact>::digits >= 64);
 inline constexpr Exact infinity = std::numeric_limits<Exact>::infinity();
 
 struct Format {

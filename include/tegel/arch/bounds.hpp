@@ -20,6 +20,8 @@ struct Culprit {
 
 #ifdef __CUDA_ARCH__
 #include "tegel/arch/cuda/bounds.hpp"
+#elif defined(TEGEL_OPENCL_DEVICE)
+#include "tegel/arch/opencl/bounds.hpp"
 #else
 namespace TEGEL_NAMESPACE::detail::arch {
 TEGEL_FN Culprit culprit_of(const void* /*data*/, Index /*size*/) { return {}; }

@@ -9,6 +9,8 @@
 
 #ifdef __CUDA_ARCH__
 #include "tegel/arch/cuda/cluster.hpp"
+#elif defined(TEGEL_OPENCL_DEVICE)
+#include "tegel/arch/opencl/cluster.hpp"
 #else
 #include "tegel/arch/cpu/cluster.hpp"
 #endif

@@ -69,6 +69,8 @@ TEGEL_FN constexpr T soft_extreme(T a, T b) {
 
 #ifdef __CUDA_ARCH__
 #include "tegel/arch/cuda/math.hpp"
+#elif defined(TEGEL_OPENCL_DEVICE)
+#include "tegel/arch/opencl/math.hpp"
 #else
 #include "tegel/arch/cpu/math.hpp"
 #endif

@@ -13,6 +13,6 @@ enum class MmaInput { f16, bf16, tf32 };
 
 /// Whether there are tensor cores for this input. The CPU imitates them where it runs real threads.
 template <MmaInput Input>
-inline constexpr bool has_mma = sm == 0 || sm >= (Input == MmaInput::f16 ? 75 : 80);
+inline constexpr bool has_mma = on_host || sm >= (Input == MmaInput::f16 ? 75 : 80);
 
 }  // namespace TEGEL_NAMESPACE::detail::arch

@@ -20,6 +20,8 @@ enum class Op : std::uint8_t { add, subtract, multiply, divide, fma, min, max, o
 
 #ifdef __CUDA_ARCH__
 #include "tegel/arch/cuda/packed.hpp"
+#elif defined(TEGEL_OPENCL_DEVICE)
+#include "tegel/arch/opencl/packed.hpp"
 #else
 #include "tegel/arch/cpu/packed.hpp"
 #endif

@@ -4,11 +4,14 @@
 #include "tegel/base/error.hpp"
 #include "tegel/base/macros.hpp"
 
-// nvcc compiles a file once for the host and once for each GPU. Each header in this folder includes the current pass's
-// body from cuda/ or cpu/; all bodies of one name declare the same TEGEL_FN functions.
+// A file is compiled once for the host and once for each other device. Each header in this folder includes the current
+// pass's body from cuda/, opencl/ or cpu/; all bodies of one name declare the same TEGEL_FN functions.
+#if defined(__CUDA_ARCH__) || defined(TEGEL_OPENCL_DEVICE)
+#define TEGEL_DEVICE_PASS
+#endif
 
 /// Before a loop: ask a GPU compiler to unroll it whole, or not at all. CPU compilers choose for themselves.
-#ifdef __CUDA_ARCH__
+#ifdef TEGEL_DEVICE_PASS
 #define TEGEL_UNROLL _Pragma("unroll")
 #define TEGEL_NO_UNROLL _Pragma("unroll 1")
 #else
@@ -18,7 +21,14 @@
 
 namespace TEGEL_NAMESPACE::detail::arch {
 
-/// The compute capability being compiled for, as in sm_90; 0 on the CPU.
+/// Whether the code being compiled is the host's, and so the CPU back end's.
+#ifdef TEGEL_DEVICE_PASS
+inline constexpr bool on_host = false;
+#else
+inline constexpr bool on_host = true;
+#endif
+
+/// The compute capability being compiled for, as in sm_90; 0 on any other device.
 #ifdef __CUDA_ARCH__
 inline constexpr int sm = __CUDA_ARCH__ / 10;
 #else
@@ -59,12 +69,12 @@ inline constexpr bool checks_bounds = is_checked;
 #endif
 
 /// Whether, in the code being compiled, every thread of a block runs a block-level kernel.
-inline constexpr bool real_threads = sm != 0 || cpu_runs_real_threads;
+inline constexpr bool real_threads = !on_host || cpu_runs_real_threads;
 
 /// Throws an ArgumentError made of `parts` unless `holds`. GPU code cannot throw, and skips the check.
 template <class... Parts>
 TEGEL_FN constexpr void demand([[maybe_unused]] bool holds, [[maybe_unused]] Parts... parts) {
-#ifndef __CUDA_ARCH__
+#ifndef TEGEL_DEVICE_PASS
   if (holds) return;
   TEGEL_TELL_CHECKER(about_to_refuse());
   refuse(parts...);

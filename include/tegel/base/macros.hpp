@@ -3,6 +3,8 @@
 /// Marks a function that kernels may call, or that is a kernel. It compiles for every back end.
 #ifdef __CUDACC__
 #define TEGEL_FN __host__ __device__ __forceinline__
+#elif defined(__HIP__)  // clang's mode with a pass for the host and one for a device
+#define TEGEL_FN __attribute__((host, device)) inline
 #else
 #define TEGEL_FN inline
 #endif
@@ -10,6 +12,8 @@
 // As TEGEL_FN, for the library's large functions that kernels seldom call: inlining them all takes nvcc minutes.
 #ifdef __CUDACC__
 #define TEGEL_LARGE_FN __host__ __device__ __noinline__ inline
+#elif defined(__HIP__)
+#define TEGEL_LARGE_FN __attribute__((host, device, noinline)) inline
 #else
 #define TEGEL_LARGE_FN inline
 #endif
@@ -17,6 +21,8 @@
 /// Marks a lambda written in host code that kernels will call. nvcc takes it only with `--extended-lambda`.
 #ifdef __CUDACC__
 #define TEGEL_LAMBDA __host__ __device__
+#elif defined(__HIP__)
+#define TEGEL_LAMBDA __attribute__((host, device))
 #else
 #define TEGEL_LAMBDA
 #endif
@@ -61,6 +67,8 @@
 // that launches carries this tag, so that the linker keeps both versions.
 #ifdef __CUDACC__
 #define TEGEL_LAUNCHES __attribute__((abi_tag("cuda")))
+#elif defined(__HIP__)
+#define TEGEL_LAUNCHES __attribute__((abi_tag("offload")))
 #else
 #define TEGEL_LAUNCHES
 #endif

@@ -95,4 +95,7 @@ struct CudaDoor {
 };
 inline const CudaDoor* cuda_door = nullptr;
 
+/// The same for OpenCL: `open` of runtime/opencl.hpp.
+inline std::shared_ptr<Backend> (*open_opencl)(int ordinal) = nullptr;
+
 }  // namespace tegel::hooks

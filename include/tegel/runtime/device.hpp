@@ -6,7 +6,7 @@
 
 namespace tegel {
 
-enum class DeviceKind { cpu, cuda };
+enum class DeviceKind { cpu, cuda, opencl };
 
 /// What a launch may ask for. The CPU has a GPU's limits, so that what runs on it also launches there.
 struct Limits {
@@ -17,17 +17,17 @@ struct Limits {
   Index blocks = INT32_MAX;
   /// Shared memory of a block.
   Index shared_bytes = 0;
-  /// Blocks of a cluster; 1 before sm_90.
+  /// Blocks of a cluster; 1 but on GPUs of sm_90 and later.
   int cluster_blocks = 1;
 };
 
 struct Device {
   DeviceKind kind = DeviceKind::cpu;
-  /// What `Queue` and TEGEL_DEVICE call it: "cpu" or "cuda:0".
+  /// What `Queue` and TEGEL_DEVICE call it: "cpu", "cuda:0" or "opencl:0".
   std::string id;
   /// What its maker calls it.
   std::string name;
-  /// The compute capability whose limits hold, as in sm_90.
+  /// The compute capability whose limits hold, as in sm_90; 0 where the device has limits of its own.
   int sm = 0;
   /// A GPU's multiprocessors, or the CPU's worker threads.
   int compute_units = 0;
@@ -35,6 +35,8 @@ struct Device {
   /// A GPU's L2 cache; 0 on the CPU.
   Index cache_bytes = 0;
   Limits limits;
+  /// Whether a block that has started keeps running while another waits for it.
+  bool blocks_make_progress = true;
 };
 
 /// How much of a device one kernel takes.

@@ -80,7 +80,7 @@ inline Xyz<int> checked_cluster(const Grid& grid, const Limits& limits) {
     refuse("a cluster has ", cluster, " blocks, but needs 1 or more along each axis");
   if (capped_product(capped_product(cluster.x, cluster.y), cluster.z) > limits.cluster_blocks) {
     refuse<LimitError>("a cluster has ", cluster, " blocks, but at most ", Index{limits.cluster_blocks},
-                       " in all are allowed", limits.cluster_blocks == 1 ? " before sm_90" : "");
+                       " in all are allowed", limits.cluster_blocks == 1 ? " before sm_90 and without CUDA" : "");
   }
   if (cluster.given && grid.exact.given) refuse("Grid::over has no clusters; give the Grid .blocks and .threads");
   if (grid.blocks.x % cluster.x != 0 || grid.blocks.y % cluster.y != 0 || grid.blocks.z % cluster.z != 0)

@@ -9,14 +9,18 @@
 #ifdef __CUDACC__
 #include "tegel/runtime/cuda_launch.hpp"
 #endif
+#ifdef TEGEL_OPENCL
+#include "tegel/runtime/opencl.hpp"
+#endif
 #ifdef TEGEL_CHECKED
 #include "tegel/runtime/checked_launch.hpp"
 #endif
 
 namespace TEGEL_NAMESPACE {
 
-/// The devices for which a kernel is compiled. A `cuda` kernel may be `__device__`, and call `__device__` helpers.
-enum class Target { any, cpu, cuda };
+/// The devices for which a kernel is compiled. `gpu` is every device but the CPU; under nvcc such a kernel may be
+/// `__device__`, and call `__device__` helpers.
+enum class Target { any, cpu, gpu, cuda = gpu };
 
 /// What a launch fixes at compile time: `q.launch<kernel, LaunchOptions{.max_threads = 256}>(...)`.
 struct LaunchOptions {
@@ -29,11 +33,17 @@ struct LaunchOptions {
 
 namespace detail {
 
-// Whether this file's launches can reach a GPU. It differs between compilers, so it has internal linkage.
-#ifdef __CUDACC__
-constexpr bool compiled_by_nvcc = true;
+// Whether this file's launches can reach a device besides the CPU, and one without `blocks_make_progress`. They differ
+// between compilers, so they have internal linkage.
+#if defined(__CUDACC__) || defined(TEGEL_OPENCL)
+constexpr bool reaches_gpus = true;
 #else
-constexpr bool compiled_by_nvcc = false;
+constexpr bool reaches_gpus = false;
+#endif
+#ifdef TEGEL_OPENCL
+constexpr bool may_lack_progress = true;
+#else
+constexpr bool may_lack_progress = false;
 #endif
 
 /// A launch that has passed every check that needs no compiled kernel.
@@ -62,7 +72,7 @@ class Launcher {
     const bool empty = grid.blocks.x * grid.blocks.y * grid.blocks.z == 0 || threads_of(grid) == 0;
     dispatch<void>(
         [&]([[maybe_unused]] hooks::CpuBackend& cpu) {
-          if constexpr (Where != Target::cuda) {
+          if constexpr (Where != Target::gpu) {
 #ifdef TEGEL_CHECKED
             if (!empty) CheckedWork<Call>{grid, work_.call}.launch(cpu);
 #elif !defined(TEGEL_CUDA_ONLY)
@@ -85,22 +95,28 @@ class Launcher {
   }
 
  private:
-  template <class Result, class OnCpu, class OnCuda>
-  Result dispatch(OnCpu on_cpu, [[maybe_unused]] OnCuda on_cuda) const {
+  template <class Result, class OnCpu, class OnGpu>
+  Result dispatch(OnCpu on_cpu, [[maybe_unused]] OnGpu on_gpu) const {
     const Device& device = backend_.device;
-    if (device.kind == DeviceKind::cpu && Where != Target::cuda)
+    if (device.kind == DeviceKind::cpu && Where != Target::gpu)
       return on_cpu(static_cast<hooks::CpuBackend&>(backend_));
 #ifdef __CUDACC__
     if constexpr (Where != Target::cpu) {
       if (device.kind == DeviceKind::cuda) {
-        return on_cuda(cuda::entry_for<Call, max_threads, MinBlocks>(), static_cast<cuda::StreamBackend&>(backend_));
+        return on_gpu(cuda::entry_for<Call, max_threads, MinBlocks>(), static_cast<cuda::StreamBackend&>(backend_));
       }
     }
+#elif defined(TEGEL_OPENCL)
+    if constexpr (Where != Target::cpu) {
+      const opencl::Entry<Call> entry;
+      if (device.kind == DeviceKind::opencl) return on_gpu(entry, static_cast<hooks::opencl::CommandQueue&>(backend_));
+    }
 #endif
-    const bool other_target = Where == (device.kind == DeviceKind::cpu ? Target::cuda : Target::cpu);
-    refuse<DeviceError>(
-        KernelName::of<decltype(Call::kernel)>(), " cannot run on ", device.id,
-        other_target ? ": its launch names another target" : ": compile the file that launches it with nvcc");
+    const char* const compiler = device.kind == DeviceKind::cuda ? "with nvcc" : "for OpenCL";
+    const bool other_target = Where == (device.kind == DeviceKind::cpu ? Target::gpu : Target::cpu);
+    refuse<DeviceError>(KernelName::of<decltype(Call::kernel)>(), " cannot run on ", device.id,
+                        other_target ? ": its launch names another target" : ": compile the file that launches it ",
+                        other_target ? "" : compiler);
   }
 
   hooks::Backend& backend_;

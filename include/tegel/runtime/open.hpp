@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <cstring>
 
 #include "tegel/runtime/backend.hpp"
 
@@ -36,6 +37,14 @@ inline constexpr bool has_cpu_backend = true;
   return *hooks::cuda_door;
 }
 
+/// N of a name "KIND:N"; -1 for any other name.
+[[gnu::cold]] inline int ordinal_in(const char* name, const char* kind) {
+  if (std::strncmp(name, kind, std::strlen(kind)) != 0) return -1;
+  name += std::strlen(kind);
+  const std::size_t digits = std::strspn(name, "0123456789");
+  return digits >= 1 && digits <= 6 && name[digits] == '\0' ? static_cast<int>(std::strtol(name, nullptr, 10)) : -1;
+}
+
 /// Case and blanks do not matter. No name at all stands for the best device.
 [[gnu::cold]] inline std::shared_ptr<hooks::Backend> open_backend(const std::string& given) {
   std::string name;
@@ -44,7 +53,9 @@ inline constexpr bool has_cpu_backend = true;
   }
 #ifdef TEGEL_CHECKED
   // The checker stands in for every device, so that a program need not change.
-  if (name.empty() || name == "cpu" || name == "cuda" || name == "cuda:0") return hooks::checker::open();
+  for (const char* device : {"", "cpu", "cuda", "cuda:0", "opencl", "opencl:0"}) {
+    if (name == device) return hooks::checker::open();
+  }
 #endif
 #ifdef TEGEL_CUDA_ONLY
   if (name.empty()) name = "cuda";
@@ -52,15 +63,22 @@ inline constexpr bool has_cpu_backend = true;
 #else
   if (std::string why_none; name.empty()) {
     name = hooks::cuda_door != nullptr && hooks::cuda_door->count_devices(why_none) > 0 ? "cuda" : "cpu";
+    try {
+      if (name == "cpu" && hooks::open_opencl != nullptr) return hooks::open_opencl(-1);
+    } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the CPU is then the best device
+    }
   }
   if (name == "cpu") return hooks::open_cpu();
 #endif
-  if (name == "cuda") name = "cuda:0";
-  const std::string number = name.starts_with("cuda:") ? name.substr(5) : "";
-  if (number.empty() || number.size() > 6 || number.find_first_not_of("0123456789") != std::string::npos) {
-    refuse<DeviceError>("no such device: \"", given, "\"; the names are cpu, cuda and cuda:N");
+  if (const int ordinal = ordinal_in(name.c_str(), "opencl:"); name == "opencl" || ordinal >= 0) {
+    if (hooks::open_opencl != nullptr) return hooks::open_opencl(ordinal);
+    refuse<DeviceError>("no such device: this program was built without OpenCL; build it with ",
+                        "`tegel run --device opencl` or tegel_add_opencl_executable");
   }
-  const int ordinal = std::stoi(number);
+  const int ordinal = name == "cuda" ? 0 : ordinal_in(name.c_str(), "cuda:");
+  if (ordinal < 0) {
+    refuse<DeviceError>("no such device: \"", given, "\"; the names are cpu, cuda and cuda:N, opencl and opencl:N");
+  }
   return cuda_door_to(ordinal).open(ordinal);
 }
 

@@ -32,7 +32,7 @@ class Queue {
   /// The best device that this build can reach, or the one that TEGEL_DEVICE names.
   Queue() : backend_(detail::open_default_backend()) {}
 
-  /// "cpu", "cuda" or "cuda:N".
+  /// "cpu", "cuda", "cuda:N", "opencl" or "opencl:N".
   explicit Queue(const std::string& device) : backend_(detail::open_backend(device)) {}
 
   /// A queue whose work goes on the caller's `cudaStream_t`, which must outlive it and its buffers.

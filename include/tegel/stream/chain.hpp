@@ -48,13 +48,26 @@ struct Chain {
   /// For a GPU block: from the total of each warp, that of all before it. `cells` has one element for each warp.
   template <class Cells>
   TEGEL_FN A before_warp(const Thread& t, Index tile, const A& total, const Cells& cells) const {
+    return across_warps(t, total, cells, [&](const A& of_tile) {
+      if (t.lane() == 0) publish(tile, of_tile, own_total);
+      const A earlier = look_back(t, tile);
+      if (t.lane() == 0) publish(tile, monoid(earlier, of_tile), running_total);
+      return earlier;
+    });
+  }
+
+  /// Whether this launch only adds up its tiles, and must write nothing else.
+  TEGEL_FN static constexpr bool only_sums() { return false; }
+
+ protected:
+  /// The first warp calls before_tile(the tile's total), which returns the total of all earlier tiles.
+  template <class Cells, class BeforeTile>
+  TEGEL_FN A across_warps(const Thread& t, const A& total, const Cells& cells, BeforeTile before_tile) const {
     if (t.lane() == 0) cells(t.warp()) = total;
     t.barrier();
     if (t.warp() == 0) {
       const Prefix warps = scan_lanes(t, t.lane() < cells.size() ? cells(t.lane()) : monoid.identity);
-      if (t.lane() == 0) publish(tile, warps.total, own_total);
-      const A earlier = look_back(t, tile);
-      if (t.lane() == 0) publish(tile, monoid(earlier, warps.total), running_total);
+      const A earlier = before_tile(warps.total);
       if (t.lane() < cells.size()) cells(t.lane()) = monoid(earlier, warps.before);
     }
     t.barrier();

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "tegel/kernel/print.hpp"
-#include "tegel/stream/chain.hpp"
 #include "tegel/stream/monoid.hpp"
 #include "tegel/stream/sources.hpp"
+#include "tegel/stream/two_passes.hpp"
 
 namespace TEGEL_NAMESPACE {
 
@@ -45,11 +45,13 @@ struct KeepIf {
   }
 };
 
-template <class In, class Out, class Count>
+using CountsSum = Monoid<plus, Index>;
+
+template <class In, class Out, class Count, class Links = Chain<CountsSum>>
 struct Compaction {
   using V = typename In::value_type;
   In in;
-  Chain<Monoid<plus, Index>> chain;
+  Links chain;
   Leaf<Out> out;
   Count* count;
   Index end;
@@ -69,8 +71,8 @@ struct Compaction {
   }
 };
 
-template <class In, class Out, class Count>
-struct CompactOnGpu : Compaction<In, Out, Count> {
+template <class In, class Out, class Count, class Links = Chain<CountsSum>>
+struct CompactOnGpu : Compaction<In, Out, Count, Links> {
   using V = typename In::value_type;
   static constexpr int threads = 256;
   using Mine = ShareOf<count_within<V>(128, In::width * 4 < 16 ? In::width * 4 : 16), In::width>;
@@ -92,6 +94,7 @@ struct CompactOnGpu : Compaction<In, Out, Count> {
     Index in_warp = 0;
     this->chain.scan_in_warp(t, next, in_warp);
     const Index earlier = this->chain.before_warp(t, tile, in_warp, cells);
+    if (this->chain.only_sums()) return;
     TEGEL_UNROLL
     for (int run = 0; run < Mine::runs; ++run) next[run] += earlier;
     TEGEL_UNROLL
@@ -158,13 +161,15 @@ TEGEL_LAUNCHES void compact_stream(Queue& q, In in, Leaf<Out> out, Leaf<Count> c
   by_device(q, [&](auto gpu) {
     using Kernel = std::conditional_t<decltype(gpu)::value, CompactOnGpu<In, Out, Count>, CompactOnCpu<In, Out, Count>>;
     const Index tiles = max(ceil_div(route.size(), Kernel::size), 1);
-    const auto words = zeros<std::uint64_t>(q, Chain<Monoid<plus, Index>>::words_for(tiles));
-    const Kernel kernel{{in, {{plus{}, 0}, words.data()}, out, count.data, route.size(), out.layout.size()}};
-    if constexpr (decltype(gpu)::value) {
-      launch_blocks(q, tiles, kernel);
-    } else {
-      launch_tasks(q, tiles, kernel);
-    }
+    with_chain(q, gpu, CountsSum{plus{}, 0}, tiles, [&](const auto& chain) {
+      using Links = std::remove_cvref_t<decltype(chain)>;
+      const Compaction<In, Out, Count, Links> work{in, chain, out, count.data, route.size(), out.layout.size()};
+      if constexpr (decltype(gpu)::value) {
+        launch_blocks(q, tiles, CompactOnGpu<In, Out, Count, Links>{work});
+      } else {
+        launch_tasks(q, tiles, Kernel{work});
+      }
+    });
   });
 }
 

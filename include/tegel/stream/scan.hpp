@@ -1,15 +1,15 @@
 #pragma once
 
-#include "tegel/stream/chain.hpp"
 #include "tegel/stream/monoid.hpp"
 #include "tegel/stream/sources.hpp"
+#include "tegel/stream/two_passes.hpp"
 
 namespace TEGEL_NAMESPACE {
 namespace detail::streams {
 
 /// A block that waits for earlier tiles moves no data, so speed depends on how much the waiting blocks hold. Each
 /// thread therefore parks one share in shared memory, beside the one in its registers.
-template <class In, class M, class Out, bool Packed>
+template <class In, class M, class Out, bool Packed, class Links = Chain<M>>
 struct ScanOnGpu {
   using A = typename M::value_type;
   static constexpr int threads = 256;
@@ -17,7 +17,7 @@ struct ScanOnGpu {
   using Mine = ShareOf<count_within<A>(128, width * 8 < 32 ? width * 8 : 32), width, Packed>;
   static constexpr Index size = 2 * threads * Mine::count;
   In in;
-  Chain<M> chain;
+  Links chain;
   Leaf<Out> out;
   Index end;
   bool exclusive;
@@ -40,6 +40,7 @@ struct ScanOnGpu {
       for (int k = 0; k < Mine::count; ++k) parked(k, t.local.x) = held[k];
     }
     carry = chain.before_warp(t, tile, carry, cells);
+    if (chain.only_sums()) return;
     TEGEL_NO_UNROLL
     for (int number = 1;; --number) {
       out.store(share(number), [&](int k) { return chain.monoid.finish(chain.monoid(carry, held[k])); });
@@ -151,16 +152,17 @@ TEGEL_LAUNCHES void scan_flat(Queue& q, const In& in, const M& monoid, const Lea
   by_device(q, [&](auto gpu) {
     using Any = std::conditional_t<decltype(gpu)::value, ScanOnGpu<In, M, Out, false>, ScanOnCpu<In, M, Out>>;
     const Index tiles = ceil_div(size, Any::size);
-    const auto words = zeros<std::uint64_t>(q, Chain<M>::words_for(tiles));
-    const Chain<M> chain{monoid, words.data()};
-    if constexpr (!decltype(gpu)::value) {
-      launch_tasks(q, tiles, Any{in, chain, out, size, exclusive});
-    } else if (in.is_packed() && out.is_packed()) {
-      constexpr int blocks = sizeof(typename M::value_type) <= 4 ? 4 : 0;
-      launch_blocks<blocks>(q, tiles, ScanOnGpu<In, M, Out, true>{in, chain, out, size, exclusive});
-    } else {
-      launch_blocks(q, tiles, Any{in, chain, out, size, exclusive});
-    }
+    with_chain(q, gpu, monoid, tiles, [&](const auto& chain) {
+      using Links = std::remove_cvref_t<decltype(chain)>;
+      if constexpr (!decltype(gpu)::value) {
+        launch_tasks(q, tiles, Any{in, chain, out, size, exclusive});
+      } else if (in.is_packed() && out.is_packed()) {
+        constexpr int blocks = sizeof(typename M::value_type) <= 4 ? 4 : 0;
+        launch_blocks<blocks>(q, tiles, ScanOnGpu<In, M, Out, true, Links>{in, chain, out, size, exclusive});
+      } else {
+        launch_blocks(q, tiles, ScanOnGpu<In, M, Out, false, Links>{in, chain, out, size, exclusive});
+      }
+    });
   });
 }
 

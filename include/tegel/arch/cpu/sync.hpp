@@ -40,14 +40,10 @@ TEGEL_FN std::uint32_t ballot(bool vote) {
   return votes & warp.lanes;
 }
 
-/// Another lane's value, or the caller's own where that lane lies outside the warp. Five bits of `operand` count.
+/// Another lane's value, or the caller's own where that lane lies outside the warp.
 template <Shuffle How, class T>
 TEGEL_FN T shuffle(T value, int operand, int lane) {
-  int source = operand & 31;
-  if constexpr (How == Shuffle::up) source = lane - source;
-  if constexpr (How == Shuffle::down) source = lane + source;
-  if constexpr (How == Shuffle::flip) source = lane ^ source;
-  take(exchange(value), source, value);
+  take(exchange(value), source_lane<How>(operand, lane), value);
   return value;
 }
 

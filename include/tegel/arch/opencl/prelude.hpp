@@ -1,0 +1,30 @@
+#pragma once
+
+// Both passes of an OpenCL build read this before the program. It gives kernels the parts of the C library that they
+// have under nvcc; the standard headers then take these into namespace std.
+#ifdef __HIP_DEVICE_COMPILE__
+#define TEGEL_OPENCL_DEVICE
+#endif
+
+__attribute__((device)) inline void* memcpy(void* to, const void* from, __SIZE_TYPE__ bytes) {
+  return __builtin_memcpy(to, from, bytes);
+}
+__attribute__((device)) inline void* memset(void* to, int byte, __SIZE_TYPE__ bytes) {
+  return __builtin_memset(to, byte, bytes);
+}
+__attribute__((device)) inline int abs(int x) { return x < 0 ? -x : x; }
+__attribute__((device)) inline long abs(long x) { return x < 0 ? -x : x; }
+__attribute__((device)) inline long long abs(long long x) { return x < 0 ? -x : x; }
+
+// The kernel compiler binds these to the driver's functions.
+#define TEGEL_DECLARE(name, ...)                                        \
+  extern "C" __attribute__((device)) double name(__VA_ARGS__) noexcept; \
+  extern "C" __attribute__((device)) float name##f
+#define TEGEL_UNARY(name) TEGEL_DECLARE(name, double)(float) noexcept;
+#define TEGEL_BINARY(name) TEGEL_DECLARE(name, double, double)(float, float) noexcept;
+#include "tegel/arch/opencl/libm.inc"
+TEGEL_DECLARE(fma, double, double, double)(float, float, float) noexcept;
+TEGEL_DECLARE(ldexp, double, int)(float, int) noexcept;
+#undef TEGEL_BINARY
+#undef TEGEL_UNARY
+#undef TEGEL_DECLARE

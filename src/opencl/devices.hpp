@@ -1,0 +1,13 @@
+#pragma once
+
+#include "api.hpp"
+#include "tegel/runtime/opencl.hpp"
+
+namespace tegel::opencl {
+
+/// What `list_devices` and `find_device` know besides.
+struct Offer : hooks::opencl::Found {
+  Handle handle = nullptr;
+};
+
+}  // namespace tegel::opencl
