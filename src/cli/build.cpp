@@ -30,7 +30,9 @@ class Job {
   Job(const Source& source, const Recipe& recipe)
       : recipe_(recipe), path_(as_operand(source.path)), compiler_(host_compiler()) {
     read_source(source.path);
-    if (recipe.product != Product::host_program) {
+    if (recipe.product == Product::opencl_program) {
+      launcher_ = opencl_launcher();
+    } else if (recipe.product != Product::host_program) {
       const std::optional<fs::path> nvcc = find_nvcc();
       if (!nvcc) throw Failure("nvcc was not found; put the CUDA toolkit's bin folder on the PATH, or set CUDACXX");
       nvcc_ = *nvcc;
@@ -71,6 +73,7 @@ class Job {
     Words key{installation::version, fs::current_path(), path_, prelude_, compiler_identity(compiler_), cpu_identity()};
     key.push_back(std::to_string(static_cast<int>(recipe_.product)));
     if (!nvcc_.empty()) key.push_back(compiler_identity({nvcc_}));
+    if (!launcher_.empty()) key.push_back(opencl_tools());
     for (const Words& part : {compiler_, flags_, libraries_, recipe_.architectures, recipe_.compile_flags})
       append(key, part);
     for (const char* name : {"CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX",
@@ -109,13 +112,15 @@ class Job {
     inputs.insert(libraries_.begin(), libraries_.end());
     // A change to this program may change how it calls the compilers.
     inputs.insert("/proc/self/exe");
+    if (!launcher_.empty()) inputs.insert(opencl_compile_script());
     return inputs;
   }
 
  private:
   Finished run_host_compiler(const fs::path& work) const {
     const auto call = [&](const Words& rest) {
-      Words command = compiler_;
+      Words command = launcher_;
+      append(command, launcher_.empty() ? compiler_ : Words{"c++"});
       for (const Words& part : {{"-std=c++20"}, flags_, recipe_.compile_flags, {"-x", "c++", path_}, rest})
         append(command, part);
       return capture(command, {"TMPDIR=" + work.string()});
@@ -125,7 +130,7 @@ class Job {
     append(link, libraries_);
     append(link, link_flags_);
     append(link, recipe_.link_flags);
-    const bool has_two_steps = !recipe_.compile_flags.empty();
+    const bool has_two_steps = !recipe_.compile_flags.empty() || !launcher_.empty();
     Finished compiled = call(has_two_steps ? Words{"-pthread", "-c", "-o", work / "source.o"} : link);
     if (has_two_steps && compiled.status == 0) {
       Words command = compiler_;
@@ -193,7 +198,7 @@ class Job {
 
   const Recipe& recipe_;
   std::string path_, prelude_;
-  Words compiler_, include_dirs_, flags_, libraries_, link_flags_;
+  Words launcher_, compiler_, include_dirs_, flags_, libraries_, link_flags_;
   fs::path nvcc_;
 };
 

@@ -17,9 +17,10 @@ struct Source {
 };
 
 enum class Product {
-  host_program,  // by the host compiler
-  cuda_program,  // by nvcc
-  device_code,   // by nvcc: PTX and ptxas's report, for one architecture
+  host_program,    // by the host compiler
+  opencl_program,  // by clang 19, and linked by the host compiler
+  cuda_program,    // by nvcc
+  device_code,     // by nvcc: PTX and ptxas's report, for one architecture
 };
 
 /// What a command adds to the user's part.

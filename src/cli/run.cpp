@@ -3,6 +3,8 @@
 
 #include "command.hpp"
 #include "kernels.hpp"
+#include "tegel/runtime/open.hpp"
+#include "tegel/runtime/opencl.hpp"
 #include "toolchain.hpp"
 
 namespace tegel::cli {
@@ -14,23 +16,34 @@ struct Options {
   bool debug = false, build_only = false, resources = false, ptx = false, bounds_checks = false;
 };
 
-bool is_cuda(const std::string& device) { return device == "cuda" || device.starts_with("cuda:"); }
+/// Whether the name is KIND or KIND:N.
+bool is_of_kind(const std::string& device, const std::string& kind) {
+  return device == kind || detail::ordinal_in(device.c_str(), (kind + ':').c_str()) >= 0;
+}
 
 /// The device that the user asked for; empty if the choice is ours.
 std::string requested_device(const Options& options) {
   const bool given = !options.device.empty();
   if (!given && options.debug) return "cpu";
   std::string device = given ? options.device : environment("TEGEL_DEVICE");
-  const bool numbered =
-      device.size() > 5 && is_cuda(device) && device.find_first_not_of("0123456789", 5) == device.npos;
-  if (device.empty() || device == "cpu" || device == "cuda" || numbered) return device;
-  throw Failure((given ? "--device is '" : "TEGEL_DEVICE is '") + device + "'; the devices are cpu, cuda and cuda:N");
+  if (device.empty() || device == "cpu" || is_of_kind(device, "cuda") || is_of_kind(device, "opencl")) return device;
+  throw Failure((given ? "--device is '" : "TEGEL_DEVICE is '") + device +
+                "'; the devices are cpu, cuda and cuda:N, opencl and opencl:N");
 }
 
 /// --arch, or else the GPUs' own, or else Hopper.
 Words architectures(const Source& source, const Words& gpus) {
   if (!source.arch.empty()) return {source.arch};
   return gpus.empty() ? Words{"sm_90a"} : gpus;
+}
+
+void demand_opencl_device(const std::string& device) {
+  try {
+    hooks::opencl::find_device(detail::ordinal_in(device.c_str(), "opencl:"));
+  } catch (const DeviceError& error) {
+    throw Failure(error.what() +
+                  std::string("\nSee `tegel devices`, or use --build-only to compile without a device."));
+  }
 }
 
 int show_kernels(const Options& options) {
@@ -56,13 +69,16 @@ int run(Options options, Words arguments) {
     throw Failure("-o is '" + options.output + "', which is the source file");
   }
 
-  const Words gpus = device == "cpu" ? Words{} : gpu_architectures();
+  const Words gpus = device.empty() || is_of_kind(device, "cuda") ? gpu_architectures() : Words{};
   if (device.empty()) {
     device = !gpus.empty() && find_nvcc() ? "cuda" : "cpu";
     if (device == "cpu" && !gpus.empty()) std::fputs("tegel: note: using the CPU, as nvcc was not found\n", stderr);
   }
   Recipe recipe{.debug = options.debug};
-  if (is_cuda(device)) {
+  if (is_of_kind(device, "opencl")) {
+    if (!options.build_only) demand_opencl_device(device);
+    recipe.product = Product::opencl_program;
+  } else if (is_of_kind(device, "cuda")) {
     if (gpus.empty() && !options.build_only) {
       throw Failure(
           "no CUDA device of sm_75 or later was found; use --device cpu, or --build-only to compile without one");
@@ -94,7 +110,8 @@ Action define_run(CLI::App& command) {
   command.description("Build a program for a device, and run it");
   command.footer("Arguments after -- go to the program. The exit status is the program's, or 2 if it did not start.");
   add_source_options(command, options->source);
-  command.add_option("--device", options->device, "cpu, cuda or cuda:N; by default TEGEL_DEVICE, or the best one")
+  command
+      .add_option("--device", options->device, "cpu, cuda[:N] or opencl[:N]; by default TEGEL_DEVICE, or the best one")
       ->type_name("DEVICE");
   auto* debug = command.add_flag("-g", options->debug, "Build for debugging, on the CPU unless --device is given");
   auto* debugger = command.add_option("--debugger", options->debugger, "Like -g, and start in gdb or lldb");

@@ -51,28 +51,56 @@ std::string cpu_identity() {
   return identity;
 }
 
-Words gpu_architectures() {
+std::vector<Gpu> cuda_gpus(std::string& why_none) {
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+  why_none = "there is no NVIDIA driver (libcuda.so.1); install one for CUDA 13 if this machine has an NVIDIA GPU";
   if (driver == nullptr) return {};
-  const auto init = reinterpret_cast<int (*)(unsigned)>(dlsym(driver, "cuInit"));
-  const auto get_count = reinterpret_cast<int (*)(int*)>(dlsym(driver, "cuDeviceGetCount"));
-  const auto get_device = reinterpret_cast<int (*)(int*, int)>(dlsym(driver, "cuDeviceGet"));
-  const auto get_attribute = reinterpret_cast<int (*)(int*, int, int)>(dlsym(driver, "cuDeviceGetAttribute"));
+  const auto call = [&](const char* name, auto... arguments) {
+    const auto function = reinterpret_cast<int (*)(decltype(arguments)...)>(dlsym(driver, name));
+    return function != nullptr && function(arguments...) == 0;
+  };
   int count = 0;
-  if (!init || !get_count || !get_device || !get_attribute || init(0) != 0 || get_count(&count) != 0) return {};
+  why_none = "NVIDIA's driver finds no GPU; see what nvidia-smi says, and whether CUDA_VISIBLE_DEVICES is set";
+  if (!call("cuInit", 0U) || !call("cuDeviceGetCount", &count)) return {};
 
-  constexpr int capability_major = 75, capability_minor = 76;  // values of CUdevice_attribute
-  std::set<std::string> found;
+  // Values of CUdevice_attribute.
+  constexpr int multiprocessors = 16, capability_major = 75, capability_minor = 76, most_shared_bytes = 97;
+  std::vector<Gpu> gpus(count);
   for (int ordinal = 0; ordinal < count; ++ordinal) {
-    int device = 0, high = 0, low = 0;
-    if (get_device(&device, ordinal) != 0 || get_attribute(&high, capability_major, device) != 0 ||
-        get_attribute(&low, capability_minor, device) != 0) {
-      continue;
-    }
-    const int sm = high * 10 + low;
-    if (sm >= 75) found.insert("sm_" + std::to_string(sm) + (sm == 90 ? "a" : ""));
+    int device = 0;
+    if (!call("cuDeviceGet", &device, ordinal)) continue;
+    const auto attribute = [&](int which) {
+      int value = 0;
+      return call("cuDeviceGetAttribute", &value, which, device) ? value : 0;
+    };
+    char name[256] = "GPU";
+    call("cuDeviceGetName", &name[0], int{sizeof name}, device);
+    Gpu& gpu = gpus[ordinal];
+    gpu = {name, attribute(capability_major) * 10 + attribute(capability_minor), attribute(multiprocessors), 0,
+           attribute(most_shared_bytes)};
+    call("cuDeviceTotalMem_v2", &gpu.memory_bytes, device);
+  }
+  return gpus;
+}
+
+Words gpu_architectures() {
+  std::set<std::string> found;
+  for (std::string why_none; const Gpu& gpu : cuda_gpus(why_none)) {
+    if (gpu.is_usable()) found.insert("sm_" + std::to_string(gpu.sm) + (gpu.sm == 90 ? "a" : ""));
   }
   return {found.begin(), found.end()};
+}
+
+fs::path opencl_compile_script() { return installation::data_dir() / "src/opencl/compiler/compile"; }
+fs::path opencl_setup_script() { return installation::data_dir() / "scripts/setup-opencl"; }
+Words opencl_launcher() { return {"bash", opencl_compile_script(), installation::include_dir()}; }
+
+std::string opencl_tools() {
+  Words command = opencl_launcher();
+  command.emplace_back("--check");
+  const Finished finished = capture(command);
+  if (finished.status != 0) throw Failure(finished.output.substr(0, finished.output.find_last_not_of('\n') + 1));
+  return finished.output;
 }
 
 }  // namespace tegel::cli

@@ -17,7 +17,30 @@ std::string compiler_identity(const Words& compiler);
 /// Text that changes when the meaning of -march=native does.
 std::string cpu_identity();
 
+struct Gpu {
+  std::string name;
+  int sm = 0;
+  int multiprocessors = 0;
+  std::size_t memory_bytes = 0;
+  int shared_bytes = 0;
+
+  bool is_usable() const { return sm >= 75; }
+};
+
+/// What NVIDIA's driver lists, in its order. Where that is nothing, `why_none` says why and what to install.
+std::vector<Gpu> cuda_gpus(std::string& why_none);
+
 /// The distinct architectures of the usable GPUs, as in "sm_90a". Empty where there is no driver.
 Words gpu_architectures();
+
+/// The script that stands in for the compiler in OpenCL builds, and the one that installs what it needs.
+fs::path opencl_compile_script();
+fs::path opencl_setup_script();
+
+/// The words that go before a compiler's command line to make it an OpenCL build.
+Words opencl_launcher();
+
+/// Text that changes when the tools of OpenCL builds do. Throws a Failure that names a missing one.
+std::string opencl_tools();
 
 }  // namespace tegel::cli
