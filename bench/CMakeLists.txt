@@ -14,7 +14,7 @@ endif()
 
 # The harness launches nothing, and nvcc is slow on JSON.
 set(harness "${CMAKE_CURRENT_SOURCE_DIR}/main.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/compile.cpp"
-            "${CMAKE_CURRENT_SOURCE_DIR}/check_matmul.cpp")
+            "${CMAKE_CURRENT_SOURCE_DIR}/check_matmul.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/opencl_matmul.cpp")
 list(REMOVE_ITEM sources ${harness})
 tegel_add_executable(tegel_bench ${sources})
 target_sources(tegel_bench PRIVATE ${harness})
@@ -38,3 +38,4 @@ file(GENERATE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/paths.hpp" CONTENT "#pragma on
 ")
 target_include_directories(tegel_bench PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 add_subdirectory(check_matmul)
+add_subdirectory(opencl_matmul)

@@ -1,0 +1,93 @@
+#include "opencl/drivers/mock.hpp"
+
+// `tegel run --device opencl`, and what a program does when its driver fails it.
+namespace tegel::cli {
+namespace {
+
+class OpenClBuilds : public Workspace {
+ protected:
+  /// A program that launches `kernel`, whose body is given, and prints its device or what was thrown.
+  static std::string program(const std::string& before, const std::string& body) {
+    return "#include <tegel/runtime/queue.hpp>\n#include <tegel/kernel/print.hpp>\nusing namespace tegel;\n" + before +
+           "\nTEGEL_FN void kernel(Thread t, Shared<int, 128> cells) {" + body + R"(}
+int main() try {
+  Queue q;
+  q.launch<kernel>(Grid{.blocks = 1, .threads = 128});
+  q.wait();
+  fputs(q.device().id.c_str(), stdout);
+} catch (const Error& error) {
+  fputs(error.what(), stdout);
+})";
+  }
+
+  Finished build(const std::string& before, const std::string& body) const {
+    write("a.cpp", program(before, body));
+    return run({"a.cpp", "--device", "opencl"});
+  }
+};
+
+TEST_F(OpenClBuilds, TakeAnyPathAndFollowHeadersThatOnlyTheDeviceReads) {
+  const std::string source = "my " + awkward + "/a.cpp";
+  write(source, "\xef\xbb\xbf" +
+                    program("#ifdef __HIP_DEVICE_COMPILE__\r\n#include <far.hpp>\r\n#else\r\n#define FAR 0\r\n#endif",
+                            "if (t.local.x == 9) print(FAR + N);"));
+  const Words arguments{source, "--device", "opencl", "-I", awkward, "-DN=30", "-o", "kept"};
+  write(awkward + "/far.hpp", "#define FAR 1\n");
+  EXPECT_TRUE(output(arguments).starts_with("31\nopencl:"));
+  write(awkward + "/far.hpp", "#define FAR 2\n");
+  EXPECT_TRUE(output(arguments).starts_with("32\nopencl:"));
+  const auto built = fs::last_write_time(*fs::directory_iterator("cache"));
+  EXPECT_TRUE(output(arguments).starts_with("32\nopencl:"));
+  EXPECT_EQ(fs::last_write_time(*fs::directory_iterator("cache")), built);
+  EXPECT_EQ(call({"./kept"}).output, "30\ncpu");
+}
+
+TEST_F(OpenClBuilds, ProgramsSayHowTheirDriverFailed) {
+  write("a.cpp", program("", "cells(t.local.x) = 1;"));
+  ASSERT_EQ(output({"a.cpp", "--device", "opencl", "--build-only", "-o", "a"}, mock_with("no_driver")), "");
+  const auto outcome = [&](const std::string& flaw, const std::string& device = "opencl") {
+    Words variables = mock_with(flaw);
+    variables.push_back("TEGEL_DEVICE=" + device);
+    return call({"./a"}, variables).output;
+  };
+  EXPECT_EQ(outcome(""), "opencl:0");
+  EXPECT_EQ(outcome("", ""), "opencl:0");
+  EXPECT_EQ(outcome("no_driver", ""), "cpu");
+  EXPECT_TRUE(holds(outcome("no_driver"), "there is no OpenCL driver"));
+  EXPECT_TRUE(holds(outcome("no_svm"), "lacks shared virtual memory"));
+  EXPECT_TRUE(
+      holds(outcome("bad_build"), "cannot build kernel: the build failed (error -11). Its log:\nmock: no such"));
+  EXPECT_TRUE(holds(outcome("few_registers"), "128 threads, but opencl:0 runs kernel with at most 64"));
+  EXPECT_TRUE(holds(outcome("greedy"), "512 bytes of shared memory and 65536 more"));
+  EXPECT_TRUE(holds(outcome("crash"), "running kernels: the device is out of resources"));
+}
+
+TEST_F(OpenClBuilds, ShowTheRealDriversLog) {
+  const std::string text = build(
+                               "extern \"C\" __attribute__((host, device)) int elsewhere(int);\n"
+                               "#ifndef __HIP_DEVICE_COMPILE__\nint elsewhere(int x) { return x; }\n#endif",
+                               "print(elsewhere(t.local.x));")
+                               .output;
+  EXPECT_TRUE(holds(text, "cannot build kernel"));
+  EXPECT_TRUE(holds(text.substr(std::min(text.find("Its log:"), text.size())), "elsewhere"));
+}
+
+TEST_F(OpenClBuilds, RefuseWhatOpenClCannotRun) {
+  EXPECT_TRUE(refused(build("int on_host() { return 1; }", "cells(0) = on_host();"), "a.cpp:5:"));
+  EXPECT_TRUE(refused(
+      build("TEGEL_FN int ways(int n) { return n < 2 ? 1 : ways(n - 1) + ways(n - 2); }", "print(ways(t.local.x));"),
+      "calls ways(int), which is recursive"));
+  EXPECT_TRUE(refused(build("TEGEL_FN int one() { return 1; }\nTEGEL_FN int two() { return 2; }",
+                            "print((t.local.x > 5 ? one : two)());"),
+                      "calls through a pointer"));
+}
+
+TEST_F(OpenClBuilds, CheckBounds) {
+  write("a.cpp", program("", "cells(t.local.x + 1) = 1; t.barrier();"));
+  const std::string text = output({"a.cpp", "--device", "opencl", "--bounds-checks"});
+  EXPECT_TRUE(holds(text, "a.cpp:5"));
+  EXPECT_TRUE(holds(text, "(127,0,0)"));
+}
+
+}  // namespace
+}  // namespace tegel::cli
