@@ -33,17 +33,19 @@ struct LaunchOptions {
 
 namespace detail {
 
-// Whether this file's launches can reach a device besides the CPU, and one without `blocks_make_progress`. They differ
-// between compilers, so they have internal linkage.
-#if defined(__CUDACC__) || defined(TEGEL_OPENCL)
-constexpr bool reaches_gpus = true;
+// Whether this file's launches can reach CUDA, a device without `blocks_make_progress`, and any device but the CPU.
+// They differ between compilers, so they have internal linkage.
+#ifdef __CUDACC__
+constexpr bool compiled_by_nvcc = true;
 #else
-constexpr bool reaches_gpus = false;
+constexpr bool compiled_by_nvcc = false;
 #endif
 #ifdef TEGEL_OPENCL
 constexpr bool may_lack_progress = true;
+constexpr bool reaches_gpus = true;
 #else
 constexpr bool may_lack_progress = false;
+constexpr bool reaches_gpus = compiled_by_nvcc;
 #endif
 
 /// A launch that has passed every check that needs no compiled kernel.
