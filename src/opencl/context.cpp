@@ -88,10 +88,13 @@ Kernel Context::build(std::string_view spirv, const Launch& launch) const {
   std::vector<std::uint32_t> aligned(spirv.size() / 4);
   std::memcpy(aligned.data(), spirv.data(), spirv.size());
   const bool rounds = (ask(cl().GetDeviceInfo, Flags{0}, offer.handle, device_float_features) & rounds_division) != 0;
-  const char* const options = rounds ? "-cl-fp32-correctly-rounded-divide-sqrt" : "";
+  // Without a version Intel's driver looks for OpenCL 1.2's atomics, which take no generic pointers.
+  std::string options =
+      ask_list(cl().GetDeviceInfo, offer.handle, device_version) < "OpenCL 3" ? "-cl-std=CL2.0" : "-cl-std=CL3.0";
+  if (rounds) options += " -cl-fp32-correctly-rounded-divide-sqrt";
   Status status = 0;
   const Owned program(cl().CreateProgramWithIL(handle, aligned.data(), spirv.size(), &status), cl().ReleaseProgram);
-  if (status == 0) status = cl().BuildProgram(program.get(), 1, &offer.handle, options, nullptr, nullptr);
+  if (status == 0) status = cl().BuildProgram(program.get(), 1, &offer.handle, options.c_str(), nullptr, nullptr);
   Kernel kernel;
   if (status == 0) kernel.handle = cl().CreateKernel(program.get(), kernel_name, &status);
   if (status != 0) {

@@ -97,7 +97,8 @@ std::vector<Handle> handles(Query query, Subject... subject) {
 
 std::vector<Offer> survey() {
   const std::vector<Handle> platforms = handles(cl().GetPlatformIDs);
-  if (platforms.empty()) refuse<DeviceError>("there is no OpenCL driver; ", setup_advice);
+  if (platforms.empty())
+    refuse<DeviceError>("there is no OpenCL driver, or none loads (OCL_ICD_DEBUG=1 shows why); ", setup_advice);
   std::vector<Offer> found;
   for (Handle platform : platforms) {
     for (Handle device : handles(cl().GetDeviceIDs, platform, device_type_all))

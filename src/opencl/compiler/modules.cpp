@@ -148,6 +148,16 @@ void align_arena(Function& kernel) {
   first_use->insertBefore(&*kernel.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
 }
 
+/// clang leaves the version 0, and a driver may then look for OpenCL 1.2's atomics, which take no generic pointers.
+void claim_opencl_2(Module& module) {
+  const auto number = [&](unsigned value) {
+    return ConstantAsMetadata::get(ConstantInt::get(Type::getInt32Ty(module.getContext()), value));
+  };
+  NamedMDNode* const version = module.getOrInsertNamedMetadata("opencl.ocl.version");
+  version->clearOperands();
+  version->addOperand(MDNode::get(module.getContext(), {number(2), number(0)}));
+}
+
 void bind_to_parameter(Function& kernel, StringRef marker, unsigned parameter) {
   for (CallInst* call : calls_in(kernel, marker)) {
     call->replaceAllUsesWith(IRBuilder<>(call).CreateAddrSpaceCast(kernel.getArg(parameter), call->getType()));
@@ -190,6 +200,7 @@ Calls calls_in(Function& caller, StringRef callee) {
 }
 
 void flatten(Module& module) {
+  claim_opencl_2(module);
   for (Function& function : make_early_inc_range(module)) {
     if (function.isDeclaration()) bind_to_driver(function);
   }

@@ -58,7 +58,7 @@ TEST_F(Devices, SaysWhatADriverLacksBeforeAnyBuild) {
   const std::pair<Words, std::string> cases[] = {
       {{"TEGEL_OPENCL_LIBRARY=./nothing.so"}, "there is no OpenCL library (./nothing.so: "},
       {{"TEGEL_OPENCL_LIBRARY=libm.so.6"}, "libm.so.6 lacks clGetPlatformIDs"},
-      {mock_with("no_driver"), "there is no OpenCL driver; install"},
+      {mock_with("no_driver"), "there is no OpenCL driver, or none loads"},
       {mock_with("no_device"), "no OpenCL driver has found a device; install"},
       {mock_with("old"), "cannot be used: its driver lacks OpenCL 2.1; install"},
       {mock_with("no_spirv"), "cannot be used: its driver lacks SPIR-V 1.2; install"},
