@@ -8,7 +8,7 @@ class OpenClBuilds : public Workspace {
  protected:
   /// A program that launches `kernel`, whose body is given, and prints its device or what was thrown.
   static std::string program(const std::string& before, const std::string& body) {
-    return "#include <tegel/runtime/queue.hpp>\n#include <tegel/kernel/print.hpp>\nusing namespace tegel;\n" + before +
+    return "#include <tegel/tegel.hpp>\nusing namespace tegel;\n" + before +
            "\nTEGEL_FN void kernel(Thread t, Shared<int, 128> cells) {" + body + R"(}
 int main() try {
   Queue q;
@@ -36,9 +36,15 @@ TEST_F(OpenClBuilds, TakeAnyPathAndFollowHeadersThatOnlyTheDeviceReads) {
   EXPECT_TRUE(output(arguments).starts_with("31\nopencl:"));
   write(awkward + "/far.hpp", "#define FAR 2\n");
   EXPECT_TRUE(output(arguments).starts_with("32\nopencl:"));
-  const auto built = fs::last_write_time(*fs::directory_iterator("cache"));
+  const auto last_build = [] {
+    for (const fs::directory_entry& file : fs::recursive_directory_iterator("cache")) {
+      if (file.path().filename() == "program") return file.last_write_time();
+    }
+    throw Failure("the cache holds no program");
+  };
+  const auto built = last_build();
   EXPECT_TRUE(output(arguments).starts_with("32\nopencl:"));
-  EXPECT_EQ(fs::last_write_time(*fs::directory_iterator("cache")), built);
+  EXPECT_EQ(last_build(), built);
   EXPECT_EQ(call({"./kept"}).output, "30\ncpu");
 }
 
@@ -63,17 +69,18 @@ TEST_F(OpenClBuilds, ProgramsSayHowTheirDriverFailed) {
 }
 
 TEST_F(OpenClBuilds, ShowTheRealDriversLog) {
-  const std::string text = build(
-                               "extern \"C\" __attribute__((host, device)) int elsewhere(int);\n"
-                               "#ifndef __HIP_DEVICE_COMPILE__\nint elsewhere(int x) { return x; }\n#endif",
-                               "print(elsewhere(t.local.x));")
-                               .output;
+  const std::string text =
+      build(
+          "extern \"C\" TEGEL_LAMBDA int elsewhere(int);\n"
+          "#ifndef __HIP_DEVICE_COMPILE__\nTEGEL_LAMBDA int elsewhere(int x) { return x; }\n#endif",
+          "print(elsewhere(t.local.x));")
+          .output;
   EXPECT_TRUE(holds(text, "cannot build kernel"));
   EXPECT_TRUE(holds(text.substr(std::min(text.find("Its log:"), text.size())), "elsewhere"));
 }
 
 TEST_F(OpenClBuilds, RefuseWhatOpenClCannotRun) {
-  EXPECT_TRUE(refused(build("int on_host() { return 1; }", "cells(0) = on_host();"), "a.cpp:5:"));
+  EXPECT_TRUE(refused(build("int on_host() { return 1; }", "cells(0) = on_host();"), "a.cpp:4:"));
   EXPECT_TRUE(refused(
       build("TEGEL_FN int ways(int n) { return n < 2 ? 1 : ways(n - 1) + ways(n - 2); }", "print(ways(t.local.x));"),
       "calls ways(int), which is recursive"));
@@ -85,7 +92,7 @@ TEST_F(OpenClBuilds, RefuseWhatOpenClCannotRun) {
 TEST_F(OpenClBuilds, CheckBounds) {
   write("a.cpp", program("", "cells(t.local.x + 1) = 1; t.barrier();"));
   const std::string text = output({"a.cpp", "--device", "opencl", "--bounds-checks"});
-  EXPECT_TRUE(holds(text, "a.cpp:5"));
+  EXPECT_TRUE(holds(text, "a.cpp:4"));
   EXPECT_TRUE(holds(text, "(127,0,0)"));
 }
 
