@@ -20,6 +20,16 @@ std::string unescape(std::string_view text) {
 
 }  // namespace
 
+std::string read_source(const std::string& path) {
+  std::string text = read_file(path);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.find('\0') < 2) {
+    throw Failure("'" + path + "' looks like UTF-16 or UTF-32; save it as UTF-8");
+  }
+  if (text.find('\0') < 16) throw Failure("'" + path + "' is a binary file; give a C++ source file");
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  return text;
+}
+
 void add_included(Paths& files, std::string_view preprocessed) {
   // A marker reads: # LINE "FILE" FLAGS. The flag 1 means that the file is being entered.
   for (const std::string_view line : split_lines(preprocessed)) {

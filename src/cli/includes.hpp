@@ -8,6 +8,9 @@ namespace tegel::cli {
 
 using Paths = std::set<std::string>;
 
+/// A source's text without a byte order mark. Refuses what a compiler would answer with pages of noise.
+std::string read_source(const std::string& path);
+
 /// Adds the files that a preprocessor entered, read from the line markers in its output. Unlike a make rule, these
 /// spell every file name without ambiguity.
 void add_included(Paths& files, std::string_view preprocessed);
