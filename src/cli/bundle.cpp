@@ -44,7 +44,10 @@ int write_bundle(Options options, Words arguments) {
 
   std::string text = std::string("// Made by tegel bundle ") + installation::version +
                      ". The parts of Tegel that the program needs come first, and the program last.\n";
+  // nvcc warns of unused constants in a main file, though not in a header.
+  text += "#pragma nv_diag_suppress declared_but_not_referenced\n";
   for (const bundle::Line& line : bundle::prune(inlined)) text += bundle::squeezed(line) + '\n';
+  text += "#pragma nv_diag_default declared_but_not_referenced\n";
   // g++ would warn of each struct of the user's that holds a tensor, since the library's types are hidden.
   text += "#pragma GCC diagnostic ignored \"-Wattributes\"\n\n" + numbered(inlined.user);
   bundle::demand_fit_for_judge(inlined.user, text);

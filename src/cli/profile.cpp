@@ -21,14 +21,17 @@ int profile(Options options, Words arguments) {
   request.options.profile = true;
   const CheckedProgram program(request, std::move(arguments));
   CheckedRun run = program.run(request.options);
-  std::ranges::stable_sort(run.report.profile, {},
-                           [](const LineProfile& line) { return std::tie(line.file, line.line); });
+  sort_by_line(run.report.profile);
   std::fputs(profile_table(run.report).c_str(), stdout);
   if (!options.html.empty()) write_file(options.html, profile_page(run.report, request.source.path));
   return program.conclude(run);
 }
 
 }  // namespace
+
+void sort_by_line(std::vector<LineProfile>& profile) {
+  std::ranges::stable_sort(profile, {}, [](const LineProfile& line) { return std::tie(line.file, line.line); });
+}
 
 double waste_of(const LineProfile& line) { return static_cast<double>(line.cost) / static_cast<double>(line.ideal); }
 

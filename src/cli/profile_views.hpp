@@ -5,6 +5,8 @@
 // A profile, for people.
 namespace tegel::cli {
 
+void sort_by_line(std::vector<LineProfile>& profile);
+
 /// Cost over ideal; 1 where nothing is wasted.
 double waste_of(const LineProfile& line);
 

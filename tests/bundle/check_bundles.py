@@ -25,9 +25,14 @@ def check_solution(tegel, source, target, folder):
 def check_same_code(tegel, source, target, folder):
     """Pruning must not change what a program means: its PTX is the same as with all the headers."""
     judge.call([tegel, "bundle", source, "-o", folder / "bundled.cu"])
-    command = ["nvcc", "-std=c++20", "--extended-lambda", f"-arch=compute_{target}", "--ptx", "-o", "/dev/stdout"]
-    bundled = judge.call([*command, folder / "bundled.cu"])
-    whole = judge.call([*command, "-x", "cu", "-DTEGEL_CUDA_ONLY", "-I", judge.ROOT / "include", source])
+
+    def ptx_of(*arguments):
+        command = ["nvcc", "-std=c++20", "--extended-lambda", f"-arch=compute_{target}", "--ptx", "-o", "out.ptx"]
+        judge.call([*command, *arguments], folder)
+        return (folder / "out.ptx").read_text()
+
+    bundled = ptx_of("bundled.cu")
+    whole = ptx_of("-x", "cu", "-DTEGEL_CUDA_ONLY", "-I", judge.ROOT / "include", source)
     if ".entry" not in whole or instructions(bundled) != instructions(whole):
         raise judge.Rejected("the bundle's PTX differs")
     return f"the same {len(instructions(whole)):,} instructions"
