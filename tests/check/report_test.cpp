@@ -195,5 +195,18 @@ TEST(Profile, TakesAVectorsLanesTogether) {
   }
 }
 
+TEGEL_FN void add_totals(Thread t, Span<float> x) {
+  const float mine = x(t.global.x);
+  x(t.global.x) = warp_reduce(t, mine) + block_reduce(t, mine) + static_cast<float>(warp_ballot(t, mine > 3));
+}
+
+TEST(Profile, LeavesOutWhatLanesHandEachOther) {
+  Queue q;
+  const auto x = ramp(q, 64);
+  const CheckReport report = run_checked([&] { q.launch<add_totals>(grid(1, 64), x); }, {.profile = true});
+  EXPECT_EQ(report.profile.size(), 2U);
+  for (const LineProfile& line : report.profile) EXPECT_EQ(line.requests, 2);
+}
+
 }  // namespace
 }  // namespace tegel::corpus
