@@ -12,7 +12,7 @@
 //
 // Task: out(i) = in(0) + ... + in(i), for n up to 64.
 // Goal: at most 6 global load requests.
-// Goal: at most 100 shared load requests.
+// Goal: at most 90 shared load requests.
 #include "course.hpp"
 
 TEGEL_FN void kernel(Thread t, Span<const float> in, Span<float> out, Shared<float, 64> cells) {

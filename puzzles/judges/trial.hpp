@@ -39,7 +39,7 @@ bool trial(auto solve, const Table<float, Rank>& expected, const Inputs&... inpu
   ((title += (title.empty() ? "" : ", ") + shape_of(inputs)), ...);
   Table<float, Rank> found{"found", expected.rows, expected.cols, {}};
   try {
-    solve(q, upload(q, inputs)..., out);
+    [&](const auto&... buffers) { solve(q, buffers..., out); }(upload(q, inputs)...);
     found.values = q.download(out);
   } catch (const tegel::Error& error) {
     std::printf("%s: stopped: %s\n", title.c_str(), error.what());

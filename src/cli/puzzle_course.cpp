@@ -49,8 +49,8 @@ fs::path course_folder() { return installation::data_dir() / "puzzles"; }
 std::vector<Puzzle> read_course() {
   std::vector<Puzzle> course;
   std::error_code ignored;
-  for (const fs::path file : fs::directory_iterator(course_folder(), ignored)) {
-    const std::string name = file.filename();
+  for (const fs::directory_entry& file : fs::directory_iterator(course_folder(), ignored)) {
+    const std::string name = file.path().filename();
     const bool is_puzzle = name.find_first_not_of("0123456789") == 2 && name[2] == '_' && name.ends_with(".cpp");
     if (is_puzzle && fs::exists(course_folder() / "solutions" / name)) course.push_back(read_puzzle(file));
   }

@@ -148,7 +148,7 @@ def main():
     parser.add_argument("--odd-only", action="store_true", help="leave out the large, timed cases")
     parser.add_argument("--repeats", type=int, default=20, help="timed calls of each large case")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     if unknown := set(options.problems) - set(PROBLEMS):
         parser.error(f"there is no problem {unknown.pop()!r}; there are {', '.join(PROBLEMS)}")
     if options.device == "cuda" and not torch.cuda.is_available():

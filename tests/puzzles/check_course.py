@@ -24,7 +24,7 @@ VERDICTS = {
     "coalescing": SLOW,
     "vectors": SLOW,
     "bank_conflicts": SLOW,
-    "async_copy": BROKEN.format("async-hazard"),
+    "async_copy": BROKEN.format("async-hazard, race"),
 }
 
 
@@ -34,7 +34,7 @@ def main():
     parser.add_argument("numbers", nargs="*", type=int, help="default: all")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--verbose", action="store_true", help="show what each run prints")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
 
     blanks = sorted(PUZZLES.glob("*.cpp"))
     assert [int(blank.name[:2]) for blank in blanks] == list(range(1, len(blanks) + 1)), "a number is missing"
