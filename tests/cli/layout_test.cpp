@@ -1,8 +1,8 @@
 #include <set>
 
+#include "cli/installation.hpp"
 #include "cli/layout_expression.hpp"
 #include "cli/workspace.hpp"
-#include "installation.hpp"
 
 namespace tegel::cli {
 namespace {
