@@ -63,6 +63,39 @@ const hooks::WarpExchange& Scheduler::warp_exchange(Thread& t, Site site, bool o
   return exchange;
 }
 
+void Scheduler::group_barrier(Thread& t, Site site, int id, int threads) {
+  if (skips(site)) return;
+  step(t, site, wait_steps);
+  client_.settle(t);
+  Block& block = *t.block;
+  block.groups[id].push_back(&t);
+  if (std::ssize(block.groups[id]) < threads) return sleep(t, site, State::in_group);
+
+  const auto number = static_cast<std::uint32_t>(block.number);
+  const int first = t.number / threads * threads;
+  t.site = site;
+  t.state = State::in_group;
+  ++block.now;
+  for (int i = first; i < first + threads; i += warp_size) t.knows.learn(warp_key(number, i), block.now);
+  gather(block, first, first + threads, State::in_group, true);
+  t.state = State::running;
+  for (Thread* other : std::exchange(block.groups[id], {})) {
+    if (other != &t) wake(*other);
+  }
+}
+
+void Scheduler::sleep(Thread& t, Site site, State state) {
+  client_.settle(t);
+  t.site = site;
+  t.state = state;
+  pause(t);
+}
+
+void Scheduler::wake(Thread& t) {
+  t.state = State::running;
+  ready_.push_back(&t);
+}
+
 /// The running thread waits or ends, which may be what others wait for.
 void Scheduler::rest(Thread& t, State state) {
   Block& block = *t.block;
@@ -78,6 +111,7 @@ void Scheduler::rest(Thread& t, State state) {
   if (block.at_barrier > 0) return open_barrier(block);
   block.is_resident = false;
   check_visits(block);
+  units_.end_block(block);
   if (--block.cluster->resident > 0) return;
   --resident_;
   oldest_ = INT64_MAX;

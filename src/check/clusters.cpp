@@ -24,13 +24,7 @@ void Scheduler::cluster_wait(Thread& t, Site site) {
   if (skips(site)) return;
   Cluster& cluster = *t.block->cluster;
   if (t.waits == t.arrivals) return reporter_.cluster_misuse(t, site, "waits without having arrived");
-  // For its warp and its block it still counts as running, since it may yet join them.
-  if (t.arrivals > cluster.phases) {
-    client_.settle(t);
-    t.site = site;
-    t.state = State::in_cluster;
-    pause(t);
-  }
+  if (t.arrivals > cluster.phases) sleep(t, site, State::in_cluster);
   t.waits = t.arrivals;
   t.knows.learn(cluster.released);
 }
@@ -43,9 +37,7 @@ void Scheduler::open_cluster(Cluster& cluster) {
     for (Thread& t : block.threads) {
       missing += t.state == State::ended && t.arrivals < cluster.phases ? 1 : 0;
       cluster.awaited += t.state < State::ended ? 1 : 0;
-      if (t.state != State::in_cluster) continue;
-      t.state = State::running;
-      ready_.push_back(&t);
+      if (t.state == State::in_cluster) wake(t);
     }
   }
   const auto [last, site] = std::exchange(cluster.last_arrival, {});
@@ -66,14 +58,6 @@ void Scheduler::check_visits(const Block& block) {
     const auto has_seen = [&record = visit.record](const Thread& t) { return precedes(record, t); };
     if (std::ranges::none_of(block.threads, has_seen)) reporter_.untimely_visit(*visit.thread, visit.access, true);
   }
-}
-
-/// Nothing can run, and so some threads wait for their cluster while the rest wait for them.
-void Scheduler::report_stuck_cluster() {
-  is_abandoned_ = true;
-  for_each_thread([&](Thread& t) {
-    if (t.state == State::in_cluster) reporter_.stuck_in_cluster(t, [&] { return standstill_notes(); });
-  });
 }
 
 }  // namespace tegel::check

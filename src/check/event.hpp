@@ -7,6 +7,10 @@
 
 namespace tegel::check {
 
+inline void demand_kernel() {
+  if (watched == nullptr) throw Error("barriers and warp collectives work only inside a launched kernel");
+}
+
 /// The checker's turn, inside a hook that the watched thread called from `pc`.
 class Event {
  public:

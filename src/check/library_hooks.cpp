@@ -7,14 +7,11 @@ namespace tegel::hooks::checker {
 namespace {
 
 using check::Action;
+using check::demand_kernel;
 using check::Event;
 using check::Run;
 using check::Thread;
 using check::watched;
-
-void demand_kernel() {
-  if (watched == nullptr) throw Error("barriers and warp collectives work only inside a launched kernel");
-}
 
 void announce_refusal(std::uintptr_t pc, bool by_require) {
   if (watched == nullptr) return;

@@ -61,6 +61,7 @@ void Memory::prepare(Block& block) {
   }
   block.released.clear();
   block.visits.clear();
+  block.mbarriers.clear();
   for (int n = 1; n < std::ssize(launch_.parameters); ++n) {
     const Extent extent = extent_of(n, block);
     if (launch_.parameters[n].is_shared) poison(extent.begin, extent.end - extent.begin);

@@ -15,7 +15,7 @@ constexpr const char* uniform_fix =
 /// Whether the user's own code makes the access, and not a collective or a callback that one of them runs.
 bool is_in_uniform_code(Site site) {
   return users_frame(site) != nullptr && std::ranges::none_of(frames_of(site), [](const Frame& frame) {
-           return frame.header.starts_with("kernel/") && frame.header != "kernel/atomic.hpp";
+           return frame.header.starts_with("kernel/") && frame.header != "kernel/atomic.hpp" && frame.header != "kernel/roles.hpp";
          });
 }
 
@@ -107,6 +107,7 @@ void Reporter::written_local(Thread& t, Site site) {
 void Reporter::divergence(Thread& t, const std::vector<const Thread*>& missing, int expected) {
   report(t, Problem::divergence, {0, 0, Action::read, t.site}, 0, [&] {
     const bool in_warp = t.state == Thread::State::in_warp;
+    const bool in_group = t.state == Thread::State::in_group;
     std::vector<int> numbers;
     std::map<std::string, std::vector<int>> fates;
     for (const Thread* other : missing) {
@@ -117,11 +118,11 @@ void Reporter::divergence(Thread& t, const std::vector<const Thread*>& missing, 
     std::vector<std::string> notes;
     notes.reserve(fates.size() + 1);
     for (const auto& [fate, threads] : fates) notes.push_back(numbers_text("thread", threads) + ' ' + fate);
-    notes.push_back(text("every thread of the ", in_warp ? "warp" : "block",
+    notes.push_back(text("every thread of the ", in_warp ? "warp" : (in_group ? "warpgroup" : "block"),
                          " must reach the same call; move it out of the branch or loop, and guard the work instead"));
     return about({}, "barrier-divergence",
                  text("only ", expected - std::ssize(missing), " of ", expected, " threads reach this ",
-                      in_warp ? "warp collective" : (t.block->orders ? "barrier" : "block collective"), "; ",
+                      in_warp ? "warp collective" : (in_group || t.block->orders ? "barrier" : "block collective"), "; ",
                       numbers_text("thread", numbers), numbers.size() == 1 ? " is" : " are", " missing"),
                  notes);
   });
@@ -145,9 +146,9 @@ void Reporter::untimely_visit(Thread& t, const Access& access, bool is_late) {
   });
 }
 
-void Reporter::stuck_in_cluster(Thread& t, const std::function<std::vector<std::string>()>& notes) {
+void Reporter::stuck(Thread& t, const std::string& wait, const std::function<std::vector<std::string>()>& notes) {
   report(t, Problem::deadlock, {0, 0, Action::read, t.site}, 0, [&] {
-    return about({}, "deadlock", text("thread ", t.number, " waits for its cluster, whose other threads cannot arrive"),
+    return about({}, "deadlock", text("thread ", t.number, " waits ", wait),
                  notes());
   });
 }

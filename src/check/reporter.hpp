@@ -42,9 +42,17 @@ class Reporter {
   void cluster_misuse(Thread& t, Site site, const std::string& deed);
   /// An access to another block's shared memory, when that block may have ended, or else not started.
   void untimely_visit(Thread& t, const Access& access, bool is_late);
-  void stuck_in_cluster(Thread& t, const std::function<std::vector<std::string>()>& notes);
+  void stuck(Thread& t, const std::string& wait, const std::function<std::vector<std::string>()>& notes);
   void rereading(Thread& t, const Access& access, std::vector<std::string> notes);
   void out_of_steps(Thread& t, Site site, std::vector<std::string> notes);
+
+  // In async_findings.cpp. `agent` makes the access, or if it is 0, the thread. `block` is that of the earlier one.
+  void async_hazard(Thread& t, const Access& access, std::uint32_t agent, const Record& earlier, Index block);
+  void unfenced(Thread& t, const Access& access, std::uint32_t agent, const Record& write);
+  void lent_registers(Thread& t, Site site, const LentRegisters& lent, bool has_finished);
+  void outlives_block(Thread& t, Site site, Unit unit);
+  void surplus_bytes(Thread& t, Site site, Index bytes);
+  void barrier_misuse(Thread& t, const Access& access, const std::string& deed, const char* fix);
 
   /// Hands the findings to the ledger.
   void finish();
@@ -56,7 +64,7 @@ class Reporter {
   std::string name_of(int n, Site site) const;
 
  private:
-  enum class Problem { bounds, freed, misaligned, unwritten, refused, race, same_value, hazard, divergence, deadlock };
+  enum class Problem { bounds, freed, misaligned, unwritten, refused, race, same_value, hazard, divergence, deadlock, unfenced, unawaited, miscounted };
 
   struct Entry {
     Finding finding;

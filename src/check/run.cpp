@@ -20,6 +20,23 @@ constexpr unsigned covers[] = {
     bit(Action::read) | bit(Action::atomic_read),         bit(Action::atomic_read), ~bit(Action::copying),
     bit(Action::atomic_write) | bit(Action::atomic_read), ~bit(Action::copying),    ~0U};
 
+/// The bytes of an access that a mask names in one word.
+Access part_of(const Access& access, std::uintptr_t word, unsigned bytes) {
+  const int first = std::countr_zero(bytes);
+  return {word + first, static_cast<std::size_t>(std::bit_width(bytes) - first), access.action, access.site};
+}
+
+/// Enters a record into a word's history, in the place of another if that is full. Returns the new count.
+int append(Record* records, int count, const Record& now) {
+  if (count < records_a_word) {
+    records[count] = now;
+    return count + 1;
+  }
+  // Reads come first among the actions, and are missed least.
+  *std::ranges::min_element(records, records + count, {}, [](const Record& old) { return Action{old.action}; }) = now;
+  return count;
+}
+
 bool acquires(int order) { return order != __ATOMIC_RELAXED && order != __ATOMIC_RELEASE; }
 bool releases(int order) { return order >= __ATOMIC_RELEASE; }
 
@@ -42,25 +59,46 @@ bool releases(int order) { return order >= __ATOMIC_RELEASE; }
     if ((covers[action] & bit(old.action)) != 0 && (is_ordered || (bit(access.action) & plain_writes) != 0)) {
       old.bytes &= ~bytes;
       if (old.bytes == 0) records[i--] = records[--count];
-    } else if (old.action == access.action && old.bytes == bytes) {
+    } else if (old.action == access.action && old.bytes == bytes && !is_agent(old.block)) {
       peers[peers[0] != nullptr ? 1 : 0] = &old;
     }
   }
   const Record now = record_of(t, access, bytes);
   if (peers[1] != nullptr) {
     *peers[distance(*peers[0], now) >= distance(*peers[0], *peers[1]) ? 1 : 0] = now;
-  } else if (count < records_a_word) {
-    records[count++] = now;
   } else {
-    // Reads come first among the actions, and are missed least.
-    *std::ranges::min_element(records, records + count, {}, [](const Record& old) { return Action{old.action}; }) = now;
+    count = append(records, count, now);
   }
   history.counts[index] = count;
 }
 
+/// The same for an agent. Its read stands only for its own earlier ones, since threads do not learn its time unasked.
+void Run::check_async_word(Thread& t, const Access& access, const Record& now, History& history, std::uintptr_t word) {
+  const std::size_t index = word % chunk_bytes / 4;
+  Record* const records = history.records[index];
+  int count = history.counts[index];
+  for (int i = 0; i < count; ++i) {
+    Record& old = records[i];
+    const unsigned bytes = old.bytes & now.bytes;
+    if (bytes == 0) continue;
+    if (!writes(old.action) && !writes(access.action)) {
+      if (old.block != now.block) continue;
+    } else if (old.action == Action::copying || !precedes(old, t)) {
+      reporter.async_hazard(t, part_of(access, word, bytes), now.block, old, block_of(old));
+    } else if (writes(old.action) && !is_agent(old.block) && memory.chunk_at(word).space == Space::shared &&
+               !AsyncUnits::is_fenced(old, t)) {
+      reporter.unfenced(t, part_of(access, word, bytes), now.block, old);
+    }
+    if (writes(old.action) && !writes(access.action)) continue;
+    old.bytes &= ~bytes;
+    if (old.bytes == 0) records[i--] = records[--count];
+  }
+  history.counts[index] = append(records, count, now);
+}
+
 void Run::conflict(Thread& t, const Access& access, const Record& earlier, std::uintptr_t word, unsigned bytes) {
-  const int first = std::countr_zero(bytes);
-  const Access part{word + first, static_cast<std::size_t>(std::bit_width(bytes) - first), access.action, access.site};
+  const Access part = part_of(access, word, bytes);
+  if (is_agent(earlier.block)) return reporter.async_hazard(t, part, 0, earlier, block_of(earlier));
   if (earlier.action == Action::copying) return reporter.hazard(t, part, earlier);
   if (access.action != Action::write || earlier.action != Action::write) return reporter.race(t, part, earlier);
   Collision& collision = t.collisions.emplace_back(Collision{part, earlier, {}});
@@ -143,7 +181,9 @@ void Run::check_written(Thread& t, const Access& access) {
   }
 }
 
-void Run::check(Thread& t, const Access& access, bool uses_value) {
+/// Checks bounds and initialisation, and calls on_word(history, word, bytes). Returns the space of a checked access.
+template <class CheckWord>
+[[gnu::always_inline]] inline Space Run::check_words(Thread& t, const Access& access, bool uses_value, CheckWord on_word) {
   const bool is_checked = t.block->is_checked;
   bool lacks_writer = false;
   Space space = Space::unwatched;
@@ -153,7 +193,7 @@ void Run::check(Thread& t, const Access& access, bool uses_value) {
     const std::size_t end = at - base + std::min<std::size_t>(left, chunk_bytes - (at - base));
     const bool is_plain =
         at - base >= chunk.low && end <= chunk.high && (chunk.owner == nullptr || chunk.owner == t.block);
-    if ((!is_plain && !is_allowed(t, access, chunk)) || chunk.space == Space::unwatched) return;
+    if ((!is_plain && !is_allowed(t, access, chunk)) || chunk.space == Space::unwatched) return Space::unwatched;
     space = chunk.space;
     for (std::size_t first = at - base; first < end; first = (first | 3) + 1) {
       const std::size_t word = first & ~std::size_t{3};
@@ -163,15 +203,34 @@ void Run::check(Thread& t, const Access& access, bool uses_value) {
         lacks_writer |= (bytes << word % 8 & ~marks) != 0;
         if (writes(access.action)) marks |= bytes << word % 8;
       }
-      if (is_checked) check_word(t, access, memory.history_of(chunk), base + word, bytes);
+      if (is_checked) on_word(memory.history_of(chunk), base + word, bytes);
     }
     left -= base + end - at;
     at = base + end;
   }
-  if (!is_checked) return;
+  if (!is_checked) return Space::unwatched;
   if (lacks_writer && uses_value) check_written(t, access);
-  if (profiles_ && space != Space::image && access.action != Action::copied && access.bytes > 0)
-    profiler.add(t, access);
+  return space;
+}
+
+void Run::check(Thread& t, const Access& access, bool uses_value) {
+  const Space space = check_words(t, access, uses_value, [&](History& history, std::uintptr_t word, unsigned bytes) {
+    check_word(t, access, history, word, bytes);
+  });
+  if (profiles_ && space < Space::image && access.action != Action::copied) profiler.add(t, access);
+}
+
+void Run::access_async(Thread& t, const Access& access, std::uint32_t agent, std::uint32_t time) {
+  ++accesses;
+  settle(t);
+  scheduler.count_step(t);
+  Record now = record_of(t, access, 0);
+  now.block = agent;
+  now.time = time;
+  check_words(t, access, !writes(access.action), [&](History& history, std::uintptr_t word, unsigned bytes) {
+    now.bytes = bytes;
+    check_async_word(t, access, now, history, word);
+  });
 }
 
 void Run::check_local_write(Thread& t, const Access& access) {

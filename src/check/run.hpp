@@ -15,11 +15,15 @@ class Run final : Scheduler::Client {
         memory(described),
         reporter(described, ledger, memory),
         profiler(described, memory),
-        scheduler(described, ledger, memory, reporter, profiler, *this),
+        units(*this),
+        scheduler(described, ledger, memory, reporter, profiler, units, *this),
         profiles_(ledger.options.profile) {}
 
   /// A plain access that is about to happen.
   void access(Thread& t, const Access& access);
+
+  /// An access that t starts, and that an agent makes at `time` on its own clock.
+  void access_async(Thread& t, const Access& access, std::uint32_t agent, std::uint32_t time);
 
   /// Before an atomic operation touches memory; and after it, when its action is known. `order` is as in `__ATOMIC_*`.
   struct Atomic {
@@ -45,16 +49,24 @@ class Run final : Scheduler::Client {
   Memory memory;
   Reporter reporter;
   Profiler profiler;
+  AsyncUnits units;
   Scheduler scheduler;
   Index accesses = 0;
 
  private:
   void check(Thread& t, const Access& access, bool uses_value);
+  template <class CheckWord>
+  Space check_words(Thread& t, const Access& access, bool uses_value, CheckWord on_word);
   bool is_allowed(Thread& t, const Access& access, const Chunk& chunk);
   void check_written(Thread& t, const Access& access);
   void check_local_write(Thread& t, const Access& access);
   void check_word(Thread& t, const Access& access, History& history, std::uintptr_t word, unsigned bytes);
+  void check_async_word(Thread& t, const Access& access, const Record& now, History& history, std::uintptr_t word);
   void conflict(Thread& t, const Access& access, const Record& earlier, std::uintptr_t word, unsigned bytes);
+
+  Index block_of(const Record& record) const {
+    return is_agent(record.block) ? units.block_of(record.block) : record.block;
+  }
 
   bool profiles_;
   /// What has been released to each atomic in global memory.

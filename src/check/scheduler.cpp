@@ -36,12 +36,13 @@ bool is_in_sample(Index number, Index total, Index sample) {
 }  // namespace
 
 Scheduler::Scheduler(const Launch& launch, Ledger& ledger, Memory& memory, Reporter& reporter, Profiler& profiler,
-                     Client& client)
+                     AsyncUnits& units, Client& client)
     : launch_(launch),
       ledger_(ledger),
       memory_(memory),
       reporter_(reporter),
       profiler_(profiler),
+      units_(units),
       client_(client),
       has_terminal_(isatty(STDERR_FILENO) != 0),
       next_progress_(std::chrono::steady_clock::now() + std::chrono::seconds(1)) {
@@ -54,7 +55,8 @@ bool Scheduler::run() {
   current = this;
   while (!is_abandoned_ && (!ready_.empty() || started_ < total_ || resident_ > 0)) {
     if (ready_.empty() && resident_ > 0) {
-      report_stuck_cluster();
+      if (units_.land_awaited()) continue;
+      report_stuck();
       break;
     }
     if (ready_.empty()) admit();
@@ -95,6 +97,7 @@ void Scheduler::serve(Strand& strand) {
     strand.calls.clear();
     run_thread(t);
     client_.land_copies(t, -1);
+    units_.end_thread(t);
     t.strand = nullptr;
     t.block->steps = 0;
     ++ended_;
@@ -166,6 +169,8 @@ void Scheduler::start(Block& block, Index number, bool is_checked) {
   block.index[2] = number / grid[0] / grid[1];
   block.is_resident = true;
   block.is_checked = is_checked;
+  block.groups.clear();
+  block.product_agents = {};
   block.now = block.synced = block.met = 0;
   block.threads.resize(static_cast<std::size_t>(size[0]) * size[1] * size[2]);
   block.warps.resize(ceil_div(block.threads.size(), warp_size));
@@ -190,6 +195,7 @@ void Scheduler::start(Block& block, Index number, bool is_checked) {
         t.polls = 0;
         t.arrivals = t.waits = 0;
         t.turn = nullptr;
+        t.async = nullptr;
         t.counted_in.clear();
         ++block.cluster->awaited;
         ++block.running;
@@ -224,7 +230,7 @@ void Scheduler::note_poll(Thread& t, const Access& access) {
 
 void Scheduler::preempt(Thread& t, Site site) {
   if (t.block->steps > ledger_.options.steps) give_up(t, site);
-  if (t.polls == 0) rereads_ = 0;
+  if (t.polls == 0 || units_.land_awaited()) rereads_ = 0;
   if (t.polls > 0 || (!t.wrote && !ledger_.options.profile)) admit();
   t.slice = slice_for(t);
   t.polls = 0;
@@ -254,6 +260,19 @@ std::vector<std::string> Scheduler::standstill_notes() {
                          " are resident (see --resident); a block may wait only for an earlier one"));
   }
   return notes;
+}
+
+/// Nothing can run, and so some threads sleep while the rest wait for them.
+void Scheduler::report_stuck() {
+  is_abandoned_ = true;
+  const auto notes = [&] { return standstill_notes(); };
+  for (Cluster& cluster : clusters_) {
+    for (Block& block : cluster.blocks) units_.report_stuck(block, notes);
+  }
+  for_each_thread([&](Thread& t) {
+    if (t.state == State::in_cluster) reporter_.stuck(t, "for its cluster, whose other threads cannot arrive", notes);
+    if (t.state == State::in_group) reporter_.stuck(t, "for its warpgroup, whose other threads cannot arrive", notes);
+  });
 }
 
 void Scheduler::give_up(Thread& t, Site site) {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "async_units.hpp"
 #include "profiler.hpp"
 
 namespace tegel::check {
@@ -20,7 +21,7 @@ class Scheduler {
   };
 
   Scheduler(const Launch& launch, Ledger& ledger, Memory& memory, Reporter& reporter, Profiler& profiler,
-            Client& client);
+            AsyncUnits& units, Client& client);
 
   /// Returns false after a deadlock.
   bool run();
@@ -57,6 +58,10 @@ class Scheduler {
   // In barriers.cpp. `orders` says whether the wait orders memory.
   void block_barrier(Thread& t, Site site, bool orders);
   const hooks::WarpExchange& warp_exchange(Thread& t, Site site, bool orders, const void* value, std::size_t bytes);
+  void group_barrier(Thread& t, Site site, int id, int threads);
+  /// A wait that `wake` ends. For its warp and its block the thread still counts as running, since it may yet join them.
+  void sleep(Thread& t, Site site, Thread::State state);
+  void wake(Thread& t);
   /// Whether the options leave out the barrier or wait at this site.
   bool skips(Site site);
 
@@ -82,6 +87,7 @@ class Scheduler {
   void pause(Thread& t);
   std::vector<std::string> standstill_notes();
   [[noreturn]] void abandon(Thread& t);
+  void report_stuck();
   void show_progress(bool is_done);
 
   void rest(Thread& t, Thread::State state);
@@ -92,7 +98,6 @@ class Scheduler {
   void open_cluster(Cluster& cluster);
   void leave_cluster(Thread& t);
   void check_visits(const Block& block);
-  void report_stuck_cluster();
 
   template <class F>
   void for_each_thread(F f) {
@@ -108,6 +113,7 @@ class Scheduler {
   Memory& memory_;
   Reporter& reporter_;
   Profiler& profiler_;
+  AsyncUnits& units_;
   Client& client_;
 
   hooks::CpuGrid grid_{};

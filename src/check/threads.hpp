@@ -4,13 +4,13 @@
 #include <csetjmp>
 #include <deque>
 #include <map>
+#include <memory>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
+#include "async_state.hpp"
 #include "cpu/fiber.hpp"
-#include "knowledge.hpp"
-#include "sites.hpp"
 #include "tegel/base/checker_hooks.hpp"
 
 // The state of a running launch's threads, warps and blocks.
@@ -43,6 +43,7 @@ struct Record {
   Site site : 19;
 };
 inline constexpr Site recorded_sites = 1U << 19;
+inline constexpr std::uint32_t never = (1U << 28) - 1;
 
 struct Block;
 struct Chunk;
@@ -83,7 +84,7 @@ struct AsyncCopy {
 
 struct Thread {
   /// A thread is `stopped` where the checker ended it, and `absent` past the end of a `Grid::over`.
-  enum class State { running, at_barrier, in_warp, in_cluster, ended, stopped, absent };
+  enum class State { running, at_barrier, in_warp, in_cluster, in_group, at_mbarrier, ended, stopped, absent };
 
   Block* block = nullptr;
   Warp* warp = nullptr;
@@ -115,6 +116,8 @@ struct Thread {
 
   std::vector<AsyncCopy> copies;
   unsigned open_group = 0;
+  /// Null until it uses TMA or wgmma.
+  std::unique_ptr<AsyncWork> async;
 
   const hooks::checker::Turn* turn = nullptr;
   /// The findings that have counted this thread.
@@ -122,6 +125,11 @@ struct Thread {
   /// For the profile: its accesses since its warp last came to rest.
   std::vector<Access> trail;
 };
+
+inline AsyncWork& async_work(Thread& t) {
+  if (t.async == nullptr) t.async = std::make_unique<AsyncWork>();
+  return *t.async;
+}
 
 struct Warp {
   int running = 0;
@@ -171,6 +179,11 @@ struct Block {
   std::vector<std::pair<const void*, std::size_t>> storage;
   /// By the visitor's `thread_key`.
   std::map<std::uint64_t, Visit> visits;
+
+  std::map<std::uintptr_t, Mbarrier> mbarriers;
+  /// The threads at each barrier of a group; and each warpgroup's agent for products, or 0.
+  std::map<int, std::vector<Thread*>> groups;
+  std::array<std::uint32_t, 8> product_agents{};
 };
 
 /// A place for blocks that are resident together, which is most often one. Those of a launch take turns in it.
@@ -201,17 +214,21 @@ inline std::uint64_t block_key(std::uint32_t block) { return thread_key(block, 2
          (earlier.time < t.block->synced || differing == 0 || (differing < warp_size && earlier.time < t.warp->synced));
 }
 
-/// Whether anything does.
-[[gnu::always_inline]] inline bool precedes(const Record& earlier, const Thread& t) {
-  if (precedes_in_block(earlier, t)) return true;
-  return t.knows && (earlier.time < t.knows.time_of(block_key(earlier.block)) ||
-                     earlier.time < t.knows.time_of(thread_key(earlier.block, earlier.thread)) ||
-                     earlier.time < t.knows.time_of(warp_key(earlier.block, earlier.thread)));
+[[gnu::always_inline]] inline bool is_known(const Record& earlier, const Knowledge& knows) {
+  return knows && (earlier.time < knows.time_of(block_key(earlier.block)) ||
+                   earlier.time < knows.time_of(thread_key(earlier.block, earlier.thread)) ||
+                   earlier.time < knows.time_of(warp_key(earlier.block, earlier.thread)));
 }
 
-/// Blocks lie farther apart than warps, and those farther than lanes.
+/// Whether anything does.
+[[gnu::always_inline]] inline bool precedes(const Record& earlier, const Thread& t) {
+  return precedes_in_block(earlier, t) || is_known(earlier, t.knows);
+}
+
+/// Blocks lie farther apart than warpgroups, those farther than warps, and those farther than lanes.
 inline int distance(const Record& a, std::uint32_t block, unsigned thread) {
-  return a.block != block ? 2 : static_cast<int>((a.thread ^ thread) >= warp_size);
+  const unsigned differing = a.thread ^ thread;
+  return a.block != block ? 3 : int{differing >= 4 * warp_size} + int{differing >= warp_size};
 }
 inline int distance(const Record& a, const Record& b) { return distance(a, b.block, b.thread); }
 

@@ -10,6 +10,7 @@
 #include "cluster_runner.hpp"
 #include "tegel/arch/place.hpp"
 #include "tegel/base/error.hpp"
+#include "tegel/base/hopper_hooks.hpp"
 
 namespace tegel::cpu {
 namespace {
@@ -17,12 +18,18 @@ namespace {
 /// The runner whose kernel this thread is in, if any.
 thread_local BlockRunner* active = nullptr;
 
-BlockRunner& active_runner() {
+/// The stalls since anything moved. A cluster has at most 8192 threads, and each gets its turn.
+thread_local int stalls = 0;
+constexpr int stalls_for_deadlock = 1 << 18;
+
+}  // namespace
+
+void note_progress() { stalls = 0; }
+
+BlockRunner& BlockRunner::running() {
   if (active == nullptr) throw Error("barriers and warp collectives work only inside a launched kernel");
   return *active;
 }
-
-}  // namespace
 
 bool is_in_kernel() { return active != nullptr; }
 
@@ -108,6 +115,7 @@ int BlockRunner::blocking_thread() { return resumed_ != none ? resumed_ : leave_
   if (!blocked_) {
     blocked_ = true;
     loop_start_ = 0;
+    group_arrivals_ = {};
     for (int first = 0; first < grid_->threads; first += warp_size) {
       warps_[first / warp_size].live = ~0U >> std::max(first + warp_size - grid_->threads, 0);
     }
@@ -218,16 +226,46 @@ void BlockRunner::poll() {
   // Most polls are not in a loop, and should cost neither a fiber nor a system call.
   constexpr unsigned polls_a_turn = 61;
   if (++polls_ % polls_a_turn != 0) return;
+  if (polls_ / polls_a_turn % 256 == 0) sched_yield();
+  note_progress();
+  give_way();
+}
+
+void BlockRunner::stall() {
+  if (++stalls > stalls_for_deadlock) {
+    note_progress();
+    throw KernelError("a deadlock: threads wait at an mbarrier or a warpgroup's barrier, and none can go on; "
+                      "tegel check names the line");
+  }
+  give_way();
+}
+
+void BlockRunner::give_way() {
   // What this thread waits for may have ended with the fault.
   if (fault_->raised.load(std::memory_order_relaxed)) throw KernelError("stopped");
-  if (polls_ / polls_a_turn % 256 == 0) sched_yield();
-  if (cluster_ != nullptr) {
-    cluster_->yield();
-    active = this;
-  }
+  if (roles_.is_in_role()) return roles_.yield();
+  yield_to_cluster();
   if (grid_->threads == 1) return;
   ready_.push_back(blocking_thread());
   pause();
+}
+
+void BlockRunner::yield_to_cluster() {
+  if (cluster_ == nullptr) return;
+  cluster_->yield();
+  active = this;
+}
+
+void BlockRunner::run_roles(int count, RoleRunner::Body body, const void* context) {
+  roles_.start(count, body, context);
+  while (roles_.run_round()) yield_to_cluster();
+}
+
+void BlockRunner::group_barrier(int id, int threads) {
+  blocking_thread();
+  const Index end = (group_arrivals_[id]++ / threads + 1) * threads;
+  note_progress();
+  while (group_arrivals_[id] < end) stall();
 }
 
 }  // namespace tegel::cpu
@@ -235,15 +273,21 @@ void BlockRunner::poll() {
 namespace tegel::hooks {
 
 // These two are flattened because each return that follows a switch of stacks is mispredicted.
-[[gnu::flatten]] void block_barrier() { cpu::active_runner().block_barrier(); }
+[[gnu::flatten]] void block_barrier() { cpu::BlockRunner::running().block_barrier(); }
 
 [[gnu::flatten]] const WarpExchange& warp_exchange(const void* value, std::size_t bytes) {
-  return cpu::active_runner().warp_exchange(value, bytes);
+  return cpu::BlockRunner::running().warp_exchange(value, bytes);
 }
 
-const ClusterState& cluster() { return cpu::active_runner().cluster(); }
-void cluster_arrive(bool /*releases*/) { cpu::active_runner().cluster_arrive(); }
-void cluster_wait() { cpu::active_runner().cluster_wait(); }
+const ClusterState& cluster() { return cpu::BlockRunner::running().cluster(); }
+void cluster_arrive(bool /*releases*/) { cpu::BlockRunner::running().cluster_arrive(); }
+void cluster_wait() { cpu::BlockRunner::running().cluster_wait(); }
+
+void run_roles(int count, void (*role)(const void*, int), const void* context) {
+  cpu::BlockRunner::running().run_roles(count, role, context);
+}
+
+void group_barrier(int id, int threads) { cpu::BlockRunner::running().group_barrier(id, threads); }
 
 void poll() {
   if (cpu::active != nullptr) cpu::active->poll();

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "fiber.hpp"
+#include "role_runner.hpp"
 #include "tegel/base/scheduler_hooks.hpp"
 
 namespace tegel::cpu {
@@ -25,6 +25,9 @@ class ClusterRunner;
 
 /// Whether the calling worker is running a kernel.
 bool is_in_kernel();
+
+/// Says that a stalled thread of the calling worker may be able to go on.
+void note_progress();
 
 /// The calling worker's own T. A kernel that calls exit() is still on a fiber's stack, so then it is not destroyed.
 template <class T>
@@ -46,6 +49,9 @@ class BlockRunner {
   /// The calling worker's.
   static BlockRunner& here();
 
+  /// The one whose kernel the caller is in.
+  static BlockRunner& running();
+
   /// Runs the blocks numbered from `first` up to `end`, x fastest. Stops early once `fault` is raised.
   void run(const hooks::CpuGrid& grid, Index first, Index end, FirstFault& fault);
 
@@ -56,6 +62,11 @@ class BlockRunner {
   const hooks::ClusterState& cluster();
   void cluster_arrive();
   void cluster_wait();
+  void run_roles(int count, RoleRunner::Body body, const void* context);
+  void group_barrier(int id, int threads);
+
+  /// Lets the rest of the cluster run, for a thread that waits for it. Throws once they all only wait.
+  void stall();
 
   /// Makes this the runner of one block of a cluster, and returns that block's shared memory.
   unsigned char* join(ClusterRunner& cluster, const hooks::CpuGrid& grid);
@@ -104,6 +115,8 @@ class BlockRunner {
   Fiber* next_fiber();
   void switch_to(Fiber& next);
   void pause();
+  void give_way();
+  void yield_to_cluster();
 
   const hooks::CpuGrid* grid_ = nullptr;
   FirstFault* fault_ = nullptr;
@@ -127,6 +140,10 @@ class BlockRunner {
   std::vector<int> at_barrier_;
   std::array<Warp, max_threads / warp_size> warps_{};
   std::array<Fiber*, max_threads> fiber_of_{};
+
+  /// The arrivals at each barrier of a group of threads, over all its phases.
+  std::array<Index, 16> group_arrivals_{};
+  RoleRunner roles_;
 
   Fiber own_;
   Fiber* running_ = &own_;

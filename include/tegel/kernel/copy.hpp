@@ -61,10 +61,12 @@ TEGEL_FN bool start_copy(const S& scope, const From& from, Target&& to, Edge edg
   using To = std::remove_cvref_t<Target>;
   if constexpr (is_fragment<To>) {
     static_assert(!is_fragment<From>, "use for_each(blk, a, b, f) to copy one fragment to another");
+    note_use(&to);
     load_fragment(scope, from, to, edge);
   } else if constexpr (std::is_const_v<typename To::element_type>) {
     static_assert(!std::is_const_v<typename To::element_type>, "cannot write to a tensor of const elements");
   } else if constexpr (is_fragment<From>) {
+    note_use(&from);
     store_fragment(scope, from, to);
   } else if constexpr (is_window<From>) {
     if (from.is_inside()) return start_copy(scope, from.inside(), to, edge);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/arch/turn.hpp"
+#include "tegel/base/hopper_hooks.hpp"
 #include "tegel/kernel/spread.hpp"
 
 namespace TEGEL_NAMESPACE {
@@ -20,6 +21,8 @@ struct Fragment {
   TEGEL_FN static constexpr Index extent(Index axis) { return axis == 0 ? Rows : Cols; }
 
   // The rest is for the library's collectives.
+  template <class U>
+  using With = Fragment<U, Rows, Cols, Threads, Placement>;
   static constexpr int warp_cols = Threads / warp_size / Placement::warp_rows;
   static constexpr int lane_cols = warp_size / Placement::lane_rows;
   using RowSpread = detail::SpreadAxis<Rows, Placement::warp_rows, Placement::lane_rows, Placement::run_rows>;
@@ -47,6 +50,9 @@ TEGEL_FN constexpr void check_owner() {
   static_assert(static_threads<S> == F::threads, "a Fragment needs a Block of as many threads as its type says");
 }
 
+/// Tells the checker, which does not see registers, that the thread uses a fragment.
+TEGEL_FN void note_use([[maybe_unused]] const void* fragment) { TEGEL_TELL_CHECKER(use_registers(fragment)); }
+
 /// Calls f(i, j, row, col) for each element held[i][j] of the calling thread.
 template <class F, Scope S, class Visit>
 TEGEL_FN void visit_held(const S& scope, Visit f) {
@@ -73,6 +79,7 @@ TEGEL_FN void visit_held(const S& scope, Visit f) {
 /// Calls f(element, row, col) for each element, in the thread that holds it. The element is passed by reference.
 template <Scope S, detail::AnyFragment F, class Visit>
 TEGEL_FN void for_each(const S& blk, F& fragment, Visit f) {
+  detail::note_use(&fragment);
   detail::visit_held<std::remove_const_t<F>>(blk, [&](int i, int j, int row, int col) {
     TEGEL_IN_TURN(f)(fragment.held[i][j], row, col);
   });
@@ -84,6 +91,8 @@ TEGEL_FN void for_each(const S& blk, A& a, B& b, Visit f) {
   static_assert(std::is_same_v<typename A::RowSpread, typename B::RowSpread> &&
                     std::is_same_v<typename A::ColSpread, typename B::ColSpread>,
                 "for_each needs two fragments of the same shape, threads and spread");
+  detail::note_use(&a);
+  detail::note_use(&b);
   detail::visit_held<std::remove_const_t<A>>(blk, [&](int i, int j, int row, int col) {
     TEGEL_IN_TURN(f)(a.held[i][j], b.held[i][j], row, col);
   });

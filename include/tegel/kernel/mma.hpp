@@ -65,6 +65,7 @@ TEGEL_FN void mma(const Block<Threads>& blk, const Left& left, const Right& righ
   static_assert(P == Precision::full || (std::is_same_v<T, float> && std::is_same_v<typename F::value_type, float>),
                 "Precision::tf32 is for float operands and sums");
   detail::check_owner<F, Block<Threads>>();
+  detail::note_use(&acc);
   constexpr bool tiles_match = A::capacity(1) != dyn && B::capacity(0) != dyn;
   const A a = left.view();
   const B b = right.view();

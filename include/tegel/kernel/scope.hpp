@@ -79,11 +79,15 @@ class Block {
   detail::arch::Fault* fault_;
 };
 
+template <int Threads>
+class Team;
+
 namespace detail {
 
 struct ScopeAccess {
-  template <int Threads>
-  TEGEL_FN static constexpr Thread thread(const Block<Threads>& blk) {
+  /// For a block or a team, whose threads count from 0 too.
+  template <template <int> class Group, int Threads>
+  TEGEL_FN static constexpr Thread thread(const Group<Threads>& blk) {
     const Xyz<int> local{blk.thread_, 0, 0};
     const Xyz<int> size{Threads, 1, 1};
     return Thread(arch::place_of(local, blk.index, size, blk.grid_size, blk.fault_));
@@ -102,6 +106,8 @@ template <class S>
 inline constexpr int static_threads = 0;
 template <int Threads>
 inline constexpr int static_threads<Block<Threads>> = Threads;
+template <int Threads>
+inline constexpr int static_threads<Team<Threads>> = Threads;
 
 /// Whether one thread does the work of the whole block.
 template <class S>
@@ -109,7 +115,7 @@ inline constexpr bool runs_alone = static_threads<S> > 0 && !arch::real_threads;
 
 }  // namespace detail
 
-/// `Thread` or a `Block`. All threads of a block must call a collective together, with the same arguments.
+/// `Thread`, a `Block` or a role's `Team`. All threads of a block must call a collective together, with the same arguments.
 template <class S>
 concept Scope = std::is_same_v<S, Thread> || detail::static_threads<S> >
 0;

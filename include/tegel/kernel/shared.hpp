@@ -50,5 +50,12 @@ inline constexpr bool is_shared = false;
 template <class T, class L>
 inline constexpr bool is_shared<SharedTensor<T, L>> = true;
 
+/// Where a shared parameter may start. The hardware's swizzles go by the address, and repeat after up to 1024 bytes.
+template <class P>
+inline constexpr int start_alignment = shared_alignment;
+template <class T, int Bits, int Base, class L>
+requires(Bits <= 3 && sizeof(T) << Base == 16) inline constexpr int start_alignment<
+    SharedTensor<T, Swizzled<Swizzle<Bits, Base, 3>, L>>> = shared_alignment << Bits;
+
 }  // namespace detail
 }  // namespace TEGEL_NAMESPACE

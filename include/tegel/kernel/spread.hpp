@@ -28,6 +28,8 @@ TEGEL_FN constexpr int held_per_thread(Index extent, int threads, int run) {
 /// One axis of a spread, and the calling thread's place on it.
 template <Index Extent, int Warps, int Lanes, int Run>
 struct SpreadAxis {
+  static constexpr int extent = Extent;
+  static constexpr int warps = Warps;
   static constexpr int run = Run;
   static constexpr int lanes = Lanes;
   /// How many indices a thread holds. The last may lie past the extent, unless `exact`.

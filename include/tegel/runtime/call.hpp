@@ -31,7 +31,40 @@ TEGEL_FN constexpr Index shared_bytes_of([[maybe_unused]] const Param& param) {
   }
 }
 
-/// The same from a parameter's type alone; `dyn` if only a launch can tell.
+/// The first place from `offset` on where a parameter may start.
+template <class Param>
+TEGEL_FN constexpr Index shared_start_of(Index offset) {
+  if constexpr (start_alignment<Param> != shared_alignment) return (offset + start_alignment<Param> - 1) & -Index{start_alignment<Param>};
+  return offset;
+}
+
+template <class Param>
+Param checked_request(const Param& param) {
+  if constexpr (is_shared<Param>) {
+    const auto& layout = param.layout();
+    if (layout.min_offset() < 0)
+      refuse("shared memory has strides ", layout.leaves().strides(), ", but needs them to be 0 or more");
+    if (layout.max_offset() > INT32_MAX)
+      refuse<LimitError>("shared memory of shape ", layout.shape(), " is far more than any device allows");
+  }
+  return param;
+}
+
+/// What a launch carries for a parameter, and how it makes that of an argument. Where that is not the parameter
+/// itself, the kernel gets its `handle()`.
+template <class Param>
+struct Carried {
+  using type = Param;
+  /// Above 1, the size of cluster that the parameter needs.
+  static constexpr int cluster_blocks = 1;
+
+  template <class Argument>
+  static Param from(const hooks::Backend& backend, const Argument& argument) {
+    return checked_request(convert_argument<Param>(backend, argument));
+  }
+};
+
+/// A parameter's bytes from its type alone; `dyn` if only a launch can tell.
 template <class Param>
 TEGEL_FN constexpr Index static_shared_bytes_of() {
   if constexpr (is_shared<Param>) {
@@ -77,37 +110,54 @@ struct Call {
   static constexpr int threads = static_threads<ScopeType>;
   static constexpr bool may_be_exact = threads == 0 && (!is_shared<Params> && ...);
   static constexpr int dynamic_shared_count = (0 + ... + (static_shared_bytes_of<Params>() == dyn));
-  static constexpr Index static_shared_bytes =
-      (0 + ... + (static_shared_bytes_of<Params>() == dyn ? 0 : static_shared_bytes_of<Params>()));
+  static constexpr Index static_shared_bytes = [] {
+    Index end = 0;
+    ((end = shared_start_of<Params>(end) + (static_shared_bytes_of<Params>() == dyn ? 0 : static_shared_bytes_of<Params>())), ...);
+    return end;
+  }();
+
+  template <Index I>
+  using ParamAt = typename NthType<I, Params..., void>::type;
 
   Kernel kernel;
-  Slots<Indices, Params...> params;
+  Slots<Indices, typename Carried<Params>::type...> params;
 
-  /// The shared memory that the first N parameters take.
+  static void demand_cluster([[maybe_unused]] int blocks) {
+    unroll<sizeof...(Params)>([&]<Index I>(Const<I>) {
+      if constexpr (constexpr int needed = Carried<ParamAt<I>>::cluster_blocks; needed > 1) {
+        arch::demand(blocks == needed, "parameter ", I + 1, " of the kernel is shared by ", needed,
+                     " blocks, but the grid's cluster has ", blocks);
+      }
+    });
+  }
+
+  /// Where parameter N starts in the block's shared memory, or where the last one ends.
   template <Index N = sizeof...(Params)>
   TEGEL_FN constexpr Index shared_bytes() const {
     return with_indices<N>([&]<Index... I>(Const<I>...) {
-      return (Index{0} + ... + shared_bytes_of(slot<I>(params)));
+      Index end = 0;
+      ((end = shared_start_of<ParamAt<I>>(end) + shared_bytes_of(slot<I>(params))), ...);
+      return shared_start_of<ParamAt<N>>(end);
     });
   }
 
   template <Index I>
   TEGEL_FN constexpr decltype(auto) argument(Const<I>, [[maybe_unused]] unsigned char* arena) const {
-    using Param = std::remove_cvref_t<decltype(slot<I>(params))>;
+    using Param = ParamAt<I>;
     if constexpr (is_shared<Param>) {
       auto* const data = reinterpret_cast<typename Param::value_type*>(arena + shared_bytes<I>());
       return Param(Trusted{}, data, slot<I>(params).layout());
-    } else {
+    } else if constexpr (std::is_same_v<Param, typename Carried<Param>::type>) {
       return slot<I>(params);
+    } else {
+      return slot<I>(params).handle();
     }
   }
 };
 
 /// Whether `launch` supplies a parameter with no argument for it.
 template <class Param>
-inline constexpr bool is_supplied = false;
-template <class T, class L>
-inline constexpr bool is_supplied<SharedTensor<T, L>> = L::is_static;
+inline constexpr bool is_supplied = is_shared<Param> && static_shared_bytes_of<Param>() != dyn;
 
 template <Index N, class First, class... Rest>
 constexpr const auto& nth_argument([[maybe_unused]] const First& first, [[maybe_unused]] const Rest&... rest) {
@@ -116,18 +166,6 @@ constexpr const auto& nth_argument([[maybe_unused]] const First& first, [[maybe_
   } else {
     return nth_argument<N - 1>(rest...);
   }
-}
-
-template <class Param>
-Param checked_request(const Param& param) {
-  if constexpr (is_shared<Param>) {
-    const auto& layout = param.layout();
-    if (layout.min_offset() < 0)
-      refuse("shared memory has strides ", layout.leaves().strides(), ", but needs them to be 0 or more");
-    if (layout.max_offset() > INT32_MAX)
-      refuse<LimitError>("shared memory of shape ", layout.shape(), " is far more than any device allows");
-  }
-  return param;
 }
 
 /// A kernel's name, cut out of the compiler's name for `of<Kernel>` only when a message needs it.
@@ -167,11 +205,11 @@ struct Signature {
         "launch needs one argument for each of the kernel's parameters, except the first and static Shared ones");
     const auto bind_one = [&]<class Param, Index I>(Slot<I, Param>* /*tag*/) {
       if constexpr (!counted || (!all && is_supplied<Param>)) {
-        return Param{};
+        return typename Carried<Param>::type{};
       } else {
         constexpr Index position = all ? I : arguments_before(I);
         return about(
-            [&] { return checked_request(convert_argument<Param>(backend, nth_argument<position>(arguments...))); },
+            [&] { return Carried<Param>::from(backend, nth_argument<position>(arguments...)); },
             "argument ", position + 1, " of ", KernelName::of<Kernel>());
       }
     };

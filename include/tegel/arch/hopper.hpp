@@ -1,0 +1,24 @@
+#pragma once
+
+#include "tegel/arch/target.hpp"
+#include "tegel/base/hopper_hooks.hpp"
+
+// Hopper's primitives: warpgroups, mbarriers, the tensor memory accelerator (TMA) and wgmma. The CPU's body states
+// each one's contract. Where `has_tma` or `has_wgmma` is false the functions compile, and do nothing.
+namespace TEGEL_NAMESPACE::detail::arch {
+
+/// What TMA knows of a tensor: the driver's encoding for a GPU, and a `BoxMap` for the CPU.
+union alignas(128) TensorDescriptor {
+  unsigned char encoded[128];
+  hooks::BoxMap plain;
+};
+static_assert(sizeof(TensorDescriptor) == 128);
+
+}  // namespace TEGEL_NAMESPACE::detail::arch
+
+#ifdef __CUDA_ARCH__
+#include "tegel/arch/cuda/hopper.hpp"
+#include "tegel/arch/cuda/wgmma.hpp"
+#else
+#include "tegel/arch/cpu/hopper.hpp"
+#endif

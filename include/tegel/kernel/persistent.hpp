@@ -1,0 +1,67 @@
+#pragma once
+
+#include "tegel/kernel/cluster.hpp"
+
+namespace TEGEL_NAMESPACE {
+
+/// One tile of a block's work.
+struct TilePlace {
+  int row;
+  int col;
+  int batch;
+};
+
+/// The tiles that fall to a block of a persistent kernel: `for (TilePlace at : PersistentTiles(blk, rows, cols))`. The
+/// grid and its clusters lie along x. The blocks of a cluster take neighbouring rows of one column at each step, and so
+/// some may get a row past the last. Blocks that run together stay within a band of rows, which suits the L2 cache.
+/// There are fewer than 2^31 tiles.
+class PersistentTiles {
+ public:
+  template <Scope S>
+  TEGEL_FN PersistentTiles(const S& scope, Index rows, Index cols, Index batches = 1) {
+    const Thread t = detail::thread_of(scope);
+    const Cluster cluster(scope);
+    detail::arch::demand(t.grid_size.y * t.grid_size.z == 1, "PersistentTiles needs a grid along x alone");
+    detail::arch::demand(rows >= 0 && cols >= 0 && batches >= 0 &&
+                             detail::capped_product(detail::capped_product(rows, cols), batches) <= INT32_MAX,
+                         "PersistentTiles takes 0 to 2^31 - 1 tiles, not ", Coord{rows, cols, batches});
+    size_ = cluster.size();
+    rank_ = cluster.rank;
+    down_ = (static_cast<unsigned>(rows) + size_ - 1) / size_;
+    across_ = static_cast<unsigned>(cols);
+    next_ = static_cast<unsigned>(t.block.x) / size_;
+    step_ = static_cast<unsigned>(t.grid_size.x) / size_;
+    end_ = down_ * across_ * static_cast<unsigned>(batches);
+  }
+
+  // It is its own iterator.
+  struct End {};
+  TEGEL_FN PersistentTiles begin() const { return *this; }
+  TEGEL_FN static End end() { return {}; }
+  TEGEL_FN bool operator!=(End /*end*/) const { return next_ < end_; }
+  TEGEL_FN void operator++() { next_ += step_; }
+
+  TEGEL_FN TilePlace operator*() const {
+    const unsigned band = band_rows / size_;
+    const unsigned number = next_ % (down_ * across_);
+    const unsigned first = number / across_ / band * band;
+    const unsigned height = down_ - first < band ? down_ - first : band;
+    const unsigned within = number - first * across_;
+    return TilePlace{static_cast<int>((first + within % height) * size_ + rank_), static_cast<int>(within / height),
+                     static_cast<int>(next_ / (down_ * across_))};
+  }
+
+ private:
+  static constexpr unsigned band_rows = 16;
+
+  // All but the first two count clusters' worth of tiles.
+  unsigned size_;
+  unsigned rank_;
+  unsigned down_;
+  unsigned across_;
+  unsigned next_;
+  unsigned step_;
+  unsigned end_;
+};
+
+}  // namespace TEGEL_NAMESPACE

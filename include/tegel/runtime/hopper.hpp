@@ -1,0 +1,42 @@
+#pragma once
+
+#include "tegel/runtime/queue.hpp"
+#include "tegel/runtime/tensor_map.hpp"
+
+namespace TEGEL_NAMESPACE {
+namespace detail {
+
+/// Never runs. Host code cannot tell sm_90a from sm_90, but it can ask whether this kernel takes shared memory.
+struct WgmmaProbe {
+  TEGEL_FN void operator()([[maybe_unused]] Thread t, [[maybe_unused]] int* out) const {
+    if constexpr (arch::has_wgmma) {
+      arch::warp_slots<int>()[t.lane()] = *out;
+      t.barrier();
+      *out = arch::warp_slots<int>()[t.warp()];
+    }
+  }
+};
+
+}  // namespace detail
+
+/// Whether kernels of this file can use `mma_async` on the queue: on the CPU, or on a Hopper GPU if built for sm_90a.
+template <class Probe = detail::WgmmaProbe>
+TEGEL_LAUNCHES bool has_mma_async(const Queue& q) {
+  if (q.device().kind == DeviceKind::cpu) return true;
+  if (!detail::compiled_by_nvcc || q.device().kind != DeviceKind::cuda || q.device().sm != 90) return false;
+  static const bool is_built =
+      q.occupancy<LaunchOptions{.target = Target::cuda}>(Grid{}, Probe{}, static_cast<int*>(nullptr)).shared_bytes > 0;
+  return is_built;
+}
+
+/// A grid for `PersistentTiles`: a block for each compute unit, or for each of fewer tiles, in clusters of `cluster`.
+inline Grid persistent_grid(const Queue& q, Index tiles, int cluster = 1) {
+  if (tiles < 0 || cluster < 1) detail::refuse("persistent_grid: there are ", tiles, " tiles in clusters of ", cluster);
+  // One of the CPU's workers runs a whole cluster.
+  const Index units = q.device().compute_units;
+  const Index most = q.device().kind == DeviceKind::cpu ? units : ceil_div(units - cluster + 1, cluster);
+  const Index needed = ceil_div(tiles, cluster);
+  return Grid{.blocks = (needed < most ? needed : most) * cluster, .cluster = cluster};
+}
+
+}  // namespace TEGEL_NAMESPACE

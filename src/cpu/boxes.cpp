@@ -1,0 +1,71 @@
+#include "boxes.hpp"
+
+#include <cstring>
+
+#include "tegel/base/gemm_hook.hpp"
+#include "tegel/numeric/small_float.hpp"
+
+namespace tegel::cpu {
+namespace {
+
+constexpr int max_depth = 32;
+
+/// The values of k of one row or column. address(k) finds each.
+template <class T, class Address>
+void read_line(float* values, Address address) {
+  for (int k = 0; k < max_depth / int{sizeof(T)}; ++k) {
+    T value;
+    std::memcpy(&value.bits, address(k), sizeof(T));
+    values[k] = value;
+  }
+}
+
+template <class T>
+void multiply(const hooks::WarpgroupProduct& product, int thread, float* sums) {
+  const bool alone = thread < 0;
+  const int rows = alone ? 64 : 2;
+  const int cols = alone ? product.cols : product.cols / 4;
+  float a[64][max_depth];
+  float b[256][max_depth];
+  for (int i = 0; i < rows; ++i) {
+    const int row = alone ? i : thread / 32 * 16 + thread % 32 / 4 + 8 * i;
+    read_line<T>(a[i], [&](int k) -> const void* {
+      if (product.a_rows == nullptr) return element_of(product.a, sizeof(T), row, k);
+      return static_cast<const T*>(product.a_rows) + i * max_depth / sizeof(T) + k;
+    });
+  }
+  for (int j = 0; j < cols; ++j) {
+    const int col = alone ? j : j / 2 * 8 + thread % 4 * 2 + j % 2;
+    read_line<T>(b[j], [&](int k) { return element_of(product.b, sizeof(T), col, k); });
+  }
+  if (!product.accumulates) std::fill_n(sums, rows * cols, 0.0F);
+  hooks::multiply_add(rows, cols, max_depth / sizeof(T), {a, hooks::Element::f32, max_depth, 1},
+                      {b, hooks::Element::f32, 1, max_depth}, sums, cols);
+}
+
+}  // namespace
+
+void copy_to_shared(const hooks::Box& box) {
+  for_each_unit(box, [](unsigned char* shared, const unsigned char* global, std::size_t bytes) {
+    std::memset(shared, 0, 16);
+    if (bytes > 0) std::memcpy(shared, global, bytes);
+  });
+}
+
+}  // namespace tegel::cpu
+
+namespace tegel::hooks {
+
+void store_box(const Box& box) {
+  cpu::for_each_unit(box, [](const unsigned char* shared, unsigned char* global, std::size_t bytes) {
+    if (bytes > 0) std::memcpy(global, shared, bytes);
+  });
+}
+
+void multiply_in_warpgroup(const WarpgroupProduct& product, int thread, float* sums) {
+  constexpr void (*by_element[])(const WarpgroupProduct&, int, float*) = {cpu::multiply<f16>, cpu::multiply<bf16>,
+                                                                          cpu::multiply<e4m3>, cpu::multiply<e5m2>};
+  by_element[static_cast<int>(product.element)](product, thread, sums);
+}
+
+}  // namespace tegel::hooks
