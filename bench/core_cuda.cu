@@ -1,5 +1,4 @@
-#include <cublas_v2.h>
-
+#include "cublas.hpp"
 #include "leaky_relu.hpp"
 
 namespace tegel::bench {
@@ -36,35 +35,10 @@ Result pool_op(Index count) {
 
 template <class T>
 Result matmul_op(int m, int n, int k) {
-  Queue q("cuda");
-  const auto a = random_buffer<T>(q, 1, m, k);
-  const auto b = random_buffer<T>(q, 2, k, n);
-  auto c = poisoned<T>(q, m, n);
-  auto peer_c = q.allocate<T>(m, n);
-  auto workspace = q.allocate<char>(32 << 20);  // what cuBLAS asks for on Hopper
-  const auto check = [](cublasStatus_t status) {
-    if (status != CUBLAS_STATUS_SUCCESS) throw DeviceError(cublasGetStatusString(status));
-  };
-  cublasHandle_t cublas = nullptr;
-  check(cublasCreate(&cublas));
-  check(cublasSetStream(cublas, q.cuda_stream()));
-  check(cublasSetWorkspace(cublas, workspace.data(), workspace.size()));
-  const cudaDataType type = std::is_same_v<T, float> ? CUDA_R_32F : CUDA_R_16BF;
-  const float one = 1;
-  const float zero = 0;
-  Result result = compare(
-      q, (a.size() + b.size() + c.size()) * sizeof(T), [&] { ops::matmul(q, a, b, c); },
-      [&] {
-        check(cublasGemmEx(cublas, CUBLAS_OP_N, CUBLAS_OP_N, n, m, k, &one, b.data(), type, n, a.data(), type, k, &zero,
-                           peer_c.data(), type, n, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
-      });
-  cublasDestroy(cublas);
-  result.error = product_error<T>(q.download(c), m, n, k);
-  return result;
+  return against_cublas<T>(m, n, k, [](Queue& q, const auto& a, const auto& b, const auto& c) { ops::matmul(q, a, b, c); });
 }
 
 constexpr Index large = Index{1} << 28;
-constexpr double bf16_rounding = 0x1p-8;
 
 const Add add{
     {"leaky_relu", "f32, 2^28 elements", "device copy", "cuda", 0.97, 1e-7, [] { return leaky_relu_op(large); }},

@@ -1,8 +1,7 @@
-// A matrix product for Hopper. One thread feeds a pipeline by TMA, two warpgroups multiply what lands, and the two
-// blocks of a cluster share each tile of b. It also runs on the CPU, and under `tegel check`.
+// The matrix product for Hopper, and each step that leads to it. They also run on the CPU, and under `tegel check`.
 #include <cstdio>
 
-#include "hopper_matmul.hpp"
+#include "matmul_steps.hpp"
 
 int main() {
   Queue q;
@@ -19,17 +18,19 @@ int main() {
   for (Index i = 0; i < k * n; ++i) right[i] = i % 11 - 5;
   const auto a = q.upload(left, m, k);
   const auto b = q.upload(right, k, n);
-  const auto c = q.allocate<bf16>(m, n);
-  launch_hopper_matmul(q, a, b, c);
 
   // Sums of small integers are exact, and so only the last rounding counts.
-  const std::vector<bf16> found = q.download(c);
-  Index wrong = 0;
+  std::vector<bf16> expected(m * n);
   for (Index i = 0; i < m * n; ++i) {
     double sum = 0;
     for (Index p = 0; p < k; ++p) sum += static_cast<double>(left[i / n * k + p] * right[p * n + i % n]);
-    wrong += found[i] != bf16(sum) ? 1 : 0;
+    expected[i] = sum;
   }
-  std::printf("%lld of %lld sums are wrong\n", static_cast<long long>(wrong), static_cast<long long>(m * n));
-  return wrong == 0 ? 0 : 1;
+  for (int step = 1; step <= matmul_steps; ++step) {
+    const auto c = q.upload(std::vector<bf16>(m * n, 0.5), m, n);
+    launch_matmul_step(q, step, a, b, c);
+    const bool is_right = q.download(c) == expected;
+    std::printf("step %d is %s\n", step, is_right ? "right" : "wrong");
+    if (!is_right) return 1;
+  }
 }

@@ -8,7 +8,8 @@ using ATile = SharedTile<bf16, 128, 64>;
 using BTile = SharedTile<bf16, 64, 256>;
 using CTile = SharedTile<bf16, 64, 128>;
 
-// c = a b, in tiles of 128 x 256.
+// c = a b, in tiles of 128 x 256. One thread feeds a pipeline by TMA, two warpgroups multiply what lands, and the two
+// blocks of a cluster share each tile of b.
 TEGEL_FN void hopper_matmul(Block<384> blk, TmaSource<ATile> a, TmaSource<BTile, 2, 2> b, TmaTarget<CTile> c,
                             SharedTile<bf16, 128, 128> staging, Pipeline<4, ATile, BTile> pipeline) {
   const PersistentTiles tiles(blk, a.tiles(0), b.tiles(1));
@@ -38,7 +39,7 @@ TEGEL_FN void hopper_matmul(Block<384> blk, TmaSource<ATile> a, TmaSource<BTile,
     wait_stores(wg);
   };
 
-  pipeline.start(blk, 2 * Warpgroup::threads);
+  start_pipelines(blk, 2 * Warpgroup::threads, pipeline);
   by_roles(blk, solo<40>(fetch), warpgroups<2, 232>(multiply));
   Cluster(blk).barrier();  // the other block may still release stages here
 }

@@ -17,6 +17,7 @@
 #include "tegel/kernel/shared.hpp"
 #include "tegel/kernel/store_fragment_async.hpp"
 #include "tegel/numeric/numeric.hpp"
+#include "tegel/ops/attention.hpp"
 #include "tegel/ops/conv.hpp"
 #include "tegel/ops/elementwise.hpp"
 #include "tegel/ops/matmul.hpp"

@@ -46,8 +46,10 @@ using LinesOf = LineValues<typename F::value_type, Along,
 template <int Along, Scope S, class F, class Op>
 TEGEL_FN LinesOf<F, Along> reduce_in_warps(const S& scope, const F& fragment, Op op) {
   using Result = LinesOf<F, Along>;
-  using Across = typename LinesOf<F, 1 - Along>::LineSpread;
-  static_assert(Across::exact, "this reduction needs a Fragment whose extent along it fills its spread");
+  using Other = LinesOf<F, 1 - Along>;
+  constexpr bool is_exact = runs_alone<S> || Other::LineSpread::exact;
+  const Thread t = thread_of(scope);
+  const auto across = Other::lines_of(t);
   check_owner<F, S>();
   note_use(&fragment);
   Result result;
@@ -56,12 +58,18 @@ TEGEL_FN LinesOf<F, Along> reduce_in_warps(const S& scope, const F& fragment, Op
     const auto at = [&](int j) { return Along == 0 ? fragment.held[i][j] : fragment.held[j][i]; };
     auto total = at(0);
     TEGEL_UNROLL
-    for (int j = 1; j < LinesOf<F, 1 - Along>::count; ++j) total = op(total, at(j));
+    for (int j = 1; j < Other::count; ++j) {
+      if (is_exact || across.holds(j)) total = op(total, at(j));
+    }
     if constexpr (!runs_alone<S>) {
       constexpr int apart = Along == 0 ? 1 : warp_size / Result::lanes;
       TEGEL_UNROLL
       for (int bit = 1; bit < Result::lanes; bit *= 2) {
-        total = op(total, shuffle_lanes<arch::Shuffle::flip>(thread_of(scope), total, bit * apart));
+        const auto other = shuffle_lanes<arch::Shuffle::flip>(t, total, bit * apart);
+        // Lanes past the fragment's edge hold nothing. They are the last, and so take what the earlier ones have.
+        const int mine = across.lane & -bit;
+        const auto has_any = [&](int lane) { return is_exact || typename Other::LineSpread{across.warp, lane}.holds(0); };
+        total = !has_any(mine) ? other : (has_any(mine ^ bit) ? op(total, other) : total);
       }
     }
     result.held[i] = total;
@@ -92,7 +100,9 @@ TEGEL_FN LinesOf<F, Along> reduce_lines(const S& scope, const F& fragment, Op op
       for (int i = 0; i < Result::count; ++i) {
         if (!lines.holds(i)) continue;
         result.held[i] = slots(0, lines[i]);
-        for (int warp = 1; warp < Result::warps; ++warp) result.held[i] = op(result.held[i], slots(warp, lines[i]));
+        for (int warp = 1; warp < Result::warps && typename LinesOf<F, 1 - Along>::LineSpread{warp, 0}.holds(0); ++warp) {
+          result.held[i] = op(result.held[i], slots(warp, lines[i]));
+        }
       }
       scope.barrier();
     }
@@ -141,7 +151,8 @@ TEGEL_FN auto reduce_cols(const S& scope, const F& fragment, Op op = {}, const S
 }
 
 /// f of the operands' elements, in the form of the first. After a fragment may come fragments with its spread, and
-/// values for its rows or columns; after such values, more like them. f must not touch memory.
+/// values for its rows or columns; after such values, more like them. f must not touch memory: where a
+/// spread does not fit its fragment exactly, f also meets undefined values, whose results are dropped.
 template <class F, class First, class... Rest>
 TEGEL_FN auto elementwise(F f, const First& first,
                           const Rest&... rest) requires(detail::is_fragment<First> || detail::is_line_values<First>) {

@@ -8,8 +8,8 @@
 namespace TEGEL_NAMESPACE {
 
 /// How float operands enter a matrix product: as they are, or rounded to 10 fraction bits, which lets tensor cores
-/// take them from sm_80 on. Every back end rounds alike.
-enum class Precision { full, tf32 };
+/// take them from sm_80 on. Every back end rounds alike. `split` is for `ops::matmul`, and as accurate as `full`.
+enum class Precision { full, tf32, split };
 
 namespace detail {
 
@@ -64,6 +64,7 @@ TEGEL_FN void mma(const Block<Threads>& blk, const Left& left, const Right& righ
                 "mma needs shapes (m, k) and (k, n) for a Fragment of m rows and n columns");
   static_assert(P == Precision::full || (std::is_same_v<T, float> && std::is_same_v<typename F::value_type, float>),
                 "Precision::tf32 is for float operands and sums");
+  static_assert(P != Precision::split, "Precision::split is for ops::matmul");
   detail::check_owner<F, Block<Threads>>();
   detail::note_use(&acc);
   constexpr bool tiles_match = A::capacity(1) != dyn && B::capacity(0) != dyn;

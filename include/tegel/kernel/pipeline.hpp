@@ -70,16 +70,14 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
   TEGEL_FN constexpr Pipeline(detail::Trusted trusted, unsigned char* data, const typename Memory::layout_type& layout)
       : Memory(trusted, data, layout) {}
 
-  /// Prepares it for consumers of `consumers` threads in all, in each block. The whole cluster calls it, and waits.
+  /// For `start_pipelines`.
   template <int Threads>
-  TEGEL_FN void start(const Block<Threads>& blk, int consumers) const {
-    const Cluster cluster(blk);
+  TEGEL_FN void prepare(detail::Trusted, const Block<Threads>& blk, int arrivals) const {
     TEGEL_UNROLL
     for (int stage = 0; stage < Stages; ++stage) {
       init_barrier(blk, full(stage), 1);
-      init_barrier(blk, empty(stage), consumers * cluster.size());
+      init_barrier(blk, empty(stage), arrivals);
     }
-    cluster.barrier();
   }
 
   class Producer {
@@ -151,6 +149,15 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
   TEGEL_FN Mbarrier& full(int number) const { return reinterpret_cast<Mbarrier*>(stage(Stages).start)[number]; }
   TEGEL_FN Mbarrier& empty(int number) const { return full(Stages + number); }
 };
+
+/// Prepares pipelines whose consumers have `consumers` threads in all, in each block. The whole cluster calls it once,
+/// and it ends in the cluster's barrier.
+template <int Threads, class... Pipelines>
+TEGEL_FN void start_pipelines(const Block<Threads>& blk, int consumers, const Pipelines&... pipelines) {
+  const Cluster cluster(blk);
+  (pipelines.prepare(detail::Trusted{}, blk, consumers * cluster.size()), ...);
+  cluster.barrier();
+}
 
 namespace detail {
 

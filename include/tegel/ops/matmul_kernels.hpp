@@ -2,12 +2,10 @@
 
 #include "tegel/kernel/copy.hpp"
 #include "tegel/kernel/mma.hpp"
-#include "tegel/stream/batches.hpp"
+#include "tegel/ops/matmul_operands.hpp"
 #include "tegel/tensor/tile.hpp"
 
 namespace TEGEL_NAMESPACE::detail {
-
-struct NoEpilogue {};
 
 /// c = epilogue(a b), where batch number y starts at `batches.offsets(y)` in a, b and c.
 template <class A, class B, class Out, class Epilogue>
@@ -22,27 +20,8 @@ struct Product {
   template <int Threads, class Sums>
   TEGEL_FN void store(const Block<Threads>& blk, Sums& sums, Index c_offset, Index tile_row, Index tile_col) const {
     const auto target = tile<Sums::rows, Sums::cols>(moved(c, c_offset), tile_row, tile_col);
-    if constexpr (!std::is_same_v<Epilogue, NoEpilogue>) {
-      for_each(blk, sums, [&](float& sum, int i, int j) {
-        if (target.contains({i, j}))
-          sum = finish(sum, blk.index.y, tile_row * Sums::rows + i, tile_col * Sums::cols + j);
-      });
-    }
+    finish_tile(blk, epilogue, sums, target, blk.index.y, tile_row, tile_col);
     copy(blk, sums, target);
-  }
-
- private:
-  TEGEL_FN float finish(float sum, [[maybe_unused]] Index batch, [[maybe_unused]] Index row,
-                        [[maybe_unused]] Index col) const {
-    if constexpr (requires { epilogue(sum, batch, row, col); }) {
-      return epilogue(sum, batch, row, col);
-    } else if constexpr (requires { epilogue(sum, row, col); }) {
-      return epilogue(sum, row, col);
-    } else {
-      static_assert(
-          requires { epilogue(sum); }, "matmul's epilogue takes (sum), (sum, row, col) or (sum, batch, row, col)");
-      return epilogue(sum);
-    }
   }
 };
 

@@ -67,6 +67,7 @@ class Launcher {
       refuse("Grid::over is for thread-level kernels without shared memory; give this one .blocks and .threads");
     }
     demand_shared_bytes(shared_bytes_, backend.device.limits);
+    Call::demand_cluster(cluster_size_of(work_.grid));
   }
 
   TEGEL_LAUNCHES void run() const {

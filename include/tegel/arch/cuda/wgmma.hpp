@@ -45,10 +45,13 @@ TEGEL_TYPES(e4m3, "k32");
 TEGEL_TYPES(e5m2, "k32");
 
 /// Which operands are transposed. An operand in registers has a blank here, and fp8 has nothing at all.
-template <hooks::MatrixElement Element, char A, bool B>
+template <bool IsFp8, char A, bool B>
 struct WgmmaOrder {
-  static constexpr char text[] = {Element > hooks::MatrixElement::bf16 ? '\0' : ',', A, A == ' ' ? ' ' : ',',
-                                  B ? '1' : '0', '\0'};
+  static constexpr char text[] = {',', A, A == ' ' ? ' ' : ',', B ? '1' : '0', '\0'};
+};
+template <char A, bool B>
+struct WgmmaOrder<true, A, B> {
+  static constexpr char text[] = " ";
 };
 
 // The sums are operands 0 and up: their names, and their values in the order of the instruction.
@@ -83,7 +86,7 @@ struct WgmmaOrder {
   TEGEL_SM90A("{ .reg .pred p; setp.ne.b32 p, %" #keep ", 0; wgmma.mma_async.sync.aligned.m64n" #n "%" #type   \
               " {" TEGEL_NAMES_##n "}, " a_names ", %" #b ", p, 1, 1%" #order "; }"                             \
               : TEGEL_SUMS_##n(0)                                                                               \
-              : "C"(WgmmaTypes<Element>::text), "C"(WgmmaOrder<Element, a_order, BTransposed>::text),           \
+              : "C"(WgmmaTypes<Element>::text), "C"(WgmmaOrder<(Element > hooks::MatrixElement::bf16), a_order, BTransposed>::text),           \
                 "r"(static_cast<int>(accumulates)), "l"(joined(b_matrix.low, b_matrix.high)), __VA_ARGS__)
 #define TEGEL_FROM_SHARED(n, type, order, keep, b, a0, a1, a2, a3) \
   TEGEL_WGMMA(n, type, order, keep, b, "%" #a0, "l"(joined(a.low, a.high)))

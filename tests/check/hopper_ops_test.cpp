@@ -1,0 +1,51 @@
+// The kernels that ship for Hopper are clean, and the loss of any of their waits is found.
+#include "../../examples/hopper_matmul.hpp"
+#include "mutation.hpp"
+
+namespace tegel {
+namespace {
+
+template <class T, class... Extents>
+auto ones(Queue& q, Extents... extents) {
+  return q.upload(std::vector<T>((extents * ...), T(1)), extents...);
+}
+
+TEST(HopperOps, TheExample) {
+  Queue q;
+  const auto a = ones<bf16>(q, 8, 328);
+  const auto b = ones<bf16>(q, 328, 256);
+  const auto c = q.allocate<bf16>(8, 256);
+  expect_clean_and_tight(7, [&] { launch_hopper_matmul(q, a, b, c); });
+}
+
+template <class Tiles, class T>
+void multiply(Queue& q, int n, int k, int parts) {
+  const auto a = ones<T>(q, 8, k);
+  const auto b = ones<T>(q, n, k);
+  const auto c = q.allocate<float>(8, n);
+  detail::launch_warpgroup_matmul<Tiles, true, false, T>(q, {a}, {transposed(b)}, AnyTensor<float>(c), detail::NoEpilogue{}, parts);
+}
+
+TEST(HopperOps, Matmul) {
+  Queue q;
+  expect_clean_and_tight(7, [&] { multiply<detail::WideTiles, bf16>(q, 256, 328, 1); });
+  EXPECT_EQ(to_string(run_checked([&] { multiply<detail::FoldingTiles, e4m3>(q, 24, 1920, 2); })), "tegel: no errors in 2 launches\n");
+}
+
+template <class T>
+void attend(Queue& q, int heads, int queries, int keys, int features) {
+  ops::attention(q, ones<T>(q, heads, queries, features), ones<T>(q, 1, keys, features), ones<T>(q, 1, keys, features),
+                 q.allocate<T>(heads, queries, features));
+}
+
+TEST(HopperOps, Attention) {
+  Queue q;
+  expect_clean_and_tight(12, [&] {
+    attend<f16>(q, 1, 3, 300, 64);
+    attend<f16>(q, 2 * q.device().compute_units + 1, 3, 5, 64);
+  });
+  expect_clean_and_tight(4, [&] { attend<f16>(q, 1, 5, 70, 72); });
+}
+
+}  // namespace
+}  // namespace tegel

@@ -1,0 +1,150 @@
+#include "hopper.hpp"
+
+// Hopper's matmul kernel. The plain CPU build has none, and takes the other path to the same results.
+namespace tegel::test {
+namespace {
+
+using HopperMatmul = Hopper;
+
+/// Batches of row-major matrices; b is (n, k) if it is held `by_columns`, and a is (k, m).
+template <class T>
+struct Problem {
+  Index batches, m, n, k;
+  bool a_by_columns = false;
+  bool b_by_columns = false;
+  std::vector<T> a = noise<T>(batches * m * k, 1);
+  std::vector<T> b = noise<T>(k * n, 2);
+
+  double left(Index batch, Index i, Index p) const { return static_cast<double>(a[batch * m * k + (a_by_columns ? p * m + i : i * k + p)]); }
+  double right(Index p, Index j) const { return static_cast<double>(b[b_by_columns ? j * k + p : p * n + j]); }
+
+  template <class Sum = double>
+  std::vector<Sum> product() const {
+    std::vector<Sum> c(batches * m * n);
+    for (Index i = 0; i < batches * m; ++i) {
+      for (Index p = 0; p < k; ++p) {
+        const auto factor = static_cast<Sum>(left(i / m, i % m, p));
+        for (Index j = 0; j < n; ++j) c[i * n + j] = std::fma(factor, static_cast<Sum>(right(p, j)), c[i * n + j]);
+      }
+    }
+    return c;
+  }
+
+  /// Calls multiply(a, b, c), and returns c.
+  template <class Out, class F>
+  std::vector<Out> run(Queue& q, F multiply) const {
+    const auto a_buffer = q.upload(a);
+    const auto b_buffer = q.upload(b);
+    const auto c = poisoned<Out>(q, batches, m, n);
+    const AnyTensor<const T> x = view(a_buffer.data(), {batches, m, k}, {m * k, a_by_columns ? 1 : k, a_by_columns ? m : 1});
+    const AnyTensor<const T> y = view(b_buffer.data(), {k, n}, {b_by_columns ? 1 : n, b_by_columns ? k : 1});
+    multiply(x, y, AnyTensor<Out>(c));
+    return q.download(c);
+  }
+};
+
+#if defined(__CUDACC__) || defined(TEGEL_REAL_THREADS)
+struct AddPlace {
+  TEGEL_FN float operator()(float sum, Index batch, Index row, Index col) const {
+    return sum + static_cast<float>(3 * batch + row % 5 - col % 3);
+  }
+};
+
+template <class Tiles, bool ARows, bool BRows, class T, class Out>
+void expect_tiling(Queue& q, Coord<4> size, Index parts, double tolerance) {
+  if (!detail::ops_use_warpgroups(q)) return;
+  const Problem<T> problem{size[0], size[1], size[2], size[3], !ARows, !BRows};
+  std::vector<double> expected = problem.product();
+  for (Index i = 0; i < std::ssize(expected); ++i) {
+    expected[i] += static_cast<double>(AddPlace{}(0, i / size[2] / size[1], i / size[2] % size[1], i % size[2]));
+  }
+  const auto found = problem.template run<Out>(q, [&](const auto& a, const auto& b, const auto& c) {
+    const detail::AlignedOperand<T> left(q, a, ARows, true);
+    const detail::AlignedOperand<T> right(q, b, BRows, true);
+    detail::launch_warpgroup_matmul<Tiles, ARows, BRows, T>(q, {left.tensor}, {right.tensor}, c, AddPlace{}, parts);
+  });
+  EXPECT_TRUE(near(found, expected, tolerance)) << to_string(size) << " in " << parts << " parts";
+}
+
+// Where n is odd TMA cannot store c, and where a line is odd the operand is repacked.
+TEST_F(HopperMatmul, WideTilesOnRaggedSizes) {
+  expect_tiling<detail::WideTiles, true, true, bf16, float>(q, {2, 264, 520, 328}, 1, 2e-4);
+  expect_tiling<detail::WideTiles, true, true, bf16, float>(q, {1, 131, 259, 67}, 1, 2e-4);
+  expect_tiling<detail::WideTiles, false, false, f16, f16>(q, {1, 136, 264, 72}, 1, 0x1p-7);
+}
+
+TEST_F(HopperMatmul, NarrowTilesWithKInParts) {
+  for (const Index parts : {1, 3}) {
+    expect_tiling<detail::NarrowTiles, true, false, f16, float>(q, {2, 17, 132, 711}, parts, 4e-4);
+  }
+  expect_tiling<detail::NarrowTiles, true, false, f16, float>(q, {1, 1, 1, 1}, 0, 1e-6);
+}
+#endif
+
+template <class T>
+void expect_fp8(Queue& q, const Problem<T>& problem) {
+  const auto found = problem.template run<float>(q, [&](const auto& a, const auto& b, const auto& c) { ops::matmul(q, a, b, c); });
+  // A GPU keeps about 14 bits of each 128 terms' sum.
+  EXPECT_TRUE(near(found, problem.product(), 2e-3 * std::sqrt(problem.k)));
+}
+
+TEST_F(HopperMatmul, Fp8InAnyOrder) {
+  expect_fp8(q, Problem<e4m3>{2, 257, 130, 291, true, false});
+  expect_fp8(q, Problem<e4m3>{1, 9, 40, 4096, false, true});
+  expect_fp8(q, Problem<e4m3>{1, 9, 40, 0, false, true});
+}
+
+std::vector<float> split_product(Queue& q, const Problem<float>& problem) {
+  return problem.run<float>(q, [&](const auto& a, const auto& b, const auto& c) {
+    using Rows = Layout<Axis<dyn, dyn>, Axis<dyn, 1>>;
+    ops::matmul<Precision::split>(q, Tensor<const float, Rows>(view(a.data(), {problem.m, problem.k})), Tensor<const float, Rows>(b), c);
+  });
+}
+
+/// The root mean square of the errors, each over the size of its row's and its column's values.
+double scaled_error(const std::vector<float>& found, const Problem<float>& problem) {
+  const std::vector<double> expected = problem.product();
+  Problem<float> sizes = problem;
+  for (std::vector<float>* side : {&sizes.a, &sizes.b}) {
+    for (float& value : *side) value = std::fabs(value);
+  }
+  const std::vector<double> scale = sizes.product();
+  double sum = 0;
+  for (std::size_t i = 0; i < found.size(); ++i) sum += std::pow((static_cast<double>(found[i]) - expected[i]) / scale[i], 2);
+  return std::sqrt(sum / static_cast<double>(found.size()));
+}
+
+TEST_F(HopperMatmul, SplitFloatsAreAsAccurateAsMultiplyAdds) {
+  Problem<float> problem{1, 131, 67, 1031};
+  for (const bool wide_range : {false, true}) {
+    if (wide_range) {
+      // Each k has its own size, from 2^-118 to 2^100, which the other operand undoes.
+      const auto exponent = [](Index k) { return static_cast<int>(k % 219) - 118; };
+      for (Index i = 0; i < std::ssize(problem.a); ++i) problem.a[i] = std::ldexp(problem.a[i], exponent(i % problem.k));
+      for (Index i = 0; i < std::ssize(problem.b); ++i) problem.b[i] = std::ldexp(problem.b[i], -10 - exponent(i / problem.n));
+    }
+    EXPECT_LE(scaled_error(split_product(q, problem), problem), scaled_error(problem.product<float>(), problem));
+  }
+}
+
+TEST_F(HopperMatmul, SplitFloatsKeepInfinitiesAndTheEndsOfTheRange) {
+  const float inf = std::numeric_limits<float>::infinity();
+  const float most = std::numeric_limits<float>::max();
+  Problem<float> problem{1, 6, 5, 1};
+  problem.a = {inf, -inf, std::nanf(""), most, 0x1.234p-139F, 0};
+  problem.b = {0.5F, -0x1p-9F, 0, inf, 0x1p120F};
+  const std::vector<float> found = split_product(q, problem);
+  const std::vector<float> expected = problem.product<float>();
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    // The products of a subnormal are left open where they are subnormal too, or meet an infinity.
+    if (i / 5 == 4 && i % 5 != 4) continue;
+    if (i == 19) {
+      EXPECT_FALSE(std::isfinite(found[i])) << "a product that overflows";
+      continue;
+    }
+    EXPECT_TRUE(found[i] == expected[i] || (std::isnan(found[i]) && std::isnan(expected[i]))) << i << ": " << found[i];
+  }
+}
+
+}  // namespace
+}  // namespace tegel::test
