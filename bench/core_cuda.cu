@@ -35,7 +35,8 @@ Result pool_op(Index count) {
 
 template <class T>
 Result matmul_op(int m, int n, int k) {
-  return against_cublas<T>(m, n, k, [](Queue& q, const auto& a, const auto& b, const auto& c) { ops::matmul(q, a, b, c); });
+  return against_cublas<T>(m, n, k,
+                           [](Queue& q, const auto& a, const auto& b, const auto& c) { ops::matmul(q, a, b, c); });
 }
 
 constexpr Index large = Index{1} << 28;

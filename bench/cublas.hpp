@@ -35,7 +35,8 @@ Result against_cublas(int m, int n, int k, Ours ours) {
       });
   cublasDestroy(cublas);
   result.error = product_error<T>(q.download(c), m, n, k);
-  if (const double theirs = AsAccurate ? product_error<T>(q.download(peer_c), m, n, k) : 0; AsAccurate && result.error > theirs) {
+  if (const double theirs = AsAccurate ? product_error<T>(q.download(peer_c), m, n, k) : 0;
+      AsAccurate && result.error > theirs) {
     throw Error("our error is " + std::to_string(result.error / theirs) + " times that of cuBLAS");
   }
   return result;

@@ -101,25 +101,31 @@ Case step(int number, const char* work) {
 
 // Attention rounds twice: its weights, and its output.
 Case attention_case(const char* name, const char* work, double target, Index length, bool causal) {
-  return {name, work, "cuDNN through PyTorch", "cuda", target, 2 * bf16_rounding, [=] { return attention(length, causal); }};
+  return {name,
+          work,
+          "cuDNN through PyTorch",
+          "cuda",
+          target,
+          2 * bf16_rounding,
+          [=] { return attention(length, causal); }};
 }
 
-const Add add{product("matmul_bf16_4096", "bf16, 4096^3", 1, 4096, 4096, 4096),
-              product("matmul_bf16_4000", "bf16, 4000^3", 0, 4000, 4000, 4000),
-              product("matmul_bf16_8192", "bf16, 8192^3", 1, 8192, 8192, 8192),
-              product("matmul_bf16_odd", "bf16, 4097 x 4095 x 4099", 3, 4097, 4095, 4099),
-              product("matmul_bf16_skinny", "bf16, 16 x 8192 x 8192", 0.95, 16, 8192, 8192),
-              product("matmul_bf16_deep", "bf16, 256 x 256 x 65536", 0.9, 256, 256, 65536),
-              {"matmul_f32_split", "f32 on tensor cores, 4096^3", "cuBLAS", "cuda", 1.8, 1e-5,
-               [] { return split_matmul(4096); }},
-              attention_case("attention", "bf16, 4 x 16 x 4096 x 128", 0.9, 4096, false),
-              attention_case("attention_causal", "the same, causal", 0.9, 4096, true),
-              attention_case("attention_4000", "bf16, 4 x 16 x 4000 x 128", 0, 4000, false),
-              step(1, "bf16, 4096^3: a thread for each element"),
-              step(2, "the same in tiles, by mma"),
-              step(3, "the same by TMA and mma_async"),
-              step(4, "the same with a pipeline"),
-              step(5, "the same, persistent and in clusters")};
+const Add add{
+    product("matmul_bf16_4096", "bf16, 4096^3", 1, 4096, 4096, 4096),
+    product("matmul_bf16_4000", "bf16, 4000^3", 0, 4000, 4000, 4000),
+    product("matmul_bf16_8192", "bf16, 8192^3", 1, 8192, 8192, 8192),
+    product("matmul_bf16_odd", "bf16, 4097 x 4095 x 4099", 3, 4097, 4095, 4099),
+    product("matmul_bf16_skinny", "bf16, 16 x 8192 x 8192", 0.95, 16, 8192, 8192),
+    product("matmul_bf16_deep", "bf16, 256 x 256 x 65536", 0.9, 256, 256, 65536),
+    {"matmul_f32_split", "f32 on tensor cores, 4096^3", "cuBLAS", "cuda", 1.8, 1e-5, [] { return split_matmul(4096); }},
+    attention_case("attention", "bf16, 4 x 16 x 4096 x 128", 0.9, 4096, false),
+    attention_case("attention_causal", "the same, causal", 0.9, 4096, true),
+    attention_case("attention_4000", "bf16, 4 x 16 x 4000 x 128", 0, 4000, false),
+    step(1, "bf16, 4096^3: a thread for each element"),
+    step(2, "the same in tiles, by mma"),
+    step(3, "the same by TMA and mma_async"),
+    step(4, "the same with a pipeline"),
+    step(5, "the same, persistent and in clusters")};
 
 }  // namespace
 }  // namespace tegel::bench

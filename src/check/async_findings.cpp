@@ -35,11 +35,11 @@ void Reporter::async_hazard(Thread& t, const Access& access, std::uint32_t agent
     const std::string subject = agent != 0 ? call_of(unit_of(agent)) : text("thread ", t.number);
     const std::string line = line_text_of(earlier.site);
     const std::string other =
-        is_agent(earlier.block)
-            ? text("the ", call_of(unit_of(earlier.block)), " at ", line, " may still be in flight")
-            : text("thread ", Index{earlier.thread}, " ", verb(earlier.action), " it at ", line);
-    Finding finding = about(spot, "async-hazard", text(subject, " ", verb(access.action), " ", spot.text, " while ", other),
-                            {fix_after(earlier, agent != 0 && unit_of(agent) == Unit::loads)});
+        is_agent(earlier.block) ? text("the ", call_of(unit_of(earlier.block)), " at ", line, " may still be in flight")
+                                : text("thread ", Index{earlier.thread}, " ", verb(earlier.action), " it at ", line);
+    Finding finding =
+        about(spot, "async-hazard", text(subject, " ", verb(access.action), " ", spot.text, " while ", other),
+              {fix_after(earlier, agent != 0 && unit_of(agent) == Unit::loads)});
     finding.parties = {party(block, static_cast<int>(earlier.thread), earlier.site, verb(earlier.action))};
     return finding;
   });
@@ -48,11 +48,11 @@ void Reporter::async_hazard(Thread& t, const Access& access, std::uint32_t agent
 void Reporter::unfenced(Thread& t, const Access& access, std::uint32_t agent, const Record& write) {
   report(t, Problem::unfenced, access, write.site, [&] {
     const Spot spot = spot_of(t, access.address, access);
-    Finding finding = about(spot, "async-hazard",
-                            text(call_of(unit_of(agent)), " ", verb(access.action), " ", spot.text,
-                                 ", but may not see that thread ", Index{write.thread}, " wrote it at ",
-                                 line_text_of(write.site)),
-                            {"call fence_async after the writes, and before the barrier"});
+    Finding finding =
+        about(spot, "async-hazard",
+              text(call_of(unit_of(agent)), " ", verb(access.action), " ", spot.text, ", but may not see that thread ",
+                   Index{write.thread}, " wrote it at ", line_text_of(write.site)),
+              {"call fence_async after the writes, and before the barrier"});
     finding.parties = {party(write.block, static_cast<int>(write.thread), write.site, verb(write.action))};
     return finding;
   });

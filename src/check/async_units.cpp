@@ -78,7 +78,8 @@ void AsyncUnits::wait_products(Thread& t, int pending) {
   if (static_cast<int>(work.products - work.finished_products) <= pending) return;
   work.finished_products = work.products - pending;
   t.knows.learn(block_key(product_agent(t)), work.finished_products);
-  std::erase_if(work.lent, [&](const LentRegisters& lent) { return !lent.is_written && lent.group < work.finished_products; });
+  std::erase_if(work.lent,
+                [&](const LentRegisters& lent) { return !lent.is_written && lent.group < work.finished_products; });
 }
 
 void AsyncUnits::use_registers(Thread& t, Site site, const void* fragment) {

@@ -15,7 +15,8 @@ constexpr const char* uniform_fix =
 /// Whether the user's own code makes the access, and not a collective or a callback that one of them runs.
 bool is_in_uniform_code(Site site) {
   return users_frame(site) != nullptr && std::ranges::none_of(frames_of(site), [](const Frame& frame) {
-           return frame.header.starts_with("kernel/") && frame.header != "kernel/atomic.hpp" && frame.header != "kernel/roles.hpp";
+           return frame.header.starts_with("kernel/") && frame.header != "kernel/atomic.hpp" &&
+                  frame.header != "kernel/roles.hpp";
          });
 }
 
@@ -122,8 +123,8 @@ void Reporter::divergence(Thread& t, const std::vector<const Thread*>& missing, 
                          " must reach the same call; move it out of the branch or loop, and guard the work instead"));
     return about({}, "barrier-divergence",
                  text("only ", expected - std::ssize(missing), " of ", expected, " threads reach this ",
-                      in_warp ? "warp collective" : (in_group || t.block->orders ? "barrier" : "block collective"), "; ",
-                      numbers_text("thread", numbers), numbers.size() == 1 ? " is" : " are", " missing"),
+                      in_warp ? "warp collective" : (in_group || t.block->orders ? "barrier" : "block collective"),
+                      "; ", numbers_text("thread", numbers), numbers.size() == 1 ? " is" : " are", " missing"),
                  notes);
   });
 }
@@ -147,10 +148,8 @@ void Reporter::untimely_visit(Thread& t, const Access& access, bool is_late) {
 }
 
 void Reporter::stuck(Thread& t, const std::string& wait, const std::function<std::vector<std::string>()>& notes) {
-  report(t, Problem::deadlock, {0, 0, Action::read, t.site}, 0, [&] {
-    return about({}, "deadlock", text("thread ", t.number, " waits ", wait),
-                 notes());
-  });
+  report(t, Problem::deadlock, {0, 0, Action::read, t.site}, 0,
+         [&] { return about({}, "deadlock", text("thread ", t.number, " waits ", wait), notes()); });
 }
 
 void Reporter::rereading(Thread& t, const Access& access, std::vector<std::string> notes) {

@@ -64,7 +64,21 @@ class Reporter {
   std::string name_of(int n, Site site) const;
 
  private:
-  enum class Problem { bounds, freed, misaligned, unwritten, refused, race, same_value, hazard, divergence, deadlock, unfenced, unawaited, miscounted };
+  enum class Problem {
+    bounds,
+    freed,
+    misaligned,
+    unwritten,
+    refused,
+    race,
+    same_value,
+    hazard,
+    divergence,
+    deadlock,
+    unfenced,
+    unawaited,
+    miscounted
+  };
 
   struct Entry {
     Finding finding;

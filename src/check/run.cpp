@@ -183,7 +183,8 @@ void Run::check_written(Thread& t, const Access& access) {
 
 /// Checks bounds and initialisation, and calls on_word(history, word, bytes). Returns the space of a checked access.
 template <class CheckWord>
-[[gnu::always_inline]] inline Space Run::check_words(Thread& t, const Access& access, bool uses_value, CheckWord on_word) {
+[[gnu::always_inline]] inline Space Run::check_words(Thread& t, const Access& access, bool uses_value,
+                                                     CheckWord on_word) {
   const bool is_checked = t.block->is_checked;
   bool lacks_writer = false;
   Space space = Space::unwatched;

@@ -59,7 +59,8 @@ class Scheduler {
   void block_barrier(Thread& t, Site site, bool orders);
   const hooks::WarpExchange& warp_exchange(Thread& t, Site site, bool orders, const void* value, std::size_t bytes);
   void group_barrier(Thread& t, Site site, int id, int threads);
-  /// A wait that `wake` ends. For its warp and its block the thread still counts as running, since it may yet join them.
+  /// A wait that `wake` ends. For its warp and its block the thread still counts as running, since it may yet join
+  /// them.
   void sleep(Thread& t, Site site, Thread::State state);
   void wake(Thread& t);
   /// Whether the options leave out the barrier or wait at this site.

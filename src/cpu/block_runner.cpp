@@ -234,8 +234,9 @@ void BlockRunner::poll() {
 void BlockRunner::stall() {
   if (++stalls > stalls_for_deadlock) {
     note_progress();
-    throw KernelError("a deadlock: threads wait at an mbarrier or a warpgroup's barrier, and none can go on; "
-                      "tegel check names the line");
+    throw KernelError(
+        "a deadlock: threads wait at an mbarrier or a warpgroup's barrier, and none can go on; "
+        "tegel check names the line");
   }
   give_way();
 }

@@ -23,13 +23,15 @@ void multiply(Queue& q, int n, int k, int parts) {
   const auto a = ones<T>(q, 8, k);
   const auto b = ones<T>(q, n, k);
   const auto c = q.allocate<float>(8, n);
-  detail::launch_warpgroup_matmul<Tiles, true, false, T>(q, {a}, {transposed(b)}, AnyTensor<float>(c), detail::NoEpilogue{}, parts);
+  detail::launch_warpgroup_matmul<Tiles, true, false, T>(q, {a}, {transposed(b)}, AnyTensor<float>(c),
+                                                         detail::NoEpilogue{}, parts);
 }
 
 TEST(HopperOps, Matmul) {
   Queue q;
   expect_clean_and_tight(7, [&] { multiply<detail::WideTiles, bf16>(q, 256, 328, 1); });
-  EXPECT_EQ(to_string(run_checked([&] { multiply<detail::FoldingTiles, e4m3>(q, 24, 1920, 2); })), "tegel: no errors in 2 launches\n");
+  EXPECT_EQ(to_string(run_checked([&] { multiply<detail::FoldingTiles, e4m3>(q, 24, 1920, 2); })),
+            "tegel: no errors in 2 launches\n");
 }
 
 template <class T>

@@ -15,7 +15,9 @@ struct Problem {
   std::vector<T> a = noise<T>(batches * m * k, 1);
   std::vector<T> b = noise<T>(k * n, 2);
 
-  double left(Index batch, Index i, Index p) const { return static_cast<double>(a[batch * m * k + (a_by_columns ? p * m + i : i * k + p)]); }
+  double left(Index batch, Index i, Index p) const {
+    return static_cast<double>(a[batch * m * k + (a_by_columns ? p * m + i : i * k + p)]);
+  }
   double right(Index p, Index j) const { return static_cast<double>(b[b_by_columns ? j * k + p : p * n + j]); }
 
   template <class Sum = double>
@@ -36,7 +38,8 @@ struct Problem {
     const auto a_buffer = q.upload(a);
     const auto b_buffer = q.upload(b);
     const auto c = poisoned<Out>(q, batches, m, n);
-    const AnyTensor<const T> x = view(a_buffer.data(), {batches, m, k}, {m * k, a_by_columns ? 1 : k, a_by_columns ? m : 1});
+    const AnyTensor<const T> x =
+        view(a_buffer.data(), {batches, m, k}, {m * k, a_by_columns ? 1 : k, a_by_columns ? m : 1});
     const AnyTensor<const T> y = view(b_buffer.data(), {k, n}, {b_by_columns ? 1 : n, b_by_columns ? k : 1});
     multiply(x, y, AnyTensor<Out>(c));
     return q.download(c);
@@ -83,7 +86,8 @@ TEST_F(HopperMatmul, NarrowTilesWithKInParts) {
 
 template <class T>
 void expect_fp8(Queue& q, const Problem<T>& problem) {
-  const auto found = problem.template run<float>(q, [&](const auto& a, const auto& b, const auto& c) { ops::matmul(q, a, b, c); });
+  const auto found =
+      problem.template run<float>(q, [&](const auto& a, const auto& b, const auto& c) { ops::matmul(q, a, b, c); });
   // A GPU keeps about 14 bits of each 128 terms' sum.
   EXPECT_TRUE(near(found, problem.product(), 2e-3 * std::sqrt(problem.k)));
 }
@@ -97,7 +101,8 @@ TEST_F(HopperMatmul, Fp8InAnyOrder) {
 std::vector<float> split_product(Queue& q, const Problem<float>& problem) {
   return problem.run<float>(q, [&](const auto& a, const auto& b, const auto& c) {
     using Rows = Layout<Axis<dyn, dyn>, Axis<dyn, 1>>;
-    ops::matmul<Precision::split>(q, Tensor<const float, Rows>(view(a.data(), {problem.m, problem.k})), Tensor<const float, Rows>(b), c);
+    ops::matmul<Precision::split>(q, Tensor<const float, Rows>(view(a.data(), {problem.m, problem.k})),
+                                  Tensor<const float, Rows>(b), c);
   });
 }
 
@@ -110,7 +115,8 @@ double scaled_error(const std::vector<float>& found, const Problem<float>& probl
   }
   const std::vector<double> scale = sizes.product();
   double sum = 0;
-  for (std::size_t i = 0; i < found.size(); ++i) sum += std::pow((static_cast<double>(found[i]) - expected[i]) / scale[i], 2);
+  for (std::size_t i = 0; i < found.size(); ++i)
+    sum += std::pow((static_cast<double>(found[i]) - expected[i]) / scale[i], 2);
   return std::sqrt(sum / static_cast<double>(found.size()));
 }
 
@@ -120,8 +126,10 @@ TEST_F(HopperMatmul, SplitFloatsAreAsAccurateAsMultiplyAdds) {
     if (wide_range) {
       // Each k has its own size, from 2^-118 to 2^100, which the other operand undoes.
       const auto exponent = [](Index k) { return static_cast<int>(k % 219) - 118; };
-      for (Index i = 0; i < std::ssize(problem.a); ++i) problem.a[i] = std::ldexp(problem.a[i], exponent(i % problem.k));
-      for (Index i = 0; i < std::ssize(problem.b); ++i) problem.b[i] = std::ldexp(problem.b[i], -10 - exponent(i / problem.n));
+      for (Index i = 0; i < std::ssize(problem.a); ++i)
+        problem.a[i] = std::ldexp(problem.a[i], exponent(i % problem.k));
+      for (Index i = 0; i < std::ssize(problem.b); ++i)
+        problem.b[i] = std::ldexp(problem.b[i], -10 - exponent(i / problem.n));
     }
     EXPECT_LE(scaled_error(split_product(q, problem), problem), scaled_error(problem.product<float>(), problem));
   }

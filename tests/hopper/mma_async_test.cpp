@@ -60,7 +60,8 @@ void expect_product(Queue& q) {
   }
   std::vector<double> expected(64 * N);
   for (Index i = 0; i < 64 * N; ++i) {
-    for (Index k = 0; k < K; ++k) expected[i] += 2 * static_cast<double>(a[i / N * K + k]) * static_cast<double>(b[k * N + i % N]);
+    for (Index k = 0; k < K; ++k)
+      expected[i] += 2 * static_cast<double>(a[i / N * K + k]) * static_cast<double>(b[k * N + i % N]);
   }
   const auto c = poisoned<float>(q, 64, N);
   launch(q, Grid{}, Twice<T, N, K, A, B>{}, q.upload(a, 64, K), q.upload(b, K, N), c);

@@ -11,7 +11,10 @@ TEGEL_FN void centre(Block<128> blk, Matrix<const int> in, Matrix<float> out, Sp
   copy(blk, in, values);
   const PerRow<int, F> sums = reduce_rows(blk, values, plus{}, scratch);
   const PerCol<int, F> peaks = reduce_cols(blk, values, maximum{}, scratch);
-  copy(blk, elementwise([](int x, int sum, int peak) { return 0.5F * static_cast<float>((x - sum) * peak); }, values, sums, peaks), out);
+  copy(blk,
+       elementwise([](int x, int sum, int peak) { return 0.5F * static_cast<float>((x - sum) * peak); }, values, sums,
+                   peaks),
+       out);
   for_each(blk, elementwise([](int sum) { return -sum; }, sums), [&](int value, int row) { row_sums(row) -= value; });
   for_each(blk, peaks, [&](int value, int col) { col_peaks(col) += value; });
 }
@@ -28,7 +31,8 @@ void expect_lines() {
     peaks[i % F::cols] = max(peaks[i % F::cols], values[i]);
   }
   std::vector<double> expected;
-  for (Index i = 0; i < std::ssize(values); ++i) expected.push_back(0.5 * (values[i] - sums[i / F::cols]) * peaks[i % F::cols]);
+  for (Index i = 0; i < std::ssize(values); ++i)
+    expected.push_back(0.5 * (values[i] - sums[i / F::cols]) * peaks[i % F::cols]);
   const auto out = poisoned<float>(q, F::rows, F::cols);
   const auto row_sums = q.upload(std::vector<int>(F::rows));
   const auto col_peaks = q.upload(std::vector<int>(F::cols));

@@ -31,7 +31,8 @@ std::vector<double> reference(const Sizes& s, const std::vector<T>& query, const
     for (double& score : scores) total += score = std::exp(score - peak);
     for (Index j = 0; j < std::ssize(scores); ++j) {
       for (Index d = 0; d < s.value_features; ++d) {
-        out[row * s.value_features + d] += scores[j] / total * static_cast<double>(value[key_row(j) * s.value_features + d]);
+        out[row * s.value_features + d] +=
+            scores[j] / total * static_cast<double>(value[key_row(j) * s.value_features + d]);
       }
     }
   }
@@ -103,7 +104,9 @@ TEST(Attention, RefusesShapesThatDoNotFit) {
   const auto in = q.allocate<float>(1000);
   const auto out = q.allocate<float>(1000);
   const auto with = [&](const Dims& a, const Dims& b, const Dims& c, const Dims& d) {
-    return [&, a, b, c, d] { ops::attention(q, view(in.data(), a), view(in.data(), b), view(in.data(), c), view(out.data(), d)); };
+    return [&, a, b, c, d] {
+      ops::attention(q, view(in.data(), a), view(in.data(), b), view(in.data(), c), view(out.data(), d));
+    };
   };
   EXPECT_TRUE(throws<ArgumentError>(with({4}, {4}, {4}, {4}), "attention: query has shape (4)", "axes"));
   EXPECT_TRUE(throws<ArgumentError>(with({3, 4}, {5, 2}, {5, 4}, {3, 4}), "same features"));

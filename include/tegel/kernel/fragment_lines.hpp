@@ -27,8 +27,12 @@ struct LineValues {
     return Along == 0 ? Spread{t.warp() / warps, t.lane() / lanes}
                       : Spread{t.warp() % Spread::warps, t.lane() % Spread::lanes};
   }
-  TEGEL_FN static constexpr int lane_of(const Thread& t) { return Along == 0 ? t.lane() % lanes : t.lane() / Spread::lanes; }
-  TEGEL_FN static constexpr int warp_of(const Thread& t) { return Along == 0 ? t.warp() % warps : t.warp() / Spread::warps; }
+  TEGEL_FN static constexpr int lane_of(const Thread& t) {
+    return Along == 0 ? t.lane() % lanes : t.lane() / Spread::lanes;
+  }
+  TEGEL_FN static constexpr int warp_of(const Thread& t) {
+    return Along == 0 ? t.warp() % warps : t.warp() / Spread::warps;
+  }
 
   T held[count];
 };
@@ -68,7 +72,9 @@ TEGEL_FN LinesOf<F, Along> reduce_in_warps(const S& scope, const F& fragment, Op
         const auto other = shuffle_lanes<arch::Shuffle::flip>(t, total, bit * apart);
         // Lanes past the fragment's edge hold nothing. They are the last, and so take what the earlier ones have.
         const int mine = across.lane & -bit;
-        const auto has_any = [&](int lane) { return is_exact || typename Other::LineSpread{across.warp, lane}.holds(0); };
+        const auto has_any = [&](int lane) {
+          return is_exact || typename Other::LineSpread{across.warp, lane}.holds(0);
+        };
         total = !has_any(mine) ? other : (has_any(mine ^ bit) ? op(total, other) : total);
       }
     }
@@ -100,7 +106,8 @@ TEGEL_FN LinesOf<F, Along> reduce_lines(const S& scope, const F& fragment, Op op
       for (int i = 0; i < Result::count; ++i) {
         if (!lines.holds(i)) continue;
         result.held[i] = slots(0, lines[i]);
-        for (int warp = 1; warp < Result::warps && typename LinesOf<F, 1 - Along>::LineSpread{warp, 0}.holds(0); ++warp) {
+        for (int warp = 1; warp < Result::warps && typename LinesOf<F, 1 - Along>::LineSpread{warp, 0}.holds(0);
+             ++warp) {
           result.held[i] = op(result.held[i], slots(warp, lines[i]));
         }
       }
@@ -137,8 +144,8 @@ using PerRow = typename detail::LinesOf<F, 0>::template With<T>;
 template <class T, class F>
 using PerCol = typename detail::LinesOf<F, 1>::template With<T>;
 
-/// Each row combined by an associative and commutative `op`. Where several warps share a row, it needs `scratch`: shared
-/// memory of shape (those warps, rows).
+/// Each row combined by an associative and commutative `op`. Where several warps share a row, it needs `scratch`:
+/// shared memory of shape (those warps, rows).
 template <Scope S, detail::AnyFragment F, class Op = plus, Viewable... Scratch>
 TEGEL_FN auto reduce_rows(const S& scope, const F& fragment, Op op = {}, const Scratch&... scratch) {
   return detail::reduce_lines<0>(scope, fragment, op, scratch...);

@@ -40,14 +40,16 @@ TEGEL_FN void init_barrier(const S& scope, Mbarrier& barrier, int arrivals) {
 /// Counts each thread of the scope as arrived. What they did before, a thread that has waited for the phase can see.
 template <Scope S>
 TEGEL_FN void arrive(const S& scope, Mbarrier& barrier) {
-  detail::count_arrivals(scope, 1, [&](int /*target*/, int arrivals) { detail::arch::arrive(&barrier.state, arrivals); });
+  detail::count_arrivals(scope, 1,
+                         [&](int /*target*/, int arrivals) { detail::arch::arrive(&barrier.state, arrivals); });
 }
 
 /// The same at this barrier in every block of the cluster. It tells other blocks only that the scope's reads are done.
 template <Scope S>
 TEGEL_FN void arrive_in_cluster(const S& scope, Mbarrier& barrier) {
-  detail::count_arrivals(scope, Cluster(scope).size(),
-                         [&](int rank, int arrivals) { detail::arch::arrive_in_block(&barrier.state, rank, arrivals); });
+  detail::count_arrivals(scope, Cluster(scope).size(), [&](int rank, int arrivals) {
+    detail::arch::arrive_in_block(&barrier.state, rank, arrivals);
+  });
 }
 
 /// One arrival for the whole scope, after which the phase also waits for `bytes` from `load_async`.

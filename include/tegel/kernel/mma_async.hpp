@@ -15,9 +15,10 @@ using WarpgroupFragment = Fragment<T, 64, Cols, Warpgroup::threads, Spread<4, 8,
 namespace detail {
 
 template <class T>
-inline constexpr hooks::MatrixElement matrix_element =
-    Half<T> ? (std::is_same_v<T, f16> ? hooks::MatrixElement::f16 : hooks::MatrixElement::bf16)
-            : (std::is_same_v<T, e4m3> ? hooks::MatrixElement::e4m3 : hooks::MatrixElement::e5m2);
+inline constexpr hooks::MatrixElement matrix_element = Half<T> ? (std::is_same_v<T, f16> ? hooks::MatrixElement::f16
+                                                                                         : hooks::MatrixElement::bf16)
+                                                               : (std::is_same_v<T, e4m3> ? hooks::MatrixElement::e4m3
+                                                                                          : hooks::MatrixElement::e5m2);
 
 /// An operand in shared memory whose k is axis `K`. One instruction takes 32 bytes of it.
 template <class V, int K>
@@ -68,7 +69,8 @@ TEGEL_FN void reclaim(F& fragment) {
 
 /// Calls f(b, step, accumulates) for each step of k, as one group of products.
 template <class T, Index Depth, class S, class B, Index Cols, class F>
-TEGEL_FN void run_products(const S& scope, const B& right, WarpgroupFragment<float, Cols>& sums, bool accumulates, F f) {
+TEGEL_FN void run_products(const S& scope, const B& right, WarpgroupFragment<float, Cols>& sums, bool accumulates,
+                           F f) {
   static_assert(static_threads<S> == Warpgroup::threads, "mma_async needs a Warpgroup or a Block<128>");
   static_assert(std::is_same_v<T, typename B::value_type> && Small<T>,
                 "mma_async needs two operands of one type: f16, bf16, e4m3 or e5m2");
@@ -87,16 +89,17 @@ TEGEL_FN void run_products(const S& scope, const B& right, WarpgroupFragment<flo
 
 }  // namespace detail
 
-/// Starts sums += a b, or with `accumulates` false, sums = a b. The operands are a `SharedTile`, its transpose or a tile
-/// of either, of shapes (64, k) and (k, n). They are in use until a `wait_mma`, and so are the sums, except by more
-/// calls of this.
+/// Starts sums += a b, or with `accumulates` false, sums = a b. The operands are a `SharedTile`, its transpose or a
+/// tile of either, of shapes (64, k) and (k, n). They are in use until a `wait_mma`, and so are the sums, except by
+/// more calls of this.
 template <Scope S, Viewable Left, Viewable Right, Index Cols>
 TEGEL_FN void mma_async(const S& scope, const Left& left, const Right& right, WarpgroupFragment<float, Cols>& sums,
                         bool accumulates = true) {
   using A = detail::ViewOf<const Left>;
   using B = detail::ViewOf<const Right>;
   using T = typename A::value_type;
-  static_assert(A::capacity(0) == 64, "mma_async needs shapes (64, k) and (k, n); give each warpgroup a tile of 64 rows");
+  static_assert(A::capacity(0) == 64,
+                "mma_async needs shapes (64, k) and (k, n); give each warpgroup a tile of 64 rows");
   const detail::SharedOperand<A, 1> a(left.view());
   const int thread = detail::thread_of(scope).number();
   detail::run_products<T, A::capacity(1)>(scope, right.view(), sums, accumulates, [&](auto b, auto step, bool adds) {

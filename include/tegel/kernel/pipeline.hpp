@@ -18,7 +18,8 @@ struct Stage {
 
   /// Where tile number `end` starts; for their count, the bytes of a stage.
   TEGEL_FN static constexpr int offset(int end) {
-    const Index sizes[] = {(typename Tiles::layout_type().max_offset() + 1) * Index{sizeof(typename Tiles::value_type)}...};
+    const Index sizes[] = {(typename Tiles::layout_type().max_offset() + 1) *
+                           Index{sizeof(typename Tiles::value_type)}...};
     Index bytes = 0;
     for (int i = 0; i < end; ++i) bytes += round_up(sizes[i], alignment);
     return static_cast<int>(bytes);
@@ -50,7 +51,7 @@ struct Cursor {
 
 template <int Stages, class... Tiles>
 using PipelineMemory =
-    Shared<unsigned char, Stages * (Stage<Tiles...>::offset(sizeof...(Tiles)) + 2 * Index{sizeof(Mbarrier)})>;
+    Shared<unsigned char, Stages*(Stage<Tiles...>::offset(sizeof...(Tiles)) + 2 * Index{sizeof(Mbarrier)})>;
 
 }  // namespace detail
 
@@ -91,8 +92,9 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
       const Stage stage = pipeline_.stage(next_.stage);
       detail::arch::wait_barrier(&pipeline_.empty(next_.stage).state, next_.round ^ 1);
       arrive_expecting(scope_, full, (0 + ... + Maps::tile_bytes));
-      detail::with_indices<sizeof...(Maps)>(
-          [&]<Index... I>(Const<I>...) { (load_async(scope_, from, stage.template get<I>(), full), ...); });
+      detail::with_indices<sizeof...(Maps)>([&]<Index... I>(Const<I>...) {
+        (load_async(scope_, from, stage.template get<I>(), full), ...);
+      });
       next_.advance();
     }
 

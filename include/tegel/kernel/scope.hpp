@@ -115,7 +115,8 @@ inline constexpr bool runs_alone = static_threads<S> > 0 && !arch::real_threads;
 
 }  // namespace detail
 
-/// `Thread`, a `Block` or a role's `Team`. All threads of a block must call a collective together, with the same arguments.
+/// `Thread`, a `Block` or a role's `Team`. All threads of a block must call a collective together, with the same
+/// arguments.
 template <class S>
 concept Scope = std::is_same_v<S, Thread> || detail::static_threads<S> >
 0;

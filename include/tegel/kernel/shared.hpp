@@ -54,8 +54,10 @@ inline constexpr bool is_shared<SharedTensor<T, L>> = true;
 template <class P>
 inline constexpr int start_alignment = shared_alignment;
 template <class T, int Bits, int Base, class L>
-requires(Bits <= 3 && sizeof(T) << Base == 16) inline constexpr int start_alignment<
-    SharedTensor<T, Swizzled<Swizzle<Bits, Base, 3>, L>>> = shared_alignment << Bits;
+requires(Bits <= 3 &&
+         sizeof(T) << Base ==
+             16) inline constexpr int start_alignment<SharedTensor<T, Swizzled<Swizzle<Bits, Base, 3>, L>>> =
+    shared_alignment << Bits;
 
 }  // namespace detail
 }  // namespace TEGEL_NAMESPACE

@@ -53,18 +53,21 @@ struct TileLines {
   static constexpr int line = swizzle > 0 ? swizzle / element_bytes : length;
   static constexpr int column_bytes = length > line ? offset(0, line) : 0;
 
+  /// What a start must be a multiple of: eight swizzled lines, after which the swizzle repeats.
+  static constexpr int group_bytes = swizzle > 0 ? 8 * swizzle : 128;
+
   static constexpr bool is_regular = [] {
     bool regular = swizzle >= 0 && (length <= line || length % line == 0) && column_bytes >= 0;
     for (int i = 0; i < count; ++i) regular &= offset(i, 0) == i * line * element_bytes;
     for (int i = 0; i < length; ++i) regular &= offset(0, i) == i / line * column_bytes + i % line * element_bytes;
-    return regular && (swizzle == 0 || column_bytes % (8 * swizzle) == 0);
+    return regular && column_bytes % group_bytes == 0;
   }();
 
   /// Where the first line starts, before any swizzle. Refused where the hardware's swizzle, which goes by the address,
   /// would differ from the layout's, or the view starts more than `slack` bytes into a group of eight lines.
   TEGEL_FN static auto* start(const V& t, const char* call, int slack = 0) {
     using Byte = std::conditional_t<std::is_const_v<typename V::element_type>, const unsigned char, unsigned char>;
-    constexpr int group = swizzle > 0 ? 8 * swizzle : 128;
+    constexpr int group = group_bytes;
     int origin = 0;
     if constexpr (is_swizzled<L>) origin = static_cast<int>(t.layout().origin.value) * element_bytes;
     arch::demand(arch::is_shared(t.data()), call, " needs a tile in shared memory");

@@ -55,8 +55,9 @@ TEGEL_FN void store_through(const S& scope, const F& from, MappedTile<Map> to, c
 template <Scope S, class T, Index Cols, class Map, Viewable Staging>
 TEGEL_FN void store_async(const S& scope, const WarpgroupFragment<T, Cols>& from, const detail::MappedTile<Map>& to,
                           const Staging& staging) {
-  static_assert(Staging::capacity(0) == 64 && Staging::capacity(1) % 8 == 0 && Cols % Staging::capacity(1) == 0,
-                "store_async needs a staging tile of 64 rows, and of a multiple of 8 columns that divides the fragment's");
+  static_assert(
+      Staging::capacity(0) == 64 && Staging::capacity(1) % 8 == 0 && Cols % Staging::capacity(1) == 0,
+      "store_async needs a staging tile of 64 rows, and of a multiple of 8 columns that divides the fragment's");
   detail::check_owner<WarpgroupFragment<T, Cols>, S>();
   detail::store_through(scope, from, to, staging.view());
 }

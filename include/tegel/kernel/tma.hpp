@@ -18,16 +18,17 @@ struct Boxes {
   static constexpr int rows = Shape::count / down;
   static constexpr int row_bytes = cols * Shape::element_bytes;
   static_assert(Shares >= 1 && Shares <= 8 && Shape::count % down == 0 &&
-                    (down == 1 || rows * row_bytes % (Shape::swizzle > 0 ? 8 * Shape::swizzle : 128) == 0),
+                    (down == 1 || rows * row_bytes % Shape::group_bytes == 0),
                 "a tile that 2 to 8 blocks share needs a multiple of 8 rows, and of 128 bytes, for each");
   static_assert(rows <= 256 && cols <= 256 && row_bytes % 16 == 0,
                 "TMA moves at most 256 rows and 256 columns at once, with a multiple of 16 bytes a row");
 
   /// Whether a view has the tile's shape and lines. It may be a part of a larger tile.
   template <class V>
-  static constexpr bool fits = std::is_same_v<typename V::value_type, typename Tile::value_type> &&
-                               !TileLines<V>::transposed && TileLines<V>::is_regular && TileLines<V>::swizzle == Shape::swizzle &&
-                               TileLines<V>::count == Shape::count && TileLines<V>::length == Shape::length;
+  static constexpr bool fits =
+      std::is_same_v<typename V::value_type, typename Tile::value_type> && !TileLines<V>::transposed &&
+      TileLines<V>::is_regular && TileLines<V>::swizzle == Shape::swizzle && TileLines<V>::count == Shape::count &&
+      TileLines<V>::length == Shape::length;
 };
 
 /// One tile of a mapped tensor.
@@ -94,8 +95,8 @@ class TensorMap {
 
   /// The tile that starts at any element, even a negative one, whose column is a multiple of 16 bytes.
   TEGEL_FN MappedTile<TensorMap> window(const Coord<Rank>& origin) const {
-    arch::demand(origin[Rank - 1] * Cut::Shape::element_bytes % 16 == 0, "TMA starts at a multiple of 16 bytes in a row",
-                 ", but column ", origin[Rank - 1], " is not one");
+    arch::demand(origin[Rank - 1] * Cut::Shape::element_bytes % 16 == 0,
+                 "TMA starts at a multiple of 16 bytes in a row", ", but column ", origin[Rank - 1], " is not one");
     MappedTile<TensorMap> part{Writes && shape_[0] == 0 ? nullptr : descriptor_, {}};
     unroll<Rank>([&](auto axis) {
       arch::demand(origin[axis] >= (Writes ? 0 : INT32_MIN) && origin[axis] <= INT32_MAX, "TMA cannot start a ",

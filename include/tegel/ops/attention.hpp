@@ -28,7 +28,8 @@ AnyTensor<T> with_four_axes(const AnyTensor<T>& t) {
   return view(t.data(), shape, strides);
 }
 
-inline void check_attention(const AnyLayout& query, const AnyLayout& key, const AnyLayout& value, const AnyLayout& out) {
+inline void check_attention(const AnyLayout& query, const AnyLayout& key, const AnyLayout& value,
+                            const AnyLayout& out) {
   const auto demand = [&](bool holds, const char* reason) {
     if (holds) return;
     refuse("attention: query has shape ", query.shape(), ", key ", key.shape(), ", value ", value.shape(), " and out ",
@@ -37,7 +38,8 @@ inline void check_attention(const AnyLayout& query, const AnyLayout& key, const 
   const int rank = query.rank();
   demand(rank >= 2 && rank <= 4 && key.rank() == rank && value.rank() == rank && out.rank() == rank,
          "all need the axes (batch, head, position, feature), or the last two or three of those");
-  demand(query.extent(-1) == key.extent(-1) && query.extent(-1) > 0, "query and key need the same features, at least 1");
+  demand(query.extent(-1) == key.extent(-1) && query.extent(-1) > 0,
+         "query and key need the same features, at least 1");
   demand(key.extent(-2) == value.extent(-2), "key and value need the same positions");
   Dims needed = query.shape();
   needed[rank - 1] = value.extent(-1);

@@ -10,7 +10,8 @@
 #include "tegel/numeric/math.hpp"
 #include "tegel/tensor/tile.hpp"
 
-// Attention in one pass over the keys, with no matrix of scores in memory. Tensors are (batch, head, position, feature).
+// Attention in one pass over the keys, with no matrix of scores in memory. Tensors are (batch, head, position,
+// feature).
 namespace TEGEL_NAMESPACE::detail {
 
 template <class T>
@@ -145,12 +146,13 @@ struct WarpgroupAttention {
     for (const TilePlace at : PersistentTiles(blk, paired ? (count + 1) / 2 : count, 1, out.extent(0) * heads)) {
       const int late = count - 1 - at.row;
       TEGEL_NO_UNROLL
-      for (int i = 0; i < (paired && at.row != late ? 2 : 1); ++i) f(at.batch / heads, at.batch % heads, i == 0 ? late : at.row);
+      for (int i = 0; i < (paired && at.row != late ? 2 : 1); ++i)
+        f(at.batch / heads, at.batch % heads, i == 0 ? late : at.row);
     }
   }
 
-  TEGEL_FN void operator()(Block<384> blk, Map query, Map key, Map value, Heads<T> out, AttentionRule rule,
-                           Ring q_ring, Ring k_ring, Ring v_ring) const {
+  TEGEL_FN void operator()(Block<384> blk, Map query, Map key, Map value, Heads<T> out, AttentionRule rule, Ring q_ring,
+                           Ring k_ring, Ring v_ring) const {
     // Keys go from last to first, so that only the first tile of scores needs a mask.
     const auto last_keys = [&](int row) { return rule.key_tiles(Index{row} * rows + rows, key.extent(2), rows) - 1; };
 

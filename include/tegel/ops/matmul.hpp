@@ -56,7 +56,7 @@ TEGEL_LAUNCHES void matmul_tiled(Queue& q, const AnyTensor<const T>& a, const An
 
 template <Precision P, bool ARows, bool BRows, class T, class Out, class Epilogue>
 TEGEL_LAUNCHES void matmul_portably(Queue& q, const AnyTensor<const T>& a, const AnyTensor<const T>& b,
-                                  const AnyTensor<Out>& c, const Epilogue& epilogue) {
+                                    const AnyTensor<Out>& c, const Epilogue& epilogue) {
   if constexpr (!arch::cpu_runs_real_threads) {
     if (q.device().kind == DeviceKind::cpu) return matmul_direct<P>(q, a, b, c, epilogue);
   }
@@ -98,9 +98,10 @@ TEGEL_LAUNCHES void matmul(Queue& q, const A& a, const B& b, const C& c, const E
   if constexpr (detail::builds_warpgroup_ops && (detail::Fp8<T> || P == Precision::split)) {
     if (detail::within_tma_range(left.layout()) && detail::within_tma_range(right.layout()) &&
         detail::ops_use_warpgroups(q)) {
-      return detail::with_orders(a, b, [&]<bool ARows, bool BRows>(std::bool_constant<ARows>, std::bool_constant<BRows>) {
-        detail::matmul_by_warpgroups<ARows, BRows>(q, left, right, out, epilogue);
-      });
+      return detail::with_orders(a, b,
+                                 [&]<bool ARows, bool BRows>(std::bool_constant<ARows>, std::bool_constant<BRows>) {
+                                   detail::matmul_by_warpgroups<ARows, BRows>(q, left, right, out, epilogue);
+                                 });
     }
   }
   constexpr Precision portable = P == Precision::split ? Precision::full : P;

@@ -39,8 +39,8 @@ struct OperandPlanes {
 
 /// `parts` cuts k; 0 chooses as many as fill the device.
 template <class Tiles, bool ARows, bool BRows, class T, class Out, class Epilogue>
-TEGEL_LAUNCHES void launch_warpgroup_matmul(Queue& q, const OperandPlanes<T>& a, const OperandPlanes<T>& b, const AnyTensor<Out>& c,
-                                            const Epilogue& epilogue, Index parts = 0) {
+TEGEL_LAUNCHES void launch_warpgroup_matmul(Queue& q, const OperandPlanes<T>& a, const OperandPlanes<T>& b,
+                                            const AnyTensor<Out>& c, const Epilogue& epilogue, Index parts = 0) {
   using Kernel = WarpgroupMatmul<T, Tiles, ARows, BRows, Out, Epilogue>;
   Batches<3> outer = matmul_batches(a.first.layout(), b.first.layout(), c.layout());
   const auto [count, strides] = outer.take_innermost();
@@ -62,7 +62,8 @@ TEGEL_LAUNCHES void launch_warpgroup_matmul(Queue& q, const OperandPlanes<T>& a,
     launch<warpgroup_launch>(q, persistent_grid(q, tiles * parts, Tiles::shares), Kernel{},
                              a.for_tma(ARows, at[0], count, strides[0]), b.for_tma(BRows, at[1], count, strides[1]),
                              is_staged ? target : view(c.data(), Dims(0, 0, 0)), outcome);
-    if (parts > 1) launch<LaunchOptions{.target = warpgroup_launch.target}>(q, Grid::over(count, m, n), SumParts{}, outcome);
+    if (parts > 1)
+      launch<LaunchOptions{.target = warpgroup_launch.target}>(q, Grid::over(count, m, n), SumParts{}, outcome);
   }
 }
 
@@ -73,8 +74,8 @@ using FoldingTiles = WarpgroupTiling<128, 6, 1, true>;
 
 /// Takes the first tiling, with its pairs of blocks, where that fills the device; and otherwise the second.
 template <class Paired, class Single, bool ARows, bool BRows, class T, class Out, class Epilogue>
-TEGEL_LAUNCHES void matmul_planes(Queue& q, const OperandPlanes<T>& a, const OperandPlanes<T>& b, const AnyTensor<Out>& c,
-                                  const Epilogue& epilogue) {
+TEGEL_LAUNCHES void matmul_planes(Queue& q, const OperandPlanes<T>& a, const OperandPlanes<T>& b,
+                                  const AnyTensor<Out>& c, const Epilogue& epilogue) {
   if (c.extent(-2) > Paired::rows && fills_device(q, c.layout(), Paired::rows, Paired::cols)) {
     return launch_warpgroup_matmul<Paired, ARows, BRows>(q, a, b, c, epilogue);
   }
@@ -105,14 +106,15 @@ TEGEL_LAUNCHES void matmul_by_warpgroups(Queue& q, const AnyTensor<const T>& a, 
     };
     const Repacked<bf16> left = split(a, ARows);
     const Repacked<bf16> right = split(b, BRows);
-    matmul_planes<PairedFoldingTiles, FoldingTiles, ARows, BRows>(
-        q, OperandPlanes<bf16>{left.plane(), left.plane_size}, OperandPlanes<bf16>{right.plane(), right.plane_size}, c, epilogue);
+    matmul_planes<PairedFoldingTiles, FoldingTiles, ARows, BRows>(q, OperandPlanes<bf16>{left.plane(), left.plane_size},
+                                                                  OperandPlanes<bf16>{right.plane(), right.plane_size},
+                                                                  c, epilogue);
   } else {
     const AlignedOperand<T> left(q, a, ARows, true);
     const AlignedOperand<T> right(q, b, BRows, true);
     matmul_planes<std::conditional_t<Fp8<T>, PairedFoldingTiles, WideTiles>,
-                  std::conditional_t<Fp8<T>, FoldingTiles, NarrowTiles>, ARows, BRows>(q, OperandPlanes<T>{left.tensor},
-                                                                                       OperandPlanes<T>{right.tensor}, c, epilogue);
+                  std::conditional_t<Fp8<T>, FoldingTiles, NarrowTiles>, ARows, BRows>(
+        q, OperandPlanes<T>{left.tensor}, OperandPlanes<T>{right.tensor}, c, epilogue);
   }
 }
 

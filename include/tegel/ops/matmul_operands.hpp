@@ -71,7 +71,8 @@ template <class T>
 class Repacked {
  public:
   Repacked() = default;
-  Repacked(Queue& q, const AnyLayout& given, int inner, int planes = 1) : shape_(given.shape()), strides_(given.strides()) {
+  Repacked(Queue& q, const AnyLayout& given, int inner, int planes = 1)
+      : shape_(given.shape()), strides_(given.strides()) {
     plane_size = round_up(shape_[inner], Index{16 / sizeof(T)});
     for (int axis = given.rank() - 1; axis >= 0; --axis) {
       if (axis + 2 < given.rank() && strides_[axis] == 0) shape_[axis] = 1;
@@ -97,8 +98,8 @@ class Repacked {
   Buffer<T> scratch_;
 };
 
-/// An operand of U as a GPU's kernels for T need it: itself where it is aligned, and otherwise an aligned copy. TMA also needs
-/// strides that go `forwards`.
+/// An operand of U as a GPU's kernels for T need it: itself where it is aligned, and otherwise an aligned copy. TMA
+/// also needs strides that go `forwards`.
 template <class T, class U = T>
 class AlignedOperand {
  public:

@@ -34,7 +34,8 @@ TEGEL_FN constexpr Index shared_bytes_of([[maybe_unused]] const Param& param) {
 /// The first place from `offset` on where a parameter may start.
 template <class Param>
 TEGEL_FN constexpr Index shared_start_of(Index offset) {
-  if constexpr (start_alignment<Param> != shared_alignment) return (offset + start_alignment<Param> - 1) & -Index{start_alignment<Param>};
+  if constexpr (start_alignment<Param> != shared_alignment)
+    return (offset + start_alignment<Param> - 1) & -Index{start_alignment<Param>};
   return offset;
 }
 
@@ -112,7 +113,9 @@ struct Call {
   static constexpr int dynamic_shared_count = (0 + ... + (static_shared_bytes_of<Params>() == dyn));
   static constexpr Index static_shared_bytes = [] {
     Index end = 0;
-    ((end = shared_start_of<Params>(end) + (static_shared_bytes_of<Params>() == dyn ? 0 : static_shared_bytes_of<Params>())), ...);
+    ((end = shared_start_of<Params>(end) +
+            (static_shared_bytes_of<Params>() == dyn ? 0 : static_shared_bytes_of<Params>())),
+     ...);
     return end;
   }();
 
@@ -157,7 +160,7 @@ struct Call {
 
 /// Whether `launch` supplies a parameter with no argument for it.
 template <class Param>
-inline constexpr bool is_supplied = is_shared<Param> && static_shared_bytes_of<Param>() != dyn;
+inline constexpr bool is_supplied = is_shared<Param>&& static_shared_bytes_of<Param>() != dyn;
 
 template <Index N, class First, class... Rest>
 constexpr const auto& nth_argument([[maybe_unused]] const First& first, [[maybe_unused]] const Rest&... rest) {
@@ -208,9 +211,8 @@ struct Signature {
         return typename Carried<Param>::type{};
       } else {
         constexpr Index position = all ? I : arguments_before(I);
-        return about(
-            [&] { return Carried<Param>::from(backend, nth_argument<position>(arguments...)); },
-            "argument ", position + 1, " of ", KernelName::of<Kernel>());
+        return about([&] { return Carried<Param>::from(backend, nth_argument<position>(arguments...)); }, "argument ",
+                     position + 1, " of ", KernelName::of<Kernel>());
       }
     };
     return with_indices<sizeof...(Params)>([&]<Index... I>(Const<I>...) {

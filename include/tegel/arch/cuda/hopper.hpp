@@ -43,7 +43,9 @@ TEGEL_FN void set_registers() {
 template <class Role>
 TEGEL_FN void run_roles(int count, const Role& role);
 
-TEGEL_FN void group_barrier(int id, int threads) { asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory"); }
+TEGEL_FN void group_barrier(int id, int threads) {
+  asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
 
 TEGEL_FN void fence_async() { TEGEL_SM90("fence.proxy.async.shared::cta;" ::: "memory"); }
 
@@ -73,30 +75,30 @@ TEGEL_FN void arrive_in_block(std::uint64_t* barrier, int rank, int arrivals) {
 }
 
 TEGEL_FN void wait_barrier(std::uint64_t* barrier, int parity) {
-  TEGEL_SM90(
-      "{\n.reg .pred p;\nagain:\nmbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1;\n@!p bra again;\n}" ::"r"(
-          shared_address(barrier)),
-      "r"(parity)
-      : "memory");
+  TEGEL_SM90("{\n.reg .pred p;\nagain:\nmbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1;\n@!p bra again;\n}" ::"r"(
+                 shared_address(barrier)),
+             "r"(parity)
+             : "memory");
 }
 
 // Every form has the same operands, of which it names those that it needs.
-#define TEGEL_BOX(text, ...)                                                                                       \
+#define TEGEL_BOX(text, ...)                                                                                      \
   TEGEL_SM90(text ::"l"(map), "r"(shared_address(shared)), "r"(origin[0]), "r"(origin[1]), "r"(origin[2 % Rank]), \
-             "r"(origin[3 % Rank]), "r"(origin[4 % Rank]), __VA_ARGS__                                             \
+             "r"(origin[3 % Rank]), "r"(origin[4 % Rank]), __VA_ARGS__                                            \
              : "memory")
-#define TEGEL_EACH_RANK(form)                               \
-  if constexpr (Rank == 2) form("2d", "%2, %3");            \
-  if constexpr (Rank == 3) form("3d", "%2, %3, %4");        \
-  if constexpr (Rank == 4) form("4d", "%2, %3, %4, %5");    \
+#define TEGEL_EACH_RANK(form)                            \
+  if constexpr (Rank == 2) form("2d", "%2, %3");         \
+  if constexpr (Rank == 3) form("3d", "%2, %3, %4");     \
+  if constexpr (Rank == 4) form("4d", "%2, %3, %4, %5"); \
   if constexpr (Rank == 5) form("5d", "%2, %3, %4, %5, %6")
-#define TEGEL_LOAD(rank, at)                                                                                         \
-  TEGEL_BOX("cp.async.bulk.tensor." rank ".shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%0, {" at     \
-            "}], [%7];",                                                                                             \
+#define TEGEL_LOAD(rank, at)                                                                                    \
+  TEGEL_BOX("cp.async.bulk.tensor." rank ".shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%0, {" at \
+            "}], [%7];",                                                                                        \
             "r"(shared_address(barrier)))
-#define TEGEL_MULTICAST(rank, at)                                                                                    \
-  TEGEL_BOX("cp.async.bulk.tensor." rank ".shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster " \
-            "[%1], [%0, {" at "}], [%7], %8;",                                                                       \
+#define TEGEL_MULTICAST(rank, at)                                                      \
+  TEGEL_BOX("cp.async.bulk.tensor." rank                                               \
+            ".shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster " \
+            "[%1], [%0, {" at "}], [%7], %8;",                                         \
             "r"(shared_address(barrier)), "h"(static_cast<std::uint16_t>((1 << Blocks) - 1)))
 #define TEGEL_STORE(rank, at) \
   TEGEL_BOX("cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [%0, {" at "}], [%1];", "n"(0))

@@ -17,7 +17,9 @@ TEGEL_FN MatrixDescriptor describe_matrix(const hooks::SharedMatrix& matrix) {
           static_cast<unsigned>(matrix.stride_bytes) >> 4 | mode << 30};
 }
 
-TEGEL_FN MatrixDescriptor advanced(MatrixDescriptor matrix, int bytes) { return {matrix.low + bytes / 16, matrix.high}; }
+TEGEL_FN MatrixDescriptor advanced(MatrixDescriptor matrix, int bytes) {
+  return {matrix.low + bytes / 16, matrix.high};
+}
 
 TEGEL_FN void pin(float& value) { asm volatile("" : "+f"(value)::"memory"); }
 TEGEL_FN void pin(std::uint32_t& value) { asm volatile("" : "+r"(value)::"memory"); }
@@ -34,10 +36,10 @@ TEGEL_FN bool wait_products() {
 /// The parts of the instruction's text that do not depend on its width.
 template <hooks::MatrixElement Element>
 struct WgmmaTypes;
-#define TEGEL_TYPES(name, depth)                                     \
-  template <>                                                        \
-  struct WgmmaTypes<hooks::MatrixElement::name> {                    \
-    static constexpr char text[] = depth ".f32." #name "." #name;    \
+#define TEGEL_TYPES(name, depth)                                  \
+  template <>                                                     \
+  struct WgmmaTypes<hooks::MatrixElement::name> {                 \
+    static constexpr char text[] = depth ".f32." #name "." #name; \
   }
 TEGEL_TYPES(f16, "k16");
 TEGEL_TYPES(bf16, "k16");
