@@ -26,6 +26,8 @@ add_opencl_tests(device device.cpp)
 if(TARGET tegel_cli)
   tegel_add_executable(opencl_builds_tests HOST_ONLY OPTIMIZE -O0 builds.cpp)
   use_program_and_mock(opencl_builds_tests)
+  target_compile_definitions(opencl_builds_tests PRIVATE "CMAKE_PROGRAM=\"${CMAKE_COMMAND}\""
+                                                         "TEGEL_BUILD=\"${PROJECT_BINARY_DIR}\"")
   add_to_suite(builds opencl_builds_tests --gtest_brief=1)
 endif()
 

@@ -89,6 +89,30 @@ TEST_F(OpenClBuilds, RefuseWhatOpenClCannotRun) {
                       "calls through a pointer"));
 }
 
+TEST_F(OpenClBuilds, WorkFromAnInstalledCopyThatHasMoved) {
+  const auto succeed = [&](const Words& command) {
+    const Finished finished = call(command, {"TEGEL_DEVICE=opencl"});
+    EXPECT_EQ(finished.status, 0) << finished.output;
+    return finished.output;
+  };
+  succeed({CMAKE_PROGRAM, "--install", TEGEL_BUILD, "--prefix", "first"});
+  fs::rename("first", "moved here");
+  write("my app/CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.22)\nproject(app CXX)\nfind_package(tegel REQUIRED)\n"
+        "tegel_add_opencl_executable(app a.cpp)\n");
+  write("my app/a.cpp", program("#ifdef __HIP_DEVICE_COMPILE__\n#include \"far.hpp\"\n#else\n#define FAR 0\n#endif",
+                                "if (t.local.x == 9) print(FAR);"));
+  succeed(
+      {CMAKE_PROGRAM, "-S", "my app", "-B", "my build", "-DCMAKE_PREFIX_PATH=" + fs::absolute("moved here").string()});
+  for (const std::string value : {"1", "2"}) {
+    write("my app/far.hpp", "#define FAR " + value + '\n');
+    succeed({CMAKE_PROGRAM, "--build", "my build"});
+    EXPECT_TRUE(succeed({"my build/app"}).starts_with(value + "\nopencl:"));
+  }
+  EXPECT_TRUE(succeed({"moved here/bin/tegel", "run", "my app/a.cpp"}).starts_with("2\nopencl:"));
+  EXPECT_TRUE(holds(succeed({"moved here/share/tegel/scripts/setup-opencl"}), "OpenCL is set up"));
+}
+
 TEST_F(OpenClBuilds, CheckBounds) {
   write("a.cpp", program("", "cells(t.local.x + 1) = 1; t.barrier();"));
   const std::string text = output({"a.cpp", "--device", "opencl", "--bounds-checks"});
