@@ -19,6 +19,8 @@ static_assert(sizeof(TensorDescriptor) == 128);
 #ifdef __CUDA_ARCH__
 #include "tegel/arch/cuda/hopper.hpp"
 #include "tegel/arch/cuda/wgmma.hpp"
+#elif defined(TEGEL_OPENCL_DEVICE)
+#include "tegel/arch/opencl/hopper.hpp"
 #else
 #include "tegel/arch/cpu/hopper.hpp"
 #endif

@@ -159,5 +159,26 @@ TEST(OpenCl, RefusesClustersAndForeignMemory) {
   EXPECT_EQ(q.download(out), (Ints{10, 10}));
 }
 
+TEGEL_FN void prepare(Block<32> blk, Shared<Mbarrier, 1> landed) { init_barrier(blk, landed(0), 1); }
+
+TEGEL_FN void multiply(Block<128> blk, SharedTile<bf16, 64, 64> a, SharedTile<bf16, 64, 64> b) {
+  WarpgroupFragment<float, 64> sums{};
+  mma_async(blk, a, b, sums);
+}
+
+TEGEL_FN void fetch(Block<32> /*blk*/, TmaSource<SharedTile<bf16, 64, 64>> /*in*/) {}
+
+TEST(OpenCl, RefusesHoppersPrimitives) {
+  Queue q;
+  const Grid grid{.blocks = 1};
+  EXPECT_FALSE(has_mma_async(q));
+  EXPECT_TRUE(
+      throws<DeviceError>([&] { q.launch<prepare>(grid); }, "prepare cannot run on opencl:", "an mbarrier", "sm_90"));
+  EXPECT_TRUE(throws<DeviceError>([&] { q.launch<multiply>(grid); }, "multiply cannot run on opencl:", "wgmma"));
+  EXPECT_TRUE(
+      throws<DeviceError>([&] { q.launch<fetch>(grid, q.allocate<bf16>(64, 64)); }, "TMA needs sm_90", "opencl:"));
+  EXPECT_EQ(q.download(q.upload(Ints{1})), Ints{1});
+}
+
 }  // namespace
 }  // namespace tegel::test
