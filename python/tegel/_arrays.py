@@ -1,5 +1,6 @@
 """From a caller's objects to what the dispatcher reads, and the stream to run on. No framework is imported here."""
 
+import functools
 import numbers
 import operator
 import sys
@@ -61,6 +62,7 @@ def _numpy(array: Any, _: int) -> object:
         return sys.modules["numpy"].asarray(_Bits(array)).__dlpack__(), array.dtype.name, not array.flags.writeable
 
 
+@functools.cache
 def _torch_family(torch: Any) -> Family:
     # Tensor.__dlpack__ takes microseconds, to order streams that are the same here.
     to_dlpack = torch.utils.dlpack.to_dlpack

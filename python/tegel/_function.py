@@ -33,11 +33,14 @@ class Function:
     def __repr__(self) -> str:
         return f"<tegel.Function {self._signature()}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load_again, (self._source, self.name, self._check)
+
     def __call__(self, /, *args: object, check: bool | None = None, wait: bool = False, **kwargs: object) -> Any:
         """`check` runs it under the checker. `wait` waits for the GPU, and raises its kernels' faults."""
         values = self._bind(args, kwargs) if kwargs or len(args) != len(self._defaults) else list(args)
         arrays = []
-        stream, precedence, position = 0, -1, 0
+        stream, precedence, position, asked = 0, -1, 0, None
         try:
             for position, value in enumerate(values):
                 try:
@@ -47,7 +50,10 @@ class Function:
                 if family is None:
                     continue
                 arrays.append((position, family.export))
-                if family.stream is not None and (own := family.stream(value)) is not None:
+                if family is asked or family.stream is None:
+                    continue
+                asked = family
+                if (own := family.stream(value)) is not None:
                     # An array whose library works on another stream could be read or freed there too early.
                     wait = wait or own < 0 or (precedence >= 0 and own != stream)
                     if family.precedence > precedence:
@@ -116,3 +122,7 @@ class Function:
         if culprit >= 0:
             raise kind(self._about(culprit, message))
         raise kind(message if kind is CheckError or message.startswith(self.name + ":") else f"{self.name}: {message}")
+
+
+def _load_again(source: Source, name: str, check: bool) -> Function:
+    return Function(source, source.build(on_gpu=False, check=check)[name], check)

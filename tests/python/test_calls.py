@@ -1,5 +1,6 @@
 """Arguments, templates, errors and the checker."""
 
+import pickle
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -92,6 +93,10 @@ def test_the_checker_raises_with_its_report(kernels):
         kernels.add(x, x[:36], out, check=True)
     kernels.reverse(x, out, check=True)
     assert torch.equal(out, x.flip(0))
+
+
+def test_a_function_can_be_pickled(kernels):
+    assert pickle.loads(pickle.dumps(kernels.mix))(1, 2) == 3
 
 
 def test_threads_call_at_once(kernels):

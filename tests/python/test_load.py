@@ -1,5 +1,6 @@
 """Building and the cache."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -64,7 +65,7 @@ def test_many_checked_libraries_load_together(tmp_path):
     """They would not if each took a piece of the little room that the loader has for static thread-local storage."""
     library = build("--check")
     for number in range(40):
-        assert _core.open_library(bytes(shutil.copy(library, tmp_path / f"{number}.so")))
+        assert _core.open_library(os.fsencode(shutil.copy(library, tmp_path / f"{number}.so")))
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="there is no nvcc")

@@ -50,6 +50,17 @@ def test_values_and_gradients(example, device, mode):
         torch.testing.assert_close(torch.autograd.grad(found, x), torch.autograd.grad(expected, x))
 
 
+@pytest.mark.filterwarnings("ignore:Dynamo")
+def test_a_direct_call_works_in_compiled_code(kernels):
+    def triple(x):
+        out = torch.empty_like(x)
+        kernels.add(x, 2 * x, out)
+        return out + 1
+
+    for x in torch.randn(2, 5):
+        assert torch.equal(torch.compile(triple, backend="aot_eager")(x), x + 2 * x + 1)
+
+
 def test_optional_inputs_and_defaults(kernels):
     @custom_op("test::affine", kernels.affine)
     def affine(x: torch.Tensor, bias: torch.Tensor | None = None, *, alpha: float = 5.0) -> torch.Tensor:

@@ -70,6 +70,15 @@ inline Status conclude(Call& call, Status status, const std::string& message) {
   return status;
 }
 
+/// The last queue is kept, since adopting a stream takes several calls to CUDA. It holds nothing of the stream's.
+inline Queue& adopted(int gpu, CUstream_st* stream) {
+  static thread_local std::optional<Queue> queue;
+  static thread_local int its_gpu = -1;
+  if (!queue || its_gpu != gpu || queue->cuda_stream() != stream) queue = Queue::adopt(stream);
+  its_gpu = gpu;
+  return *queue;
+}
+
 inline Status run_on_device(Call& call, Runner runner) {
 #ifdef TEGEL_CHECKED
   auto work = [&] {
@@ -90,7 +99,7 @@ inline Status run_on_device(Call& call, Runner runner) {
   // The default stream, and one that is being captured, are taken to be the current device's.
   const cuda::OnDevice here(call.gpu);
 #endif
-  Queue q = Queue::adopt(static_cast<CUstream_st*>(call.stream));
+  Queue& q = adopted(call.gpu, static_cast<CUstream_st*>(call.stream));
   call.waits ? run_and_wait(q, call, runner) : runner(Arguments(q, call));
   return Status::done;
 #endif
@@ -156,7 +165,8 @@ auto plain_body(Result (*)(Queue&, Params...)) {
   return Plain<Target, std::remove_cvref_t<Params>...>{};
 }
 
-/// Matches only the name of a single function that takes a queue. `Later` puts that question off until it can fail quietly.
+/// Matches only the name of a single function that takes a queue. `Later` puts that question off until it can fail
+/// quietly.
 template <class Later, class Result, class... Params>
 constexpr auto address_of(Later, Result (*function)(Queue&, Params...)) {
   return function;
