@@ -34,7 +34,7 @@ include(cmake/cuda.cmake)
 include(cmake/executable.cmake)
 include(cmake/library.cmake)
 include(cmake/checker.cmake)
-include(cmake/opencl.cmake OPTIONAL)
+include(cmake/opencl.cmake)
 
 if(TEGEL_BUILD_CLI)
   add_subdirectory(src/cli)
