@@ -26,11 +26,17 @@ TEGEL_EXPORT(copy, x, mutable out);
 void leaky_relu(Queue& q, TensorLike auto x, TensorLike auto out, double slope) { ops::leaky_relu(q, x, out, slope); }
 TEGEL_EXPORT(leaky_relu, x, mutable out, slope);
 
-template <Index Tf32>
-void matmul(Queue& q, TensorLike auto a, TensorLike auto b, TensorLike auto out, Const<Tf32>) {
-  ops::matmul<Tf32 != 0 ? tegel::Precision::tf32 : tegel::Precision::full>(q, a, b, out);
+template <Index Precision>
+void matmul(Queue& q, TensorLike auto a, TensorLike auto b, TensorLike auto out, Const<Precision>) {
+  ops::matmul<static_cast<tegel::Precision>(Precision)>(q, a, b, out);
 }
-TEGEL_EXPORT(matmul, a, b, mutable out, constexpr tf32);
+TEGEL_EXPORT(matmul, a, b, mutable out, constexpr precision);
+
+void attention(Queue& q, TensorLike auto query, TensorLike auto key, TensorLike auto value, TensorLike auto out,
+               bool causal, std::optional<double> scale) {
+  ops::attention(q, query, key, value, out, {causal, scale});
+}
+TEGEL_EXPORT(attention, query, key, value, mutable out, causal, scale);
 
 void pool1d(Queue& q, TensorLike auto x, TensorLike auto out, Index size, Index stride, Dims padding, int kind) {
   ops::pool1d(q, x, out, {size, stride, {padding[0], padding[1]}, static_cast<ops::PoolKind>(kind)});

@@ -6,12 +6,13 @@ Each is built on its first call with a new dtype, rank, layout or device.
 import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeAlias, TypeVar
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar, get_args
 
 from ._errors import ArgumentError, ArgumentTypeError
 from ._module import Module, load
 
 __all__ = [
+    "attention",
     "conv1d",
     "conv2d",
     "copy",
@@ -38,8 +39,9 @@ Out = TypeVar("Out", bound=Array)
 Pair: TypeAlias = int | Sequence[int]
 # One number, or a Pair for the rows and one for the columns.
 Sides: TypeAlias = int | Sequence[Pair]
+# In the order of the enumerations in C++.
 PoolKind: TypeAlias = Literal["average", "sum", "max"]
-_POOL_KINDS = ("average", "sum", "max")  # as in tegel::ops::PoolKind
+Precision: TypeAlias = Literal["full", "tf32", "split"]
 
 
 @functools.cache
@@ -59,10 +61,11 @@ def _sides(op: str, padding: Sides) -> list[int]:
     return [side for axis in _pair(op, "padding", padding) for side in _pair(op, "padding", axis)]
 
 
-def _pool_kind(op: str, kind: str) -> int:
-    if kind not in _POOL_KINDS:
-        raise ArgumentError(f"{op}: argument 'kind': it is {kind!r}, but must be one of {', '.join(_POOL_KINDS)}")
-    return _POOL_KINDS.index(kind)
+def _choice(op: str, name: str, value: str, enumeration: object) -> int:
+    words = get_args(enumeration)
+    if value not in words:
+        raise ArgumentError(f"{op}: argument '{name}': it is {value!r}, but must be one of {', '.join(words)}")
+    return words.index(value)
 
 
 def _norm_axes(op: str, axes: int | None, weight: Array | None) -> int:
@@ -87,9 +90,24 @@ def leaky_relu(x: Array, out: Out, slope: float = 0.01, *, check: bool = False) 
     return out
 
 
-def matmul(a: Array, b: Array, out: Out, *, tf32: bool = False, check: bool = False) -> Out:
-    """Batch axes broadcast. `tf32` lets float32 run on tensor cores."""
-    _bound().matmul(a, b, out, tf32, check=check)
+def matmul(a: Array, b: Array, out: Out, *, precision: Precision = "full", check: bool = False) -> Out:
+    """Batch axes broadcast. The other precisions let float32 run on tensor cores."""
+    _bound().matmul(a, b, out, _choice("matmul", "precision", precision, Precision), check=check)
+    return out
+
+
+def attention(
+    query: Array,
+    key: Array,
+    value: Array,
+    out: Out,
+    *,
+    causal: bool = False,
+    scale: float | None = None,
+    check: bool = False,
+) -> Out:
+    """The axes are (batch, head, position, feature), or the last two or three of those."""
+    _bound().attention(query, key, value, out, causal, scale, check=check)
     return out
 
 
@@ -104,7 +122,9 @@ def pool1d(
     check: bool = False,
 ) -> Out:
     op = "pool1d"
-    _bound().pool1d(x, out, size, stride, _pair(op, "padding", padding), _pool_kind(op, kind), check=check)
+    _bound().pool1d(
+        x, out, size, stride, _pair(op, "padding", padding), _choice(op, "kind", kind, PoolKind), check=check
+    )
     return out
 
 
@@ -121,7 +141,7 @@ def pool2d(
 ) -> Out:
     op = "pool2d"
     window = _pair(op, "size", size), _pair(op, "stride", stride), _sides(op, padding), _pair(op, "dilation", dilation)
-    _bound().pool2d(x, out, *window, _pool_kind(op, kind), check=check)
+    _bound().pool2d(x, out, *window, _choice(op, "kind", kind, PoolKind), check=check)
     return out
 
 

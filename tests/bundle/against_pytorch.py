@@ -86,7 +86,9 @@ PROBLEMS = {
     "matrix-multiplication": Problem(
         matrix_multiplication, 2e-4, 5e-3, (4096, 4096, 4096), [(1, 1, 1), (127, 129, 33), (1031, 517, 1025)]
     ),
-    "avg-pool-1d": Problem(avg_pool_1d, 2e-4, 4e-5, (2**26, 5, 3, 2), [(1, 1, 1, 0), (1001, 7, 4, 3), (99_991, 2, 1, 1)]),
+    "avg-pool-1d": Problem(
+        avg_pool_1d, 2e-4, 4e-5, (2**26, 5, 3, 2), [(1, 1, 1, 0), (1001, 7, 4, 3), (99_991, 2, 1, 1)]
+    ),
     "softmax": Problem(softmax, 2e-3, 1e-4, ((8, 1024, 1024), 1), AXES),
     "sum-dim": Problem(sum_dim, 2e-4, 9e-4, ((64, 128, 128, 128), 2), AXES),
     "layer-norm": Problem(layer_norm, 2e-4, 1e-4, (8, 256, 128, 128), [(1, 1, 1, 3), (3, 5, 7, 11), (2, 67, 129, 63)]),

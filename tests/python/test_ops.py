@@ -13,6 +13,11 @@ CASES = {
     "copy": ([(3, 5)], lambda x, out: ops.copy(x.T, out), lambda x: x.T),
     "leaky_relu": ([(3, 5)], lambda x, out: ops.leaky_relu(x, out, 0.2), lambda x: F.leaky_relu(x, 0.2)),
     "matmul": ([(2, 33, 17), (17, 9)], ops.matmul, torch.matmul),
+    "attention": (
+        [(2, 3, 19, 8), (2, 3, 23, 8), (2, 3, 23, 8)],
+        lambda *tensors: ops.attention(*tensors, causal=True, scale=0.2),
+        lambda *tensors: F.scaled_dot_product_attention(*tensors, is_causal=True, scale=0.2),
+    ),
     "pool1d": (
         [(3, 41)],
         lambda x, out: ops.pool1d(x, out, 5, stride=3, padding=(2, 1), kind="sum"),
@@ -59,6 +64,12 @@ def test_against_torch(name, device):
     out = torch.full(expected.shape, torch.nan, device=device)
     assert call(*inputs, out) is out
     torch.testing.assert_close(out, expected)
+
+
+def test_tf32_rounds_its_operands():
+    a = torch.full((1, 1), 1 + 2**-12)
+    assert ops.matmul(a, a, torch.empty(1, 1)) > 1
+    assert ops.matmul(a, a, torch.empty(1, 1), precision="tf32") == 1
 
 
 def test_wrong_calls():
