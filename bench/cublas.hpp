@@ -35,9 +35,9 @@ Result against_cublas(int m, int n, int k, Ours ours) {
       });
   cublasDestroy(cublas);
   result.error = product_error<T>(q.download(c), m, n, k);
-  if (const double theirs = AsAccurate ? product_error<T>(q.download(peer_c), m, n, k) : 0;
-      AsAccurate && result.error > theirs) {
-    throw Error("our error is " + std::to_string(result.error / theirs) + " times that of cuBLAS");
+  if constexpr (AsAccurate) {
+    const double ratio = result.error / product_error<T>(q.download(peer_c), m, n, k);
+    if (ratio > 1) throw Error("our error is " + std::to_string(ratio) + " times that of cuBLAS");
   }
   return result;
 }

@@ -23,7 +23,7 @@ TEGEL_FN void hopper_matmul(Block<384> blk, TmaSource<ATile> a, TmaSource<BTile,
   };
 
   const auto multiply = [&](Warpgroup wg) {
-    auto stages = pipeline.consumer(wg);
+    auto stages = pipeline.mma_consumer(wg);
     for (const TilePlace at : tiles) {
       WarpgroupFragment<float, 256> sums{};
       for (int k = 0; k < steps; ++k) {

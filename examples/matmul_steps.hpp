@@ -52,7 +52,7 @@ TEGEL_FN void by_pipeline(Block<384> blk, TmaSource<ATile> a, TmaSource<BTile> b
     for (Index k = 0; k < a.tiles(1); ++k) stages.load(a.tile(blk.index.y, k), b.tile(k, blk.index.x));
   };
   const auto multiply = [&](Warpgroup wg) {
-    auto stages = pipeline.consumer(wg);
+    auto stages = pipeline.mma_consumer(wg);
     WarpgroupFragment<float, 256> sums{};
     for (Index k = 0; k < a.tiles(1); ++k) {
       const auto [a_tile, b_tile] = stages.wait();

@@ -45,16 +45,25 @@ void Reporter::async_hazard(Thread& t, const Access& access, std::uint32_t agent
   });
 }
 
-void Reporter::unfenced(Thread& t, const Access& access, std::uint32_t agent, const Record& write) {
-  report(t, Problem::unfenced, access, write.site, [&] {
+void Reporter::unfenced(Thread& t, const Access& access, std::uint32_t agent, const Record& earlier, bool is_shared) {
+  report(t, Problem::unfenced, access, earlier.site, [&] {
     const Spot spot = spot_of(t, access.address, access);
     Finding finding =
         about(spot, "async-hazard",
-              text(call_of(unit_of(agent)), " ", verb(access.action), " ", spot.text, ", but may not see that thread ",
-                   Index{write.thread}, " wrote it at ", line_text_of(write.site)),
-              {"call fence_async after the writes, and before the barrier"});
-    finding.parties = {party(write.block, static_cast<int>(write.thread), write.site, verb(write.action))};
+              text(call_of(unit_of(agent)), " ", verb(access.action), " ", spot.text, ", and may overtake thread ",
+                   Index{earlier.thread}, ", which ", verb(earlier.action), " it at ", line_text_of(earlier.site)),
+              {is_shared ? "call fence_async after the thread's accesses, and before its barrier or its arrival"
+                         : "TMA sees only what earlier kernels wrote to global memory"});
+    finding.parties = {party(earlier.block, static_cast<int>(earlier.thread), earlier.site, verb(earlier.action))};
     return finding;
+  });
+}
+
+void Reporter::lapped(Thread& t, Site site) {
+  report(t, Problem::miscounted, {0, 0, Action::read, site}, 0, [&] {
+    return about({}, "async-hazard", text("the next phase can end before thread ", t.number, " comes to this wait"),
+                 {"only a phase's parity counts, and so it would wait forever; let the next phase's arrivals wait for "
+                  "this thread, by a barrier or an mbarrier"});
   });
 }
 

@@ -37,6 +37,13 @@ struct BoxInFlight {
   }
 };
 
+/// A wait that has returned, at a time on its thread's block's clock.
+struct PassedWait {
+  Thread* thread;
+  Site site;
+  std::uint32_t time;
+};
+
 struct Mbarrier {
   std::uint32_t agent = 0;
   int arrivals = 0;
@@ -50,6 +57,8 @@ struct Mbarrier {
   Knowledge gathering;
   Knowledge released;
   std::vector<Thread*> waiting;
+  /// The waits that rely on the current phase not having ended.
+  std::vector<PassedWait> passed;
 };
 
 /// A fragment that the tensor cores have, up to and with a group of products.

@@ -94,16 +94,17 @@ void AsyncUnits::fence(Thread& t) {
   work.fences.push_back(t.block->now);
 }
 
-/// The fence may be the writer's, or that of the thread that starts the access.
-bool AsyncUnits::is_fenced(const Record& write, const Thread& t) {
-  if (t.async != nullptr && is_known(write, t.async->fenced)) return true;
+/// The fence may be either thread's. For a read a barrier serves too, since a GPU finishes its loads there.
+bool AsyncUnits::is_fenced(const Record& earlier, const Thread& t) {
+  if (t.async != nullptr && is_known(earlier, t.async->fenced)) return true;
   for (const Block& block : t.block->cluster->blocks) {
-    if (static_cast<std::uint32_t>(block.number) != write.block) continue;
-    const AsyncWork* const writer = block.threads[write.thread].async.get();
-    if (writer == nullptr) return false;
-    const auto next = std::ranges::upper_bound(writer->fences, std::uint32_t{write.time});
-    if (next == writer->fences.end()) return false;
-    Record fence = write;
+    if (static_cast<std::uint32_t>(block.number) != earlier.block) continue;
+    const Thread& other = block.threads[earlier.thread];
+    if (!writes(earlier.action) && earlier.time < std::max(block.synced, other.gathered)) return true;
+    if (other.async == nullptr) return false;
+    const auto next = std::ranges::upper_bound(other.async->fences, std::uint32_t{earlier.time});
+    if (next == other.async->fences.end()) return false;
+    Record fence = earlier;
     fence.time = *next;
     return precedes(fence, t);
   }

@@ -35,8 +35,8 @@ class AsyncUnits {
   void end_thread(Thread& t);
   void end_block(Block& block);
 
-  /// Whether a proxy fence lies between a thread's write and what t starts now.
-  static bool is_fenced(const Record& write, const Thread& t);
+  /// Whether a proxy fence lies between a thread's access to shared memory and what t starts now.
+  static bool is_fenced(const Record& earlier, const Thread& t);
 
   /// The block for which an agent works.
   Index block_of(std::uint32_t agent) const { return agents_[agent % (1U << 29)]; }
@@ -44,6 +44,7 @@ class AsyncUnits {
  private:
   std::uint32_t new_agent(Unit unit, const Block& block);
   Mbarrier& barrier_at(Thread& t, const Access& access);
+  static void pass(Thread& t, Site site, Mbarrier& barrier);
   void end_phase_if_due(Mbarrier& barrier);
   void access_box(Thread& t, const BoxInFlight& flight, std::uint32_t agent, bool loads);
   std::uint32_t product_agent(const Thread& t);

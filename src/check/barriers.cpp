@@ -80,6 +80,7 @@ void Scheduler::group_barrier(Thread& t, Site site, int id, int threads) {
   gather(block, first, first + threads, State::in_group, true);
   t.state = State::running;
   for (Thread* other : std::exchange(block.groups[id], {})) {
+    other->gathered = block.now;
     if (other != &t) wake(*other);
   }
 }

@@ -16,6 +16,7 @@ void Scheduler::cluster_arrive(Thread& t, Site site, bool releases) {
     return reporter_.cluster_misuse(t, site, "arrives again before the barrier has opened");
   ++t.arrivals;
   if (releases) cluster.gathering.learn(release(t));
+  t.gathered = t.block->now;
   cluster.last_arrival = {&t, site};
   if (--cluster.awaited == 0) open_cluster(cluster);
 }

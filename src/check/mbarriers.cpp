@@ -48,13 +48,23 @@ void AsyncUnits::arrive(Thread& t, const Access& barrier, int arrivals, int expe
   end_phase_if_due(state);
 }
 
+void AsyncUnits::pass(Thread& t, Site site, Mbarrier& barrier) {
+  t.knows.learn(barrier.released);
+  barrier.passed.push_back({&t, site, t.block->now});
+}
+
 void AsyncUnits::end_phase_if_due(Mbarrier& barrier) {
   if (barrier.missing_arrivals > 0 || barrier.missing_bytes != 0) return;
   ++barrier.phases;
   barrier.missing_arrivals = barrier.arrivals;
   barrier.released = barrier.gathering;
+  for (const PassedWait& wait : std::exchange(barrier.passed, {})) {
+    Record record = record_of(*wait.thread, {}, 0);
+    record.time = wait.time;
+    if (!is_known(record, barrier.released)) run_.reporter.lapped(*wait.thread, wait.site);
+  }
   for (Thread* t : std::exchange(barrier.waiting, {})) {
-    t->knows.learn(barrier.released);
+    pass(*t, t->site, barrier);
     run_.scheduler.wake(*t);
   }
   std::erase(awaited_, &barrier);
@@ -63,7 +73,7 @@ void AsyncUnits::end_phase_if_due(Mbarrier& barrier) {
 void AsyncUnits::wait_barrier(Thread& t, const Access& barrier, int parity) {
   if (run_.scheduler.skips(barrier.site)) return;
   Mbarrier& state = barrier_at(t, barrier);
-  if (static_cast<int>(state.phases % 2) != parity) return t.knows.learn(state.released);
+  if (static_cast<int>(state.phases % 2) != parity) return pass(t, barrier.site, state);
   if (state.waiting.empty()) awaited_.push_back(&state);
   state.waiting.push_back(&t);
   run_.scheduler.sleep(t, barrier.site, Thread::State::at_mbarrier);

@@ -48,7 +48,8 @@ class Reporter {
 
   // In async_findings.cpp. `agent` makes the access, or if it is 0, the thread. `block` is that of the earlier one.
   void async_hazard(Thread& t, const Access& access, std::uint32_t agent, const Record& earlier, Index block);
-  void unfenced(Thread& t, const Access& access, std::uint32_t agent, const Record& write);
+  void unfenced(Thread& t, const Access& access, std::uint32_t agent, const Record& earlier, bool is_shared);
+  void lapped(Thread& t, Site site);
   void lent_registers(Thread& t, Site site, const LentRegisters& lent, bool has_finished);
   void outlives_block(Thread& t, Site site, Unit unit);
   void surplus_bytes(Thread& t, Site site, Index bytes);

@@ -85,9 +85,12 @@ void Run::check_async_word(Thread& t, const Access& access, const Record& now, H
       if (old.block != now.block) continue;
     } else if (old.action == Action::copying || !precedes(old, t)) {
       reporter.async_hazard(t, part_of(access, word, bytes), now.block, old, block_of(old));
-    } else if (writes(old.action) && !is_agent(old.block) && memory.chunk_at(word).space == Space::shared &&
-               !AsyncUnits::is_fenced(old, t)) {
-      reporter.unfenced(t, part_of(access, word, bytes), now.block, old);
+    } else if (!is_agent(old.block)) {
+      // No fence reaches global memory.
+      const bool is_shared = memory.chunk_at(word).space == Space::shared;
+      if (is_shared ? !AsyncUnits::is_fenced(old, t) : writes(old.action)) {
+        reporter.unfenced(t, part_of(access, word, bytes), now.block, old, is_shared);
+      }
     }
     if (writes(old.action) && !writes(access.action)) continue;
     old.bytes &= ~bytes;

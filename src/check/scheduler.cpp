@@ -193,7 +193,7 @@ void Scheduler::start(Block& block, Index number, bool is_checked) {
         if (t.state == State::absent) continue;
         t.knows = t.seen = t.fenced = {};
         t.polls = 0;
-        t.arrivals = t.waits = 0;
+        t.arrivals = t.waits = t.gathered = 0;
         t.turn = nullptr;
         t.async = nullptr;
         t.counted_in.clear();

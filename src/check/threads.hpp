@@ -113,6 +113,8 @@ struct Thread {
   /// At the cluster's barrier.
   unsigned arrivals = 0;
   unsigned waits = 0;
+  /// When it last came to the barrier of its cluster or its warpgroup.
+  std::uint32_t gathered = 0;
 
   std::vector<AsyncCopy> copies;
   unsigned open_group = 0;

@@ -34,19 +34,23 @@ TEST(HopperOps, Matmul) {
             "tegel: no errors in 2 launches\n");
 }
 
-template <class T>
-void attend(Queue& q, int heads, int queries, int keys, int features) {
-  ops::attention(q, ones<T>(q, heads, queries, features), ones<T>(q, 1, keys, features), ones<T>(q, 1, keys, features),
-                 q.allocate<T>(heads, queries, features));
-}
-
+// One block takes three heads of two tiles of keys each, and so goes round every ring.
 TEST(HopperOps, Attention) {
   Queue q;
+  const auto query = ones<f16>(q, 1, 3, 5, 64);
+  const auto key = ones<f16>(q, 1, 1, 130, 64);
+  const auto out = q.allocate<f16>(1, 3, 5, 64);
   expect_clean_and_tight(12, [&] {
-    attend<f16>(q, 1, 3, 300, 64);
-    attend<f16>(q, 2 * q.device().compute_units + 1, 3, 5, 64);
+    launch(q, Grid{}, detail::WarpgroupAttention<f16, 64>{false}, query, key, key, out,
+           detail::AttentionRule{1, false});
   });
-  expect_clean_and_tight(4, [&] { attend<f16>(q, 1, 5, 70, 72); });
+}
+
+TEST(HopperOps, PortableAttention) {
+  Queue q;
+  const auto query = ones<f16>(q, 5, 72);
+  const auto key = ones<f16>(q, 70, 72);
+  expect_clean_and_tight(4, [&] { ops::attention(q, query, key, key, q.allocate<f16>(5, 72)); });
 }
 
 }  // namespace

@@ -23,9 +23,13 @@ enum Slip {
   write_under_store,
   read_of_stored,
   store_at_end,
+  lapped,
+  written_source,
   early_release,
   no_release,
-  lone_barrier
+  lone_barrier,
+  unfenced_read,
+  fenced_read
 };
 
 using Tile = SharedTile<f16, 64, 16>;
@@ -44,13 +48,15 @@ void mark(bool applies, int line = __builtin_LINE()) {
 TEGEL_FN void by_hand(Block<128> blk, Slip slip, TmaSource<Tile> a, TmaSource<Square> b, TmaTarget<Tile> c, Span<f16> flat,
                       Shared<Mbarrier, 1> landed, Tile a_tile, Square b_tile, Tile c_tile) {
   if (slip != no_init_barrier) init_barrier(blk, landed(0), 1);
+  if (slip == written_source) once(blk, [&] { flat(0) = 1; });
   blk.barrier();
   const int error = slip == too_few_bytes ? -b.tile_bytes : (slip == half_a_load ? -16 : (slip == too_many_bytes ? 16 : 0));
   mark(slip == no_init_barrier), arrive_expecting(blk, landed(0), a.tile_bytes + b.tile_bytes + error);
   if (slip == too_many_arrivals) mark(true), arrive_expecting(blk, landed(0), 0);
-  load_async(blk, a.tile(0, 0), a_tile, landed(0));
+  mark(slip == written_source), load_async(blk, a.tile(0, 0), a_tile, landed(0));
   mark(slip == half_a_load), load_async(blk, b.tile(0, 0), b_tile, landed(0));
-  if (slip != no_wait) mark(slip == too_many_bytes), wait_phase(blk, landed(0), slip == wrong_phase ? 1 : 0);
+  if (slip != no_wait) mark(slip == too_many_bytes || slip == lapped), wait_phase(blk, landed(0), slip == wrong_phase ? 1 : 0);
+  if (slip == lapped) arrive_expecting(blk, landed(0), 0);
   if (slip == phase_ahead) mark(true), wait_phase(blk, landed(0), 1);
 
   WarpgroupFragment<float, 16> sums{};
@@ -73,16 +79,18 @@ TEGEL_FN void by_hand(Block<128> blk, Slip slip, TmaSource<Tile> a, TmaSource<Sq
 TEGEL_FN void by_pipeline(Block<256> blk, Slip slip, TmaSource<Tile> a, TmaSource<Square> b, Pipeline<2, Tile, Square> ring) {
   const auto fetch = [&](Solo me) {
     auto stages = ring.producer(me);
-    for (int i = 0; i < 4; ++i) mark(slip == early_release || slip == no_release), stages.load(a.tile(0, 0), b.tile(0, 0));
+    for (int i = 0; i < 4; ++i) mark(slip == early_release || slip == no_release || slip == unfenced_read), stages.load(a.tile(0, 0), b.tile(0, 0));
   };
   const auto multiply = [&](Warpgroup wg) {
-    auto stages = ring.consumer(wg);
+    auto stages = ring.mma_consumer(wg);
     WarpgroupFragment<float, 16> sums{};
     for (int i = 0; i < 4; ++i) {
       const auto [left, right] = stages.wait();
       mma_async(wg, left, right, sums);
       if (slip == early_release) stages.release();
       wait_mma(wg, sums);
+      if (slip >= unfenced_read) copy(wg, left, sums);
+      if (slip == fenced_read) fence_async(wg);
       if (slip != early_release && slip != no_release) stages.release();
     }
     if (slip == lone_barrier) once(wg, [&] { mark(true), wg.barrier(); });
@@ -98,7 +106,8 @@ CheckReport run(Slip slip) {
     const auto a = q.upload(std::vector<f16>(Index{64} * 16, 1), 64, 16);
     const auto b = q.upload(std::vector<f16>(Index{16} * 16, 2), 16, 16);
     const auto c = q.allocate<f16>(64, 16);
-    if (slip < early_release) q.launch<by_hand>(Grid{}, slip, a, b, c, view(c.data(), c.size()));
+    if (slip < early_release)
+      q.launch<by_hand>(Grid{}, slip, a, b, c, view((slip == written_source ? a : c).data(), c.size()));
     if (slip == none || slip >= early_release) q.launch<by_pipeline>(Grid{}, slip, a, b);
     if (slip == none) {
       EXPECT_EQ(q.download(c), std::vector<f16>(c.size(), 32));
@@ -121,6 +130,7 @@ void expect_found(Slip slip, const std::string& kind, const std::string& words) 
 
 TEST(Hopper, TheRightWayIsClean) {
   EXPECT_EQ(to_string(run(none)), "tegel: no errors in 2 launches\n");
+  EXPECT_EQ(to_string(run(fenced_read)), "tegel: no errors in 1 launch\n");
   EXPECT_EQ(to_string(run(fence_by_issuer)), "tegel: no errors in 1 launch\n");
 }
 
@@ -132,6 +142,8 @@ TEST(Hopper, MbarriersAndLoads) {
   expect_found(too_few_bytes, "async-hazard", "reads b_tile(0, 0)");
   expect_found(half_a_load, "async-hazard", "brings 16 bytes more");
   expect_found(too_many_bytes, "deadlock", "lacks 16 bytes that no load brings");
+  expect_found(lapped, "async-hazard", "the next phase can end before");
+  expect_found(written_source, "async-hazard", "only what earlier kernels wrote");
   expect_found(too_many_arrivals, "async-hazard", "lacks only 0 of 1");
 }
 
@@ -151,6 +163,7 @@ TEST(Hopper, FencesAndStores) {
 
 TEST(Hopper, PipelinesAndRoles) {
   expect_found(early_release, "async-hazard", "reused too early");
+  expect_found(unfenced_read, "async-hazard", "call fence_async");
   expect_found(no_release, "deadlock", "lacks 128 of 128 arrivals");
   expect_found(lone_barrier, "deadlock", "waits for its warpgroup");
 }

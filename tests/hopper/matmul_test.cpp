@@ -98,6 +98,13 @@ TEST_F(HopperMatmul, Fp8InAnyOrder) {
   expect_fp8(q, Problem<e4m3>{1, 9, 40, 0, false, true});
 }
 
+TEST_F(HopperMatmul, ARaggedOutputLeavesItsNeighboursAlone) {
+  const auto a = q.upload(std::vector<e4m3>(Index{3} * 16, 1), 3, 16);
+  const auto c = q.upload(std::vector<float>(12, -1), 3, 4);
+  ops::matmul(q, a, transposed(a), slice(c, whole, Range(0, 3)));
+  EXPECT_TRUE(near(q.download(c), {16, 16, 16, -1, 16, 16, 16, -1, 16, 16, 16, -1}, 0));
+}
+
 std::vector<float> split_product(Queue& q, const Problem<float>& problem) {
   return problem.run<float>(q, [&](const auto& a, const auto& b, const auto& c) {
     using Rows = Layout<Axis<dyn, dyn>, Axis<dyn, 1>>;

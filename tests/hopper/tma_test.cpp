@@ -91,11 +91,11 @@ TEGEL_FN void double_strips(Block<256> blk, TmaSource<Strip> in, TmaTarget<Strip
 TEST_F(Tma, APipelineStreamsTilesAndStoresStopAtTheEdge) {
   const std::vector<float> values = counting<float>(Index{37} * 104);
   std::vector<double> expected(values.size(), -1);
-  for (std::size_t i = 0; i < values.size(); ++i) expected[i] = i % 104 < 99 ? 2 * values[i] : -1;
+  for (std::size_t i = 0; i < values.size(); ++i) expected[i] = i % 104 < 100 ? 2 * values[i] : -1;
   const auto in = q.upload(values, 37, 104);
   for (const int cluster : {1, 2}) {
     const auto out = q.upload(std::vector<float>(values.size(), -1), 37, 104);
-    q.launch<double_strips>(Grid{.blocks = 2, .cluster = cluster}, in, slice(out, whole, Range(0, 99)));
+    q.launch<double_strips>(Grid{.blocks = 2, .cluster = cluster}, in, slice(out, whole, Range(0, 100)));
     EXPECT_TRUE(near(q.download(out), expected, 0));
   }
 }
@@ -107,6 +107,8 @@ TEST_F(Tma, RefusesWhatTheHardwareCannotTake) {
   EXPECT_TRUE(throws<ArgumentError>(from(view(data.data(), 16, 63)), "axis 0 has a stride of 252 bytes"));
   EXPECT_TRUE(throws<ArgumentError>(from(slice(data, whole, Range(1, 9))), "address is not a multiple of 16"));
   EXPECT_TRUE(throws<ArgumentError>(from(view(data.data(), 0, 64)), "no elements"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { q.launch<double_strips>(Grid{}, data, slice(data, whole, Range(0, 63))); },
+                                    "argument 2", "rows have 252 bytes"));
   const auto halves = q.allocate<f16>(2, 16, 128);
   EXPECT_TRUE(throws<ArgumentError>(
       [&] { launch(q, Grid{}, ReadWindow<SharedTile<f16, 16, 128>, 2>{}, halves, Coord<3>(), halves); },

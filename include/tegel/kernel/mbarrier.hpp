@@ -65,7 +65,8 @@ TEGEL_FN void wait_phase(const S& /*scope*/, Mbarrier& barrier, Index phase) {
   detail::arch::wait_barrier(&barrier.state, static_cast<int>(phase & 1));
 }
 
-/// Lets TMA and `mma_async` see what the scope's threads wrote to shared memory. A barrier must follow.
+/// Orders the scope's own accesses to shared memory before those of TMA and `mma_async`. A barrier or an `arrive` must
+/// follow.
 template <Scope S>
 TEGEL_FN void fence_async(const S& /*scope*/) {
   detail::arch::fence_async();

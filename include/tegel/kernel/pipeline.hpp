@@ -107,7 +107,7 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
     detail::Cursor<Stages> next_;
   };
 
-  template <Scope S>
+  template <Scope S, bool ReadsItself>
   class Consumer {
    public:
     /// Waits until the next stage has landed. Returns its one tile, or all of them for `auto [a, b] = ...`.
@@ -125,6 +125,7 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
     /// Says that it is done with the oldest stage that it holds. In a cluster, a barrier of all its blocks must follow
     /// the last release before any of them ends.
     TEGEL_FN void release() {
+      if constexpr (ReadsItself) fence_async(scope_);
       arrive_in_cluster(scope_, pipeline_.empty(oldest_.stage));
       oldest_.advance();
     }
@@ -142,8 +143,14 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
   /// The two ends. Each remembers its place in the ring, and so a role makes its own, once.
   TEGEL_FN Producer producer(const Solo& scope) const { return Producer(*this, scope); }
   template <Scope S>
-  TEGEL_FN Consumer<S> consumer(const S& scope) const {
-    return Consumer<S>(*this, scope);
+  TEGEL_FN Consumer<S, true> consumer(const S& scope) const {
+    return Consumer<S, true>(*this, scope);
+  }
+
+  /// A consumer whose tiles only `mma_async` reads, which spares a fence at each release.
+  template <Scope S>
+  TEGEL_FN Consumer<S, false> mma_consumer(const S& scope) const {
+    return Consumer<S, false>(*this, scope);
   }
 
  private:

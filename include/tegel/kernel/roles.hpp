@@ -50,7 +50,8 @@ TEGEL_FN auto solo(F f) {
 }
 
 /// Gives the block's warpgroups their roles, in order. Roles share the kernel's locals on the CPU, and so must not
-/// write them. No barrier comes before or after. Registers move only in a launch with `min_blocks = 1`, and only once.
+/// write them. No barrier comes before or after. Registers move once, in a launch with `min_blocks = 1`; with more,
+/// the block lacks them and waits forever.
 template <int Threads, class... Roles>
 TEGEL_FN void by_roles(const Block<Threads>& blk, const Roles&... roles) {
   static_assert((0 + ... + Roles::count) * Warpgroup::threads == Threads,

@@ -12,6 +12,7 @@ template <class Tile, int Shares>
 struct Boxes {
   using Shape = TileLines<typename Tile::Base>;
   static_assert(!Shape::transposed && Shape::is_regular, "TMA moves a SharedTile or a row-major Shared matrix");
+  static_assert(8 % Shape::element_bytes == 0, "TMA moves elements of 1, 2, 4 or 8 bytes; recast larger ones");
   static constexpr int cols = Shape::line;
   static constexpr int across = Shape::length / cols;
   static constexpr int down = across % Shares == 0 ? 1 : Shares;

@@ -174,9 +174,9 @@ struct WarpgroupAttention {
     };
 
     const auto attend = [&](Warpgroup wg) {
-      auto queries = q_ring.consumer(wg);
-      auto keys = k_ring.consumer(wg);
-      auto values = v_ring.consumer(wg);
+      auto queries = q_ring.mma_consumer(wg);
+      auto keys = k_ring.mma_consumer(wg);
+      auto values = v_ring.mma_consumer(wg);
       const auto narrowed = [](const Scores& scores) { return elementwise([](float x) { return T(x); }, scores); };
       for_my_tiles(blk, out, [&](int batch, int head, int row) {
         const auto q = tile<64, Head>(queries.wait(), wg.number, 0);

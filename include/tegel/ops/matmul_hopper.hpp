@@ -58,7 +58,7 @@ TEGEL_LAUNCHES void launch_warpgroup_matmul(Queue& q, const OperandPlanes<T>& a,
     const Results<Out, Epilogue> outcome{static_cast<Tensor<Out, Strided<dyn, dyn, dyn>>>(target),
                                          view(scratch.data(), parts > 1 ? parts * count : 0, m, n),
                                          static_cast<int>(parts), number * count, epilogue};
-    const bool is_staged = parts == 1 && tma_objection(target.data(), target.layout(), sizeof(Out)).empty();
+    const bool is_staged = parts == 1 && tma_objection(target.data(), target.layout(), sizeof(Out), true).empty();
     launch<warpgroup_launch>(q, persistent_grid(q, tiles * parts, Tiles::shares), Kernel{},
                              a.for_tma(ARows, at[0], count, strides[0]), b.for_tma(BRows, at[1], count, strides[1]),
                              is_staged ? target : view(c.data(), Dims(0, 0, 0)), outcome);

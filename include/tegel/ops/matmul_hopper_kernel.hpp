@@ -133,7 +133,7 @@ struct WarpgroupMatmul {
     };
 
     const auto consume = [&](Warpgroup wg) {
-      auto stages = pipeline.consumer(wg);
+      auto stages = pipeline.mma_consumer(wg);
       for (const TilePlace at : tiles) {
         Sums sums = product(wg, stages, first_term, first_step(at.batch % parts + 1) - first_step(at.batch % parts));
         const int row = 2 * at.row + wg.number;

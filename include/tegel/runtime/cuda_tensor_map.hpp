@@ -44,6 +44,12 @@ inline void encode_box_map(const hooks::BoxMap& map, void* encoded) {
   if (result != CUDA_SUCCESS) {
     refuse<DeviceError>("the CUDA driver refuses a TMA descriptor, with error ", static_cast<Index>(result));
   }
+  // Drivers up to CUDA 13.1 set a bit for small tensors with which newer GPUs can fault.
+  Index bytes = map.element_bytes;
+  for (int axis = 0; axis < map.rank; ++axis) bytes += (map.extents[axis] - 1) * map.strides[axis];
+  if (int driver = 0; bytes < 128 << 10 && cudaDriverGetVersion(&driver) == cudaSuccess && driver <= 13010) {
+    static_cast<std::uint64_t*>(encoded)[1] &= ~(std::uint64_t{1} << 21);
+  }
 }
 
 inline const bool offers_box_maps = (hooks::encode_box_map = encode_box_map, true);

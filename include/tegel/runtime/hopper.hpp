@@ -19,7 +19,7 @@ struct WgmmaProbe {
 
 }  // namespace detail
 
-/// Whether kernels of this file can use `mma_async` on the queue: on the CPU, or on a Hopper GPU if built for sm_90a.
+/// Whether this program's kernels can use `mma_async` on the queue: on the CPU, or on a Hopper GPU if built for sm_90a.
 template <class Probe = detail::WgmmaProbe>
 TEGEL_LAUNCHES bool has_mma_async(const Queue& q) {
   if (q.device().kind == DeviceKind::cpu) return true;

@@ -11,11 +11,16 @@
 namespace TEGEL_NAMESPACE::detail {
 
 /// Why TMA cannot take a tensor; empty if it can.
-[[gnu::cold]] inline std::string tma_objection(const void* data, const AnyLayout& layout, Index element_bytes) {
+[[gnu::cold]] inline std::string tma_objection(const void* data, const AnyLayout& layout, Index element_bytes,
+                                               bool writes) {
   if (layout.size() == 0) return "it has no elements";
   if (reinterpret_cast<std::uintptr_t>(data) % 16 != 0) return "its address is not a multiple of 16";
   if (layout.extent(-1) > 1 && layout.stride(-1) != 1) {
     return text("its last axis has stride ", layout.stride(-1), ", not 1");
+  }
+  // A store writes whole units of 16 bytes, even across the edge.
+  if (const Index bytes = layout.extent(-1) * element_bytes; writes && bytes % 16 != 0) {
+    return text("its rows have ", bytes, " bytes, but stores need a multiple of 16");
   }
   for (int axis = 0; axis < layout.rank(); ++axis) {
     const Index bytes = layout.stride(axis) * element_bytes;
@@ -29,9 +34,10 @@ namespace TEGEL_NAMESPACE::detail {
 
 /// `box` has its last four members set.
 [[gnu::noinline]] inline arch::TensorDescriptor describe_tensor(const Device& device, const void* data,
-                                                                const AnyLayout& layout, hooks::BoxMap box) {
+                                                                const AnyLayout& layout, hooks::BoxMap box,
+                                                                bool writes) {
   if (device.sm < 90) refuse<DeviceError>("TMA needs sm_90 or later, which ", device.id, " is not");
-  if (const std::string why = tma_objection(data, layout, box.element_bytes); !why.empty()) {
+  if (const std::string why = tma_objection(data, layout, box.element_bytes, writes); !why.empty()) {
     refuse("TMA cannot take a tensor of shape ", layout.shape(), " and strides ", layout.strides(), ": ", why,
            "; ops::copy can make one that it takes");
   }
@@ -72,7 +78,7 @@ struct Carried<TensorMap<Tile, Rank, Shares, Writes>> {
     // A target with no elements takes stores, and skips them all.
     if (Writes && tensor.size() == 0) return Bound{};
     const hooks::BoxMap box{nullptr, Rank, sizeof(T), {}, {}, {Cut::cols, Cut::rows}, Cut::Shape::swizzle};
-    return Bound{describe_tensor(backend.device, tensor.data(), tensor.layout(), box), tensor.shape()};
+    return Bound{describe_tensor(backend.device, tensor.data(), tensor.layout(), box, Writes), tensor.shape()};
   }
 };
 
