@@ -15,7 +15,7 @@
 
 // For an instance of a template, the loader builds the file again with its name and its arguments in these.
 #ifndef TEGEL_INSTANCE
-#define TEGEL_INSTANCE ""
+#define TEGEL_INSTANCE "no function"
 #define TEGEL_INSTANCE_ARGUMENTS
 #endif
 

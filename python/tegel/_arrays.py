@@ -96,6 +96,13 @@ def _cupy_family(cupy: Any) -> Family:
     return Family(export, stream, 1)
 
 
+def _integers(items: Any, _: int) -> object:
+    try:
+        return [operator.index(item) for item in items]
+    except TypeError:
+        raise ArgumentTypeError("a list can hold only integers; for a tensor, pass an array") from None
+
+
 def _is_from(kind: type, module: str, name: str) -> bool:
     return module in sys.modules and issubclass(kind, getattr(sys.modules[module], name))
 
@@ -121,7 +128,7 @@ def _classify(value: object) -> Family:
     if isinstance(value, numbers.Real):
         return Family(lambda number, _: float(number))
     if isinstance(value, list | tuple):
-        return Family(lambda items, _: [operator.index(item) for item in items])
+        return Family(_integers)
     raise ArgumentTypeError(f"it is a {kind.__name__}, but must be a number, None or an array with __dlpack__")
 
 

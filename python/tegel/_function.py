@@ -106,7 +106,10 @@ class Function:
                 export = self._source.build(*key).get(self.name)
             except BuildError as error:
                 given = "".join(f"\n  {p.explain(a)}" for p, a in zip(self.parameters, arguments, strict=True))
-                raise BuildError(f"{self.name} cannot be built for these arguments:{given}\n{error}") from None
+                cause = next((line for line in str(error).splitlines() if "error: " in line), "").partition("error: ")[
+                    2
+                ]
+                raise BuildError(f"{self.name} cannot be built: {cause}\nThe arguments are:{given}\n{error}") from None
             if export is None or export._replace(entry=0) != self._export._replace(entry=0):
                 raise BuildError(f"the export of {self.name} in '{self._source.path}' has changed; load the file again")
             self._entries[key] = export.entry

@@ -100,6 +100,7 @@ def test_a_lazily_negated_view_is_refused(kernels):
         (np.zeros(17, np.uint8)[1:].view(np.float32), ValueError, "aligned"),
         (None, TypeError, "it is None, but must be an array"),
         (1.5, TypeError, "it is a float, but must be an array"),
+        ([1.0] * 4, TypeError, "pass an array"),
         ("text", TypeError, "it is a str"),
         (torch.empty(4, device="meta"), TypeError, "meta"),
         (torch.zeros(4).to_sparse(), TypeError, ""),
