@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/arch/memory.hpp"
 #include "tegel/kernel/shared.hpp"
 
 // The layouts that TMA and wgmma understand: lines of 32, 64 or 128 bytes, one after another, in which the 16-byte

@@ -2,6 +2,7 @@
 
 #include "tegel/kernel/copy.hpp"
 #include "tegel/kernel/shared.hpp"
+#include "tegel/numeric/min_max.hpp"
 #include "tegel/stream/batches.hpp"
 #include "tegel/tensor/vector_access.hpp"
 
