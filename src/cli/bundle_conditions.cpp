@@ -31,6 +31,14 @@ Truth Conditions::is_reached() const {
   return reached;
 }
 
+Words Conditions::open_branches() const {
+  Words branches;
+  for (const Chain& chain : open_) {
+    if (chain.branch == Truth::maybe) branches.push_back(chain.text);
+  }
+  return branches;
+}
+
 Truth Conditions::evaluate(Tokens expression) const {
   const std::size_t size = expression.size();
   if (size == 0 || find_outside(expression, "?") < size) return Truth::maybe;
@@ -75,6 +83,7 @@ std::optional<Line> Conditions::enter_branch(Line line) {
     chain.before = macros_;
     if (line.directive().starts_with("el")) line.tokens[1].text.erase(0, 2);
   }
+  chain.text += squeezed(line) + '\n';
   return line;
 }
 
@@ -91,7 +100,7 @@ void Conditions::leave_branch() {
 std::optional<Line> Conditions::pass(Line line) {
   const std::string_view name = line.directive();
   if (name == "if" || name == "ifdef" || name == "ifndef") {
-    open_.push_back({Truth::no, is_reached() == Truth::no, false, {}, {}});
+    open_.push_back({Truth::no, is_reached() == Truth::no, false, {}, {}, ""});
     return enter_branch(std::move(line));
   }
   if (name.starts_with("elif") || name == "else" || name == "endif") {

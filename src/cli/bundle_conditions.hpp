@@ -20,6 +20,8 @@ class Conditions {
 
   /// Whether the lines at this point are compiled.
   Truth is_reached() const;
+  /// The undecided branches that hold this point, from the outermost on. Each is its chain's lines up to its own.
+  Words open_branches() const;
   std::size_t depth() const { return open_.size(); }
 
   /// Follows any line. Returns what stands in its place: itself, a simpler line, or nothing.
@@ -37,6 +39,7 @@ class Conditions {
     Macros before;
     /// The macros that an undecided branch has changed.
     Words changed;
+    std::string text;
   };
 
   Truth evaluate(Tokens expression) const;

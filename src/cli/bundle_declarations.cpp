@@ -98,6 +98,11 @@ std::size_t end_of(Tokens tokens, const Head& head) {
 }
 
 Words names_of(Tokens tokens, const Head& head) {
+  const auto is_stream = [](const Token& token) { return token.text.ends_with("ostream"); };
+  if (head.end + 1 < tokens.size() && tokens[head.end] == "operator" && tokens[head.end + 1] == "<<" &&
+      std::ranges::any_of(tokens.first(head.end), is_stream)) {
+    return {stream_output};
+  }
   if (head.names.empty() || head.names[0] == "std" || head.end >= tokens.size()) return {};
   const bool is_function = tokens[head.end] == "(";
   if (is_function && is_one_of(tokens[head.end + 1], {"*", "&"})) return {};  // a pointer to one, named inside
@@ -177,6 +182,7 @@ std::vector<Part> split_declarations(const Lines& lines) {
       if (!part.names.empty()) {
         const auto defines = [](const Token& token) { return token == "{" || token == "="; };
         part.is_promise = std::ranges::none_of(rest.subspan(head.end, length - head.end), defines);
+        part.is_function = rest[head.end] == "(" && head.names.size() == 1 && !part.is_promise;  // no deduction guide
         part.extends = head.names.size() > 1 || rest[head.end - 1] == ">";
       }
     }
@@ -184,7 +190,7 @@ std::vector<Part> split_declarations(const Lines& lines) {
     part.end = code.line_of[at - 1] + 1;
     if (!parts.empty() && part.first < parts.back().end) {
       // It shares a line with the part before it.
-      parts.back() = {parts.back().first, part.end, {}, false, false, parts.back().opens + part.opens};
+      parts.back() = {parts.back().first, part.end, {}, false, false, false, parts.back().opens + part.opens};
     } else {
       add_directives(part.first);
       parts.push_back(std::move(part));

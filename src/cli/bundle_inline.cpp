@@ -69,6 +69,9 @@ class Inliner {
   }
 
   void add_file(const fs::path& path) {
+    if (const auto known = once_macros_.find(fs::canonical(path)); known != once_macros_.end()) {
+      if (conditions_.is_defined(known->second) == Truth::yes) return;
+    }
     Lines content = tokenize(read_source(path), path);
     if (const std::string guard = guard_of(content); !guard.empty() && !conditions_.has_seen(guard)) {
       conditions_.set(guard, Truth::no);
@@ -77,9 +80,8 @@ class Inliner {
     bool lacks_guard = true;
     if (!once.empty()) {
       // Where only the compiler can tell which #include is the first, each gets a copy of the file inside a guard.
-      const Truth was_read = conditions_.is_defined(once);
-      if (was_read == Truth::yes) return;
-      if (was_read == Truth::maybe || conditions_.is_reached() == Truth::maybe) {
+      if (in_library_ && !is_first_here(once)) return conditions_.set(once, Truth::yes);
+      if (conditions_.is_defined(once) == Truth::maybe || conditions_.is_reached() == Truth::maybe) {
         content.insert(content.begin(), {line_of("#ifndef " + once), line_of("#define " + once)});
         content.push_back(line_of("#endif"));
         lacks_guard = false;
@@ -100,10 +102,29 @@ class Inliner {
  private:
   /// The macro that stands for a file's `#pragma once`.
   std::string once_macro(const fs::path& path) {
-    const auto [entry, is_new] = numbers_.emplace(fs::canonical(path), numbers_.size());
-    std::string macro = (in_library_ ? "TEGEL_ONCE_" : "TEGEL_USER_ONCE_") + std::to_string(entry->second);
-    if (is_new) conditions_.set(macro, Truth::no);
-    return macro;
+    const std::string fresh = (in_library_ ? "TEGEL_ONCE_" : "TEGEL_USER_ONCE_") + std::to_string(once_macros_.size());
+    const auto [entry, is_new] = once_macros_.emplace(fs::canonical(path), fresh);
+    if (is_new) conditions_.set(fresh, Truth::no);
+    return entry->second;
+  }
+
+  /// Notes that a header of the library's is read at this point, unless it was under the same conditions before. The
+  /// library's conditions mean the same wherever they stand.
+  bool is_first_here(const std::string& once) {
+    std::set<Words>& places = read_under_[once];
+    Words here;
+    if (places.contains(here)) return false;
+    for (const std::string& branch : conditions_.open_branches()) {
+      if (branch.find("TEGEL_ONCE_") == branch.npos) here.push_back(branch);
+      if (places.contains(here)) return false;
+    }
+    places.insert(here);
+    // What both an #if and its #else have read has been read.
+    if (!here.empty() && here.back().ends_with("\n#else\n") && std::ranges::count(here.back(), '\n') == 2) {
+      here.back().erase(here.back().find('\n') + 1);
+      if (places.contains(here)) places.emplace(here.begin(), here.end() - 1);
+    }
+    return true;
   }
 
   std::optional<fs::path> find(const HeaderName& name, const fs::path& folder) const {
@@ -169,7 +190,8 @@ class Inliner {
   Words include_dirs_;
   bool in_library_;
   Conditions conditions_;
-  std::map<fs::path, std::size_t> numbers_;
+  std::map<fs::path, std::string> once_macros_;
+  std::map<std::string, std::set<Words>> read_under_;
   int nesting_ = 0;
   /// How many #if lines are open that are not the current file's own.
   std::size_t file_depth_ = 0;

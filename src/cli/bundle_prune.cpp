@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "bundle_declarations.hpp"
 
@@ -29,16 +30,36 @@ bool is_conditional(const Line& line) {
   return opens_branch(line) || changes_branch(line) || line.directive() == "endif";
 }
 
-/// The names that a line may look up in a namespace of the library's.
-Words names_in(const Line& line) {
-  Words names;
-  const std::vector<Token>& tokens = line.tokens;
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    const bool qualifies = i + 1 < tokens.size() && tokens[i + 1] == "::";
-    const bool is_member = i > 0 && tokens[i - 1] == "." && !qualifies && !tokens[i].text.starts_with("TEGEL_");
-    const bool is_standard = i > 1 && tokens[i - 1] == "::" && tokens[i - 2] == "std";
-    if (tokens[i].is_name() && !is_member && !is_standard) names.push_back(tokens[i].text);
+/// Whether a name that follows this word is being declared, and not used.
+bool is_type_like(const Token& word) {
+  static const Names operators{"return", "else", "do", "throw",    "case",     "sizeof",   "new",       "delete",
+                               "not",    "and",  "or", "template", "requires", "co_await", "co_return", "co_yield"};
+  const bool may_be_macro = word.text.size() > 1 && std::ranges::none_of(word.text, [](char c) { return c >= 'a'; });
+  return !may_be_macro && !operators.contains(word.text);
+}
+
+/// The names that some lines may look up in a namespace of the library's, each with whether it may be a function's.
+/// It is not where the lines declare something of that name themselves, and never call or qualify it.
+std::map<std::string, bool> names_in(std::span<const Line> lines) {
+  static const Token nothing{";", ""};
+  std::vector<const Token*> tokens{&nothing, &nothing};
+  for (const Line& line : lines) {
+    for (const Token& token : line.tokens) tokens.push_back(&token);
+    if (line.is_directive()) tokens.push_back(&nothing);
   }
+  tokens.push_back(&nothing);
+  std::map<std::string, bool> names;
+  Names declared;
+  for (std::size_t i = 2; i + 1 < tokens.size(); ++i) {
+    const Token &before = *tokens[i - 1], &token = *tokens[i], &after = *tokens[i + 1];
+    const bool is_member = before == "." && after != "::" && !token.text.starts_with("TEGEL_");
+    if (!token.is_name() || is_member || (before == "::" && *tokens[i - 2] == "std")) continue;
+    const bool follows_word = before.is_name() && is_type_like(before) && *tokens[i - 2] != "define";
+    const bool follows_sign = before == ">" || (before == "&" && before.space.empty() && !token.space.empty());
+    if (follows_word || follows_sign) declared.insert(token.text);
+    names[token.text] |= !follows_word && (after == "(" || after == "<" || before == "::");
+  }
+  for (auto& [name, may_be_function] : names) may_be_function |= !declared.contains(name);
   return names;
 }
 
@@ -52,7 +73,7 @@ class Search {
       if (parts[i].names.empty()) work_.push_back(i);
     }
     for (const Line& line : inlined.library) {
-      if (is_conditional(line)) use(line, anywhere);
+      if (is_conditional(line)) use({&line, 1}, anywhere);
     }
     use_from(inlined.user);
     while (!work_.empty()) {
@@ -78,23 +99,26 @@ class Search {
     if (part.opens == 0 && needed_headers_.insert(header).second) {
       work_.insert(work_.end(), out_of_sight_[header].begin(), out_of_sight_[header].end());
     }
-    for (std::size_t line = part.first; line < part.end; ++line) use(inlined_.library[line], header);
-    if (part.is_promise) use(part.names[0], anywhere);
+    use(std::span(inlined_.library).subspan(part.first, part.end - part.first), header);
+    if (part.is_promise) use(part.names[0], true, anywhere);
   }
 
-  void use(const Line& line, const std::string& header) {
-    for (const std::string& name : names_in(line)) use(name, header);
+  void use(std::span<const Line> lines, const std::string& header) {
+    for (const auto& [name, may_be_function] : names_in(lines)) use(name, may_be_function, header);
   }
 
-  void use(const std::string& name, const std::string& header) {
+  void use(const std::string& name, bool may_be_function, const std::string& header) {
     const auto found = by_name_.find(name);
-    if (found == by_name_.end() || !used_.emplace(name, header).second) return;
+    if (found == by_name_.end() || !used_.emplace(name, may_be_function, header).second) return;
     for (const std::size_t i : found->second) {
       const Line& line = first_line(i);
-      if (line.is_directive()) use(line, header);  // a macro's body is read where it is called
-      if (line.is_directive() || parts_[i].extends || sees(header, line.file) || needed_headers_.contains(line.file)) {
+      if (parts_[i].is_function && !may_be_function) continue;
+      if (line.is_directive()) use({&line, 1}, header);  // a macro's body is read where it is called
+      const bool is_overload = parts_[i].is_function || parts_[i].is_promise;
+      if (line.is_directive() || parts_[i].extends || sees(header, line.file) ||
+          (is_overload && needed_headers_.contains(line.file))) {
         work_.push_back(i);
-      } else {
+      } else if (is_overload) {
         out_of_sight_[line.file].push_back(i);
       }
     }
@@ -113,16 +137,19 @@ class Search {
   }
 
   void use_from(const Lines& user) {
+    use(user, anywhere);
     // The language itself looks these up, for range loops and structured bindings, and the standard library `swap`.
-    Names names{"begin", "end", "get", "swap"};
+    for (const char* name : {"begin", "end", "get", "swap"}) use(name, true, anywhere);
     Names pieces;
     for (const Line& line : user) {
-      for (const std::string& name : names_in(line)) names.insert(name);
       for (const Token& token : line.tokens) pieces.insert(token.text);
     }
+    // Only a system header can bring a stream.
+    if (pieces.contains("<<") && pieces.contains("include")) use(stream_output, true, anywhere);
+    if (!pieces.contains("##")) return;
+    // With `##`, a macro can make a name that stands nowhere in the text.
     for (const auto& [name, parts] : by_name_) {
-      // With `##`, a macro can make a name that stands nowhere in the text.
-      if (names.contains(name) || (pieces.contains("##") && can_paste(name, pieces))) use(name, anywhere);
+      if (can_paste(name, pieces)) use(name, true, anywhere);
     }
   }
 
@@ -131,10 +158,10 @@ class Search {
   std::vector<bool> needed_;
   std::vector<std::size_t> work_;
   std::map<std::string, std::vector<std::size_t>> by_name_;
-  std::set<std::pair<std::string, std::string>> used_;
+  std::set<std::tuple<std::string, bool, std::string>> used_;
   std::map<std::string, Names> seen_from_;
   Names needed_headers_;
-  /// By header: parts that are named in code which does not include it. Argument-dependent lookup may still find
+  /// By header: functions that are named in code which does not include it. Argument-dependent lookup may still find
   /// them, so they are needed as soon as anything else in their header is.
   std::map<std::string, std::vector<std::size_t>> out_of_sight_;
 };
@@ -146,6 +173,7 @@ class Output {
     if (opens_branch(line)) ++branches_;
     if (line.directive() == "endif") {
       --branches_;
+      follow_visibility();
       while (changes_branch(lines.back())) lines.pop_back();
       if (opens_branch(lines.back())) return lines.pop_back();
     }
@@ -153,21 +181,31 @@ class Output {
       if (included_.contains(squeezed(line))) return;
       if (branches_ == 0) included_.insert(squeezed(line));
     }
+    follow_visibility();
     lines.push_back(line);
   }
 
   /// A judge may load many solutions into one process. Each has its own copy of the CUDA runtime, and so needs its own
   /// copy of Tegel's static variables, which the loader would merge if it could see them.
-  void hide(bool hidden) {
-    if (hidden != hidden_) add(line_of(hidden ? "#pragma GCC visibility push(hidden)" : "#pragma GCC visibility pop"));
-    hidden_ = hidden;
+  void hide(bool hidden) { hides_next_ = hidden; }
+
+  void finish() {
+    hide(false);
+    follow_visibility();
   }
 
   Lines lines;
 
  private:
+  void follow_visibility() {
+    if (hides_next_ == hides_) return;
+    hides_ = hides_next_;
+    lines.push_back(line_of(hides_ ? "#pragma GCC visibility push(hidden)" : "#pragma GCC visibility pop"));
+  }
+
   int branches_ = 0;
-  bool hidden_ = false;
+  bool hides_ = false;
+  bool hides_next_ = false;
   Names included_;
 };
 
@@ -181,13 +219,13 @@ Lines prune(const Inlined& inlined) {
   int depth = 0;
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const Part& part = parts[i];
-    if (depth == 0 && part.opens > 0) output.hide(library[part.first].tokens[1] != "std");
+    if (depth == 0) output.hide(part.opens > 0 && library[part.first].tokens[1] != "std");
     for (std::size_t line = part.first; line < part.end; ++line) {
       if (search.is_needed(i) || is_conditional(library[line])) output.add(library[line]);
     }
     depth += part.opens;
-    if (depth == 0) output.hide(false);
   }
+  output.finish();
   return std::move(output.lines);
 }
 

@@ -7,7 +7,7 @@ namespace tegel::cli::bundle {
 /// The library without the declarations that the user's code cannot reach, and hidden from other shared libraries.
 ///
 /// It goes by names. One that the user writes keeps every declaration of that name, in any namespace. One in a header
-/// keeps those in the headers that it includes, and in those that are needed anyway. Overloads thus stay together.
+/// keeps those in the headers that it includes, and overloads in any other header that is needed anyway.
 Lines prune(const Inlined& inlined);
 
 }  // namespace tegel::cli::bundle

@@ -38,6 +38,18 @@ def check_same_code(tegel, source, target, folder):
     return f"the same {len(instructions(whole)):,} instructions"
 
 
+def check_headers(_tegel, include, _target, folder):
+    """A bundle follows a header's names into what it includes, so each must include what it uses."""
+    headers = [path for path in sorted(include.glob("tegel/*/**/*.hpp")) if path.parent.parent.name != "arch"]
+    headers = [path for path in headers if not re.search("cuda|opencl", path.name)]
+    common = folder / "common.hpp"  # compiled once; it halves the time
+    common.write_text("".join(f"#include <{name}>\n" for name in ["memory", "stdexcept", "string", "vector"]))
+    compiler = ["g++", "-std=c++20", "-w", "-I", include, "-x", "c++-header"]
+    judge.call([*compiler, common])
+    judge.call([*compiler, "-fsyntax-only", "-include", common, *headers])
+    return f"{len(headers)} headers compile on their own"
+
+
 def instructions(ptx):
     """Without their operands, among which are names made from the file's."""
     return re.findall(r"^\t(?:@!?%p\d+ )?([a-z][\w.:]*)", ptx, re.MULTILINE)
@@ -59,6 +71,7 @@ def main():
         compared = [examples / "judge_matmul.cpp", examples / "vectors.cpp"]
     assert len(judge.SOLUTIONS) >= len(judge.TARGETS)
     work = [(check_solution, *pair) for pair in pairs] + [(check_same_code, source, "90a") for source in compared]
+    work.append((check_headers, judge.ROOT / "include", "90a"))
 
     def passes(job):
         check, source, target = job

@@ -157,6 +157,24 @@ TEST_F(Bundle, KeepsWhatIsUsedWithoutItsName) {
   EXPECT_TRUE(holds(pruned("#define POOL(n) pool##n\nPOOL(2d)", "void pool2d() {}"), "pool2d"));
 }
 
+TEST_F(Bundle, TellsFunctionsFromVariablesOfTheirName) {
+  const std::string library = "void tile() {}\nstd::ostream& operator<<(std::ostream& out, Shape) { return out; }";
+  EXPECT_FALSE(holds(pruned("int f(int tile) { return tile << 1; }", library), "tile"));
+  EXPECT_FALSE(holds(pruned("int f(int tile) { return tile << 1; }", library), "ostream"));
+  EXPECT_TRUE(holds(pruned("#include <iostream>\nvoid f() { std::cout << 1; }", library), "ostream"));
+  for (const char* program : {"f(tile);", "f(&tile);", "return tile;", "int tile = tegel::tile;", "int tile = tile();",
+                              "#define ALIAS tile\n", "int tile; if (a) {} else tile();"}) {
+    EXPECT_TRUE(holds(pruned(program, library), "tile")) << program;
+  }
+}
+
+TEST_F(Bundle, HasRoomForSeveralOps) {
+  const Finished made = bundle_of(
+      "#include <tegel/tegel.hpp>\nvoid solution() { ops::matmul(); ops::softmax(); ops::layer_norm(); map(); "
+      "reduce(); }");
+  EXPECT_EQ(made.status, 0) << made.output;
+}
+
 TEST_F(Bundle, FollowsNamesIntoLaterHeadersWhereTheLanguageDoes) {
   const std::string low = "struct Later;\ntemplate <class T>\nvoid show(T t, int sum) { spell(t, trait<T>, Later{}); }";
   const std::string high = "struct Shape {};\nvoid spell(Shape) {}\nvoid sum() {}";
