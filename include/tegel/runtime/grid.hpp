@@ -93,7 +93,9 @@ inline Xyz<int> checked_cluster(const Grid& grid, const Limits& limits) {
 inline arch::Geometry checked_geometry(const Grid& grid, const Limits& limits, int block_threads, int max_threads) {
   Counts threads = grid.threads;
   Counts blocks = grid.blocks;
-  while (grid.exact.given && max_threads > 0 && threads.x * threads.y > max_threads) {
+  const bool is_bounded = max_threads > 0 && max_threads <= limits.threads;
+  const int most = is_bounded ? max_threads : limits.threads;
+  while (grid.exact.given && threads.x * threads.y > most) {
     (threads.y > 1 ? threads.y : threads.x) /= 2;
     blocks = Counts(ceil_div(grid.exact.x, threads.x), ceil_div(grid.exact.y, threads.y), blocks.z);
   }
@@ -108,9 +110,9 @@ inline arch::Geometry checked_geometry(const Grid& grid, const Limits& limits, i
              "; leave .threads out");
     }
     threads = block_threads;
-  } else if (const int most = max_threads > 0 ? max_threads : limits.threads; count > most) {
+  } else if (count > most) {
     refuse<LimitError>("a block has ", count > max_elements ? "too many" : text(count), " threads, as ", threads,
-                       ", but at most ", most, " are allowed", max_threads > 0 ? " by the launch's max_threads" : "");
+                       ", but at most ", most, " are allowed", is_bounded ? " by the launch's max_threads" : "");
   }
   const Counts widest(limits.block_size[0], limits.block_size[1], limits.block_size[2]);
   if (threads.x > widest.x || threads.y > widest.y || threads.z > widest.z) {
