@@ -36,14 +36,18 @@ foreach(folder kernel numeric tensor runtime stream ops)
   file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/tests/${folder}/*_test.cpp")
   add_opencl_tests(${folder} ${sources})
 endforeach()
+add_opencl_tests(lambda ../../runtime/lambda/lambdas.cpp)
 
 # PoCL's sub-groups serve as long as all warps of a block keep together.
-add_to_suite(sub_groups opencl_kernel_tests --gtest_brief=1 --gtest_filter=Warp.*:Collectives.*)
-set_property(TEST opencl.sub_groups APPEND PROPERTY ENVIRONMENT TEGEL_OPENCL_WARPS=sub-groups)
+foreach(name kernel device)
+  add_to_suite(${name}_by_sub_groups opencl_${name}_tests --gtest_brief=1 --gtest_filter=Warp.*:Collectives.*)
+  set_property(TEST opencl.${name}_by_sub_groups APPEND PROPERTY ENVIRONMENT TEGEL_OPENCL_WARPS=sub-groups)
+endforeach()
 
+set(demo_arguments 333) # its usual size is a GPU's
 file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/examples/*.cpp")
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   tegel_add_opencl_executable(opencl_example_${name} OPTIMIZE -O1 "${source}")
-  add_to_suite(example.${name} opencl_example_${name})
+  add_to_suite(example.${name} opencl_example_${name} ${${name}_arguments})
 endforeach()

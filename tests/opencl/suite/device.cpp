@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "support/data.hpp"
+#include "tegel/runtime/opencl.hpp"
 
 // What OpenCL does not give by itself, and where its devices differ from the others.
 namespace tegel::test {
@@ -36,6 +37,27 @@ TEST(OpenCl, WarpsMeetOnTheirOwn) {
   for (int warp = 0; warp < 5; ++warp) expected[warp] = 496 * warp + 32 * warp * (warp - 1);
   std::partial_sum(expected.begin(), expected.end(), expected.begin());
   EXPECT_EQ(q.download(out), expected);
+}
+
+TEGEL_FN void trade(Thread t, Matrix<Index> out) {
+  const Index i = t.number();
+  out(i, 0) = warp_shuffle_xor(t, i << 33, 9);
+  warp_barrier(t);
+  out(i, 1) = warp_ballot(t, i % 3 == 0);
+}
+
+TEST(Warp, TakesNoMemoryWhereItIsASubGroup) {
+  Queue q;
+  auto out = q.allocate<Index>(128, 2);
+  const Grid grid{.blocks = 1, .threads = {32, 4}};
+  EXPECT_EQ(q.occupancy<trade>(grid, out).shared_bytes == 0, hooks::opencl::find_device(-1).has_warps);
+  q.launch<trade>(grid, out);
+  const std::vector<Index> found = q.download(out);
+  const Index votes[] = {0x49249249, 0x92492492, 0x24924924};
+  for (Index i = 0; i < 128; ++i) {
+    EXPECT_EQ(found[2 * i], (i ^ 9) << 33);
+    EXPECT_EQ(found[2 * i + 1], votes[i / 32 % 3]);
+  }
 }
 
 TEGEL_FN void rotate_some(Thread t, Span<int> cells, Shared<int, 64> staged) {

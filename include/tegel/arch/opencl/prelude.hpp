@@ -4,6 +4,12 @@
 // have under nvcc; the standard headers then take these into namespace std.
 #ifdef __HIP_DEVICE_COMPILE__
 #define TEGEL_OPENCL_DEVICE
+// SPIR-V lacks this type. The host's intrinsics name it, and <random> includes them. Those that compute in it
+// would crash clang, and are left out by their headers' guards.
+#define __bf16 short
+#define __AVX512BF16INTRIN_H
+#define __AVX512VLBF16INTRIN_H
+#define __AVXNECONVERTINTRIN_H
 #endif
 
 __attribute__((device)) inline void* memcpy(void* to, const void* from, __SIZE_TYPE__ bytes) {
