@@ -16,25 +16,28 @@ TEGEL_DEVICE_ONLY void memory_barrier(int scope, int semantics) __asm__("_Z21__s
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and string literals.
 #define TEGEL_UPDATE(name, T, mangled, code) \
-  TEGEL_DEVICE_ONLY T name(T*, int, int, T) __asm__("_Z" mangled "PU3AS4" code "ii" code);
-#define TEGEL_UNSIGNED_ATOMICS(T, code)                                                                        \
-  TEGEL_DEVICE_ONLY T load(const T*, int, int) __asm__("_Z18__spirv_AtomicLoadPU3AS4" code "ii");              \
-  TEGEL_DEVICE_ONLY void store(T*, int, int, T) __asm__("_Z19__spirv_AtomicStorePU3AS4" code "ii" code);       \
-  TEGEL_DEVICE_ONLY T swap_if(T*, int, int, int, T,                                                            \
-                              T) __asm__("_Z29__spirv_AtomicCompareExchangePU3AS4" code "iii" code code);      \
-  TEGEL_UPDATE(add, T, "18__spirv_AtomicIAdd", code)                                                           \
-  TEGEL_UPDATE(exchange, T, "22__spirv_AtomicExchange", code)                                                  \
-  TEGEL_UPDATE(bit_and, T, "17__spirv_AtomicAnd", code) TEGEL_UPDATE(bit_or, T, "16__spirv_AtomicOr", code)    \
-      TEGEL_UPDATE(bit_xor, T, "17__spirv_AtomicXor", code) TEGEL_UPDATE(min, T, "18__spirv_AtomicUMin", code) \
-          TEGEL_UPDATE(max, T, "18__spirv_AtomicUMax", code)
-#define TEGEL_SIGNED_ATOMICS(T, code) \
-  TEGEL_UPDATE(min, T, "18__spirv_AtomicSMin", code) TEGEL_UPDATE(max, T, "18__spirv_AtomicSMax", code)
+  TEGEL_DEVICE_ONLY T name(T*, int, int, T) __asm__("_Z" mangled "PU3AS4" code "ii" code)
+#define TEGEL_UNSIGNED_ATOMICS(T, code)                                                                   \
+  TEGEL_DEVICE_ONLY T load(const T*, int, int) __asm__("_Z18__spirv_AtomicLoadPU3AS4" code "ii");         \
+  TEGEL_DEVICE_ONLY void store(T*, int, int, T) __asm__("_Z19__spirv_AtomicStorePU3AS4" code "ii" code);  \
+  TEGEL_DEVICE_ONLY T swap_if(T*, int, int, int, T,                                                       \
+                              T) __asm__("_Z29__spirv_AtomicCompareExchangePU3AS4" code "iii" code code); \
+  TEGEL_UPDATE(add, T, "18__spirv_AtomicIAdd", code);                                                     \
+  TEGEL_UPDATE(exchange, T, "22__spirv_AtomicExchange", code);                                            \
+  TEGEL_UPDATE(bit_and, T, "17__spirv_AtomicAnd", code);                                                  \
+  TEGEL_UPDATE(bit_or, T, "16__spirv_AtomicOr", code);                                                    \
+  TEGEL_UPDATE(bit_xor, T, "17__spirv_AtomicXor", code);                                                  \
+  TEGEL_UPDATE(min, T, "18__spirv_AtomicUMin", code);                                                     \
+  TEGEL_UPDATE(max, T, "18__spirv_AtomicUMax", code)
+#define TEGEL_SIGNED_ATOMICS(T, code)                 \
+  TEGEL_UPDATE(min, T, "18__spirv_AtomicSMin", code); \
+  TEGEL_UPDATE(max, T, "18__spirv_AtomicSMax", code)
 // NOLINTEND(bugprone-macro-parentheses)
 
-TEGEL_UNSIGNED_ATOMICS(std::uint32_t, "j")
-TEGEL_UNSIGNED_ATOMICS(std::uint64_t, "m")
-TEGEL_SIGNED_ATOMICS(std::int32_t, "i")
-TEGEL_SIGNED_ATOMICS(std::int64_t, "l")
+TEGEL_UNSIGNED_ATOMICS(std::uint32_t, "j");
+TEGEL_UNSIGNED_ATOMICS(std::uint64_t, "m");
+TEGEL_SIGNED_ATOMICS(std::int32_t, "i");
+TEGEL_SIGNED_ATOMICS(std::int64_t, "l");
 
 #undef TEGEL_SIGNED_ATOMICS
 #undef TEGEL_UNSIGNED_ATOMICS

@@ -35,7 +35,9 @@ __attribute__((global)) void entry(const Call* __restrict call, hooks::opencl::J
                                    [[maybe_unused]] Index end_x, [[maybe_unused]] Index end_y) {
   const Place place = current_place<Call::threads>();
   if constexpr (Call::may_be_exact) {
-    if ((place.global.x >= end_x) | (place.global.y >= end_y)) return;
+    // Given these as one `|`, Intel's driver for the CPU drops a guard that follows in the kernel.
+    if (place.global.x >= end_x) return;
+    if (place.global.y >= end_y) return;
   }
   run(*call, place, tegel_arena(), typename Call::Indices{});
 }
