@@ -41,7 +41,7 @@ foreach(folder IN LISTS folders)
 
   # With real threads the CPU runs the code paths of a GPU.
   list(FILTER sources EXCLUDE REGEX "\\.cu$")
-  if(folder MATCHES "^(kernel|ops|stream)$" AND sources)
+  if(folder MATCHES "^(hopper|kernel|ops|stream)$" AND sources)
     tegel_add_test(${folder}_real_threads HOST_ONLY ${sources})
     target_compile_definitions(${folder}_real_threads_tests PRIVATE TEGEL_REAL_THREADS)
     set_target_properties(${folder}_real_threads_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # lint each file once

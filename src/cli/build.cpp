@@ -13,17 +13,6 @@ namespace {
 /// The path, spelled so that no compiler takes it for an option, a response file or a place in the sysroot.
 std::string as_operand(const std::string& path) { return path.find_first_of("-@=$") == 0 ? "./" + path : path; }
 
-/// The source's text without a byte order mark. Refuses what a compiler would answer with pages of noise.
-std::string read_source(const std::string& path) {
-  std::string text = read_file(path);
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.find('\0') < 2) {
-    throw Failure("'" + path + "' looks like UTF-16 or UTF-32; save it as UTF-8");
-  }
-  if (text.find('\0') < 16) throw Failure("'" + path + "' is a binary file; give a C++ source file");
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  return text;
-}
-
 /// One way to call the compilers.
 class Job {
  public:

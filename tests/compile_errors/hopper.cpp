@@ -17,6 +17,9 @@ TEGEL_FN void kernel([[maybe_unused]] Block<384> blk, [[maybe_unused]] Warpgroup
 #ifdef CASE_too_many_registers  // error: more registers than the block has
   by_roles(blk, solo<40>([](Solo) {}), warpgroups<2, 240>([](Warpgroup) {}));
 #endif
+#ifdef CASE_block_collective_in_role  // error: need the whole block
+  block_reduce(wg, sums, 0.0F);
+#endif
 #ifdef CASE_columns_across_warps  // error: pass shared memory with a row for each
   reduce_cols(wg, sums);
 #endif

@@ -11,6 +11,13 @@
 namespace TEGEL_NAMESPACE {
 namespace detail {
 
+/// These collectives wait for the whole block, and so a role cannot call them.
+template <Scope S>
+TEGEL_FN constexpr void demand_whole_block() {
+  static_assert(!std::is_same_v<S, Team<static_threads<S>>>,
+                "block_reduce, block_scan and block_broadcast need the whole block; in a role use reduce_rows");
+}
+
 TEGEL_FN constexpr int warps_of(const Thread& t) { return (t.count() + warp_size - 1) / warp_size; }
 
 /// Lets the threads for which `gives` holds put a value in a slot, and returns read(slots) once all have.
@@ -100,6 +107,7 @@ TEGEL_FN T block_broadcast(const Thread& t, T value, int source) {
 /// Calls f() in one thread, and gives its result to all.
 template <Scope S, class F>
 TEGEL_FN auto block_broadcast(const S& scope, F f) {
+  detail::demand_whole_block<S>();
   if constexpr (detail::runs_alone<S>) {
     return f();
   } else {
@@ -133,6 +141,7 @@ TEGEL_FN void fold_row(T& total, Index count, Get get, Op op) {
 template <Scope S, class Source, class T, class Op = plus>
 TEGEL_FN T block_reduce(const S& scope, const Source& source, T initial,
                         Op op = {}) requires(Viewable<const Source> || detail::AnyFragment<Source>) {
+  detail::demand_whole_block<S>();
   if constexpr (!detail::runs_alone<S>) {
     const detail::OnMaybe<Op> merge{op};
     detail::Maybe<T> mine{initial, false};
@@ -166,6 +175,7 @@ TEGEL_FN T block_reduce(const S& scope, const Source& source, T initial,
 template <Scope S, Viewable Source, Viewable Target, class Op = plus>
 TEGEL_FN void block_scan(const S& scope, const Source& source, const Target& target, Op op = {}) {
   static_assert(Source::rank == 1 && Target::rank == 1, "block_scan needs tensors of rank 1");
+  detail::demand_whole_block<S>();
   using T = typename Target::value_type;
   detail::arch::demand(source.size() == target.size(), "block_scan: the source has ", source.size(),
                        " elements, but the target has ", target.size());
