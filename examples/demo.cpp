@@ -49,7 +49,7 @@ bool show(Queue& q, const char* name, Index work, const char* unit, const Out& o
 
 int main(int argc, char** argv) {
   Queue q;
-  const Index usual = q.device().kind == DeviceKind::cpu ? 1000 : 4000;
+  const Index usual = q.device().kind == DeviceKind::cuda ? 4000 : 1000;
   const Index n = argc > 1 ? clamp(std::atoi(argv[1]), 1, 20000) : usual;  // the checker wants a small size
   std::printf("Tegel on %s (%s), with %lld x %lld matrices\n", q.device().name.c_str(), q.device().id.c_str(),
               static_cast<long long>(n), static_cast<long long>(n));

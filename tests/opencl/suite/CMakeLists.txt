@@ -44,7 +44,7 @@ foreach(name kernel device)
   set_property(TEST opencl.${name}_by_sub_groups APPEND PROPERTY ENVIRONMENT TEGEL_OPENCL_WARPS=sub-groups)
 endforeach()
 
-set(demo_arguments 333) # its usual size is a GPU's
+set(demo_arguments 333) # its usual size takes PoCL long
 file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/examples/*.cpp")
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
