@@ -1,15 +1,16 @@
 // The matrix product for Hopper, and each step that leads to it. They also run on the CPU, and under `tegel check`.
 #include <cstdio>
+#include <cstdlib>
 
 #include "matmul_steps.hpp"
 
-int main() {
+int main(int argc, char** argv) {
   Queue q;
   if (!has_mma_async(q)) {
     std::printf("%s has no mma_async in this build; going on with the CPU\n", q.device().name.c_str());
     q = Queue("cpu");
   }
-  const Index m = 200;
+  const Index m = argc > 1 ? clamp(std::atoi(argv[1]), 1, 20000) : 200;  // the checker is quicker with fewer rows
   const Index n = 264;
   const Index k = 328;
   std::vector<bf16> left(m * k);

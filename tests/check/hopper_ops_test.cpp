@@ -34,15 +34,16 @@ TEST(HopperOps, Matmul) {
             "tegel: no errors in 2 launches\n");
 }
 
-// One block takes three heads of two tiles of keys each, and so goes round every ring.
+// One block takes three heads, and so goes round every ring. Only with one tile of keys must the queries wait.
 TEST(HopperOps, Attention) {
   Queue q;
   const auto query = ones<f16>(q, 1, 3, 5, 64);
-  const auto key = ones<f16>(q, 1, 1, 130, 64);
   const auto out = q.allocate<f16>(1, 3, 5, 64);
   expect_clean_and_tight(12, [&] {
-    launch(q, Grid{}, detail::WarpgroupAttention<f16, 64>{false}, query, key, key, out,
-           detail::AttentionRule{1, false});
+    for (const int keys : {7, 130}) {
+      const auto key = ones<f16>(q, 1, 1, keys, 64);
+      launch(q, Grid{}, detail::WarpgroupAttention<f16, 64>{}, query, key, key, out, detail::AttentionRule{1, false});
+    }
   });
 }
 
