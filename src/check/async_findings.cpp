@@ -80,10 +80,11 @@ void Reporter::lent_registers(Thread& t, Site site, const LentRegisters& lent, b
 }
 
 void Reporter::outlives_block(Thread& t, Site site, Unit unit) {
+  static constexpr const char* fixes[] = {"a thread must wait for the phase of the mbarrier that counts all its bytes",
+                                          "call wait_stores before the end", "call wait_mma before the end"};
   report(t, Problem::unawaited, {0, 0, Action::read, site}, 0, [&] {
     return about({}, "async-hazard", text("this ", call_of(unit), " may still be in flight when its block ends"),
-                 {unit == Unit::loads ? "a thread must wait for the phase of the mbarrier that counts all its bytes"
-                                      : "call wait_stores before the end"});
+                 {fixes[static_cast<int>(unit)]});
   });
 }
 

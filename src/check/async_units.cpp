@@ -45,8 +45,11 @@ void AsyncUnits::wait_stores(Thread& t, int pending) {
 
 void AsyncUnits::end_thread(Thread& t) {
   if (t.async == nullptr) return;
-  for (const BoxInFlight& store : t.async->stores) {
-    if (t.state != Thread::State::stopped) run_.reporter.outlives_block(t, store.site, Unit::stores);
+  if (t.state != Thread::State::stopped) {
+    for (const BoxInFlight& store : t.async->stores) run_.reporter.outlives_block(t, store.site, Unit::stores);
+    for (const LentRegisters& lent : t.async->lent) {
+      if (lent.group >= t.async->finished_products) run_.reporter.outlives_block(t, lent.site, Unit::products);
+    }
   }
   wait_stores(t, -1);
 }

@@ -17,6 +17,7 @@ enum Slip {
   write_under_product,
   sums_in_flight,
   sums_not_named,
+  product_at_end,
   no_fence,
   late_fence,
   fence_by_issuer,
@@ -60,7 +61,8 @@ TEGEL_FN void by_hand(Block<128> blk, Slip slip, TmaSource<Tile> a, TmaSource<Sq
   if (slip == phase_ahead) mark(true), wait_phase(blk, landed(0), 1);
 
   WarpgroupFragment<float, 16> sums{};
-  mark(slip == no_wait || slip == wrong_phase || slip == too_few_bytes), mma_async(blk, a_tile, b_tile, sums);
+  mark(slip == no_wait || slip == wrong_phase || slip == too_few_bytes || slip == product_at_end), mma_async(blk, a_tile, b_tile, sums);
+  if (slip == product_at_end) return;
   if (slip == write_under_product) blk.barrier(), once(blk, [&] { mark(true), b_tile(3, 5) = 0; });
   if (slip == sums_not_named) wait_mma(blk);
   if (slip != sums_in_flight && slip != sums_not_named) wait_mma(blk, sums);
@@ -150,6 +152,7 @@ TEST(Hopper, MbarriersAndLoads) {
 TEST(Hopper, Products) {
   expect_found(write_under_product, "async-hazard", "writes b_tile(3, 5) while the mma_async at");
   expect_found(sums_in_flight, "async-hazard", "a Fragment is used while the mma_async at");
+  expect_found(product_at_end, "async-hazard", "when its block ends");
   expect_found(sums_not_named, "async-hazard", "no wait_mma has named it");
 }
 
