@@ -21,7 +21,7 @@ Result pool_op(Index count) {
   const auto in = random_buffer<float>(q, 1, count);
   auto out = poisoned<float>(q, count);
   auto peer_out = q.allocate<float>(count);
-  const ops::Pool pool{.size = 3, .padding = {2, 0}, .kind = ops::PoolKind::sum};
+  const ops::Pool1d pool{.size = 3, .padding = {2, 0}, .kind = ops::PoolKind::sum};
   Result result = compare(
       q, 8 * count, [&] { ops::pool1d(q, in, out, pool); },
       [&] { device_copy(q, peer_out.data(), in.data(), 4 * count); });

@@ -87,9 +87,9 @@ Result scatter_case(Queue& q, Index count, bool shuffled, Peer peer) {
   const auto target = view(reinterpret_cast<T*>(out.data()), count);
   const auto ours = [&] {
     if constexpr (Written < Lanes) {
-      scatter(q, values, indices, lanes<"xy">(target), unique);
+      scatter(q, values, indices, lanes<"xy">(target), unique_indices);
     } else {
-      scatter(q, values, indices, target, unique);
+      scatter(q, values, indices, target, unique_indices);
     }
   };
   Result result = compare(q, count * (4 + 8 * Lanes), ours, peer(values, Span<const int>(indices)));

@@ -47,7 +47,7 @@ template <class Make, class Number>
 static bool into_a_matrix(Queue& q, Make make, Number number) {
   const std::vector values{make(0), make(1), make(2), make(3), make(4), make(5)};
   const auto target = q.allocate<decltype(make(0))>(2, 3);
-  scatter(q, q.upload(values), mapped(DownTheColumns{}, iota(6)), target, unique);
+  scatter(q, q.upload(values), mapped(DownTheColumns{}, iota(6)), target, unique_indices);
   std::vector<int> found;
   for (const auto& element : q.download(target)) found.push_back(static_cast<int>(number(element)));
   return found == std::vector{0, 2, 4, 1, 3, 5};
@@ -61,14 +61,14 @@ static bool vectors_into_a_matrix(Queue& q) {
 
 static bool some_lanes(Queue& q) {
   const auto g = q.upload(std::vector<Vec<float, 4>>(3, 9));
-  scatter(q, repeated(Vec<float, 2>(1, 2)), q.upload(std::vector{2}), lanes<"xy">(g), unique);
+  scatter(q, repeated(Vec<float, 2>(1, 2)), q.upload(std::vector{2}), lanes<"xy">(g), unique_indices);
   map(q, domain(2), SetLanes{g}, iota(2));
   return q.download(scalarize(g)) == std::vector<float>{5, 6, 9, 9, 7, 9, 9, 9, 1, 2, 9, 9};
 }
 
 static bool many_elements(Queue& q, Index count) {
   const auto target = q.allocate<int>(count);
-  scatter(q, iota<int>(count), mapped(Leaps{count}, iota(count)), target, unique);
+  scatter(q, iota<int>(count), mapped(Leaps{count}, iota(count)), target, unique_indices);
   const std::vector<int> found = q.download(target);
   bool right = true;
   for (Index i = 0; i < count; ++i) right &= found[Leaps{count}(i)] == i;
@@ -77,7 +77,8 @@ static bool many_elements(Queue& q, Index count) {
 
 static bool into_a_volume(Queue& q) {
   const auto volume = q.upload(std::vector<int>(18), 2, 3, 3);
-  scatter(q, q.upload(std::vector{1, 2, 3, 4}, 2, 2), mapped(IntoPlane{1, 1}, coordinates<2>()), volume, unique);
+  scatter(q, q.upload(std::vector{1, 2, 3, 4}, 2, 2), mapped(IntoPlane{1, 1}, coordinates<2>()), volume,
+          unique_indices);
   return q.download(volume) == std::vector{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 2, 0, 3, 4};
 }
 

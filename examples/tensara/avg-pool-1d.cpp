@@ -5,6 +5,6 @@ using namespace tegel;
 
 extern "C" void solution(const float* in, int k, int stride, int pad, float* out, size_t n) {
   static Queue q;
-  const ops::Pool pool{.size = k, .stride = stride, .padding = pad, .kind = ops::PoolKind::average};
+  const ops::Pool1d pool{.size = k, .stride = stride, .padding = pad, .kind = ops::PoolKind::average};
   ops::pool1d(q, view(in, n), view(out, pool.output_length(n)), pool);
 }

@@ -7,5 +7,5 @@ extern "C" void solution(const float* x, const float* gamma, const float* beta, 
                          size_t d2) {
   static Queue q;
   const size_t n = f * d1 * d2;
-  ops::layer_norm(q, view(x, b, n), view(gamma, n), view(beta, n), view(y, b, n), 1e-5);
+  ops::layer_norm(q, view(x, b, n), view(gamma, n), view(beta, n), view(y, b, n), {.epsilon = 1e-5});
 }

@@ -8,11 +8,14 @@ using tegel::Queue;
 using tegel::TensorLike;
 namespace ops = tegel::ops;
 
-/// Two numbers, for the rows and the columns.
-inline ops::PerAxis<Index> per_axis(const Dims& pair) { return {pair[0], pair[1]}; }
-
-/// Before and after for the rows, and then for the columns.
-inline ops::PerAxis<ops::Padding> sides(const Dims& four) { return {{four[0], four[1]}, {four[2], four[3]}}; }
+/// The settings that pooling and convolution share. `padding` has before and after for the rows, then for the columns.
+template <class Options>
+Options over_planes(Options options, const Dims& stride, const Dims& padding, const Dims& dilation) {
+  options.stride = {stride[0], stride[1]};
+  options.padding = {{padding[0], padding[1]}, {padding[2], padding[3]}};
+  options.dilation = {dilation[0], dilation[1]};
+  return options;
+}
 
 template <TensorLike Out>
 void fill(Queue& q, Out out, typename Out::value_type value) {
@@ -45,8 +48,8 @@ TEGEL_EXPORT(pool1d, x, mutable out, size, stride, padding, kind);
 
 void pool2d(Queue& q, TensorLike auto x, TensorLike auto out, Dims size, Dims stride, Dims padding, Dims dilation,
             int kind) {
-  ops::pool2d(q, x, out,
-              {per_axis(size), per_axis(stride), sides(padding), per_axis(dilation), static_cast<ops::PoolKind>(kind)});
+  const ops::Pool2d pool{.size = {size[0], size[1]}, .kind = static_cast<ops::PoolKind>(kind)};
+  ops::pool2d(q, x, out, over_planes(pool, stride, padding, dilation));
 }
 TEGEL_EXPORT(pool2d, x, mutable out, size, stride, padding, dilation, kind);
 
@@ -58,7 +61,7 @@ TEGEL_EXPORT(conv1d, x, weight, mutable out, stride, padding, dilation, groups);
 
 void conv2d(Queue& q, TensorLike auto x, TensorLike auto weight, TensorLike auto out, Dims stride, Dims padding,
             Dims dilation, Index groups) {
-  ops::conv2d(q, x, weight, out, {per_axis(stride), sides(padding), per_axis(dilation), groups});
+  ops::conv2d(q, x, weight, out, over_planes(ops::Conv2d{.groups = groups}, stride, padding, dilation));
 }
 TEGEL_EXPORT(conv2d, x, weight, mutable out, stride, padding, dilation, groups);
 
@@ -70,7 +73,7 @@ TEGEL_EXPORT(log_softmax, x, mutable out, axis);
 
 void layer_norm(Queue& q, TensorLike auto x, auto weight, auto bias, TensorLike auto out, Index axes, double epsilon) {
   if constexpr (TensorLike<decltype(weight)>) {
-    ops::layer_norm(q, x, weight, bias, out, epsilon);
+    ops::layer_norm(q, x, weight, bias, out, {.epsilon = epsilon});
   } else {
     ops::layer_norm(q, x, out, {axes, epsilon});
   }
@@ -79,7 +82,7 @@ TEGEL_EXPORT(layer_norm, x, weight, bias, mutable out, axes, epsilon);
 
 void rms_norm(Queue& q, TensorLike auto x, auto weight, TensorLike auto out, Index axes, double epsilon) {
   if constexpr (TensorLike<decltype(weight)>) {
-    ops::rms_norm(q, x, weight, out, epsilon);
+    ops::rms_norm(q, x, weight, out, {.epsilon = epsilon});
   } else {
     ops::rms_norm(q, x, out, {axes, epsilon});
   }

@@ -52,7 +52,7 @@ Memory::~Memory() {
 void Memory::prepare(Block& block) {
   if (block.arenas == 0) {
     block.arenas = reinterpret_cast<std::uintptr_t>(map_pages(arena_bytes()));
-    if (block.arenas == 0) detail::refuse<MemoryError>("the checker has no memory for another resident block");
+    if (block.arenas == 0) detail::refuse<OutOfMemoryError>("the checker has no memory for another resident block");
     arenas_.emplace_back(block.arenas, &block);
   }
   for (Chunk* chunk : block.shared_chunks) {

@@ -50,7 +50,8 @@ void Reporter::race(Thread& t, const Access& access, const Record& earlier, bool
   const bool is_benign = same_value && !breaks_rule;
   report(t, is_benign ? Problem::same_value : Problem::race, access, earlier.site, [&] {
     const Spot spot = spot_of(t, access.address, access);
-    const Party other = party(earlier.block, static_cast<int>(earlier.thread), earlier.site, verb(earlier.action));
+    const Finding::Party other =
+        party(earlier.block, static_cast<int>(earlier.thread), earlier.site, verb(earlier.action));
     const auto name = [&](Index block, Index thread) {
       return same_block ? text("thread ", thread) : text("thread ", thread, " of block ", block);
     };

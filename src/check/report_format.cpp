@@ -5,7 +5,7 @@
 namespace tegel {
 
 // NOLINTBEGIN: the macros' own code.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Party, file, line, action, thread, block)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding::Party, file, line, action, thread, block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, kind, is_error, message, notes, kernel, tensor, coordinate, parties, count,
                                    threads)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LineProfile::Request, bytes, cost, ideal, phase_lanes, ways, offsets)
@@ -15,7 +15,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckReport, findings, profile, waits, launch
 // NOLINTEND
 
 std::string to_string(const Finding& finding) {
-  const Party& first = finding.parties.at(0);
+  const Finding::Party& first = finding.parties.at(0);
   std::string text = check::printable(detail::text(first.file, ":", first.line,
                                                    finding.is_error ? ": error: " : ": warning: ", finding.message,
                                                    " [", finding.kind, "]")) +

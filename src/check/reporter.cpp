@@ -52,7 +52,7 @@ const Frame* kernel_frame(Site site) {
 
 std::string lines_of(const Finding& finding) {
   std::vector<std::string> lines;
-  for (const Party& party : finding.parties) lines.push_back(line_text(party.file, party.line));
+  for (const Finding::Party& party : finding.parties) lines.push_back(line_text(party.file, party.line));
   std::ranges::sort(lines);
   return std::accumulate(lines.begin(), lines.end(), finding.tensor);
 }
@@ -71,7 +71,7 @@ std::string list_text(const std::vector<Index>& values) {
   return '(' + list + ')';
 }
 
-std::string thread_text(const Party& party) {
+std::string thread_text(const Finding::Party& party) {
   const auto xyz = [](const std::array<Index, 3>& at) { return text("(", at[0], ",", at[1], ",", at[2], ")"); };
   return "thread " + xyz(party.thread) + " of block " + xyz(party.block);
 }
@@ -154,7 +154,7 @@ int Reporter::parameter_over(const Allocation& buffer, const Block& block, Actio
   return 0;
 }
 
-Party Reporter::party(Index block, int thread, Site site, const char* action) const {
+Finding::Party Reporter::party(Index block, int thread, Site site, const char* action) const {
   const int* const size = launch_.threads;
   const Index* const grid = launch_.blocks;
   return {line_of(site).file,
@@ -194,11 +194,11 @@ void Reporter::count(Entry& entry, Thread& t) {
 bool Reporter::is_explained(const Entry& entry) const {
   if (entry.problem == Problem::unwritten && has_stopped_thread_) return true;
   if (entry.problem != Problem::unwritten && entry.problem != Problem::same_value) return false;
-  const Party& mine = entry.finding.parties[0];
+  const Finding::Party& mine = entry.finding.parties[0];
   return std::ranges::any_of(by_line_, [&](const auto& other) {
     const Finding& cause = other.second.finding;
     return (other.second.problem == Problem::race || other.second.problem == Problem::hazard) &&
-           cause.tensor == entry.finding.tensor && std::ranges::any_of(cause.parties, [&](const Party& party) {
+           cause.tensor == entry.finding.tensor && std::ranges::any_of(cause.parties, [&](const Finding::Party& party) {
              return party.line == mine.line && party.file == mine.file && party.action == mine.action;
            });
   });

@@ -104,7 +104,7 @@ class Reporter {
   Spot spot_of(const Thread& t, std::uintptr_t address, const Access& access) const;
   Spot element_of(int n, std::vector<Index> coordinate, Site site) const;
   int parameter_over(const Allocation& buffer, const Block& block, Action action) const;
-  Party party(Index block, int thread, Site site, const char* action) const;
+  Finding::Party party(Index block, int thread, Site site, const char* action) const;
   static Finding about(const Spot& spot, const char* kind, std::string message, std::vector<std::string> notes);
 
   const Launch& launch_;
@@ -121,7 +121,7 @@ const char* verb(Action action);
 /// "(3, 4)".
 std::string list_text(const std::vector<Index>& values);
 /// "thread (1,0,0) of block (0,0,0)".
-std::string thread_text(const Party& party);
+std::string thread_text(const Finding::Party& party);
 /// "thread 3" or "threads 0, 4 to 7", of ascending numbers.
 std::string numbers_text(const std::string& noun, const std::vector<int>& numbers);
 /// "the buffer allocated at FILE:LINE".

@@ -86,6 +86,7 @@ class Job {
     }
     log = without_printf_promotions(log);
     if (finished.status != 0) {
+      log += note_on_ambiguous_kernel(log);
       std::fwrite(log.data(), 1, log.size(), stderr);
       throw Failure("cannot build '" + path_ + "'");
     }

@@ -13,7 +13,7 @@ void show_line(const std::string& id, const std::string& line) { std::printf("%-
 
 /// `problem` is empty for a device that can be used.
 void show(const Device& device, const std::string& remark, const std::string& problem) {
-  const Limits& limits = device.limits;
+  const Device::Limits& limits = device.limits;
   show_line(device.id, device.name + " (" + remark + ')');
   show_line("", text(device.compute_units, " compute units, ", device.memory_bytes >> 20, " MiB of memory"));
   show_line("", text("a block: ", limits.threads, " threads (", limits.block_size[0], " x ", limits.block_size[1],

@@ -50,4 +50,25 @@ std::string without_printf_promotions(std::string_view output) {
   return only_a_count ? "" : result;
 }
 
+std::string note_on_ambiguous_kernel(std::string_view output) {
+  // As g++, clang and nvcc word it.
+  const bool is_unresolved = holds(output, "cannot resolve overloaded function") ||
+                             holds(output, "invalid explicitly-specified argument for template parameter 'Kernel'") ||
+                             holds(output, "launch<Kernel,Options,Arguments...>");
+  if (!is_unresolved) return "";
+  const std::vector<std::string_view> lines = split_lines(output);
+  for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
+    if (!holds(lines[i], "error") || !holds(lines[i], "launch")) continue;
+    while (i + 1 < lines.size() && !holds(lines[i + 1], "launch<")) ++i;
+    if (i + 1 == lines.size()) break;
+    const std::string_view rest = lines[i + 1].substr(lines[i + 1].find("launch<") + sizeof "launch<" - 1);
+    const std::size_t end = rest.find_first_of(":<>,");
+    if (end == 0 || end == rest.npos || rest[end] == ':' || rest[end] == '<') break;
+    const std::string name(rest.substr(0, end));
+    return "tegel: note: '" + name + "' is not one function. If Tegel has that name too, write launch<::" + name +
+           ">; if it is a template, give its arguments\n";
+  }
+  return "";
+}
+
 }  // namespace tegel::cli

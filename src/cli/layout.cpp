@@ -105,7 +105,7 @@ Action define_layout(CLI::App& command) {
   command.add_option("--svg", options->svg, "Draw the layout into this file")
       ->type_name("OUT")
       ->check([](const std::string& path) { return path.empty() ? "give a file" : ""; });
-  auto* colour = command.add_option("--color,--colour", options->colour, "What a cell's colour shows")
+  auto* colour = command.add_option("--color", options->colour, "What a cell's colour shows")
                      ->check(CLI::IsMember({"offset", "thread", "bank"}));
   command.add_option("--element-bytes", options->element_bytes, "An element's size, for banks; 4 by default")
       ->check(CLI::Range(1, 128));

@@ -31,6 +31,7 @@ int build_library(Options options, Words arguments) {
 Action define_library(CLI::App& command) {
   auto options = std::make_shared<Options>();
   command.description("Build a shared library in the cache and print its path, as tegel.load in Python does");
+  command.group("");  // It serves the Python package alone, so no help lists it.
   add_source_options(command, options->source);
   command.get_option("FILE")->description("A C++ source file");
   auto* cuda = command.add_flag("--cuda", options->cuda, "Build with nvcc, for CUDA as well as the CPU");

@@ -29,8 +29,9 @@ int dispatch(const Words& words) {
   std::map<std::string, Action> actions;
   std::string names;
   for (const auto& [name, define] : commands) {
-    actions[name] = define(*app.add_subcommand(name));
-    names += (names.empty() ? "" : ", ") + std::string(name);
+    CLI::App& command = *app.add_subcommand(name);
+    actions[name] = define(command);
+    if (!command.get_group().empty()) names += (names.empty() ? "" : ", ") + std::string(name);
   }
   if (!words.empty() && !words[0].starts_with('-') && !actions.contains(words[0])) {
     throw Failure("there is no command '" + words[0] + "'; the commands are: " + names);

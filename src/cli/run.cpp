@@ -115,7 +115,7 @@ Action define_run(CLI::App& command) {
       ->type_name("DEVICE");
   auto* debug = command.add_flag("-g", options->debug, "Build for debugging, on the CPU unless --device is given");
   auto* debugger = command.add_option("--debugger", options->debugger, "Like -g, and start in gdb or lldb");
-  auto* output = command.add_option("-o,--output", options->output, "Keep a copy of the program")->type_name("PATH");
+  auto* output = command.add_option("-o", options->output, "Keep a copy of the program")->type_name("PATH");
   command.add_flag("--build-only", options->build_only, "Do not run the program")->excludes(debugger);
   debugger->type_name("COMMAND");
   command.add_flag("--bounds-checks", options->bounds_checks, "Check every tensor coordinate, on the GPU too");

@@ -16,7 +16,7 @@ void ClusterRunner::run(const hooks::CpuGrid& grid, Index first, Index end, Firs
   state_.shared_bytes = grid.shared_bytes;
   try {
     while (std::ssize(members_) < size_) members_.push_back(std::make_unique<Member>());
-  } catch (const MemoryError& error) {
+  } catch (const OutOfMemoryError& error) {
     return fault.raise(error.what());
   }
   for (int rank = 0; rank < size_; ++rank) state_.shared[rank] = members_[rank]->block.join(*this, grid);

@@ -29,7 +29,8 @@ Fiber::Fiber() : paused_() {}
 Fiber::Fiber(void (*body)()) : paused_() {
   void* const mapped = mmap(nullptr, stack_bytes, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (mapped == MAP_FAILED) detail::refuse<MemoryError>("no memory for a thread's stack of ", stack_bytes, " bytes");
+  if (mapped == MAP_FAILED)
+    detail::refuse<OutOfMemoryError>("no memory for a thread's stack of ", stack_bytes, " bytes");
   stack_ = static_cast<char*>(mapped);
   madvise(stack_, stack_bytes, MADV_NOHUGEPAGE);
   guarded_ = guards_left.fetch_sub(1) > 0 && mprotect(stack_, getpagesize(), PROT_NONE) == 0;

@@ -76,7 +76,7 @@ Offer describe(Handle platform, Handle handle, std::size_t ordinal) {
   device.cache_bytes = offer.is_gpu ? wide(device_cache_bytes) : 0;
   device.blocks_make_progress = false;
 
-  Limits& limits = device.limits;
+  Device::Limits& limits = device.limits;
   limits.threads = static_cast<int>(std::min<Index>(wide(device_threads), hooks::opencl::max_threads));
   const auto sizes = ask_list<std::vector<Size>>(cl().GetDeviceInfo, handle, device_block_size);
   for (std::size_t axis = 0; axis < 3 && axis < sizes.size(); ++axis)

@@ -5,11 +5,6 @@
 namespace tegel {
 namespace {
 
-template <class T, class... Extents>
-auto ones(Queue& q, Extents... extents) {
-  return q.upload(std::vector<T>((extents * ...), T(1)), extents...);
-}
-
 TEST(HopperOps, TheExample) {
   Queue q;
   const auto a = ones<bf16>(q, 8, 328);

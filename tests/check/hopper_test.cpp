@@ -121,7 +121,7 @@ void expect_found(Slip slip, const std::string& kind, const std::string& words) 
   marked_line = 0;
   const CheckReport report = run(slip);
   for (const Finding& finding : report.findings) {
-    const Party& first = finding.parties[0];
+    const Finding::Party& first = finding.parties[0];
     if (finding.kind == kind && first.line == marked_line && first.file.ends_with("hopper_test.cpp") &&
         to_string(finding).find(words) != std::string::npos) {
       return;

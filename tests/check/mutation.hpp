@@ -4,6 +4,11 @@
 
 namespace tegel {
 
+template <class T = float, class... Extents>
+auto ones(Queue& q, Extents... extents) {
+  return q.upload(std::vector<T>((extents * ...), T(1)), extents...);
+}
+
 /// Expects `work` to be clean, to pass at least `least` barriers and waits, and to be found wrong without each of them.
 template <class Work>
 void expect_clean_and_tight(std::size_t least, Work work) {

@@ -5,11 +5,6 @@
 namespace tegel::corpus {
 namespace {
 
-template <class T = float, class... Extents>
-auto ones(Queue& q, Extents... extents) {
-  return q.upload(std::vector<T>((extents * ...), T(1)), extents...);
-}
-
 template <class T>
 void multiply(Queue& q, int m, int n, int k) {
   const auto c = q.allocate<float>(m, n);

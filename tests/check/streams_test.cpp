@@ -9,10 +9,10 @@ TEST(CheckedScatter, ReportsCollisionsThatUniqueRulesOut) {
   const auto ones = filled(q, 300, 1);
   const auto target = filled(q, 300, 0);
   auto indices = counting<int>(300);
-  EXPECT_TRUE(runs_clean([&] { scatter(q, ones, Stored<int>(q, indices), target, unique); }));
+  EXPECT_TRUE(runs_clean([&] { scatter(q, ones, Stored<int>(q, indices), target, unique_indices); }));
   // One thread of the scatter holds both of these, and their values are equal.
   indices[256] = 0;
-  const CheckReport report = run_checked([&] { scatter(q, ones, Stored<int>(q, indices), target, unique); });
+  const CheckReport report = run_checked([&] { scatter(q, ones, Stored<int>(q, indices), target, unique_indices); });
   ASSERT_EQ(report.errors(), 1) << to_string(report);
   EXPECT_EQ(report.findings[0].kind, "race");
   EXPECT_NE(report.findings[0].message.find("target(0)"), std::string::npos) << to_string(report);

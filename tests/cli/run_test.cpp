@@ -79,6 +79,13 @@ TEST_F(RunCommand, AFailedBuildNamesTheLineAndRunsNothingStale) {
   EXPECT_FALSE(holds(finished.output, "old"));
 }
 
+TEST_F(RunCommand, SaysHowToLaunchAKernelThatIsNamedLikeALibraryFunction) {
+  write("step.cpp",
+        "#include <tegel/tegel.hpp>\nusing namespace tegel;\nTEGEL_FN void step(Thread) {}\n"
+        "int main() { Queue().launch<step>(Grid{}); }\n");
+  EXPECT_TRUE(refused(run({"step.cpp"}), "write launch<::step>"));
+}
+
 TEST_F(RunCommand, WarnsOfDoublesInArithmeticButNotInPrintf) {
   write("a.cpp", "#include <stdio.h>\nint main(int n, char**) {\nfloat x = n;\nprintf(\"%g\", x);\nEXTRA;\n}\n");
   EXPECT_EQ(output({"a.cpp", "-DEXTRA="}), "1");

@@ -11,7 +11,7 @@ void use(Queue& q, [[maybe_unused]] Span<float> x, [[maybe_unused]] Span<int> in
          [[maybe_unused]] Span<const float> fixed, [[maybe_unused]] Span<Vec<float, 4>> image) {
   q.wait();
 #ifdef CASE_float_index  // error: an index must be an integer, not a float
-  scatter(q, x, x, x, unique);
+  scatter(q, x, x, x, unique_indices);
 #endif
 #ifdef CASE_float_coordinate  // error: an index must be an integer, not a float
   gather(q, x, image, x);
@@ -20,7 +20,7 @@ void use(Queue& q, [[maybe_unused]] Span<float> x, [[maybe_unused]] Span<int> in
   scatter(q, x, indices, x);
 #endif
 #ifdef CASE_repeated_lane  // error: must not repeat a lane
-  scatter(q, x, indices, lanes<"xx">(image), unique);
+  scatter(q, x, indices, lanes<"xx">(image), unique_indices);
 #endif
 #ifdef CASE_const_output  // error: cannot write to a tensor of const elements
   map(q, fixed, Larger{}, x, x);

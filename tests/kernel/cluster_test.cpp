@@ -132,7 +132,7 @@ TEST(ClusterOnCpu, AnEndedBlockCountsAsArrivedAndABadRankIsAFault) {
 
 TEST_F(Clusters, BadShapesAreRefused) {
   auto out = q.allocate<int>(18, 40);
-  const auto with = [&](Counts cluster) {
+  const auto with = [&](detail::Counts cluster) {
     return [&, cluster] { q.launch<pass_around>(Grid{.blocks = 18, .threads = 40, .cluster = cluster}, 1, out); };
   };
   EXPECT_TRUE(throws<LimitError>(with(9), "(9, 1, 1) blocks", "at most 8"));

@@ -54,7 +54,7 @@ TEST_F(Porting, BlocksWorkOverSharedArrays) {
 
 __device__ int existing_helper(unsigned x) { return __popc(x) + static_cast<int>(blockDim.x); }
 __device__ void count_bits(Thread t, Span<int> out) { out(t.global.x) = existing_helper(t.local.x); }
-constexpr LaunchOptions cuda_only{.max_threads = 64, .min_blocks = 4, .target = Target::cuda};
+constexpr LaunchOptions cuda_only{.max_threads = 64, .min_blocks = 4, .target = Target::gpu};
 
 TEST_F(Porting, ACudaOnlyKernelCallsDeviceHelpers) {
   auto out = q.allocate<int>(4);

@@ -10,7 +10,7 @@ struct Sizes {
 /// The definition, in doubles. Inputs are (batch, position, head, feature), as a projection leaves them.
 template <class T>
 std::vector<double> reference(const Sizes& s, const std::vector<T>& query, const std::vector<T>& key,
-                              const std::vector<T>& value, const AttentionOptions& options) {
+                              const std::vector<T>& value, const ops::Attention& options) {
   const double scale = options.scale.value_or(1 / std::sqrt(s.features));
   std::vector<double> out(s.batches * s.heads * s.queries * s.value_features);
   for (Index row = 0; row < s.batches * s.heads * s.queries; ++row) {
@@ -41,7 +41,7 @@ std::vector<double> reference(const Sizes& s, const std::vector<T>& query, const
 
 /// Queries are large enough that a few keys get most of the weight, and outputs stay far from zero. `offset` misaligns.
 template <class T>
-void expect_attention(const Sizes& s, const AttentionOptions& options, double tolerance, Index offset = 0) {
+void expect_attention(const Sizes& s, const ops::Attention& options, double tolerance, Index offset = 0) {
   Queue q;
   std::vector<T> query = noise<T>(s.batches * s.queries * s.heads * s.features, 1);
   for (T& x : query) x *= 16;

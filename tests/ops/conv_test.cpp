@@ -81,7 +81,7 @@ TEST(Conv1d, MatchesFloat64) {
   EXPECT_TRUE(
       near(q.download(rows), convolved(inputs, {2, 1, 1, 2500}, weights, {1, 1, 1, 601}, {.padding = {0, 300}}), 6e-5));
 
-  const ops::Conv conv{.stride = 3, .padding = {4, 1}, .dilation = 2, .groups = 2};
+  const ops::Conv1d conv{.stride = 3, .padding = {4, 1}, .dilation = 2, .groups = 2};
   const auto channels = poisoned<float>(q, 2, 6, conv.output_length(2500, 5));
   ops::conv1d(q, in, view(filter.data(), 6, 2, 5), channels, conv);
   const ops::Conv2d same{.stride = {1, 3}, .padding = {{0, 0}, {4, 1}}, .dilation = {1, 2}, .groups = 2};

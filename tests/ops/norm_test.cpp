@@ -20,7 +20,8 @@ void expect_norm(Queue& q, const LineShape& s, const std::vector<T>& values, boo
   const auto weight = q.upload(weights);
   const auto bias = q.upload(biases);
   const auto op = [&](const AnyTensor<T>& in, const AnyTensor<T>& out) {
-    centred ? ops::layer_norm(q, in, weight, bias, out, 0.01) : ops::rms_norm(q, in, weight, out, 0.01);
+    centred ? ops::layer_norm(q, in, weight, bias, out, {.epsilon = 0.01})
+            : ops::rms_norm(q, in, weight, out, {.epsilon = 0.01});
   };
   const auto reference = [&](std::vector<double>& line) {
     normalize(line, centred, 0.01);
@@ -115,6 +116,7 @@ TEST(Norms, RefuseBadOperands) {
   EXPECT_TRUE(throws<ArgumentError>([&] { ops::rms_norm(q, in, slice(out, 1), out); }, "overlaps the weight"));
   EXPECT_TRUE(throws<ArgumentError>([&] { ops::rms_norm(q, in, three); }, "output has shape (3)"));
   EXPECT_TRUE(throws<ArgumentError>([&] { ops::layer_norm(q, in, out, {.axes = 3}); }, "3 axes", "1 to 2"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { ops::rms_norm(q, in, three, out, {.axes = 2}); }, "2 axes", "shape (3)"));
   EXPECT_TRUE(throws<ArgumentError>([&] { ops::layer_norm(q, in, out, {.epsilon = -1}); }, "epsilon"));
   EXPECT_EQ(q.download(out), counting<float>(6));
 }

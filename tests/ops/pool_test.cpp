@@ -4,7 +4,7 @@ namespace tegel::test {
 namespace {
 
 template <class T>
-void expect_pool(Index rows, Index length, Index step, const ops::Pool& pool) {
+void expect_pool(Index rows, Index length, Index step, const ops::Pool1d& pool) {
   Queue q;
   const auto values = noise<T>(rows * length * step, 3);
   const auto in = q.upload(values);
@@ -106,7 +106,7 @@ TEST(Pool2d, MatchesFloat64) {
   for (const auto kind : {ops::PoolKind::average, ops::PoolKind::sum, ops::PoolKind::max}) {
     expect_pool2d({3, 17, 35}, {.size = 3, .stride = 2, .padding = 1, .kind = kind});
     expect_pool2d({1, 4, 2100}, {.size = 2, .stride = {1, 2}, .kind = kind});
-    expect_pool2d({2, 11, 13}, {.size = {2, 4}, .padding = {{2, 0}, {1, 3}}, .dilation = {3, 2}, .kind = kind});
+    expect_pool2d({2, 11, 13}, {.size = {2, 4}, .padding = {{2, 0}, {1, 3}}, .kind = kind, .dilation = {3, 2}});
   }
 }
 

@@ -36,7 +36,7 @@ TEST_F(Cuda, RefusesMemoryOfAnotherDevice) {
 }
 
 TEST_F(Cuda, StaysUsableWhenMemoryRunsOut) {
-  EXPECT_TRUE(throws<MemoryError>([&] { q.allocate<char>(q.device().memory_bytes); }, "too few are free"));
+  EXPECT_TRUE(throws<OutOfMemoryError>([&] { q.allocate<char>(q.device().memory_bytes); }, "too few are free"));
   EXPECT_EQ(q.download(q.upload(Ints{4})), Ints{4});
 }
 

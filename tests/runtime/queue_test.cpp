@@ -58,9 +58,9 @@ TEST(Buffer, RefusesImpossibleSizes) {
   Queue q;
   EXPECT_TRUE(throws<ArgumentError>([&] { q.allocate<float>(-1); }, "(-1)", "0 or more"));
   EXPECT_TRUE(throws<ArgumentError>([&] { q.allocate<float>(1L << 32, 1L << 32); }, "overflows"));
-  EXPECT_TRUE(throws<MemoryError>([&] { q.allocate<float>(1L << 45); }, "35184372088832 elements",
-                                  std::to_string(q.device().memory_bytes)));
-  EXPECT_TRUE(throws<MemoryError>([&] { q.allocate<std::array<char, 4096>>(1L << 55); }, "4096 bytes"));
+  EXPECT_TRUE(throws<OutOfMemoryError>([&] { q.allocate<float>(1L << 45); }, "35184372088832 elements",
+                                       std::to_string(q.device().memory_bytes)));
+  EXPECT_TRUE(throws<OutOfMemoryError>([&] { q.allocate<std::array<char, 4096>>(1L << 55); }, "4096 bytes"));
   EXPECT_TRUE(throws<ArgumentError>([&] { q.upload(Ints(5), 2, 3); }, "5 values", "(2, 3)"));
   EXPECT_EQ(q.download(q.upload(Ints{1, 2})), (Ints{1, 2}));
   EXPECT_TRUE(q.download(q.allocate<int>(0, 7)).empty());

@@ -71,7 +71,7 @@ TEST(Reduce, TransformsPropagatesNanAndWritesTheIdentityForNothing) {
   Queue q;
   const auto out = filled(q, 1, 7.0F);
   const auto greatest = [&](const std::vector<float>& a, const std::vector<float>& b) {
-    transform_reduce(q, out, maximum{}, Product{}, Stored<float>(q, a), Stored<float>(q, b));
+    reduce(q, mapped(Product{}, Stored<float>(q, a), Stored<float>(q, b)), out, maximum{});
     return out.read()[0];
   };
   EXPECT_EQ(greatest({5, 4, 3, 2, 1}, {-1}), -1);

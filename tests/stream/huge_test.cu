@@ -51,7 +51,7 @@ TEST_F(HugeStreams, AreScannedAndCompacted) {
 }
 
 TEST_F(HugeStreams, AreScatteredAndGathered) {
-  scatter(q, in, iota(size), out, unique);
+  scatter(q, in, iota(size), out, unique_indices);
   EXPECT_EQ(four_at(size - 4), (std::vector<Byte>{1, 2, 1, 1}));
   ops::fill(q, out, 0);
   gather(q, in, iota(size), out);

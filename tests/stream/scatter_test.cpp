@@ -22,7 +22,7 @@ TEST(Scatter, PlacesAPermutationThatIsPartlyInOrder) {
       if (indices[i] >= 0) expected[indices[i]] = static_cast<int>(i);
     }
     const auto target = filled(q, count, -1);
-    scatter(q, Stored<int>(q, counting<int>(count)), Stored<int>(q, indices), target, unique, skipped);
+    scatter(q, Stored<int>(q, counting<int>(count)), Stored<int>(q, indices), target, unique_indices, skipped);
     EXPECT_TRUE(target.read() == expected) << count;
   }
 }
@@ -33,7 +33,7 @@ TEST(Scatter, FollowsTheRuleForABadIndex) {
   const Stored<int> indices(q, {2, -3, 4});
   const auto with = [&](auto rule) {
     const auto cells = filled(q, 12, 0);
-    scatter(q, values, indices, view(cells.data() + 4, 4), unique, rule);
+    scatter(q, values, indices, view(cells.data() + 4, 4), unique_indices, rule);
     return cells.read();
   };
   EXPECT_EQ(with(skipped), (std::vector<int>{0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0}));
@@ -43,7 +43,7 @@ TEST(Scatter, FollowsTheRuleForABadIndex) {
   auto many = counting<int>(40'000);
   for (int i = 777; i < 40'000; i += 3) many[i] += 50'000;
   const auto cells = filled(q, 100'000, 0);
-  scatter(q, view(values.data(), 1), Stored<int>(q, many), view(cells.data(), 40'000), unique);
+  scatter(q, view(values.data(), 1), Stored<int>(q, many), view(cells.data(), 40'000), unique_indices);
   EXPECT_TRUE(throws<KernelError>([&] { q.wait(); }, "scatter: the index at position 777 is 50777", "less than 40000"));
   std::vector<int> expected(100'000);
   for (int i = 0; i < 40'000; ++i) expected[i] = many[i] == i ? 1 : 0;
@@ -54,9 +54,11 @@ TEST(Scatter, RefusesBadOperandsAndWritesNothing) {
   Queue q;
   const auto x = filled(q, 12, 0);
   const auto at = [&](Index offset, Index count) { return view(x.data() + offset, count); };
-  EXPECT_TRUE(throws<ArgumentError>([&] { scatter(q, at(0, 2), at(2, 3), at(8, 4), unique); }, "(2) and (3)"));
-  EXPECT_TRUE(throws<ArgumentError>([&] { scatter(q, at(0, 2), at(2, 2), at(3, 4), unique); }, "overlaps input 2"));
-  EXPECT_TRUE(throws<ArgumentError>([&] { scatter(q, at(0, 2), at(2, 2), at(8, 0), unique, wrapped); }, "no element"));
+  EXPECT_TRUE(throws<ArgumentError>([&] { scatter(q, at(0, 2), at(2, 3), at(8, 4), unique_indices); }, "(2) and (3)"));
+  EXPECT_TRUE(
+      throws<ArgumentError>([&] { scatter(q, at(0, 2), at(2, 2), at(3, 4), unique_indices); }, "overlaps input 2"));
+  EXPECT_TRUE(
+      throws<ArgumentError>([&] { scatter(q, at(0, 2), at(2, 2), at(8, 0), unique_indices, wrapped); }, "no element"));
 }
 
 TEST(Scatter, CombinesAtomically) {
@@ -105,7 +107,7 @@ TEST(Scatter, WritesLanesOfSeveralTargetsByCoordinate) {
   const Stored<Cell> values(q, {Cell(1, 2), Cell(3, 4), Cell(5, 6)});
   const Stored<Cell> places(q, {Cell(0, 1), Cell(1, 1), Cell(0, 2)});
   const auto into = [&](const AnyTensor<float>& second) {
-    scatter(q, zipped(values, iota(3)), places, outputs(lanes<"wx">(image), second), unique);
+    scatter(q, zipped(values, iota(3)), places, outputs(lanes<"wx">(image), second), unique_indices);
   };
   into(view(marks.data(), {2, 2}, {1, 2}));
   EXPECT_TRUE(throws<KernelError>([&] { q.wait(); }, "position 2 is (0, 2)", "the shape (2, 2)"));

@@ -201,7 +201,7 @@ TEST(Arithmetic, PairsElementsByCoordinate) {
   slice(b, 1) -= 5;
   assign(b, transposed(b));
   EXPECT_EQ(elements(b), (Ints{10, 25, 20, 35}));
-  fill(slice(b, whole, 0), 7);
+  assign(slice(b, whole, 0), 7);
   EXPECT_EQ(cells, (Ints{7, 7, 25, 35}));
   Registers<f16, 2, 2> halves{};
   assign(halves, slice(a, 1));
@@ -213,7 +213,7 @@ TEST(Arithmetic, PairsElementsByCoordinate) {
 TEGEL_FN void sum_tiles(Thread t, Matrix<const int> in, Tensor<int, RowMajor<4, 6>> out) {
   using Threads = Layout<Layout<Axis<2, 3>>, Axis<3, 1>>;
   Registers<int, 2, 2> sums;
-  fill(sums, 1000);
+  assign(sums, 1000);
   for (const auto part : tiles<4, 6>(flip<0>(in), 1)) sums += distribute<Threads>(interior(part), t.local.x);
   assign(distribute<Threads>(out, t.local.x), sums * 2);
 }

@@ -39,8 +39,12 @@ TEST(Window, SticksOutOnBothSides) {
   EXPECT_EQ(all(fill(0)), (Ints{0, 0, 0, 0, 1, 2, 3, 0, 0}));
   EXPECT_EQ(all(clamped), (Ints{1, 1, 1, 1, 1, 2, 3, 3, 3}));
   EXPECT_EQ(all(wrapped), (Ints{3, 1, 2, 3, 1, 2, 3, 1, 2}));
-  EXPECT_TRUE(throws<ArgumentError>([&] { wide.inside(); }, "sticks out"));
-  EXPECT_EQ(elements(window(view(cells.data(), 3), Coord{1}, Coord{2}).inside()), (Ints{2, 3}));
+  EXPECT_TRUE(throws<ArgumentError>([&] { interior(wide); }, "sticks out"));
+  EXPECT_EQ(elements(interior(window(view(cells.data(), 3), Coord{1}, Coord{2}))), (Ints{2, 3}));
+  EXPECT_FALSE(is_interior(wide));
+  EXPECT_TRUE(is_interior(window<2>(view(cells.data(), 3), 1)));
+  EXPECT_TRUE(is_interior(tile<2>(view(cells.data(), 3), 0)));
+  EXPECT_FALSE(is_interior(tile<2>(view(cells.data(), 3), 1)));
 }
 
 TEST(Slice, PicksRangesAndDropsAxes) {

@@ -25,7 +25,7 @@ struct LimitError : Error {
 };
 
 /// An allocation that the device cannot serve.
-struct MemoryError : Error {
+struct OutOfMemoryError : Error {
   using Error::Error;
 };
 

@@ -37,6 +37,14 @@ inline constexpr Index static_value<Const<N>> = N;
 template <Index N>
 inline constexpr Index static_value<const Const<N>> = N;
 
+}  // namespace tegel
+
+namespace TEGEL_NAMESPACE {
+namespace detail {
+
+/// The key to members that are the library's own, such as constructors that take values on trust.
+struct Trusted {};
+
 template <class T>
 inline constexpr bool is_constant = static_value<T> != dyn;
 
@@ -44,8 +52,10 @@ inline constexpr bool is_constant = static_value<T> != dyn;
 template <class T>
 concept Integer = std::is_integral_v<T> || is_constant<T>;
 
+}  // namespace detail
+
 /// a / b rounded up, for a >= 0 and b > 0. Constant if both are.
-template <Integer A, Integer B>
+template <detail::Integer A, detail::Integer B>
 TEGEL_FN constexpr auto ceil_div(A a, B b) {
   if constexpr (static_value<A> != dyn && static_value<B> != dyn) {
     return Const<ceil_div(A::value, B::value)>{};
@@ -55,9 +65,9 @@ TEGEL_FN constexpr auto ceil_div(A a, B b) {
 }
 
 /// The least multiple of `step` that is not below `a`.
-template <Integer A, Integer B>
+template <detail::Integer A, detail::Integer B>
 TEGEL_FN constexpr Index round_up(A a, B step) {
   return ceil_div(a, step) * static_cast<Index>(step);
 }
 
-}  // namespace tegel
+}  // namespace TEGEL_NAMESPACE

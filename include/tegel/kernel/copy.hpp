@@ -69,11 +69,11 @@ TEGEL_FN bool start_copy(const S& scope, const From& from, Target&& to, Edge edg
     note_use(&from);
     store_fragment(scope, from, to);
   } else if constexpr (is_window<From>) {
-    if (from.is_inside()) return start_copy(scope, from.inside(), to, edge);
+    if (is_interior(from)) return start_copy(scope, interior(from), to, edge);
     for_each(scope, from.shape(),
              [&](auto... i) { to.store({i...}, load_as<typename To::value_type>(from, {i...}, edge)); });
   } else if constexpr (is_window<To>) {
-    if (to.is_inside()) return start_copy(scope, from, to.inside(), edge);
+    if (is_interior(to)) return start_copy(scope, from, interior(to), edge);
     for_each(scope, to.shape(),
              [&](auto... i) { to.store({i...}, load_as<typename To::value_type>(from, {i...}, edge)); });
   } else {

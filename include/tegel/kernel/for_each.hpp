@@ -53,7 +53,8 @@ TEGEL_FN void loop_over(const Coord<N>& shape, Coord<N> at, F& f) {
 template <Scope S>
 TEGEL_FN Thread sharing_thread(const S& scope) {
   const Thread t = thread_of(scope);
-  arch::demand(!t.may_lack_threads, "a kernel on Grid::over reached a collective; give its Grid .blocks and .threads");
+  arch::demand(!ScopeAccess::place(t).may_lack_threads,
+               "a kernel on Grid::over reached a collective; give its Grid .blocks and .threads");
   return t;
 }
 
@@ -83,7 +84,7 @@ TEGEL_FN void for_each(const S& scope, const Coord<N>& shape, F f) {
 }
 
 /// The same for i from 0 up to `count`.
-template <Scope S, Integer N, class F>
+template <Scope S, detail::Integer N, class F>
 TEGEL_FN void for_each(const S& scope, N count, F f) {
   for_each(scope, Coord<1>(count), f);
 }

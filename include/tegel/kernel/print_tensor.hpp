@@ -60,8 +60,8 @@ TEGEL_FN void print(const V& source) {
 /// The same text, for a tensor in host memory.
 template <Viewable V>
 std::string to_string(const V& source) {
-  if constexpr (requires { source.owner(); }) {
-    if (const auto* queue = source.owner();
+  if constexpr (requires { source.owner(detail::Trusted{}); }) {
+    if (const auto* queue = source.owner(detail::Trusted{});
         queue != nullptr && queue->device.kind != decltype(queue->device.kind)::cpu) {
       detail::refuse("to_string needs host memory, but the buffer lies on ", queue->device.id, "; download it first");
     }

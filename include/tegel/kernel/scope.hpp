@@ -12,9 +12,22 @@ namespace TEGEL_NAMESPACE {
 
 inline constexpr int warp_size = 32;
 
-/// One thread of a thread-level kernel. It has `local`, `block`, `global`, `block_size` and `grid_size`, each with
-/// `.x .y .z`; `local` and `block_size` are ints and the others Indexes.
-struct Thread : detail::arch::Place {
+namespace detail {
+struct ScopeAccess;
+template <int Threads>
+class Team;
+}  // namespace detail
+
+/// One thread of a thread-level kernel.
+class Thread : detail::arch::Place {
+ public:
+  // Each has `.x .y .z`. `local` and `block_size` are ints, and the others Indexes.
+  using Place::block;
+  using Place::block_size;
+  using Place::global;
+  using Place::grid_size;
+  using Place::local;
+
   TEGEL_FN constexpr explicit Thread(const Place& place) : Place(place) {}
 
 #ifdef __CUDACC__
@@ -33,11 +46,10 @@ struct Thread : detail::arch::Place {
   TEGEL_FN void barrier() const {
     detail::arch::block_barrier();
   }  // NOLINT(readability-convert-member-functions-to-static)
-};
 
-namespace detail {
-struct ScopeAccess;
-}
+ private:
+  friend struct detail::ScopeAccess;
+};
 
 /// One block of a block-level kernel. On a GPU its `Threads` threads all run the kernel; on the CPU one runs it for
 /// all. So the code must be uniform: it writes memory only through collectives, `for_each` or `once`.
@@ -79,9 +91,6 @@ class Block {
   detail::arch::Fault* fault_;
 };
 
-template <int Threads>
-class Team;
-
 namespace detail {
 
 struct ScopeAccess {
@@ -93,6 +102,8 @@ struct ScopeAccess {
     return Thread(arch::place_of(local, blk.index, size, blk.grid_size, blk.fault_));
   }
   TEGEL_FN static constexpr Thread thread(const Thread& t) { return t; }
+
+  TEGEL_FN static constexpr const arch::Place& place(const Thread& t) { return t; }
 };
 
 /// The thread that is running a scope's code.
@@ -115,10 +126,9 @@ inline constexpr bool runs_alone = static_threads<S> > 0 && !arch::real_threads;
 
 }  // namespace detail
 
-/// `Thread`, a `Block` or a role's `Team`. All threads of a block must call a collective together, with the same
-/// arguments.
+/// `Thread`, a `Block` or a role's `Warpgroup` or `Solo`. All threads of a block must call a collective together, with
+/// the same arguments.
 template <class S>
-concept Scope = std::is_same_v<S, Thread> || detail::static_threads<S> >
-0;
+concept Scope = (std::is_same_v<S, Thread> || 0 < detail::static_threads<S>);
 
 }  // namespace TEGEL_NAMESPACE

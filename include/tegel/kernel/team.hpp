@@ -1,10 +1,11 @@
 #pragma once
 
 #include "tegel/arch/hopper.hpp"
-#include "tegel/kernel/print.hpp"
+#include "tegel/kernel/require.hpp"
 #include "tegel/kernel/scope.hpp"
 
 namespace TEGEL_NAMESPACE {
+namespace detail {
 
 /// The part of a block that runs one role. It is a scope, and its code is uniform, as a `Block`'s is.
 template <int Threads>
@@ -17,32 +18,34 @@ class Team {
   /// Which of its role's warpgroups this is.
   int number;
 
-  TEGEL_FN constexpr Team(detail::Trusted, const Thread& t, int thread, int warpgroup, int in_role)
+  TEGEL_FN constexpr Team(Trusted, const Thread& t, int thread, int warpgroup, int in_role)
       : index(t.block),
         grid_size(t.grid_size),
         number(in_role),
         thread_(thread),
         warpgroup_(warpgroup),
-        fault_(t.fault) {}
+        fault_(ScopeAccess::place(t).fault) {}
 
   /// What the team wrote before it, the team can read after it.
   TEGEL_FN void barrier() const {
     // Barrier 0 is the block's.
-    if constexpr (Threads > 1 && detail::arch::real_threads) detail::arch::group_barrier(1 + warpgroup_, Threads);
+    if constexpr (Threads > 1 && arch::real_threads) arch::group_barrier(1 + warpgroup_, Threads);
   }
 
  private:
-  friend struct detail::ScopeAccess;
+  friend struct ScopeAccess;
   int thread_;
   int warpgroup_;
-  detail::arch::Fault* fault_;
+  arch::Fault* fault_;
 };
 
+}  // namespace detail
+
 /// Four warps that work together.
-using Warpgroup = Team<128>;
+using Warpgroup = detail::Team<128>;
 
 /// One thread that works for its block, as a producer does.
-using Solo = Team<1>;
+using Solo = detail::Team<1>;
 
 namespace detail {
 

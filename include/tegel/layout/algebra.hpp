@@ -41,7 +41,7 @@ TEGEL_FN constexpr auto compose(const L& layout, const B& inner) {
 }
 
 /// The least layout R, with rising strides, such that layout(i) + R(j) is each offset below some M >= `size` once.
-template <detail::IsLayout L, Integer N>
+template <detail::IsLayout L, detail::Integer N>
 TEGEL_FN constexpr auto complement(const L& layout, N size) {
   return detail::algebra::evaluate<detail::algebra::Op::complement>(layout, size);
 }
@@ -117,7 +117,7 @@ TEGEL_FN constexpr auto raked_product(const L& layout, const B& places) {
 }
 
 /// The blocked product that has these extents, with the copies in column-major order. Blocks must fill it exactly.
-template <detail::IsLayout L, Integer... E>
+template <detail::IsLayout L, detail::Integer... E>
 TEGEL_FN constexpr auto tile_to_shape(const L& layout, E... extents) {
   return detail::algebra::evaluate<detail::algebra::Op::tile_to_shape>(layout, by_mode(extents...).modes);
 }
@@ -134,7 +134,7 @@ TEGEL_FN constexpr auto recast(const L& layout) {
                   "recast needs elements that the swizzle moves whole, of a width that differs by a power of two");
     using Moved = Swizzle<S::bits, (base < 0 ? 0 : base), S::shift>;
     using Inner = std::remove_const_t<decltype(inner)>;
-    if constexpr (is_constant<decltype(L::origin)>) {
+    if constexpr (detail::is_constant<decltype(L::origin)>) {
       static_assert(decltype(L::origin)::value * From % To == 0,
                     "recast needs a layout that starts at a whole element");
       return Swizzled<Moved, Inner, Const<decltype(L::origin)::value * From / To>>(inner);

@@ -22,7 +22,7 @@ class Dims {
  public:
   Dims() = default;
 
-  template <Integer... I>
+  template <detail::Integer... I>
   Dims(I... values) requires(sizeof...(I) > 0) {
     (push_back(static_cast<Index>(values)), ...);
   }

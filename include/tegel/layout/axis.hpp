@@ -3,12 +3,11 @@
 #include "tegel/base/index.hpp"
 
 namespace TEGEL_NAMESPACE {
+namespace detail {
 
 /// Stands in a type for an extent that is known only at run time, but is at most N: that of a tile with an edge.
 template <Index N>
 inline constexpr Index up_to = -N;
-
-namespace detail {
 
 /// The value of an `up_to<N>` extent.
 template <Index N>

@@ -10,15 +10,16 @@ namespace TEGEL_NAMESPACE {
 
 /// One integer for each of N axes: a position, a shape or strides. Written `{i, j}`, or just `i` for one axis.
 template <int N>
-struct Coord {
-  detail::Array<Index, (N > 0 ? N : 1)> values{};
-
+class Coord {
+ public:
   constexpr Coord() = default;
-  template <Integer... I>
-  TEGEL_FN constexpr Coord(I... i) requires(sizeof...(I) == N && N > 0) : values{{static_cast<Index>(i)...}} {}
+  template <detail::Integer... I>
+  TEGEL_FN constexpr Coord(I... i) requires(sizeof...(I) == N && N > 0) : values_{{static_cast<Index>(i)...}} {}
 
-  TEGEL_FN constexpr Index& operator[](Index axis) { return values[axis]; }
-  TEGEL_FN constexpr Index operator[](Index axis) const { return values[axis]; }
+  TEGEL_FN constexpr Index& operator[](Index axis) { return values_[axis]; }
+  TEGEL_FN constexpr Index operator[](Index axis) const { return values_[axis]; }
+  TEGEL_FN constexpr Index* data() { return values_.items; }
+  TEGEL_FN constexpr const Index* data() const { return values_.items; }
 
   friend TEGEL_FN constexpr Coord operator+(Coord a, const Coord& b) {
     unroll<N>([&](auto axis) { a[axis] += b[axis]; });
@@ -28,9 +29,12 @@ struct Coord {
   friend TEGEL_FN constexpr bool operator==(const Coord& a, const Coord& b) {
     return detail::with_indices<N>([&](auto... axis) { return ((a[axis] == b[axis]) && ...); });
   }
+
+ private:
+  detail::Array<Index, (N > 0 ? N : 1)> values_{};
 };
 
-template <Integer... I>
+template <detail::Integer... I>
 Coord(I...) -> Coord<sizeof...(I)>;
 
 namespace detail {
@@ -51,7 +55,7 @@ namespace detail {
 
 template <int N>
 std::string to_string(const Coord<N>& coord) {
-  return detail::list_text(coord.values.items, N);
+  return detail::list_text(coord.data(), N);
 }
 
 }  // namespace TEGEL_NAMESPACE

@@ -15,17 +15,28 @@ TEGEL_FN constexpr Index nth(Index position) {
   return values[position];
 }
 
-/// Selects the constructors that take values on trust, because the library derived them itself.
-struct Trusted {};
-
 template <class L>
 concept IsLayout = requires {
   L::static_stride(0);
 };
 
+/// Whether the type alone shows that every offset of a flat layout fits an int.
+template <class Flat>
+TEGEL_FN constexpr bool fits_int() {
+  Index span = 0;
+  for (Index i = 0; i < Flat::rank; ++i) {
+    const Index most = Flat::capacity(i);
+    const Index step = Flat::static_stride(i);
+    if (most == dyn || most > INT32_MAX || step < -INT32_MAX || step > INT32_MAX) return false;
+    span += most * (step < 0 ? -step : step);
+    if (span > INT32_MAX) return false;
+  }
+  return true;
+}
+
 /// `int` where the types show that every offset of a flat layout fits one, and otherwise `Index`.
 template <class Flat, class... I>
-using OffsetOf = std::conditional_t<Flat::fits_int() && ((sizeof(I) <= sizeof(int)) && ...), int, Index>;
+using OffsetOf = std::conditional_t<fits_int<Flat>() && ((sizeof(I) <= sizeof(int)) && ...), int, Index>;
 
 /// The offset of element number `index` of the axes from First up to End, with the first fastest. The last has no end.
 template <Index First, Index End, class Flat, class Offset>
@@ -114,7 +125,7 @@ class Layout {
   TEGEL_FN constexpr Index max_offset() const { return size() == 0 ? -1 : reach(1); }
 
   /// The offset of a coordinate.
-  template <Integer... I>
+  template <detail::Integer... I>
   TEGEL_FN constexpr auto operator()(I... coordinate) const requires(sizeof...(I) == rank) {
     using Offset = detail::OffsetOf<Layout, I...>;
     return offset<Offset>(Indices{}, static_cast<Offset>(coordinate)...);
@@ -123,23 +134,12 @@ class Layout {
   TEGEL_FN constexpr Index operator()(const Coord<rank>& coordinate) const { return offset_at(coordinate, Indices{}); }
 
   /// The offset of element number `index`, with the first axis fastest.
-  template <Integer I>
+  template <detail::Integer I>
   TEGEL_FN constexpr auto operator()(I index) const requires(rank > 1) {
     return detail::unfolded_offset<0, rank>(*this, static_cast<detail::OffsetOf<Layout, I>>(index));
   }
 
-  /// Whether the type alone shows that every offset fits an int.
-  TEGEL_FN static constexpr bool fits_int() {
-    Index span = 0;
-    for (Index i = 0; i < rank; ++i) {
-      const Index step = static_stride(i);
-      if (capacity(i) == dyn || capacity(i) > INT32_MAX || step < -INT32_MAX || step > INT32_MAX) return false;
-      span += capacity(i) * (step < 0 ? -step : step);
-      if (span > INT32_MAX) return false;
-    }
-    return true;
-  }
-
+ protected:
   /// Refuses unless this layout is the one described. The stride of an axis with one element does not matter.
   TEGEL_FN constexpr void demand_equals(const Coord<rank>& shape, const Coord<rank>& strides) const {
     demand_addressable(shape, strides);
@@ -156,12 +156,10 @@ class Layout {
     });
   }
 
- protected:
   /// Refuses negative extents, and layouts whose size or offsets do not fit an Index.
   TEGEL_FN static constexpr void demand_addressable(const Coord<rank>& shape, const Coord<rank>& strides) {
-    detail::arch::demand(
-        detail::arch::sm != 0 || detail::is_addressable(shape.values.items, strides.values.items, rank), "the shape ",
-        shape, detail::unaddressable());
+    detail::arch::demand(detail::arch::sm != 0 || detail::is_addressable(shape.data(), strides.data(), rank),
+                         "the shape ", shape, detail::unaddressable());
   }
 
  private:

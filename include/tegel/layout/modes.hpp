@@ -154,7 +154,7 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 
 /// The coordinate whose offset is `offset`. Refused where there is none, or where the layout's leaves overlap or
 /// interleave, so that there might be several.
-template <detail::IsLayout L, Integer I>
+template <detail::IsLayout L, detail::Integer I>
 TEGEL_FN constexpr Coord<L::rank> coordinate_at(const L& layout, I offset) {
   using Leaves = typename L::Leaves;
   using Offset = detail::OffsetOf<Leaves, I>;

@@ -158,7 +158,7 @@ requires(!(detail::is_axis<Modes> && ...)) class Layout<Modes...> {
   }
 
   /// The offset of a coordinate.
-  template <Integer... I>
+  template <detail::Integer... I>
   TEGEL_FN constexpr auto operator()(I... coordinate) const requires(sizeof...(I) == rank) {
     return offset<detail::OffsetOf<Leaves, I...>>(std::make_integer_sequence<Index, rank>{}, coordinate...);
   }
@@ -168,7 +168,7 @@ requires(!(detail::is_axis<Modes> && ...)) class Layout<Modes...> {
   }
 
   /// The offset of element number `index`, with the first mode fastest.
-  template <Integer I>
+  template <detail::Integer I>
   TEGEL_FN constexpr auto operator()(I index) const requires(rank > 1) {
     return leaves_(index);
   }

@@ -49,7 +49,7 @@ class Packed<LastFastest, std::integer_sequence<Index, I...>, Extents...>
  private:
   TEGEL_FN static constexpr Shape strides_for(const Shape& shape) {
     Shape strides;
-    packed_strides(shape.values.items, sizeof...(Extents), LastFastest, strides.values.items);
+    packed_strides(shape.data(), sizeof...(Extents), LastFastest, strides.data());
     return strides;
   }
 };

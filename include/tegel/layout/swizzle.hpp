@@ -65,7 +65,7 @@ struct Swizzled : L, detail::WithOrigin<Origin> {
 
   constexpr Swizzled() = default;
   TEGEL_FN constexpr explicit Swizzled(const L& inner, [[maybe_unused]] Origin start = {}) : L(inner) {
-    if constexpr (!is_constant<Origin>) origin = start;
+    if constexpr (!detail::is_constant<Origin>) origin = start;
   }
 
   template <class... I>

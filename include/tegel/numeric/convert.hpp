@@ -79,7 +79,7 @@ TEGEL_FN constexpr Vec<U, N> cast_lanes(const Vec<T, N>& v) {
 template <class U, Rounding R = detail::default_rounding<U>, detail::Number T>
 TEGEL_THIN constexpr auto convert(T x) {
   static_assert(detail::Scalar<U>, "convert takes the new lane type: convert<float>(v)");
-  if constexpr (is_vec<T> && R == detail::default_rounding<U>) {
+  if constexpr (detail::is_vec<T> && R == detail::default_rounding<U>) {
     return detail::cast_lanes<U>(x);
   } else {
     return detail::lanewise([](auto lane) { return detail::convert_scalar<U, R>(lane); }, x);

@@ -231,7 +231,7 @@ requires detail::FloatingLanes<A, B> TEGEL_THIN constexpr auto nextafter(A a, B 
 /// a * 2^exponent.
 template <detail::FloatingLanes A, detail::IntegerLanes E>
 TEGEL_THIN auto ldexp(A a, E exponent) {
-  static_assert(!is_vec<E> || detail::width_of<A> == detail::width_of<E>,
+  static_assert(!detail::is_vec<E> || detail::width_of<A> == detail::width_of<E>,
                 "ldexp needs one exponent, or one for each lane");
   const auto one = []<class T>(T x, auto n) -> T {
     return detail::arch::libm::ldexp<detail::Computed<T>>(x, detail::saturate_integer<int>(n));

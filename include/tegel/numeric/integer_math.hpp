@@ -114,7 +114,7 @@ TEGEL_THIN constexpr auto select_bits(M mask, A if_set, B if_clear) {
 /// Each lane's bits, rotated toward the top. The result has the type of `a`.
 template <detail::IntegerLanes A, detail::IntegerLanes B>
 TEGEL_THIN constexpr auto rotate_bits(A a, B by) {
-  static_assert(!is_vec<B> || detail::width_of<A> == detail::width_of<B>,
+  static_assert(!detail::is_vec<B> || detail::width_of<A> == detail::width_of<B>,
                 "rotate_bits needs one count, or one for each lane");
   return detail::lanewise([](auto x, auto n) { return detail::rotated_left(x, static_cast<int>(n)); }, a, by);
 }

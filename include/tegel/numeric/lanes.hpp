@@ -181,7 +181,7 @@ TEGEL_FN constexpr decltype(auto) choose_named(V&& v, std::integer_sequence<int,
 /// The lanes of `v` that a swizzle names, as in `lanes<"wzyx">(v)` or `lanes<"s0F">(v)`. Assigning to the call writes
 /// those lanes and no others; a variable initialised from it is a copy.
 template <detail::LaneText Text, class V>
-TEGEL_FN constexpr decltype(auto) lanes(V&& v) requires(is_vec<std::remove_cvref_t<V>>) {
+TEGEL_FN constexpr decltype(auto) lanes(V&& v) requires(detail::is_vec<std::remove_cvref_t<V>>) {
   constexpr detail::LaneNames names(Text.text);
   constexpr bool spelled = names.spelled_well;
   constexpr bool counted = detail::is_width(names.count);
@@ -198,7 +198,7 @@ TEGEL_FN constexpr decltype(auto) lanes(V&& v) requires(is_vec<std::remove_cvref
 
 /// The `Count` lanes from lane `Start` on, to read or to write.
 template <int Start, int Count, class V>
-TEGEL_FN constexpr decltype(auto) lanes(V&& v) requires(is_vec<std::remove_cvref_t<V>>) {
+TEGEL_FN constexpr decltype(auto) lanes(V&& v) requires(detail::is_vec<std::remove_cvref_t<V>>) {
   static_assert(Start >= 0 && Start + Count <= std::remove_cvref_t<V>::width,
                 "this swizzle names a lane that the vector does not have");
   return detail::choose_run<Start, 1>(static_cast<V&&>(v), std::make_integer_sequence<int, Count>{});

@@ -27,7 +27,7 @@ class Mask {
   /// True where a lane's top bit is set, which is how OpenCL reads a vector as a condition.
   template <detail::IntegerLanes I>
   TEGEL_FN constexpr explicit Mask(const Vec<I, N>& v)
-      : Mask(from([&](int i) { return static_cast<std::make_signed_t<I>>(v[i]) < 0; })) {}
+      : Mask(from(detail::Trusted{}, [&](int i) { return static_cast<std::make_signed_t<I>>(v[i]) < 0; })) {}
 
   /// OpenCL's form: all bits set where true, and 0 where false.
   template <detail::IntegerLanes I>
@@ -40,17 +40,17 @@ class Mask {
 
   /// The mask of test(0), ..., test(N - 1).
   template <class F>
-  TEGEL_FN static constexpr Mask from(F test) {
+  TEGEL_FN static constexpr Mask from(detail::Trusted, F test) {
     Mask result;
     result.lanes_ = detail::generate_lanes<N>([&](int i) { return static_cast<Lane>(test(i) ? -1 : 0); });
     return result;
   }
 
   // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
-#define TEGEL_MASK_OPERATOR(symbol, on_lanes)                                          \
-  template <int B>                                                                     \
-  TEGEL_FN constexpr Mask operator symbol(const Mask<N, B>& other) const {             \
-    return from([&](int i) { return (int{(*this)[i]} on_lanes int{other[i]}) != 0; }); \
+#define TEGEL_MASK_OPERATOR(symbol, on_lanes)                                                             \
+  template <int B>                                                                                        \
+  TEGEL_FN constexpr Mask operator symbol(const Mask<N, B>& other) const {                                \
+    return from(detail::Trusted{}, [&](int i) { return (int{(*this)[i]} on_lanes int{other[i]}) != 0; }); \
   }
   // NOLINTEND(bugprone-macro-parentheses)
   TEGEL_MASK_OPERATOR(&, &)
@@ -112,7 +112,7 @@ TEGEL_FN constexpr auto on_each_lane(F f, const A& a, const More&... more) {
   if constexpr (width == 0) {
     return one(0);
   } else if constexpr (std::is_same_v<decltype(one(0)), bool>) {
-    return Mask<width, sizeof(LaneOf<A>)>::from(one);
+    return Mask<width, sizeof(LaneOf<A>)>::from(Trusted{}, one);
   } else {
     return generate_lanes<width>(one);
   }

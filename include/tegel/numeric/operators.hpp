@@ -91,10 +91,10 @@ TEGEL_FN constexpr auto shift_count(const B& count) {
   template <class A, class B> \
   requires detail::VectorOperands<A, B> TEGEL_THIN constexpr auto operator symbol(A a, B b)
 
-#define TEGEL_ASSIGNING(symbol)                                                                          \
-  template <class V, detail::Number B>                                                                   \
-  requires(is_vec<std::remove_cvref_t<V>>) TEGEL_THIN constexpr auto& operator symbol##=(V&& v, B b) {   \
-    return static_cast<V&&>(v) = detail::promote<typename std::remove_cvref_t<V>::vec_type>(v symbol b); \
+#define TEGEL_ASSIGNING(symbol)                                                                                \
+  template <class V, detail::Number B>                                                                         \
+  requires(detail::is_vec<std::remove_cvref_t<V>>) TEGEL_THIN constexpr auto& operator symbol##=(V&& v, B b) { \
+    return static_cast<V&&>(v) = detail::promote<typename std::remove_cvref_t<V>::vec_type>(v symbol b);       \
   }
 
 #define TEGEL_ARITHMETIC(symbol, op)                                                              \
@@ -171,18 +171,18 @@ TEGEL_FN constexpr auto operator!(const Vec<T, N>& v) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
-#define TEGEL_STEP(symbol, assign)                                                                          \
-  template <class V>                                                                                        \
-  requires(is_vec<std::remove_cvref_t<V>> || detail::Half<std::remove_cvref_t<V>>) TEGEL_FN constexpr auto& \
-  operator symbol(V&& v) {                                                                                  \
-    return static_cast<V&&>(v) assign 1;                                                                    \
-  }                                                                                                         \
-  template <class V>                                                                                        \
-  requires(is_vec<std::remove_cvref_t<V>> || detail::Half<std::remove_cvref_t<V>>) TEGEL_FN constexpr auto  \
-  operator symbol(V&& v, int) {                                                                             \
-    const auto before = +v;                                                                                 \
-    static_cast<V&&>(v) assign 1;                                                                           \
-    return before;                                                                                          \
+#define TEGEL_STEP(symbol, assign)                                                                                  \
+  template <class V>                                                                                                \
+  requires(detail::is_vec<std::remove_cvref_t<V>> || detail::Half<std::remove_cvref_t<V>>) TEGEL_FN constexpr auto& \
+  operator symbol(V&& v) {                                                                                          \
+    return static_cast<V&&>(v) assign 1;                                                                            \
+  }                                                                                                                 \
+  template <class V>                                                                                                \
+  requires(detail::is_vec<std::remove_cvref_t<V>> || detail::Half<std::remove_cvref_t<V>>) TEGEL_FN constexpr auto  \
+  operator symbol(V&& v, int) {                                                                                     \
+    const auto before = +v;                                                                                         \
+    static_cast<V&&>(v) assign 1;                                                                                   \
+    return before;                                                                                                  \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

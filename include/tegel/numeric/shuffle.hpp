@@ -4,12 +4,15 @@
 
 // Moving lanes about.
 namespace TEGEL_NAMESPACE {
+namespace detail {
 
 /// Two vectors of one type. `auto [a, b] = split(v);` names them.
 template <class V>
 struct Halves {
   V first, second;
 };
+
+}  // namespace detail
 
 /// 0, 1, ..., N - 1.
 template <class T, int N>
@@ -83,7 +86,7 @@ TEGEL_FN constexpr Vec<T, N + M> join(const Vec<T, N>& a, const Vec<T, M>& b) {
 template <class T, int N>
 TEGEL_FN constexpr auto split(const Vec<T, N>& v) {
   static_assert(N % 2 == 0, "split needs an even number of lanes");
-  return Halves<Vec<T, N / 2>>{v.lo(), v.hi()};
+  return detail::Halves<Vec<T, N / 2>>{v.lo(), v.hi()};
 }
 
 /// a[0], b[0], a[1], b[1], ...
@@ -96,7 +99,7 @@ TEGEL_FN constexpr Vec<T, 2 * N> interleave(const Vec<T, N>& a, const Vec<T, N>&
 template <class T, int N>
 TEGEL_FN constexpr auto deinterleave(const Vec<T, N>& v) {
   static_assert(N % 2 == 0, "deinterleave needs an even number of lanes");
-  return Halves<Vec<T, N / 2>>{v.even(), v.odd()};
+  return detail::Halves<Vec<T, N / 2>>{v.even(), v.odd()};
 }
 
 /// Lane i is v[i + By], wrapping around: a positive `By` moves lanes toward lane 0.

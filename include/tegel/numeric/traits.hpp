@@ -19,16 +19,20 @@ struct e5m2;
 template <class T, int N>
 struct Vec;
 
+namespace detail {
+
 /// Whether T is a `Vec`, or a swizzle of one.
 template <class T>
 inline constexpr bool is_vec = requires {
   typename T::vec_type;
 };
 
+}  // namespace detail
+
 /// The object of type To that has the bytes of `from`.
 template <class To, class From>
 TEGEL_THIN constexpr To bit_cast(From from) {
-  if constexpr (is_vec<From>) {
+  if constexpr (detail::is_vec<From>) {
     static_assert(sizeof(To) == sizeof(typename From::vec_type), "bit_cast needs two types of one size");
     return __builtin_bit_cast(To, static_cast<const typename From::vec_type&>(from));
   } else {

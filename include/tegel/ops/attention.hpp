@@ -4,16 +4,9 @@
 
 #include "tegel/ops/attention_kernels.hpp"
 #include "tegel/ops/matmul_hopper.hpp"
+#include "tegel/ops/operands.hpp"
 
 namespace TEGEL_NAMESPACE {
-
-struct AttentionOptions {
-  /// Whether query i sees only keys 0 to i, whatever the two lengths.
-  bool causal = false;
-  /// What the scores are multiplied by; by default, 1 / sqrt(features).
-  std::optional<double> scale{};
-};
-
 namespace detail {
 
 /// A tensor of 2 to 4 axes, with axes of extent 1 put before them to make 4.
@@ -84,12 +77,19 @@ TEGEL_LAUNCHES void attention_portably(Queue& q, const AnyTensor<const T>& query
 
 namespace ops {
 
+struct Attention {
+  /// Whether query i sees only keys 0 to i, whatever the two lengths.
+  bool causal = false;
+  /// What the scores are multiplied by; by default, 1 / sqrt(features).
+  std::optional<double> scale{};
+};
+
 /// out = softmax(scale query key^T) value, for tensors of f32, f16 or bf16 with the axes (batch, head, position,
 /// feature), or the last two or three of those, and any strides. Key and value may have fewer heads, each of which
 /// serves a group of neighbours among the query's.
 template <TensorLike Q, TensorLike K, TensorLike V, TensorLike Out>
 TEGEL_LAUNCHES void attention(Queue& q, const Q& query, const K& key, const V& value, const Out& out,
-                              const AttentionOptions& options = {}) {
+                              const Attention& options = {}) {
   using T = typename Q::value_type;
   static_assert(detail::is_mma_float<T> && std::is_same_v<T, typename K::value_type> &&
                     std::is_same_v<T, typename V::value_type> && std::is_same_v<T, typename Out::value_type>,

@@ -1,13 +1,10 @@
 #pragma once
 
+#include "tegel/ops/operands.hpp"
 #include "tegel/stream/batches.hpp"
-#include "tegel/stream/operands.hpp"
 
 // What ops that work along axes share.
 namespace TEGEL_NAMESPACE::detail {
-
-/// Where a kernel that is written for a GPU runs: there, and on a CPU with real threads.
-inline constexpr Target gpu_kernel_target = arch::cpu_runs_real_threads ? Target::any : Target::gpu;
 
 /// An axis counted from the front. A negative one counts from the end.
 inline int axis_position(const char* op, Index axis, int rank) {

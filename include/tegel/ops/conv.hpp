@@ -5,7 +5,7 @@
 namespace TEGEL_NAMESPACE {
 namespace ops {
 
-struct Conv {
+struct Conv1d {
   Index stride = 1;
   Padding padding{};
   Index dilation = 1;
@@ -19,9 +19,9 @@ struct Conv {
 };
 
 struct Conv2d {
-  PerAxis<Index> stride = 1;
-  PerAxis<Padding> padding = 0;
-  PerAxis<Index> dilation = 1;
+  detail::PerAxis<Index> stride = 1;
+  detail::PerAxis<Padding> padding = 0;
+  detail::PerAxis<Index> dilation = 1;
   Index groups = 1;
 
   /// The outputs of a plane of this shape, under a filter of `size`.
@@ -90,7 +90,7 @@ namespace ops {
 /// A filter of shape (size) goes over each row of (..., length). One of (outputs, inputs / groups, size) takes
 /// (..., inputs, length) to (..., outputs, `conv.output_length(length, size)`).
 template <TensorLike In, TensorLike Filter, TensorLike Out>
-TEGEL_LAUNCHES void conv1d(Queue& q, const In& in, const Filter& filter, const Out& out, const Conv& conv = {}) {
+TEGEL_LAUNCHES void conv1d(Queue& q, const In& in, const Filter& filter, const Out& out, const Conv1d& conv = {}) {
   detail::checked_conv(q, "conv1d", 1, in, filter, out,
                        Conv2d{{1, conv.stride}, {Padding(), conv.padding}, {1, conv.dilation}, conv.groups});
 }

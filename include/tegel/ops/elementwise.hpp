@@ -16,10 +16,6 @@ TEGEL_LAUNCHES void map_same_shape(Queue& q, const char* op, const In& in, const
   streams::assign(q, op, outputs(out), mapped(f, in));
 }
 
-/// The type in which ops compute on a T.
-template <class T>
-using Wide = Computed<T>;
-
 template <class T>
 struct LeakyRelu {
   T slope;
@@ -46,7 +42,7 @@ TEGEL_LAUNCHES void copy(Queue& q, const In& in, const Out& out) {
 /// out = in > 0 ? in : slope * in.
 template <TensorLike In, TensorLike Out>
 TEGEL_LAUNCHES void leaky_relu(Queue& q, const In& in, const Out& out, double slope = 0.01) {
-  using T = detail::Wide<typename In::value_type>;
+  using T = detail::Computed<typename In::value_type>;
   static_assert(std::is_floating_point_v<T>, "leaky_relu needs floating-point elements");
   detail::map_same_shape(q, "leaky_relu", in, out, detail::LeakyRelu<T>{static_cast<T>(slope)});
 }

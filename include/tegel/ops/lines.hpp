@@ -129,7 +129,7 @@ TEGEL_LAUNCHES void run_staged_lines(Queue& q, Lines<Rule, T, Out> work) {
   const Grid grid{.blocks = {ceil_div(count, lines), pieces},
                   .threads = teams.across ? Counts(lines, lanes) : Counts(lanes, lines),
                   .cluster = {1, blocks}};
-  constexpr LaunchOptions options{.max_threads = most_threads, .min_blocks = 2, .target = gpu_kernel_target};
+  constexpr LaunchOptions options{.max_threads = most_threads, .min_blocks = 2, .target = gpu_target};
   in_passes(q, work, pieces, whole, [&] {
     launch<options>(q, grid, StagedLines{}, work, teams, Shared<T, dyn>(lines * work.piece_length),
                     Shared<W, dyn, dyn>(2, ceil_div(lines * lanes, warp_size) * (teams.across ? lines : 1)),

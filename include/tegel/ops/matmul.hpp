@@ -2,6 +2,7 @@
 
 #include "tegel/ops/matmul_hopper.hpp"
 #include "tegel/ops/matmul_kernels.hpp"
+#include "tegel/ops/operands.hpp"
 
 namespace TEGEL_NAMESPACE {
 namespace detail {
@@ -48,8 +49,7 @@ TEGEL_LAUNCHES void matmul_tiled(Queue& q, const AnyTensor<const T>& a, const An
       return matmul_tiled<P, ARows, BRows, Smaller...>(q, a, b, c, epilogue);
     }
   }
-  constexpr LaunchOptions options{.min_blocks = Tiles::min_blocks,
-                                  .target = arch::cpu_runs_real_threads ? Target::any : Target::cuda};
+  constexpr LaunchOptions options{.min_blocks = Tiles::min_blocks, .target = gpu_target};
   launch_matmul<Kernel, options, AlignedMatrix<T, ARows>, AlignedMatrix<T, BRows>>(q, {Tiles::rows, Tiles::cols}, a, b,
                                                                                    c, epilogue, a_ring, b_ring);
 }

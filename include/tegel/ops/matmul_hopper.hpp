@@ -7,8 +7,7 @@ namespace TEGEL_NAMESPACE::detail {
 
 /// The ops use Hopper's kernels on the CPU only where it stands in for a GPU.
 constexpr bool builds_warpgroup_ops = compiled_by_nvcc || arch::cpu_runs_real_threads;
-inline constexpr LaunchOptions warpgroup_launch{.min_blocks = 1,
-                                                .target = arch::cpu_runs_real_threads ? Target::any : Target::cuda};
+inline constexpr LaunchOptions warpgroup_launch{.min_blocks = 1, .target = gpu_target};
 
 template <class Probe = WgmmaProbe>
 TEGEL_LAUNCHES bool ops_use_warpgroups(const Queue& q) {

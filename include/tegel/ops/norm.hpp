@@ -1,15 +1,16 @@
 #pragma once
 
+#include <optional>
+
 #include "tegel/ops/elementwise.hpp"
 #include "tegel/ops/lines.hpp"
 
 namespace TEGEL_NAMESPACE {
 namespace ops {
 
-/// For a norm without a weight.
 struct Norm {
-  /// How many of the last axes are normalised together.
-  Index axes = 1;
+  /// How many of the last axes are normalised together; by default, as many as the weight has, or 1.
+  std::optional<Index> axes{};
   double epsilon = 1e-5;
 };
 
@@ -55,15 +56,24 @@ struct NormCall {
   }
 };
 
+/// The axes that a norm with this weight takes together.
+inline int weighted_axes(const char* op, const AnyLayout& weight, const ops::Norm& norm) {
+  if (norm.axes.value_or(weight.rank()) != weight.rank()) {
+    refuse(op, ": there are ", *norm.axes, " axes to normalise, but the weight has shape ", weight.shape(),
+           "; leave .axes out");
+  }
+  return weight.rank();
+}
+
 /// `weight` and `bias` are empty where there is none.
 template <class T, class Out, class Weight = T>
 TEGEL_LAUNCHES void run_norm(Queue& q, const NormCall<T, Out>& call, bool centred, const ops::Norm& norm,
                              const AnyTensor<const Weight>& weight = {}, const AnyTensor<const Weight>& bias = {}) {
   const AnyTensor<const T>& in = call.in;
   const AnyTensor<Out>& out = call.out;
-  if (norm.axes < 1 || norm.axes > in.rank()) {
-    refuse(call.op, ": there are ", norm.axes, " axes to normalise, but the shape ", in.shape(), " allows 1 to ",
-           in.rank());
+  const Index axes = norm.axes.value_or(1);
+  if (axes < 1 || axes > in.rank()) {
+    refuse(call.op, ": there are ", axes, " axes to normalise, but the shape ", in.shape(), " allows 1 to ", in.rank());
   }
   if (!(norm.epsilon >= 0)) refuse(call.op, ": epsilon is negative or NaN, but must be 0 or more");
   if (out.size() == 0) return;
@@ -72,7 +82,7 @@ TEGEL_LAUNCHES void run_norm(Queue& q, const NormCall<T, Out>& call, bool centre
   const NormRule<T, Weight> rule{centred, static_cast<Computed<T>>(norm.epsilon),
                                  view(row_major(q, weight, weights).data(), weight.size()),
                                  view(row_major(q, bias, biases).data(), bias.size())};
-  const int first = in.rank() - static_cast<int>(norm.axes);
+  const int first = in.rank() - static_cast<int>(axes);
   const int last = in.rank() - 1;
   const auto is_line = [&](const AnyLayout& layout) { return as_one_axis(layout, layout, first, last).first > 0; };
   Buffer<T> inputs;
@@ -96,13 +106,13 @@ namespace ops {
 /// divides by the number of elements.
 template <TensorLike In, TensorLike Weight, TensorLike Bias, TensorLike Out>
 TEGEL_LAUNCHES void layer_norm(Queue& q, const In& in, const Weight& weight, const Bias& bias, const Out& out,
-                               double epsilon = 1e-5) {
+                               const Norm& norm = {}) {
   static_assert(std::is_same_v<typename Weight::value_type, typename Bias::value_type>,
                 "layer_norm needs a weight and a bias of one element type");
   const detail::NormCallFor<In, Out> call(q, "layer_norm", in, out);
-  const int axes = AnyLayout(weight.layout()).rank();
+  const int axes = detail::weighted_axes(call.op, weight.layout(), norm);
   const auto weights = detail::norm_operand(q, call.op, "the weight", weight, call.out, axes);
-  detail::run_norm(q, call, true, Norm{axes, epsilon}, weights,
+  detail::run_norm(q, call, true, Norm{axes, norm.epsilon}, weights,
                    detail::norm_operand(q, call.op, "the bias", bias, call.out, axes));
 }
 
@@ -114,10 +124,10 @@ TEGEL_LAUNCHES void layer_norm(Queue& q, const In& in, const Out& out, const Nor
 
 /// out = in / sqrt(mean(in^2) + epsilon) * weight, over as many last axes as `weight` has.
 template <TensorLike In, TensorLike Weight, TensorLike Out>
-TEGEL_LAUNCHES void rms_norm(Queue& q, const In& in, const Weight& weight, const Out& out, double epsilon = 1e-5) {
+TEGEL_LAUNCHES void rms_norm(Queue& q, const In& in, const Weight& weight, const Out& out, const Norm& norm = {}) {
   const detail::NormCallFor<In, Out> call(q, "rms_norm", in, out);
-  const int axes = AnyLayout(weight.layout()).rank();
-  detail::run_norm(q, call, false, Norm{axes, epsilon},
+  const int axes = detail::weighted_axes(call.op, weight.layout(), norm);
+  detail::run_norm(q, call, false, Norm{axes, norm.epsilon},
                    detail::norm_operand(q, call.op, "the weight", weight, call.out, axes));
 }
 

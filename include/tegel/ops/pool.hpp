@@ -11,7 +11,7 @@ namespace ops {
 /// What a window gives. Padding counts as zeros, also in an average's divisor; `max` ignores it.
 enum class PoolKind { average, sum, max };
 
-struct Pool {
+struct Pool1d {
   Index size = 1;
   Index stride = 1;
   Padding padding{};
@@ -24,11 +24,11 @@ struct Pool {
 };
 
 struct Pool2d {
-  PerAxis<Index> size = 1;
-  PerAxis<Index> stride = 1;
-  PerAxis<Padding> padding = 0;
-  PerAxis<Index> dilation = 1;
+  detail::PerAxis<Index> size = 1;
+  detail::PerAxis<Index> stride = 1;
+  detail::PerAxis<Padding> padding = 0;
   PoolKind kind = PoolKind::average;
+  detail::PerAxis<Index> dilation = 1;
 
   /// The outputs of a plane of this shape.
   Coord<2> output_shape(const Coord<2>& plane) const {
@@ -45,11 +45,11 @@ namespace detail {
 /// What both pooling kernels know. Rows of the input and the output start at `rows.offsets(y)`.
 template <class T, class Out, class Op>
 struct Pooling {
-  using Sum = Wide<T>;
+  using Sum = Computed<T>;
   Batches<2> rows;
   Tensor<const T, Strided<dyn>> in;
   Tensor<Out, Strided<1, dyn>> out;
-  ops::Pool pool;
+  ops::Pool1d pool;
   T padding;
 
   TEGEL_FN Sum finish(Sum total) const {
@@ -65,8 +65,8 @@ struct PoolDirect {
     const auto in = moved(p.in, at[0]);
     const Index first = t.global.x * p.pool.stride - p.pool.padding.before;
     const Index end = min(first + p.pool.size, in.size());
-    Wide<T> total = p.padding;
-    for (Index i = max(first, 0); i < end; ++i) total = Op{}(total, static_cast<Wide<T>>(in(i)));
+    Computed<T> total = p.padding;
+    for (Index i = max(first, 0); i < end; ++i) total = Op{}(total, static_cast<Computed<T>>(in(i)));
     moved(p.out, at[1])(0, t.global.x) = static_cast<Out>(p.finish(total));
   }
 };
@@ -79,7 +79,7 @@ struct PoolStaged {
   static constexpr int boundary = 8;
   using scope_type = Block<threads>;
 
-  static Index inputs(const ops::Pool& pool) {
+  static Index inputs(const ops::Pool1d& pool) {
     return round_up((outputs - 1) * pool.stride + pool.size, boundary) + boundary;
   }
 
@@ -90,19 +90,21 @@ struct PoolStaged {
     const int skipped = static_cast<int>(first & (boundary - 1));
     copy(blk, window(moved(p.in, at[0]), Coord{first - skipped}, staged.shape()), staged, fill(p.padding));
     blk.barrier();
-    Fragment<Wide<T>, 1, outputs, threads, Spread<1, 1, 1, 1>> totals;
+    Fragment<Computed<T>, 1, outputs, threads, Spread<1, 1, 1, 1>> totals;
     const auto combine = [&](auto stride) {
-      const auto input = [&](int i, int j) { return static_cast<Wide<T>>(staged(j + i * static_cast<int>(stride))); };
-      for_each(blk, totals, [&](Wide<T>& total, int, int i) { total = input(i, skipped); });
+      const auto input = [&](int i, int j) {
+        return static_cast<Computed<T>>(staged(j + i * static_cast<int>(stride)));
+      };
+      for_each(blk, totals, [&](Computed<T>& total, int, int i) { total = input(i, skipped); });
       TEGEL_NO_UNROLL
       for (int j = skipped + 1; j < skipped + static_cast<int>(p.pool.size); ++j) {
-        for_each(blk, totals, [&](Wide<T>& total, int, int i) { total = Op{}(total, input(i, j)); });
+        for_each(blk, totals, [&](Computed<T>& total, int, int i) { total = Op{}(total, input(i, j)); });
       }
     };
     // A constant stride lets the CPU's loops vectorise.
     p.pool.stride == 1 ? combine(Const<1>{}) : combine(p.pool.stride);
     if (p.pool.kind == ops::PoolKind::average) {
-      for_each(blk, totals, [&](Wide<T>& total, int, int) { total = p.finish(total); });
+      for_each(blk, totals, [&](Computed<T>& total, int, int) { total = p.finish(total); });
     }
     copy(blk, totals, tile<1, outputs>(moved(p.out, at[1]), 0, blk.index.x));
   }
@@ -110,7 +112,7 @@ struct PoolStaged {
 
 template <class Op, class T, class Out>
 TEGEL_LAUNCHES void launch_pool(Queue& q, const AnyTensor<const T>& in, const AnyTensor<Out>& out,
-                                const ops::Pool& pool, T padding) {
+                                const ops::Pool1d& pool, T padding) {
   const Index length = out.extent(-1);
   Pooling<T, Out, Op> p{{},
                         view(in.data(), Strided<dyn>(in.extent(-1), in.stride(-1))),
@@ -146,9 +148,9 @@ namespace ops {
 /// Pools along the last axis: output i combines the `size` inputs from `i * stride - padding.before`. The other axes of
 /// the two tensors are equal, and out's last extent is `pool.output_length(in's)`.
 template <TensorLike In, TensorLike Out>
-TEGEL_LAUNCHES void pool1d(Queue& q, const In& input, const Out& output, const Pool& pool) {
+TEGEL_LAUNCHES void pool1d(Queue& q, const In& input, const Out& output, const Pool1d& pool) {
   using T = typename In::value_type;
-  static_assert(std::is_floating_point_v<detail::Wide<T>>, "pool1d needs floating-point elements");
+  static_assert(std::is_floating_point_v<detail::Computed<T>>, "pool1d needs floating-point elements");
   const auto in = detail::input_of(q, "pool1d", "the input", input);
   const auto out = detail::output_of(q, "pool1d", "the output", output);
   if (in.rank() == 0) detail::refuse("pool1d: the input has rank 0, but needs at least one axis");

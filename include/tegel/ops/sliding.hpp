@@ -16,6 +16,10 @@ struct Padding {
   constexpr Padding(Index first, Index second) : before(first), after(second) {}
 };
 
+}  // namespace ops
+
+namespace detail {
+
 /// A setting for the two axes of a plane: `{along_rows, along_cols}`, or one number for both.
 template <class T>
 struct PerAxis {
@@ -24,10 +28,6 @@ struct PerAxis {
   constexpr PerAxis(Index both) : rows(both), cols(both) {}
   constexpr PerAxis(T first, T second) : rows(first), cols(second) {}
 };
-
-}  // namespace ops
-
-namespace detail {
 
 /// A window along one axis, as a caller gives it.
 struct SlideRequest {
@@ -105,7 +105,7 @@ TEGEL_LAUNCHES void launch_slide_staged(Queue& q, const Sliding<T, Out, Taps>& w
   const Grid grid{
       .blocks = {ceil_div(work.out.extent(2), width * Kernel::run), ceil_div(work.out.extent(1), height), planes},
       .threads = {width, height}};
-  launch<LaunchOptions{.max_threads = Kernel::threads, .target = gpu_kernel_target}>(
+  launch<LaunchOptions{.max_threads = Kernel::threads, .target = gpu_target}>(
       q, grid, Kernel{}, work, Shared<W, dyn, dyn>(height + part_rows - 1, width * Kernel::run + part_cols),
       Shared<W, dyn, dyn>(part_rows, part_cols));
 }
@@ -140,8 +140,7 @@ TEGEL_LAUNCHES void run_sliding(Queue& q, const char* op, const Taps& taps, cons
     if (dense && cols.size > 1 && target.extent(2) >= 16) return launch_slide_staged(q, work, planes);
   }
   const Index part = ceil_div(target.extent(2), SlideDirect::parts);
-  launch<LaunchOptions{.target = gpu_kernel_target}>(q, Grid::over(planes, target.extent(1), part), SlideDirect{}, work,
-                                                     part);
+  launch<LaunchOptions{.target = gpu_target}>(q, Grid::over(planes, target.extent(1), part), SlideDirect{}, work, part);
 }
 
 }  // namespace detail

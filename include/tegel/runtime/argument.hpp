@@ -22,8 +22,8 @@ namespace TEGEL_NAMESPACE::detail {
 template <class X>
 void demand_on(const hooks::Backend& backend, const X& tensor) {
   if (tensor.size() == 0) return;
-  if constexpr (requires { tensor.owner(); }) {
-    demand_reachable(backend, tensor.data(), tensor.owner());
+  if constexpr (requires { tensor.owner(Trusted{}); }) {
+    demand_reachable(backend, tensor.data(), tensor.owner(Trusted{}));
   } else {
     demand_reachable(backend, tensor.data(), nullptr);
   }

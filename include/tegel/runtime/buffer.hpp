@@ -29,9 +29,9 @@ inline Memory allocate_memory(const std::shared_ptr<hooks::Backend>& backend, In
   void* memory = nullptr;
   if (bytes <= device.memory_bytes) memory = scratch ? backend->allocate_scratch(bytes) : backend->allocate(bytes);
   if (memory == nullptr) {
-    refuse<MemoryError>("no memory for ", count, " elements of ", element_bytes, " bytes: ", device.id.c_str(), " has ",
-                        device.memory_bytes, " bytes in all",
-                        bytes <= device.memory_bytes ? ", and too few are free" : "");
+    refuse<OutOfMemoryError>("no memory for ", count, " elements of ", element_bytes, " bytes: ", device.id.c_str(),
+                             " has ", device.memory_bytes, " bytes in all",
+                             bytes <= device.memory_bytes ? ", and too few are free" : "");
   }
   return {memory, {backend}};
 }
@@ -60,7 +60,7 @@ class Buffer : public Tensor<T, L> {
   ~Buffer() = default;
 
   /// The queue that allocated it, for the library's checks.
-  const hooks::Backend* owner() const { return memory_.get_deleter().backend.get(); }
+  const hooks::Backend* owner(detail::Trusted) const { return memory_.get_deleter().backend.get(); }
 
  private:
   detail::Memory memory_;

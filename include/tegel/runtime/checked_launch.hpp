@@ -37,7 +37,7 @@ hooks::checker::Parameter describe_parameter(const Param& param, [[maybe_unused]
     described.is_const = std::is_const_v<typename Param::element_type>;
     described.data = is_shared<Param> ? shared_offset : reinterpret_cast<std::uintptr_t>(param.data());
     const Coord<Param::rank> shape = param.shape();
-    described.shape.assign(shape.values.items, shape.values.items + Param::rank);
+    described.shape.assign(shape.data(), shape.data() + Param::rank);
     described.min_offset = param.layout().min_offset();
     described.max_offset = param.layout().max_offset();
     described.element_bytes = sizeof(T);

@@ -9,18 +9,18 @@
 // What the checker in src/check takes and gives. docs/checker.md describes it all.
 namespace tegel {
 
-/// One side of a finding. The thread and block are -1 in host code and in a compiler's warning.
-struct Party {
-  std::string file;
-  int line = 0;
-  /// "reads", "writes" and so on; empty where no memory is involved.
-  std::string action;
-  std::array<Index, 3> thread{-1, -1, -1};
-  std::array<Index, 3> block{-1, -1, -1};
-};
-
 /// A bug, with all its repeats on the same line.
 struct Finding {
+  /// One side of a finding. The thread and block are -1 in host code and in a compiler's warning.
+  struct Party {
+    std::string file;
+    int line = 0;
+    /// "reads", "writes" and so on; empty where no memory is involved.
+    std::string action;
+    std::array<Index, 3> thread{-1, -1, -1};
+    std::array<Index, 3> block{-1, -1, -1};
+  };
+
   /// "race", "out-of-bounds" and so on.
   std::string kind;
   bool is_error = true;

@@ -119,10 +119,15 @@ class Entry {
   Facts facts_[max_devices] = {};
 };
 
-template <class Call, int MaxThreads, int MinBlocks>
-Entry& entry_for() {
-  static Entry entry(reinterpret_cast<const void*>(arch::entry<Call, MaxThreads, MinBlocks>));
-  return entry;
-}
+struct Launches {
+  static constexpr DeviceKind kind = DeviceKind::cuda;
+  using Queue = StreamBackend;
+
+  template <class Call, int MaxThreads, int MinBlocks>
+  static Entry& entry() {
+    static Entry one(reinterpret_cast<const void*>(arch::entry<Call, MaxThreads, MinBlocks>));
+    return one;
+  }
+};
 
 }  // namespace TEGEL_NAMESPACE::detail::cuda

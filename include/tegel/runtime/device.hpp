@@ -8,20 +8,20 @@ namespace tegel {
 
 enum class DeviceKind { cpu, cuda, opencl };
 
-/// What a launch may ask for. The CPU has a GPU's limits, so that what runs on it also launches there.
-struct Limits {
-  /// Threads of a block: in all, and along x, y and z.
-  int threads = 1024;
-  int block_size[3] = {1024, 1024, 64};
-  /// Blocks of a grid along each axis.
-  Index blocks = INT32_MAX;
-  /// Shared memory of a block.
-  Index shared_bytes = 0;
-  /// Blocks of a cluster; 1 but on GPUs of sm_90 and later.
-  int cluster_blocks = 1;
-};
-
 struct Device {
+  /// What a launch may ask for. The CPU has a GPU's limits, so that what runs on it also launches there.
+  struct Limits {
+    /// Threads of a block: in all, and along x, y and z.
+    int threads = 1024;
+    int block_size[3] = {1024, 1024, 64};
+    /// Blocks of a grid along each axis.
+    Index blocks = INT32_MAX;
+    /// Shared memory of a block.
+    Index shared_bytes = 0;
+    /// Blocks of a cluster; 1 but on GPUs of sm_90 and later.
+    int cluster_blocks = 1;
+  };
+
   DeviceKind kind = DeviceKind::cpu;
   /// What `Queue` and TEGEL_DEVICE call it: "cpu", "cuda:0" or "opencl:0".
   std::string id;

@@ -114,7 +114,7 @@ inline Status run_guarded(Call& call, Runner runner) {
     return conclude(call, Status::argument, error.what());
   } catch (const LimitError& error) {
     return conclude(call, Status::limit, error.what());
-  } catch (const MemoryError& error) {
+  } catch (const OutOfMemoryError& error) {
     return conclude(call, Status::memory, error.what());
   } catch (const DeviceError& error) {
     return conclude(call, Status::device, error.what());

@@ -6,6 +6,7 @@
 #include "tegel/runtime/device.hpp"
 
 namespace TEGEL_NAMESPACE {
+namespace detail {
 
 /// One to three counts, along x, y and z. Those left out are 1.
 struct Counts {
@@ -23,21 +24,31 @@ struct Counts {
   friend std::string to_string(const Counts& counts) { return to_string(Coord{counts.x, counts.y, counts.z}); }
 };
 
+/// A grid's blocks, and from `Grid::over` the threads to run along each axis.
+struct BlockCounts : Counts {
+  Counts exact;
+
+  using Counts::Counts;
+  constexpr BlockCounts() = default;
+  constexpr BlockCounts(const Counts& blocks) : Counts(blocks) {}
+};
+
+}  // namespace detail
+
 /// How many threads a launch runs: `Grid{.blocks = {2, 2}, .threads = {16, 16}}`. A block-level kernel needs only
 /// `.blocks`.
 struct Grid {
-  Counts blocks{};
-  Counts threads{};
-  /// Set by `over`: the threads to run along each axis.
-  Counts exact{};
+  /// Each takes one to three integers, and has `.x .y .z`.
+  detail::BlockCounts blocks{};
+  detail::Counts threads{};
   /// The blocks of a `Cluster` along each axis. They must divide `blocks`.
-  Counts cluster{};
+  detail::Counts cluster{};
 
   /// Exactly one thread for each coordinate, with `t.global.x` along the last axis, then y and z. For kernels without
   /// barriers, collectives or shared memory, which then need no guard.
-  template <Integer Depth, Integer Rows, Integer Cols>
+  template <detail::Integer Depth, detail::Integer Rows, detail::Integer Cols>
   static Grid over(Depth depth, Rows rows, Cols cols) {
-    const Counts all(cols, rows, depth);
+    const detail::Counts all(cols, rows, depth);
     const Index shape[] = {all.z, all.y, all.x};
     const Index strides[] = {0, 0, 0};
     if (!detail::is_addressable(shape, strides, 3))
@@ -47,15 +58,17 @@ struct Grid {
     while (width > 1 && width / 2 >= all.x) width /= 2;
     Index height = 256 / width;
     while (height > 1 && height / 2 >= all.y) height /= 2;
-    return {{ceil_div(all.x, width), ceil_div(all.y, height), all.z}, {width, height}, all};
+    Grid grid{{ceil_div(all.x, width), ceil_div(all.y, height), all.z}, {width, height}};
+    grid.blocks.exact = all;
+    return grid;
   }
 
-  template <Integer Rows, Integer Cols>
+  template <detail::Integer Rows, detail::Integer Cols>
   static Grid over(Rows rows, Cols cols) {
     return over(1, rows, cols);
   }
 
-  template <Integer Count>
+  template <detail::Integer Count>
   static Grid over(Count count) {
     return over(1, 1, count);
   }
@@ -67,14 +80,14 @@ inline int threads_of(const arch::Geometry& grid) { return grid.threads.x * grid
 
 inline int cluster_size_of(const arch::Geometry& grid) { return grid.cluster.x * grid.cluster.y * grid.cluster.z; }
 
-inline void demand_shared_bytes(Index bytes, const Limits& limits) {
+inline void demand_shared_bytes(Index bytes, const Device::Limits& limits) {
   if (bytes > limits.shared_bytes) {
     refuse<LimitError>("a block needs ", bytes, " bytes of shared memory, but at most ", limits.shared_bytes,
                        " are allowed");
   }
 }
 
-inline Xyz<int> checked_cluster(const Grid& grid, const Limits& limits) {
+inline Xyz<int> checked_cluster(const Grid& grid, const Device::Limits& limits) {
   const Counts& cluster = grid.cluster;
   if (cluster.x < 1 || cluster.y < 1 || cluster.z < 1)
     refuse("a cluster has ", cluster, " blocks, but needs 1 or more along each axis");
@@ -82,7 +95,8 @@ inline Xyz<int> checked_cluster(const Grid& grid, const Limits& limits) {
     refuse<LimitError>("a cluster has ", cluster, " blocks, but at most ", Index{limits.cluster_blocks},
                        " in all are allowed", limits.cluster_blocks == 1 ? " before sm_90 and without CUDA" : "");
   }
-  if (cluster.given && grid.exact.given) refuse("Grid::over has no clusters; give the Grid .blocks and .threads");
+  if (cluster.given && grid.blocks.exact.given)
+    refuse("Grid::over has no clusters; give the Grid .blocks and .threads");
   if (grid.blocks.x % cluster.x != 0 || grid.blocks.y % cluster.y != 0 || grid.blocks.z % cluster.z != 0)
     refuse("a grid has ", grid.blocks, " blocks, but needs a multiple of its cluster, ", cluster, ", along each axis");
   return {static_cast<int>(cluster.x), static_cast<int>(cluster.y), static_cast<int>(cluster.z)};
@@ -90,14 +104,15 @@ inline Xyz<int> checked_cluster(const Grid& grid, const Limits& limits) {
 
 /// Refuses a grid that the device or the kernel cannot take. `block_threads` and `max_threads` are 0 where the kernel
 /// leaves them open.
-inline arch::Geometry checked_geometry(const Grid& grid, const Limits& limits, int block_threads, int max_threads) {
+inline arch::Geometry checked_geometry(const Grid& grid, const Device::Limits& limits, int block_threads,
+                                       int max_threads) {
   Counts threads = grid.threads;
   Counts blocks = grid.blocks;
   const bool is_bounded = max_threads > 0 && max_threads <= limits.threads;
   const int most = is_bounded ? max_threads : limits.threads;
-  while (grid.exact.given && threads.x * threads.y > most) {
+  while (grid.blocks.exact.given && threads.x * threads.y > most) {
     (threads.y > 1 ? threads.y : threads.x) /= 2;
-    blocks = Counts(ceil_div(grid.exact.x, threads.x), ceil_div(grid.exact.y, threads.y), blocks.z);
+    blocks = Counts(ceil_div(grid.blocks.exact.x, threads.x), ceil_div(grid.blocks.exact.y, threads.y), blocks.z);
   }
   if (blocks.x < 0 || blocks.y < 0 || blocks.z < 0)
     refuse("a grid has ", blocks, " blocks, but needs 0 or more along each axis");
@@ -123,7 +138,7 @@ inline arch::Geometry checked_geometry(const Grid& grid, const Limits& limits, i
     refuse<LimitError>("a grid has ", blocks, " blocks, but at most ", limits.blocks,
                        " along each axis and 2^56 in all are allowed");
   }
-  const Counts exact = grid.exact.given ? grid.exact : Counts(0, 0, 0);
+  const Counts exact = grid.blocks.exact.given ? grid.blocks.exact : Counts(0, 0, 0);
   return {{blocks.x, blocks.y, blocks.z},
           {static_cast<int>(threads.x), static_cast<int>(threads.y), static_cast<int>(threads.z)},
           {exact.x, exact.y, exact.z},

@@ -25,7 +25,7 @@ TEGEL_LAUNCHES bool has_mma_async(const Queue& q) {
   if (q.device().kind == DeviceKind::cpu) return true;
   if (!detail::compiled_by_nvcc || q.device().kind != DeviceKind::cuda || q.device().sm != 90) return false;
   static const bool is_built =
-      q.occupancy<LaunchOptions{.target = Target::cuda}>(Grid{}, Probe{}, static_cast<int*>(nullptr)).shared_bytes > 0;
+      q.occupancy<LaunchOptions{.target = Target::gpu}>(Grid{}, Probe{}, static_cast<int*>(nullptr)).shared_bytes > 0;
   return is_built;
 }
 

@@ -1,16 +1,11 @@
 #pragma once
 
 #include "tegel/runtime/call.hpp"
+#include "tegel/runtime/gpu_backend.hpp"
 #include "tegel/runtime/grid.hpp"
 
 #ifndef TEGEL_CUDA_ONLY
 #include "tegel/arch/cpu/entry.hpp"
-#endif
-#ifdef __CUDACC__
-#include "tegel/runtime/cuda_launch.hpp"
-#endif
-#ifdef TEGEL_OPENCL
-#include "tegel/runtime/opencl.hpp"
 #endif
 #ifdef TEGEL_CHECKED
 #include "tegel/runtime/checked_launch.hpp"
@@ -20,7 +15,7 @@ namespace TEGEL_NAMESPACE {
 
 /// The devices for which a kernel is compiled. `gpu` is every device but the CPU; under nvcc such a kernel may be
 /// `__device__`, and call `__device__` helpers.
-enum class Target { any, cpu, gpu, cuda = gpu };
+enum class Target { any, cpu, gpu };
 
 /// What a launch fixes at compile time: `q.launch<kernel, LaunchOptions{.max_threads = 256}>(...)`.
 struct LaunchOptions {
@@ -33,20 +28,8 @@ struct LaunchOptions {
 
 namespace detail {
 
-// Whether this file's launches can reach CUDA, a device without `blocks_make_progress`, and any device but the CPU.
-// They differ between compilers, so they have internal linkage.
-#ifdef __CUDACC__
-constexpr bool compiled_by_nvcc = true;
-#else
-constexpr bool compiled_by_nvcc = false;
-#endif
-#ifdef TEGEL_OPENCL
-constexpr bool may_lack_progress = true;
-constexpr bool reaches_gpus = true;
-#else
-constexpr bool may_lack_progress = false;
-constexpr bool reaches_gpus = compiled_by_nvcc;
-#endif
+/// Where a kernel that the library wrote for a GPU runs: there, and on a CPU with real threads.
+inline constexpr Target gpu_target = arch::cpu_runs_real_threads ? Target::any : Target::gpu;
 
 /// A launch that has passed every check that needs no compiled kernel.
 template <class Call, int MaxThreads, int MinBlocks, Target Where>
@@ -63,7 +46,7 @@ class Launcher {
       : backend_(backend),
         work_{checked_geometry(grid, backend.device.limits, Call::threads, MaxThreads), call},
         shared_bytes_(call.shared_bytes()) {
-    if (grid.exact.given && !Call::may_be_exact) {
+    if (grid.blocks.exact.given && !Call::may_be_exact) {
       refuse("Grid::over is for thread-level kernels without shared memory; give this one .blocks and .threads");
     }
     demand_shared_bytes(shared_bytes_, backend.device.limits);
@@ -83,7 +66,7 @@ class Launcher {
 #endif
           }
         },
-        [&](auto& entry, auto& gpu) {
+        [&](auto&& entry, auto& gpu) {
           if (!empty) entry.launch(gpu, grid, shared_bytes_, &work_.call);
         });
   }
@@ -94,7 +77,7 @@ class Launcher {
           const int blocks = cluster_size_of(work_.grid);
           return Occupancy{blocks, Index{blocks} * cpu.device.compute_units, shared_bytes_};
         },
-        [&](auto& entry, auto& gpu) { return entry.occupancy(gpu, work_.grid, shared_bytes_); });
+        [&](auto&& entry, auto& gpu) { return entry.occupancy(gpu, work_.grid, shared_bytes_); });
   }
 
  private:
@@ -103,23 +86,14 @@ class Launcher {
     const Device& device = backend_.device;
     if (device.kind == DeviceKind::cpu && Where != Target::gpu)
       return on_cpu(static_cast<hooks::CpuBackend&>(backend_));
-#ifdef __CUDACC__
-    if constexpr (Where != Target::cpu) {
-      if (device.kind == DeviceKind::cuda) {
-        return on_gpu(cuda::entry_for<Call, max_threads, MinBlocks>(), static_cast<cuda::StreamBackend&>(backend_));
-      }
+    if constexpr (reaches_gpus && Where != Target::cpu) {
+      if (device.kind == GpuBackend::kind)
+        return on_gpu(GpuBackend::entry<Call, max_threads, MinBlocks>(), static_cast<GpuBackend::Queue&>(backend_));
     }
-#elif defined(TEGEL_OPENCL)
-    if constexpr (Where != Target::cpu) {
-      const opencl::Entry<Call> entry;
-      if (device.kind == DeviceKind::opencl) return on_gpu(entry, static_cast<hooks::opencl::CommandQueue&>(backend_));
-    }
-#endif
-    const char* const compiler = device.kind == DeviceKind::cuda ? "with nvcc" : "for OpenCL";
     const bool other_target = Where == (device.kind == DeviceKind::cpu ? Target::gpu : Target::cpu);
     refuse<DeviceError>(KernelName::of<decltype(Call::kernel)>(), " cannot run on ", device.id,
                         other_target ? ": its launch names another target" : ": compile the file that launches it ",
-                        other_target ? "" : compiler);
+                        other_target ? "" : how_to_compile(device.kind));
   }
 
   hooks::Backend& backend_;

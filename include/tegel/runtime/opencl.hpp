@@ -85,5 +85,15 @@ struct Entry {
   static std::string shown_name() { return to_string(KernelName::of<decltype(Call::kernel)>()); }
 };
 
+struct Launches {
+  static constexpr DeviceKind kind = DeviceKind::opencl;
+  using Queue = hooks::opencl::CommandQueue;
+
+  template <class Call, int MaxThreads, int MinBlocks>
+  static Entry<Call> entry() {
+    return {};
+  }
+};
+
 }  // namespace TEGEL_NAMESPACE::detail::opencl
 #endif

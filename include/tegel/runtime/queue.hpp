@@ -26,8 +26,14 @@ concept KernelFunction = std::is_function_v<std::remove_pointer_t<F>>;
 
 }  // namespace detail
 
+/// The operations on streams are found through their Queue argument. Were they in `tegel` itself, `using namespace
+/// tegel` would make their names ambiguous with a user's kernel called `scan`, and with `std::map`.
+namespace streams {
+struct FoundThroughQueue {};
+}  // namespace streams
+
 /// A device, and work for it in order. Copies of a Queue are the same queue; one host thread uses it at a time.
-class Queue {
+class Queue : streams::FoundThroughQueue {
  public:
   /// The best device that this build can reach, or the one that TEGEL_DEVICE names.
   Queue() : backend_(detail::open_default_backend()) {}
@@ -59,13 +65,13 @@ class Queue {
   }
 
   /// A row-major buffer: `allocate<float>(rows, cols)`.
-  template <class T, Integer E, Integer... More>
+  template <class T, detail::Integer E, detail::Integer... More>
   auto allocate(E extent, More... more) {
     return allocate<T>(detail::RowMajorOf<E, More...>(extent, more...));
   }
 
   /// A row-major buffer that holds `values`, with rank 1 or the extents given.
-  template <detail::HostValues R, Integer... E>
+  template <detail::HostValues R, detail::Integer... E>
   auto upload(const R& values, E... extents) {
     if constexpr (sizeof...(E) == 0) {
       return upload(values, std::size(values));

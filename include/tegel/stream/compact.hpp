@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tegel/kernel/print.hpp"
+#include "tegel/kernel/require.hpp"
 #include "tegel/stream/monoid.hpp"
 #include "tegel/stream/sources.hpp"
 #include "tegel/stream/two_passes.hpp"
@@ -175,6 +175,8 @@ TEGEL_LAUNCHES void compact_stream(Queue& q, In in, Leaf<Out> out, Leaf<Count> c
 
 }  // namespace detail::streams
 
+namespace streams {
+
 /// Writes the values of a stream of `Some<T, N>` to the start of `out`, in row-major order, and their number to the one
 /// element of `count`. Those for which `out` has no room are dropped, and the queue's next wait throws.
 template <class In, class Out, class Count>
@@ -186,7 +188,8 @@ TEGEL_LAUNCHES void compact(Queue& q, const In& in, const Out& out, const Count&
 /// The same for the elements of `in` for which keep(element) holds.
 template <class In, class Out, class Count, class Keep>
 TEGEL_LAUNCHES void compact(Queue& q, const In& in, const Out& out, const Count& count, const Keep& keep) {
-  tegel::compact(q, mapped(detail::streams::KeepIf<Keep>{keep}, in), out, count);
+  streams::compact(q, mapped(detail::streams::KeepIf<Keep>{keep}, in), out, count);
 }
 
+}  // namespace streams
 }  // namespace TEGEL_NAMESPACE

@@ -82,6 +82,8 @@ TEGEL_LAUNCHES void gather_stream(Queue& q, Leaf<const T> source, In indices, Ou
 
 }  // namespace detail::streams
 
+namespace streams {
+
 /// out = source(indices). An index is a flat row-major position, or a coordinate as a `Coord` or an integer `Vec`. The
 /// indices broadcast to out's shape, and `out` may be `lanes<"xy">(tensor)`. `bad` is the rule for an index outside the
 /// source: `refused`, `skipped`, `clamped`, `wrapped` or `fill(value)`.
@@ -91,4 +93,5 @@ TEGEL_LAUNCHES void gather(Queue& q, const Source& source, const Indices& indice
   gather_stream(q, table_of(source), node_of(indices), cells_of(target_of(out)), bad);
 }
 
+}  // namespace streams
 }  // namespace TEGEL_NAMESPACE

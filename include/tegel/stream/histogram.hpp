@@ -212,6 +212,8 @@ TEGEL_LAUNCHES void histogram_of(Queue& q, In in, Leaf<Count> counts, double low
 
 }  // namespace detail::streams
 
+namespace streams {
+
 /// Cuts the range from `low` to `high` into as many equal bins as `counts` has, and writes how many elements lie in
 /// each. As in torch.histc, `high` itself counts in the last bin; NaNs and elements outside the range count in none.
 template <class In, class Bins>
@@ -219,4 +221,5 @@ TEGEL_LAUNCHES void histogram(Queue& q, const In& in, const Bins& counts, double
   detail::streams::histogram_of(q, detail::streams::node_of(in), detail::streams::output_leaf(counts), low, high);
 }
 
+}  // namespace streams
 }  // namespace TEGEL_NAMESPACE

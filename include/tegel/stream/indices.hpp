@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/kernel/atomic.hpp"
-#include "tegel/kernel/print.hpp"
+#include "tegel/kernel/require.hpp"
 #include "tegel/stream/leaf.hpp"
 
 // From the indices of `gather` and `scatter` to row-major positions in a tensor.

@@ -210,7 +210,7 @@ Leaf<T> leaf_of(const X& tensor) {
   leaf.layout = tensor.layout();
   leaf.address = leaf.data;
   leaf.element_bytes = sizeof(T);
-  if constexpr (requires { tensor.owner(); }) leaf.owner = tensor.owner();
+  if constexpr (requires { tensor.owner(Trusted{}); }) leaf.owner = tensor.owner(Trusted{});
   return leaf;
 }
 

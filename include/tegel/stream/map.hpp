@@ -80,6 +80,8 @@ TEGEL_LAUNCHES void assign(Queue& q, const char* op, Out out, In in) {
 
 }  // namespace detail::streams
 
+namespace streams {
+
 /// out = f(in...), element by element, converted to out's type. The inputs are tensors or streams, and broadcast to
 /// out's shape. `out` is a tensor, `outputs(...)`, `subdomain(...)` or `domain(...)`; it may be an input itself, but
 /// must not overlap one otherwise. f is called once for each element, in any order.
@@ -90,4 +92,5 @@ TEGEL_LAUNCHES void map(Queue& q, const Out& out, const F& f, const In&... in) {
   detail::streams::assign(q, "map", detail::streams::outputs_of(out), mapped(f, in...));
 }
 
+}  // namespace streams
 }  // namespace TEGEL_NAMESPACE

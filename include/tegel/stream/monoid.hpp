@@ -143,7 +143,7 @@ detail::streams::Monoid<Op, A> with_identity(const Op& op, const A& identity) {
 
 /// The axes to combine along: `along(1)`, `along(0, -1)`, or a range of integers. Negative ones count from the end.
 template <class... Axes>
-detail::streams::Along along(const Axes&... axes) {
+detail::streams::Along along(const Axes&... axes) requires(std::is_constructible_v<Dims, const Axes&...>) {
   return {Dims(axes...)};
 }
 

@@ -88,7 +88,7 @@ auto outputs(const First& first, const Rest&... rest) {
 
 /// For `map`: a shape and no output. The function writes to tensors that it holds.
 template <class... Extents>
-auto domain(const Extents&... extents) {
+auto domain(const Extents&... extents) requires(std::is_constructible_v<Dims, const Extents&...>) {
   using List = std::conditional_t<sizeof...(Extents) != 0, detail::streams::Outputs<>, void>;
   return List(AnyLayout(Dims(extents...)).shape());
 }

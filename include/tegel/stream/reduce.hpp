@@ -124,6 +124,8 @@ TEGEL_LAUNCHES void find_best(Queue& q, const char* op, bool greatest, bool nan_
 
 }  // namespace detail::streams
 
+namespace streams {
+
 /// out = all elements of a tensor or a stream, combined in row-major order; for none, the identity. `op` is `plus`,
 /// `multiplies`, `minimum`, `maximum` or `with_identity(op, value)`. One device gives the same bits on every run.
 template <class In, class Out, class Op = plus>
@@ -140,12 +142,6 @@ TEGEL_LAUNCHES void reduce(Queue& q, const In& in, const Out& out, const Op& op 
 template <class In, class Out, class Op>
 TEGEL_LAUNCHES void reduce(Queue& q, const In& in, const Out& out, const Op& op, const detail::streams::Along& axes) {
   detail::streams::reduce_stream(q, detail::streams::node_of(in), detail::streams::output_leaf(out), op, &axes);
-}
-
-/// out = all of f(in...), combined. For axes, write `reduce(q, mapped(f, in...), out, op, along(...))`.
-template <class Out, class Op, class F, class... In>
-TEGEL_LAUNCHES void transform_reduce(Queue& q, const Out& out, const Op& op, const F& f, const In&... in) {
-  tegel::reduce(q, mapped(f, in...), out, op);
 }
 
 // These write the row-major index of the first extreme element, among all or `along(...)` some axes.
@@ -176,4 +172,5 @@ TEGEL_LAUNCHES void nanargmin(Queue& q, const In& in, const Out& out, const Axes
   find_best(q, "nanargmin", false, false, node_of(in), output_leaf(out), axes...);
 }
 
+}  // namespace streams
 }  // namespace TEGEL_NAMESPACE

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/stream/scatter_in_order.hpp"
+#include "tegel/stream/scatter_windows.hpp"
 
 namespace TEGEL_NAMESPACE {
 namespace detail::streams {
@@ -23,7 +24,7 @@ Atomically<Op> collision_rule(const Atomically<Op>& rule) {
 template <class Other>
 Unique collision_rule(const Other& /*rule*/) {
   static_assert(sizeof(Other) == 0,
-                "scatter needs a rule for collisions: unique, combine(op), deterministic or deterministic(op)");
+                "scatter needs a rule for collisions: unique_indices, combine(op), deterministic or deterministic(op)");
   return {};
 }
 
@@ -91,7 +92,7 @@ TEGEL_LAUNCHES void scatter_stream(Queue& q, Values values, In indices, Targets 
 // Rules for elements that land on one place, beside `deterministic`.
 
 /// There are none. The checker verifies it.
-inline constexpr detail::streams::Unique unique{};
+inline constexpr detail::streams::Unique unique_indices{};
 
 /// Each replaces the element by op(element, value), atomically and in any order; in a vector, lane by lane.
 template <class Op>
@@ -99,10 +100,12 @@ detail::streams::Atomically<Op> combine(const Op& op) {
   return {op};
 }
 
+namespace streams {
+
 /// target(indices) = values, which broadcast together. An index is a flat row-major position, or a coordinate as a
 /// `Coord` or an integer `Vec`. The target is a tensor, `lanes<"xy">(tensor)`, or `outputs(...)` of those.
 ///
-/// `collisions` is `unique`, `combine(op)`, `deterministic`, where the last in row-major order wins, or
+/// `collisions` is `unique_indices`, `combine(op)`, `deterministic`, where the last in row-major order wins, or
 /// `deterministic(op)`, which combines in that order. `bad` is the rule for an index outside the target: `refused`,
 /// `skipped`, `clamped` or `wrapped`.
 template <class Values, class Indices, class Out, class Collisions = detail::streams::Nothing,
@@ -114,4 +117,5 @@ TEGEL_LAUNCHES void scatter(Queue& q, const Values& values, const Indices& indic
                  bad_index_rule<Bad>());
 }
 
+}  // namespace streams
 }  // namespace TEGEL_NAMESPACE

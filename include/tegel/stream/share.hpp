@@ -116,7 +116,6 @@ void for_chunks(Index begin, Index end, F f) {
 
 // Which kernels this file's compiler builds. These differ between compilers, so they have internal linkage.
 constexpr bool builds_gpu_kernels = reaches_gpus || arch::cpu_runs_real_threads;
-constexpr Target gpu_target = arch::cpu_runs_real_threads ? Target::any : Target::gpu;
 constexpr Target cpu_target = builds_gpu_kernels ? Target::cpu : Target::any;
 
 /// Calls f(std::true_type{}) where the queue runs a GPU's kernels, and f(std::false_type{}) where it runs the CPU's.

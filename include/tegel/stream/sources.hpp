@@ -204,7 +204,7 @@ auto coordinates() {
 
 /// 0, 1, 2, ... in row-major order over a shape: `iota(n)`, `iota<int>(rows, cols)` or `iota(t.shape())`.
 template <class T = Index, class... Extents>
-auto iota(const Extents&... extents) {
+auto iota(const Extents&... extents) requires(std::is_constructible_v<Dims, const Extents&...>) {
   return mapped(detail::streams::Converted<T>{}, detail::streams::counter(AnyLayout(Dims(extents...))));
 }
 
@@ -222,7 +222,7 @@ auto linspace(double first, double last, Index count, int axis = -1) {
 }
 
 /// A tensor stretched or shrunk to new extents, by repeating or skipping elements: each takes the nearest.
-template <TensorLike X, Integer... E>
+template <TensorLike X, detail::Integer... E>
 auto resized(const X& tensor, E... extents) {
   constexpr int rank = sizeof...(E);
   static_assert(rank > 0, "resized needs the new extents");

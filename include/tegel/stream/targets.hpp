@@ -99,7 +99,7 @@ auto cells_of(const OutputList<std::integer_sequence<Index, I...>, Out...>& list
 template <detail::LaneText Text, TensorLike X>
 auto lanes(const X& tensor) {
   using T = typename X::value_type;
-  static_assert(is_vec<T>, "only a tensor of vectors has lanes");
+  static_assert(detail::is_vec<T>, "only a tensor of vectors has lanes");
   static_assert(sizeof(lanes<Text>(T())) > 0);  // has the swizzle checked
   using Indices = std::make_integer_sequence<int, detail::LaneNames(Text.text).count>;
   return detail::streams::named_lanes<Text>(detail::streams::output_leaf(tensor), Indices{});

@@ -53,7 +53,7 @@ AnyTensor(const Tensor<T, L, A>&) -> AnyTensor<T>;
 
 /// The row-major tensor at `data` with a shape of any length, such as a `std::vector`.
 template <class T, class Shape = Dims>
-AnyTensor<T> view(T* data, const Shape& shape) requires(!Integer<Shape> && std::is_convertible_v<Shape, Dims>) {
+AnyTensor<T> view(T* data, const Shape& shape) requires(!detail::Integer<Shape> && std::is_convertible_v<Shape, Dims>) {
   return {data, AnyLayout(shape)};
 }
 

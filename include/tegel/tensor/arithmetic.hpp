@@ -133,9 +133,9 @@ TEGEL_FN constexpr void assign(V&& target, const X& source) {
   });
 }
 
-/// Gives each element of `target` this value.
+/// The same for one value.
 template <Viewable V, class X>
-TEGEL_FN constexpr void fill(V&& target, X value) {
+TEGEL_FN constexpr void assign(V&& target, X value) requires(!Viewable<X>) {
   using T = typename detail::ViewOf<V>::value_type;
   const T element = static_cast<T>(value);
   assign(target, Tensor<const T, Layout<>>(detail::Trusted{}, &element, Layout<>()));

@@ -34,7 +34,7 @@ template <class V, class... I>
 [[gnu::noinline]] void* report_outside(const V& t, I... coordinate) {
   const Index at[] = {coordinate..., 0};
   const Coord<V::rank> shape = t.shape();
-  return hooks::checker::outside(const_cast<const typename V::value_type*>(t.data()), at, shape.values.items, V::rank,
+  return hooks::checker::outside(const_cast<const typename V::value_type*>(t.data()), at, shape.data(), V::rank,
                                  sizeof(typename V::value_type));
 }
 #endif

@@ -104,7 +104,7 @@ TEGEL_FN constexpr auto flip(V&& source) {
 
 /// Part number `index` when one axis is cut into `parts` of ceil(extent / parts) elements. The last ones may be
 /// shorter, or empty. A `Const` that divides a static extent gives a static one.
-template <Index Along, Viewable V, Integer Parts>
+template <Index Along, Viewable V, detail::Integer Parts>
 TEGEL_FN constexpr auto split(V&& source, Parts parts, Index index) {
   using View = detail::ViewOf<V>;
   static_assert(0 <= Along && Along < View::rank, "no such axis: it must lie between 0 and the rank");
@@ -128,7 +128,7 @@ TEGEL_FN constexpr auto split(V&& source, Parts parts, Index index) {
 
 /// The flat view of these extents that has the elements of `source` in the same row-major order. Refused where the
 /// sizes differ, or where no strides do that. An extent given as a `Const` is static.
-template <Viewable V, Integer E, Integer... More>
+template <Viewable V, detail::Integer E, detail::Integer... More>
 TEGEL_FN constexpr auto reshape(V&& source, E extent, More... more) {
   using View = detail::ViewOf<V>;
   using L = typename View::layout_type;
@@ -148,7 +148,7 @@ TEGEL_FN constexpr auto reshape(V&& source, E extent, More... more) {
 }
 
 /// The view of these extents in which the axes of extent 1, and new axes in front, repeat their element with stride 0.
-template <Viewable V, Integer... E>
+template <Viewable V, detail::Integer... E>
 TEGEL_FN constexpr auto broadcast(V&& source, E... extents) {
   using View = detail::ViewOf<V>;
   constexpr Index rank = sizeof...(E);

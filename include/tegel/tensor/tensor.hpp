@@ -45,7 +45,7 @@ concept SameOrMoreConst = std::is_same_v<To, From> || std::is_same_v<To, const F
 /// A buffer, and not a reference to one.
 template <class B>
 concept Owning = !std::is_reference_v<B> && requires(const B& buffer) {
-  buffer.owner();
+  buffer.owner(Trusted{});
 };
 
 /// Whether some tensors of U and M convert to one of T and L.
@@ -119,8 +119,8 @@ class Tensor {
   TEGEL_ELEMENT_ACCESS constexpr T& operator()(I... coordinate) const {
     static_assert(sizeof...(I) == rank,
                   "a tensor takes one index for each axis: t(i) for a Span, t(i, j) for a Matrix");
-    static_assert((Integer<I> && ...), "a tensor's index must be an integer");
-    if constexpr (sizeof...(I) == rank && (Integer<I> && ...)) {
+    static_assert((detail::Integer<I> && ...), "a tensor's index must be an integer");
+    if constexpr (sizeof...(I) == rank && (detail::Integer<I> && ...)) {
 #ifdef TEGEL_CHECKED
       if (!__builtin_is_constant_evaluated() &&
           !detail::lies_inside(layout_, std::make_integer_sequence<Index, rank>{}, static_cast<Index>(coordinate)...)) {

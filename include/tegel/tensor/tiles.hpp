@@ -4,6 +4,7 @@
 #include "tegel/tensor/tile.hpp"
 
 namespace TEGEL_NAMESPACE {
+namespace detail {
 
 /// A box of the tiles of a tensor of type V, in row-major order. Made by `tiles`.
 template <class V, Index... Size>
@@ -42,11 +43,11 @@ class Tiles {
       : source_(source), first_(first), counts_(counts) {}
 
   TEGEL_FN constexpr Index size() const {
-    return detail::with_indices<V::rank>([&](auto... axis) { return (Index{1} * ... * counts_[axis]); });
+    return with_indices<V::rank>([&](auto... axis) { return (Index{1} * ... * counts_[axis]); });
   }
 
   TEGEL_FN constexpr auto operator[](Index number) const {
-    detail::arch::demand(0 <= number && number < size(), "there is no tile ", number, " among ", size());
+    arch::demand(0 <= number && number < size(), "there is no tile ", number, " among ", size());
     Coord<V::rank> index = first_;
     unroll<V::rank - 1>([&](auto step) {
       const Index axis = V::rank - 1 - step;
@@ -59,7 +60,7 @@ class Tiles {
 
   /// Tile `number` when they repeat without end, as the stages of a pipeline do.
   TEGEL_FN constexpr auto cyclic(Index number) const {
-    return (*this)[size() == 0 ? 0 : detail::Wrap::move_inside(number, size())];
+    return (*this)[size() == 0 ? 0 : Wrap::move_inside(number, size())];
   }
 
   TEGEL_FN constexpr Iterator begin() const { return Iterator(*this, 0); }
@@ -67,13 +68,15 @@ class Tiles {
 
  private:
   TEGEL_FN constexpr auto at(const Coord<V::rank>& index) const {
-    return detail::with_indices<V::rank>([&](auto... axis) { return tile<Size...>(source_, index[axis]...); });
+    return with_indices<V::rank>([&](auto... axis) { return tile<Size...>(source_, index[axis]...); });
   }
 
   V source_;
   Coord<V::rank> first_;
   Coord<V::rank> counts_;
 };
+
+}  // namespace detail
 
 /// The tiles of `source`, to loop over or index. For each axis give a tile's index, or `whole` for all tiles; axes left
 /// out at the end are whole. `tiles<64, 32>(a, row)` is one row of tiles.
@@ -82,16 +85,18 @@ TEGEL_FN constexpr auto tiles(V&& source, Picks... picks) {
   using View = detail::ViewOf<V>;
   static_assert(sizeof...(Size) == View::rank && sizeof...(Picks) <= View::rank && View::rank > 0,
                 "tiles takes one size, and at most one index or whole, for each axis");
-  static_assert(((Integer<Picks> || std::is_same_v<Picks, detail::Whole>)&&...), "tiles takes indices and whole");
+  static_assert(((detail::Integer<Picks> || std::is_same_v<Picks, detail::Whole>)&&...),
+                "tiles takes indices and whole");
   const View t = source.view();
   Coord<View::rank> first;
   Coord<View::rank> counts;
   unroll<View::rank>([&]<Index A>(Const<A>) {
     const auto pick = detail::nth_pick<A>(picks...);
     first[A] = static_cast<Index>(detail::first_picked(pick));
-    counts[A] = Integer<std::remove_const_t<decltype(pick)>> ? 1 : ceil_div(t.extent(A), detail::nth<Size...>(A));
+    counts[A] =
+        detail::Integer<std::remove_const_t<decltype(pick)>> ? 1 : ceil_div(t.extent(A), detail::nth<Size...>(A));
   });
-  return Tiles<View, Size...>(t, first, counts);
+  return detail::Tiles<View, Size...>(t, first, counts);
 }
 
 }  // namespace TEGEL_NAMESPACE

@@ -36,6 +36,26 @@ TEGEL_FN constexpr auto vector_axis(const L& layout) {
   }
 }
 
+/// Axis I of `layout`, counted in the lanes of its N-lane vectors.
+template <Index N, Index I, class L>
+TEGEL_FN constexpr auto scalar_axis(const L& layout) {
+  const auto axis = layout.axis(Const<I>{});
+  if constexpr (I + 1 < L::rank) {
+    return Axis(axis.extent, axis.stride * Const<N>{});
+  } else {
+    static_assert(L::static_stride(I) == dyn || L::static_stride(I) == 1 || L::capacity(I) == 1,
+                  "scalarize needs stride 1 along the last axis");
+    const Index extent = axis.extent;
+    const Index stride = axis.stride;
+    arch::demand(stride == 1 || extent <= 1, "scalarize: the last axis has stride ", stride, ", but it needs stride 1");
+    if constexpr (is_bounded(L::static_extent(I))) {
+      return Axis(Bounded<L::capacity(I) * N>(extent * N), Const<1>{});
+    } else {
+      return Axis(axis.extent * Const<N>{}, Const<1>{});
+    }
+  }
+}
+
 }  // namespace detail
 
 /// `source` as a tensor of `Vec<T, N>`, each made of N neighbours along the last axis. Refused unless the extent,
@@ -55,6 +75,26 @@ TEGEL_FN auto vectorize(V&& source) {
   });
   constexpr int align = View::static_alignment > int{alignof(Vector)} ? View::static_alignment : 1;
   return Tensor<Element, std::remove_const_t<decltype(layout)>, align>(reinterpret_cast<Element*>(t.data()), layout);
+}
+
+/// A tensor of vectors as one of their lanes, N times as long on the last axis: the inverse of `vectorize`.
+template <Viewable V>
+TEGEL_FN auto scalarize(V&& source) {
+  using View = detail::ViewOf<V>;
+  using L = typename View::layout_type;
+  static_assert(detail::is_vec<typename View::value_type>, "scalarize needs a tensor of vectors");
+  using Lane = typename View::value_type::lane_type;
+  using Element = std::conditional_t<std::is_const_v<typename View::element_type>, const Lane, Lane>;
+  constexpr int width = View::value_type::width;
+  static_assert(width != 3, "scalarize cannot take 3-vectors, which have the room of four lanes");
+  static_assert(View::rank > 0 && !detail::is_swizzled<L>, "scalarize needs an axis, and cannot see through a swizzle");
+  const View t = source.view();
+  const auto layout = detail::with_indices<View::rank>([&]<Index... A>(Const<A>...) {
+    return detail::layout_of<detail::order_of<L> == detail::Order::row_major>(
+        detail::scalar_axis<width, A>(t.layout())...);
+  });
+  return Tensor<Element, std::remove_const_t<decltype(layout)>, View::static_alignment>(
+      detail::Trusted{}, reinterpret_cast<Element*>(t.data()), layout);
 }
 
 }  // namespace TEGEL_NAMESPACE

@@ -25,7 +25,7 @@ TEGEL_FN Tensor<T, L> view(T* data, const L& layout) {
 }
 
 /// The row-major tensor at `data`. An extent given as a `Const` is static.
-template <class T, Integer E, Integer... More>
+template <class T, detail::Integer E, detail::Integer... More>
 TEGEL_FN auto view(T* data, E extent, More... more) {
   return view(data, detail::RowMajorOf<E, More...>(extent, more...));
 }

@@ -16,7 +16,7 @@ class Window {
       : parent_(parent), origin_(origin), box_(shape) {}
 
   /// The element at a coordinate counted from the window's origin. It must lie inside the tensor.
-  template <Integer... I>
+  template <detail::Integer... I>
   TEGEL_FN constexpr element_type& operator()(I... coordinate) const {
     static_assert(sizeof...(I) == rank, "a window takes one index for each axis");
     return parent_(origin_ + Coord<rank>(coordinate...));
@@ -35,17 +35,16 @@ class Window {
   TEGEL_FN constexpr Index size() const { return box_.size(); }
   TEGEL_FN static constexpr Index capacity(Index axis) { return detail::nth<Size...>(axis); }
 
-  /// Whether no part of the window sticks out.
-  TEGEL_FN constexpr bool is_inside() const {
+  // For `is_interior` and `interior`.
+  TEGEL_FN constexpr bool is_inside(detail::Trusted) const {
     return detail::with_indices<rank>([&](auto... axis) {
       return ((origin_[axis] >= 0 && origin_[axis] + extent(axis) <= parent_.extent(axis)) && ...);
     });
   }
 
-  /// The window as a plain tensor. Refused unless `is_inside()`.
-  TEGEL_FN constexpr auto inside() const {
-    detail::arch::demand(is_inside(), "the window of shape ", shape(), " at ", origin_, " sticks out of the shape ",
-                         parent_.shape());
+  TEGEL_FN constexpr auto inside(detail::Trusted) const {
+    detail::arch::demand(is_inside(detail::Trusted{}), "interior: the window of shape ", shape(), " at ", origin_,
+                         " sticks out of the shape ", parent_.shape());
     return detail::with_indices<rank>([&]<Index... A>(Const<A>... axis) {
       return detail::subview<detail::weakest(detail::alignment_after<V>(A, 1)...)>(
           parent_, (... + (origin_[A] * parent_.stride(A))),
@@ -59,8 +58,17 @@ class Window {
   RowMajor<Size...> box_;
 };
 
+namespace detail {
+
+template <class W>
+inline constexpr bool is_window = false;
+template <class V, Index... Size>
+inline constexpr bool is_window<Window<V, Size...>> = true;
+
+}  // namespace detail
+
 /// The window of `Size...` elements that starts at (origin...), which may be negative: a tile with its halo.
-template <Index... Size, Viewable V, Integer... I>
+template <Index... Size, Viewable V, detail::Integer... I>
 TEGEL_FN constexpr auto window(V&& source, I... origin) {
   using View = detail::ViewOf<V>;
   static_assert(sizeof...(Size) == View::rank && sizeof...(I) == View::rank,
@@ -77,12 +85,16 @@ TEGEL_FN constexpr auto window(V&& source, const Coord<N>& origin, const Coord<N
   });
 }
 
-namespace detail {
-
-template <class W>
-inline constexpr bool is_window = false;
+/// Whether no part of a window sticks out.
 template <class V, Index... Size>
-inline constexpr bool is_window<Window<V, Size...>> = true;
+TEGEL_FN constexpr bool is_interior(const Window<V, Size...>& box) {
+  return box.is_inside(detail::Trusted{});
+}
 
-}  // namespace detail
+/// Such a window as a plain tensor. Refused for any other.
+template <class V, Index... Size>
+TEGEL_FN constexpr auto interior(const Window<V, Size...>& box) {
+  return box.inside(detail::Trusted{});
+}
+
 }  // namespace TEGEL_NAMESPACE
