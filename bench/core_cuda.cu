@@ -33,10 +33,16 @@ Result pool_op(Index count) {
   return result;
 }
 
+/// For halves, `ops::matmul` as it runs on a GPU that has no `mma_async`.
 template <class T>
 Result matmul_op(int m, int n, int k) {
-  return against_cublas<T>(m, n, k,
-                           [](Queue& q, const auto& a, const auto& b, const auto& c) { ops::matmul(q, a, b, c); });
+  return against_cublas<T>(m, n, k, [](Queue& q, const auto& a, const auto& b, const auto& c) {
+    if constexpr (std::is_same_v<T, float>) {
+      ops::matmul(q, a, b, c);
+    } else {
+      detail::run_matmul<Precision::full, false>(q, a, b, c);
+    }
+  });
 }
 
 constexpr Index large = Index{1} << 28;

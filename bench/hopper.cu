@@ -13,9 +13,8 @@ void demand_hopper() {
 
 Result warpgroup_matmul(int m, int n, int k) {
   demand_hopper();
-  return against_cublas<bf16>(m, n, k, [](Queue& q, const auto& a, const auto& b, const auto& c) {
-    detail::matmul_by_warpgroups<true, true, bf16, bf16>(q, a, b, c, detail::NoEpilogue{});
-  });
+  return against_cublas<bf16>(m, n, k,
+                              [](Queue& q, const auto& a, const auto& b, const auto& c) { ops::matmul(q, a, b, c); });
 }
 
 Result split_matmul(int size) {
@@ -113,9 +112,12 @@ Case attention_case(const char* name, const char* work, double target, Index len
 const Add add{
     product("matmul_bf16_4096", "bf16, 4096^3", 1, 4096, 4096, 4096),
     product("matmul_bf16_4000", "bf16, 4000^3", 0, 4000, 4000, 4000),
+    product("matmul_bf16_1024", "bf16, 1024^3", 0, 1024, 1024, 1024),
+    product("matmul_bf16_3000", "bf16, 3000^3", 0, 3000, 3000, 3000),
     product("matmul_bf16_8192", "bf16, 8192^3", 1, 8192, 8192, 8192),
     product("matmul_bf16_odd", "bf16, 4097 x 4095 x 4099", 3, 4097, 4095, 4099),
     product("matmul_bf16_skinny", "bf16, 16 x 8192 x 8192", 0.95, 16, 8192, 8192),
+    product("matmul_bf16_narrow", "bf16, 8192 x 16 x 8192", 0, 8192, 16, 8192),
     product("matmul_bf16_deep", "bf16, 256 x 256 x 65536", 0.9, 256, 256, 65536),
     {"matmul_f32_split", "f32 on tensor cores, 4096^3", "cuBLAS", "cuda", 1.8, 1e-5, [] { return split_matmul(4096); }},
     attention_case("attention", "bf16, 4 x 16 x 4096 x 128", 0.9, 4096, false),

@@ -12,8 +12,8 @@ using CTile = SharedTile<bf16, 64, 128>;
 // blocks of a cluster share each tile of b.
 TEGEL_FN void hopper_matmul(Block<384> blk, TmaSource<ATile> a, TmaSource<BTile, 2, 2> b, TmaTarget<CTile> c,
                             SharedTile<bf16, 128, 128> staging, Pipeline<4, ATile, BTile> pipeline) {
-  const PersistentTiles tiles(blk, a.tiles(0), b.tiles(1));
-  const auto steps = static_cast<int>(a.tiles(1));
+  const PersistentTiles tiles(blk, a.tile_count(0), b.tile_count(1));
+  const auto steps = static_cast<int>(a.tile_count(1));
 
   const auto fetch = [&](Solo me) {
     auto stages = pipeline.producer(me);
@@ -46,6 +46,6 @@ TEGEL_FN void hopper_matmul(Block<384> blk, TmaSource<ATile> a, TmaSource<BTile,
 
 // All three are row-major, with a multiple of 8 columns.
 inline void launch_hopper_matmul(Queue& q, Matrix<const bf16> a, Matrix<const bf16> b, Matrix<bf16> c) {
-  const Index tiles = ceil_div(c.extent(0), 128) * ceil_div(c.extent(1), 256);
+  const Index tiles = round_up(ceil_div(c.extent(0), 128), 2) * ceil_div(c.extent(1), 256);
   q.launch<hopper_matmul, LaunchOptions{.min_blocks = 1}>(persistent_grid(q, tiles, 2), a, b, c);
 }

@@ -32,7 +32,7 @@ TEGEL_FN void by_units(Block<128> blk, TmaSource<Half64> a, TmaSource<BTile> b, 
                        Shared<Mbarrier, 1> landed, Half64 a_tile, BTile b_tile) {
   init_barrier(blk, landed(0), 1);
   WarpgroupFragment<float, 256> sums{};
-  for (Index k = 0; k < a.tiles(1); ++k) {
+  for (Index k = 0; k < a.tile_count(1); ++k) {
     blk.barrier();
     arrive_expecting(blk, landed(0), a.tile_bytes + b.tile_bytes);
     load_async(blk, a.tile(blk.index.y, k), a_tile, landed(0));
@@ -49,12 +49,12 @@ TEGEL_FN void by_pipeline(Block<384> blk, TmaSource<ATile> a, TmaSource<BTile> b
                           Pipeline<4, ATile, BTile> pipeline) {
   const auto fetch = [&](Solo me) {
     auto stages = pipeline.producer(me);
-    for (Index k = 0; k < a.tiles(1); ++k) stages.load(a.tile(blk.index.y, k), b.tile(k, blk.index.x));
+    for (Index k = 0; k < a.tile_count(1); ++k) stages.load(a.tile(blk.index.y, k), b.tile(k, blk.index.x));
   };
   const auto multiply = [&](Warpgroup wg) {
     auto stages = pipeline.mma_consumer(wg);
     WarpgroupFragment<float, 256> sums{};
-    for (Index k = 0; k < a.tiles(1); ++k) {
+    for (Index k = 0; k < a.tile_count(1); ++k) {
       const auto [a_tile, b_tile] = stages.wait();
       mma_async(wg, tile<64, 64>(a_tile, wg.number, 0), b_tile, sums);
       wait_mma(wg, sums);

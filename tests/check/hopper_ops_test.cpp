@@ -25,6 +25,7 @@ void multiply(Queue& q, int n, int k, int parts) {
 TEST(HopperOps, Matmul) {
   Queue q;
   expect_clean_and_tight(7, [&] { multiply<detail::WideTiles, bf16>(q, 256, 328, 1); });
+  expect_clean_and_tight(6, [&] { multiply<detail::ShortTiles, bf16>(q, 127, 584, 1); });
   EXPECT_EQ(to_string(run_checked([&] { multiply<detail::FoldingTiles, e4m3>(q, 24, 1920, 2); })),
             "tegel: no errors in 2 launches\n");
 }

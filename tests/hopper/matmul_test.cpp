@@ -6,12 +6,13 @@ namespace {
 
 using HopperMatmul = Hopper;
 
-/// Batches of row-major matrices; b is (n, k) if it is held `by_columns`, and a is (k, m).
+/// Batches of row-major matrices; one that is held `by_columns` is stored as its transpose.
 template <class T>
 struct Problem {
   Index batches, m, n, k;
   bool a_by_columns = false;
   bool b_by_columns = false;
+  bool c_by_columns = false;
   std::vector<T> a = noise<T>(batches * m * k, 1);
   std::vector<T> b = noise<T>(k * n, 2);
 
@@ -41,46 +42,76 @@ struct Problem {
     const AnyTensor<const T> x =
         view(a_buffer.data(), {batches, m, k}, {m * k, a_by_columns ? 1 : k, a_by_columns ? m : 1});
     const AnyTensor<const T> y = view(b_buffer.data(), {k, n}, {b_by_columns ? 1 : n, b_by_columns ? k : 1});
-    multiply(x, y, AnyTensor<Out>(c));
-    return q.download(c);
+    const AnyTensor<Out> z = view(c.data(), {batches, m, n}, {m * n, c_by_columns ? 1 : n, c_by_columns ? m : 1});
+    multiply(x, y, z);
+    return q.download(z);
   }
 };
 
-#if defined(__CUDACC__) || defined(TEGEL_REAL_THREADS)
 struct AddPlace {
   TEGEL_FN float operator()(float sum, Index batch, Index row, Index col) const {
     return sum + static_cast<float>(3 * batch + row % 5 - col % 3);
   }
 };
 
-template <class Tiles, bool ARows, bool BRows, class T, class Out>
-void expect_tiling(Queue& q, Coord<4> size, Index parts, double tolerance) {
-  if (!detail::ops_use_warpgroups(q)) return;
-  const Problem<T> problem{size[0], size[1], size[2], size[3], !ARows, !BRows};
-  std::vector<double> expected = problem.product();
-  for (Index i = 0; i < std::ssize(expected); ++i) {
-    expected[i] += static_cast<double>(AddPlace{}(0, i / size[2] / size[1], i / size[2] % size[1], i % size[2]));
+template <class T>
+std::vector<double> product_with_places(const Problem<T>& problem) {
+  std::vector<double> c = problem.product();
+  for (Index i = 0; i < std::ssize(c); ++i) {
+    c[i] += static_cast<double>(AddPlace{}(0, i / problem.n / problem.m, i / problem.n % problem.m, i % problem.n));
   }
+  return c;
+}
+
+using ByRows = Layout<Axis<dyn, dyn>, Axis<dyn, 1>>;
+
+// Few rows, few tiles, a long k, and then sizes for which a GPU takes each of the larger tilings.
+TEST_F(HopperMatmul, HalvesOfEveryShape) {
+  std::vector<Coord<4>> sizes{{1, 1, 1, 1}, {2, 13, 203, 75}, {1, 16, 72, 4104}, {3, 17, 9, 131}, {1, 70, 136, 4099}};
+  if (q.device().kind != DeviceKind::cpu) {
+    sizes.insert(sizes.end(), {{1, 1300, 1400, 192}, {1, 1531, 1535, 520}, {1, 2040, 2048, 136}});
+  }
+  for (const Coord<4>& size : sizes) {
+    const Problem<bf16> problem{size[0], size[1], size[2], size[3]};
+    const auto found = problem.run<float>(q, [&](const auto& a, const auto& b, const auto& c) {
+      using Batched = Layout<Axis<dyn, dyn>, Axis<dyn, dyn>, Axis<dyn, 1>>;
+      ops::matmul(q, Tensor<const bf16, Batched>(a), Tensor<const bf16, ByRows>(b), c, AddPlace{});
+    });
+    EXPECT_TRUE(near(found, product_with_places(problem), 2e-4 + 2e-7 * static_cast<double>(size[3])))
+        << to_string(size);
+  }
+}
+
+#if defined(__CUDACC__) || defined(TEGEL_REAL_THREADS)
+template <class Tiles, bool ARows, bool BRows, class T, class Out>
+void expect_tiling(Queue& q, Coord<4> size, Index parts, double tolerance, bool c_by_columns = false) {
+  if (!detail::ops_use_warpgroups(q)) return;
+  const Problem<T> problem{size[0], size[1], size[2], size[3], !ARows, !BRows, c_by_columns};
   const auto found = problem.template run<Out>(q, [&](const auto& a, const auto& b, const auto& c) {
     const detail::AlignedOperand<T> left(q, a, ARows, true);
     const detail::AlignedOperand<T> right(q, b, BRows, true);
     detail::launch_warpgroup_matmul<Tiles, ARows, BRows, T>(q, {left.tensor}, {right.tensor}, c, AddPlace{}, parts);
   });
-  EXPECT_TRUE(near(found, expected, tolerance)) << to_string(size) << " in " << parts << " parts";
+  EXPECT_TRUE(near(found, product_with_places(problem), tolerance)) << to_string(size) << " in " << parts << " parts";
 }
 
 // Where n is odd TMA cannot store c, and where a line is odd the operand is repacked.
-TEST_F(HopperMatmul, WideTilesOnRaggedSizes) {
+TEST_F(HopperMatmul, PairedTilesOnRaggedSizes) {
   expect_tiling<detail::WideTiles, true, true, bf16, float>(q, {2, 264, 520, 328}, 1, 2e-4);
   expect_tiling<detail::WideTiles, true, true, bf16, float>(q, {1, 131, 259, 67}, 1, 2e-4);
+  expect_tiling<detail::MediumTiles, true, true, bf16, float>(q, {1, 264, 392, 392}, 1, 2e-4);
   expect_tiling<detail::WideTiles, false, false, f16, f16>(q, {1, 136, 264, 72}, 1, 0x1p-7);
+  for (const bool c_by_columns : {false, true}) {
+    expect_tiling<detail::WideTiles, false, false, f16, f16>(q, {1, 133, 261, 72}, 1, 0x1p-7, c_by_columns);
+  }
 }
 
-TEST_F(HopperMatmul, NarrowTilesWithKInParts) {
+TEST_F(HopperMatmul, SingleTilesWithKInParts) {
   for (const Index parts : {1, 3}) {
     expect_tiling<detail::NarrowTiles, true, false, f16, float>(q, {2, 17, 132, 711}, parts, 4e-4);
+    expect_tiling<detail::ShortTiles, true, true, bf16, float>(q, {1, 67, 131, 711}, parts, 4e-4, true);
   }
-  expect_tiling<detail::NarrowTiles, true, false, f16, float>(q, {1, 1, 1, 1}, 0, 1e-6);
+  expect_tiling<detail::ShortTiles, true, true, bf16, float>(q, {1, 3, 5, 1221}, 19, 4e-4);
 }
 #endif
 
@@ -107,9 +138,8 @@ TEST_F(HopperMatmul, ARaggedOutputLeavesItsNeighboursAlone) {
 
 std::vector<float> split_product(Queue& q, const Problem<float>& problem) {
   return problem.run<float>(q, [&](const auto& a, const auto& b, const auto& c) {
-    using Rows = Layout<Axis<dyn, dyn>, Axis<dyn, 1>>;
-    ops::matmul<Precision::split>(q, Tensor<const float, Rows>(view(a.data(), {problem.m, problem.k})),
-                                  Tensor<const float, Rows>(b), c);
+    ops::matmul<Precision::split>(q, Tensor<const float, ByRows>(view(a.data(), {problem.m, problem.k})),
+                                  Tensor<const float, ByRows>(b), c);
   });
 }
 

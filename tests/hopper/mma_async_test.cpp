@@ -36,9 +36,9 @@ struct Twice {
       if constexpr (A == Held::in_registers) {
         WarpgroupFragment<T, K> held;
         for_each(blk, held, [&](T& value, int i, int k) { value = a(i, k); });
-        mma_async(blk, held, right, sums, round > 0);
+        mma_async(blk, held, right, sums, {.accumulate = round > 0});
       } else if (round == 0) {
-        mma_async(blk, left, right, sums, false);
+        mma_async(blk, left, right, sums, {.accumulate = false});
       } else {
         // The same in the smallest steps, which start inside the tiles' lines.
         constexpr Index step = 32 / sizeof(T);

@@ -65,7 +65,7 @@ using Strip = SharedTile<float, 8, 32>;
 /// Doubles a matrix, through a ring that is shorter than each block's work.
 TEGEL_FN void double_strips(Block<256> blk, TmaSource<Strip> in, TmaTarget<Strip> out, Pipeline<2, Strip> ring,
                             Strip staging) {
-  const PersistentTiles tiles(blk, in.tiles(0), in.tiles(1));
+  const PersistentTiles tiles(blk, in.tile_count(0), in.tile_count(1));
   const auto fetch = [&](Solo me) {
     auto stages = ring.producer(me);
     for (const TilePlace at : tiles) stages.load(in.tile(at.row, at.col));
@@ -131,7 +131,7 @@ TEST(Mbarrier, TheCpuEndsADeadlockWithAnError) {
 }
 
 TEGEL_FN void count_tiles(Thread t, Tensor<int, RowMajor<dyn, dyn, dyn>> visits) {
-  for (const TilePlace at : PersistentTiles(t, visits.extent(1), visits.extent(2), visits.extent(0))) {
+  for (const TilePlace at : PersistentTiles(t, visits.extent(0), visits.extent(1), visits.extent(2))) {
     require(t, at.row < round_up(visits.extent(1), Cluster(t).size()));
     if (at.row < visits.extent(1)) atomic_add(visits(at.batch, at.row, at.col), 1);
   }

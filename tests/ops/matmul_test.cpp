@@ -33,6 +33,12 @@ std::vector<double> product(const A& a, const B& b, Index m, Index n, Index k) {
   return c;
 }
 
+/// `ops::matmul` without Hopper's kernels, which have their own tests.
+template <class A, class B, class C>
+void multiply_portably(Queue& q, const A& a, const B& b, const C& c) {
+  detail::run_matmul<Precision::full, false>(q, a, b, c);
+}
+
 struct Strides {
   Index a_row, a_col, b_row, b_col, offset;
 };
@@ -48,8 +54,8 @@ void expect_product(Index m, Index n, Index k, Strides s) {
   const auto a_buffer = q.upload(a.values);
   const auto b_buffer = q.upload(b.values);
   auto c = poisoned<float>(q, m, n);
-  ops::matmul(q, view(a_buffer.data() + a.first, {m, k}, {s.a_row, s.a_col}),
-              view(b_buffer.data() + b.first, {k, n}, {s.b_row, s.b_col}), c);
+  multiply_portably(q, view(a_buffer.data() + a.first, {m, k}, {s.a_row, s.a_col}),
+                    view(b_buffer.data() + b.first, {k, n}, {s.b_row, s.b_col}), c);
   EXPECT_TRUE(near(q.download(c), product(a, b, m, n, k), 1e-4));
 }
 
@@ -103,7 +109,7 @@ TEST(Matmul, F16IntoF16ColumnMajor) {
   const auto a = random_matrix<f16>(50, 40, 40, 1, 0, 3);
   const auto b = random_matrix<f16>(40, 90, 90, 1, 0, 4);
   auto c = poisoned<f16>(q, 90, 50);
-  ops::matmul(q, q.upload(a.values, 50, 40), q.upload(b.values, 40, 90), transposed(c));
+  multiply_portably(q, q.upload(a.values, 50, 40), q.upload(b.values, 40, 90), transposed(c));
   EXPECT_TRUE(near(q.download(transposed(c)), product(a, b, 50, 90, 40), 0x1p-8));  // half an ulp below 16
 }
 
@@ -112,7 +118,7 @@ TEST(Matmul, F16IntoAlignedF16) {
   const auto a = random_matrix<f16>(70, 40, 40, 1, 0, 3);
   const auto b = random_matrix<f16>(40, 136, 136, 1, 0, 4);
   auto c = poisoned<f16>(q, 70, 136);
-  ops::matmul(q, q.upload(a.values, 70, 40), q.upload(b.values, 40, 136), c);
+  multiply_portably(q, q.upload(a.values, 70, 40), q.upload(b.values, 40, 136), c);
   EXPECT_TRUE(near(q.download(c), product(a, b, 70, 136, 40), 0x1p-8));
 }
 

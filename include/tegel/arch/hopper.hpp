@@ -14,6 +14,17 @@ union alignas(128) TensorDescriptor {
 };
 static_assert(sizeof(TensorDescriptor) == 128);
 
+/// Whether nvcc builds this file for sm_90 or sm_90a, among others. It differs between files, so it has internal
+/// linkage.
+constexpr bool builds_for_hopper = [] {
+  bool found = false;
+#ifdef __CUDA_ARCH_LIST__
+  constexpr int all[] = {__CUDA_ARCH_LIST__};
+  for (const int built : all) found |= built == 900;
+#endif
+  return found;
+}();
+
 }  // namespace TEGEL_NAMESPACE::detail::arch
 
 #ifdef __CUDA_ARCH__

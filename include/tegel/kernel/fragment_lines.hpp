@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstring>
+
 #include "tegel/kernel/fragment.hpp"
 #include "tegel/kernel/warp.hpp"
+#include "tegel/numeric/small_float.hpp"
 #include "tegel/tensor/tensor.hpp"
 
 // A fragment's rows and columns: reductions along them, and arithmetic that spreads one value over each.
@@ -172,9 +175,18 @@ TEGEL_FN auto elementwise(F f, const First& first,
   TEGEL_UNROLL
   for (int i = 0; i < int{std::extent_v<decltype(first.held), 0>}; ++i) {
     if constexpr (detail::is_fragment<First>) {
-      TEGEL_UNROLL
-      for (int j = 0; j < int{std::extent_v<decltype(first.held), 1>}; ++j) {
-        result.held[i][j] = f(first.held[i][j], detail::held_at(rest, i, j)...);
+      constexpr int count = std::extent_v<decltype(first.held), 1>;
+      const auto at = [&](int j) { return f(first.held[i][j], detail::held_at(rest, i, j)...); };
+      // Two halves share a register only if they are written as one word.
+      if constexpr (detail::Half<Value> && count % 2 == 0) {
+        TEGEL_UNROLL
+        for (int j = 0; j < count; j += 2) {
+          const std::uint32_t word = detail::arch::pair_of(at(j).bits, at(j + 1).bits);
+          std::memcpy(static_cast<void*>(&result.held[i][j]), &word, sizeof word);
+        }
+      } else {
+        TEGEL_UNROLL
+        for (int j = 0; j < count; ++j) result.held[i][j] = at(j);
       }
     } else {
       result.held[i] = f(first.held[i], rest.held[i]...);

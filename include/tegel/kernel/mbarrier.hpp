@@ -26,15 +26,23 @@ TEGEL_FN void count_arrivals(const S& scope, int targets, F f) {
   }
 }
 
+/// `init` sets up any number of barriers. They share one fence, which takes longer than all of them.
+template <Scope S, class F>
+TEGEL_FN void init_barriers(const S& scope, int arrivals, F init) {
+  demand_tma(scope);
+  arch::demand(0 < arrivals && arrivals < 1 << 20, "an mbarrier counts 1 to 1048575 arrivals, not ", arrivals);
+  if (!acts_for(scope)) return;
+  init();
+  arch::publish_barriers();
+}
+
 }  // namespace detail
 
 /// Starts phase 0, and has each phase wait for `arrivals` threads. A barrier of the block must follow before any use,
 /// and one of the cluster before another block's.
 template <Scope S>
 TEGEL_FN void init_barrier(const S& scope, Mbarrier& barrier, int arrivals) {
-  detail::demand_tma(scope);
-  detail::arch::demand(0 < arrivals && arrivals < 1 << 20, "an mbarrier counts 1 to 1048575 arrivals, not ", arrivals);
-  if (detail::acts_for(scope)) detail::arch::init_barrier(&barrier.state, arrivals);
+  detail::init_barriers(scope, arrivals, [&] { detail::arch::init_barrier(&barrier.state, arrivals); });
 }
 
 /// Counts each thread of the scope as arrived. What they did before, a thread that has waited for the phase can see.

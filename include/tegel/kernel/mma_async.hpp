@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 #include "tegel/kernel/fragment.hpp"
 #include "tegel/kernel/shared_tile.hpp"
 #include "tegel/kernel/team.hpp"
@@ -11,6 +13,11 @@ namespace TEGEL_NAMESPACE {
 /// The 64 rows that one warpgroup's `mma_async` sums into, or takes as its left operand.
 template <class T, Index Cols>
 using WarpgroupFragment = Fragment<T, 64, Cols, Warpgroup::threads, Spread<4, 8, 1, 2>>;
+
+struct MmaOptions {
+  /// Whether the product is added to the sums, or replaces them.
+  bool accumulate = true;
+};
 
 namespace detail {
 
@@ -89,12 +96,12 @@ TEGEL_FN void run_products(const S& scope, const B& right, WarpgroupFragment<flo
 
 }  // namespace detail
 
-/// Starts sums += a b, or with `accumulates` false, sums = a b. The operands are a `SharedTile`, its transpose or a
+/// Starts sums += a b, or sums = a b. The operands are a `SharedTile`, its transpose or a
 /// tile of either, of shapes (64, k) and (k, n). They are in use until a `wait_mma`, and so are the sums, except by
 /// more calls of this.
 template <Scope S, Viewable Left, Viewable Right, Index Cols>
 TEGEL_FN void mma_async(const S& scope, const Left& left, const Right& right, WarpgroupFragment<float, Cols>& sums,
-                        bool accumulates = true) {
+                        MmaOptions options = {}) {
   using A = detail::ViewOf<const Left>;
   using B = detail::ViewOf<const Right>;
   using T = typename A::value_type;
@@ -102,16 +109,17 @@ TEGEL_FN void mma_async(const S& scope, const Left& left, const Right& right, Wa
                 "mma_async needs shapes (64, k) and (k, n); give each warpgroup a tile of 64 rows");
   const detail::SharedOperand<A, 1> a(left.view());
   const int thread = detail::thread_of(scope).number();
-  detail::run_products<T, A::capacity(1)>(scope, right.view(), sums, accumulates, [&](auto b, auto step, bool adds) {
-    detail::arch::wgmma<detail::matrix_element<T>, detail::SharedOperand<A, 1>::transposed,
-                        detail::SharedOperand<B, 0>::transposed>(a[step], b, sums.held, adds, thread);
-  });
+  detail::run_products<T, A::capacity(1)>(
+      scope, right.view(), sums, options.accumulate, [&](auto b, auto step, bool adds) {
+        detail::arch::wgmma<detail::matrix_element<T>, detail::SharedOperand<A, 1>::transposed,
+                            detail::SharedOperand<B, 0>::transposed>(a[step], b, sums.held, adds, thread);
+      });
 }
 
 /// The same with a left operand of f16 or bf16 in registers.
 template <Scope S, class T, Index Depth, Viewable Right, Index Cols>
 TEGEL_FN void mma_async(const S& scope, const WarpgroupFragment<T, Depth>& left, const Right& right,
-                        WarpgroupFragment<float, Cols>& sums, bool accumulates = true) {
+                        WarpgroupFragment<float, Cols>& sums, MmaOptions options = {}) {
   using B = detail::ViewOf<const Right>;
   static_assert(detail::Half<T> && Depth % 16 == 0, "mma_async takes a Fragment of f16 or bf16, of 16 k columns");
   constexpr int count = detail::runs_alone<S> ? 64 * 8 : 4;
@@ -123,12 +131,12 @@ TEGEL_FN void mma_async(const S& scope, const WarpgroupFragment<T, Depth>& left,
     for (int i = 0; i < count; ++i) {
       const T* const pair =
           count == 4 ? &left.held[i % 2][4 * step + i / 2 * 2] : &left.held[i / 8][16 * step + i % 8 * 2];
-      words[step][i] = detail::arch::pair_of(pair[0].bits, pair[1].bits);
+      std::memcpy(&words[step][i], pair, sizeof(std::uint32_t));
       detail::arch::pin(words[step][i]);
     }
   }
   const int thread = detail::thread_of(scope).number();
-  detail::run_products<T, Depth>(scope, right.view(), sums, accumulates, [&](auto b, auto step, bool adds) {
+  detail::run_products<T, Depth>(scope, right.view(), sums, options.accumulate, [&](auto b, auto step, bool adds) {
     detail::arch::wgmma<detail::matrix_element<T>, detail::SharedOperand<B, 0>::transposed>(words[step], b, sums.held,
                                                                                             adds, thread);
   });

@@ -6,9 +6,9 @@ namespace TEGEL_NAMESPACE {
 
 /// One tile of a block's work.
 struct TilePlace {
+  int batch;
   int row;
   int col;
-  int batch;
 };
 
 /// The tiles that fall to a block of a persistent kernel: `for (TilePlace at : PersistentTiles(blk, rows, cols))`. The
@@ -18,13 +18,16 @@ struct TilePlace {
 class PersistentTiles {
  public:
   template <Scope S>
-  TEGEL_FN PersistentTiles(const S& scope, Index rows, Index cols, Index batches = 1) {
+  TEGEL_FN PersistentTiles(const S& scope, Index rows, Index cols) : PersistentTiles(scope, 1, rows, cols) {}
+
+  template <Scope S>
+  TEGEL_FN PersistentTiles(const S& scope, Index batches, Index rows, Index cols) {
     const Thread t = detail::thread_of(scope);
     const Cluster cluster(scope);
     detail::arch::demand(t.grid_size.y * t.grid_size.z == 1, "PersistentTiles needs a grid along x alone");
     detail::arch::demand(rows >= 0 && cols >= 0 && batches >= 0 &&
                              detail::capped_product(detail::capped_product(rows, cols), batches) <= INT32_MAX,
-                         "PersistentTiles takes 0 to 2^31 - 1 tiles, not ", Coord{rows, cols, batches});
+                         "PersistentTiles takes 0 to 2^31 - 1 tiles, not ", Coord{batches, rows, cols});
     size_ = cluster.size();
     rank_ = cluster.rank;
     down_ = (static_cast<unsigned>(rows) + size_ - 1) / size_;
@@ -47,8 +50,8 @@ class PersistentTiles {
     const unsigned first = number / across_ / band * band;
     const unsigned height = down_ - first < band ? down_ - first : band;
     const unsigned within = number - first * across_;
-    return TilePlace{static_cast<int>((first + within % height) * size_ + rank_), static_cast<int>(within / height),
-                     static_cast<int>(next_ / (down_ * across_))};
+    return TilePlace{static_cast<int>(next_ / (down_ * across_)),
+                     static_cast<int>((first + within % height) * size_ + rank_), static_cast<int>(within / height)};
   }
 
  private:

@@ -72,12 +72,11 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
       : Memory(trusted, data, layout) {}
 
   /// For `start_pipelines`.
-  template <int Threads>
-  TEGEL_FN void prepare(detail::Trusted, const Block<Threads>& blk, int arrivals) const {
+  TEGEL_FN void prepare(detail::Trusted, int arrivals) const {
     TEGEL_UNROLL
     for (int stage = 0; stage < Stages; ++stage) {
-      init_barrier(blk, full(stage), 1);
-      init_barrier(blk, empty(stage), arrivals);
+      detail::arch::init_barrier(&full(stage).state, 1);
+      detail::arch::init_barrier(&empty(stage).state, arrivals);
     }
   }
 
@@ -164,7 +163,9 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
 template <int Threads, class... Pipelines>
 TEGEL_FN void start_pipelines(const Block<Threads>& blk, int consumers, const Pipelines&... pipelines) {
   const Cluster cluster(blk);
-  (pipelines.prepare(detail::Trusted{}, blk, consumers * cluster.size()), ...);
+  const int arrivals = consumers * cluster.size();
+  detail::init_barriers(blk, arrivals, [&] { (pipelines.prepare(detail::Trusted{}, arrivals), ...); });
+  if (cluster.size() == 1) return blk.barrier();  // which spares a fence for the whole device
   cluster.barrier();
 }
 

@@ -80,7 +80,7 @@ class TensorMap {
   TEGEL_FN Index extent(Index axis) const { return shape_[axis]; }
 
   /// How many tiles lie along an axis. Along the leading ones, a tile is one element thick.
-  TEGEL_FN Index tiles(Index axis) const {
+  TEGEL_FN Index tile_count(Index axis) const {
     return ceil_div(shape_[axis], axis == Rank - 1 ? Cut::Shape::length : (axis == Rank - 2 ? Cut::Shape::count : 1));
   }
 

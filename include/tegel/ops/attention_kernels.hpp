@@ -143,7 +143,7 @@ struct WarpgroupAttention {
   TEGEL_FN void for_my_tiles(const Block<384>& blk, const Heads<T>& out, F f) const {
     const auto count = static_cast<int>(ceil_div(out.extent(2), rows));
     const auto heads = static_cast<int>(out.extent(1));
-    for (const TilePlace at : PersistentTiles(blk, paired ? (count + 1) / 2 : count, 1, out.extent(0) * heads)) {
+    for (const TilePlace at : PersistentTiles(blk, out.extent(0) * heads, paired ? (count + 1) / 2 : count, 1)) {
       const int late = count - 1 - at.row;
       TEGEL_NO_UNROLL
       for (int i = 0; i < (paired && at.row != late ? 2 : 1); ++i)
@@ -183,25 +183,26 @@ struct WarpgroupAttention {
         RunningSoftmax<Scores> softmax;
         WarpgroupFragment<float, Head> sums{};
         Scores scores;
-        mma_async(wg, q, transposed(keys.wait()), scores, false);
+        mma_async(wg, q, transposed(keys.wait()), scores, {.accumulate = false});
         wait_mma(wg, scores);
         keys.release();
         rule.mask(wg, scores, Index{row} * rows + wg.number * 64, Index{last_keys(row)} * rows, key.extent(2));
-        softmax.add(wg, scores, rule.factor);
+        auto decay = softmax.add(wg, scores, rule.factor);
         auto weights = narrowed(scores);
         TEGEL_NO_UNROLL
         for (int j = last_keys(row); j > 0; --j) {
-          mma_async(wg, q, transposed(keys.wait()), scores, false);
+          mma_async(wg, q, transposed(keys.wait()), scores, {.accumulate = false});
+          sums = elementwise(multiplies{}, sums, decay);  // here it costs no time
           mma_async(wg, weights, values.wait(), sums);
           wait_mma<1>(wg, scores);
           keys.release();
-          const auto decay = softmax.add(wg, scores, rule.factor);
+          decay = softmax.add(wg, scores, rule.factor);
           wait_mma(wg, sums);
           values.release();
-          sums = elementwise(multiplies{}, sums, decay);
           weights = narrowed(scores);
         }
         queries.release();
+        sums = elementwise(multiplies{}, sums, decay);
         mma_async(wg, weights, values.wait(), sums);
         wait_mma(wg, sums);
         values.release();

@@ -72,6 +72,35 @@ TEGEL_LAUNCHES void matmul_portably(Queue& q, const AnyTensor<const T>& a, const
   }
 }
 
+template <Precision P, bool MayUseWarpgroups, class A, class B, class C, class Epilogue = NoEpilogue>
+TEGEL_LAUNCHES void run_matmul(Queue& q, const A& a, const B& b, const C& c, const Epilogue& epilogue = {}) {
+  using T = typename A::value_type;
+  const auto left = input_of(q, "matmul", "a", a);
+  const auto right = input_of(q, "matmul", "b", b);
+  const auto out = output_of(q, "matmul", "c", c);
+  matmul_batches(left.layout(), right.layout(), out.layout());
+  demand_apart("matmul", out, "a", left);
+  demand_apart("matmul", out, "b", right);
+  if (out.size() == 0) return;
+  if constexpr (MayUseWarpgroups) {
+    if (within_tma_range(left.layout()) && within_tma_range(right.layout()) && ops_use_warpgroups(q)) {
+      return with_orders(a, b, [&]<bool ARows, bool BRows>(std::bool_constant<ARows>, std::bool_constant<BRows>) {
+        matmul_by_warpgroups<ARows, BRows>(q, left, right, out, epilogue);
+      });
+    }
+  }
+  constexpr Precision portable = P == Precision::split ? Precision::full : P;
+  with_orders(a, b, [&]<bool ARows, bool BRows>(std::bool_constant<ARows>, std::bool_constant<BRows>) {
+    if constexpr (Fp8<T>) {
+      const AlignedOperand<f16, T> wide_a(q, left, ARows);
+      const AlignedOperand<f16, T> wide_b(q, right, BRows);
+      matmul_portably<portable, ARows, BRows>(q, wide_a.tensor, wide_b.tensor, out, epilogue);
+    } else {
+      matmul_portably<portable, ARows, BRows>(q, left, right, out, epilogue);
+    }
+  });
+}
+
 }  // namespace detail
 
 namespace ops {
@@ -88,32 +117,10 @@ TEGEL_LAUNCHES void matmul(Queue& q, const A& a, const B& b, const C& c, const E
   static_assert(std::is_same_v<T, typename B::value_type> && (detail::is_mma_float<T> || detail::Fp8<T>),
                 "matmul needs two operands of one type: float, f16, bf16, e4m3 or e5m2");
   static_assert(P == Precision::full || std::is_same_v<T, float>, "Precision::tf32 and split are for float operands");
-  const auto left = detail::input_of(q, "matmul", "a", a);
-  const auto right = detail::input_of(q, "matmul", "b", b);
-  const auto out = detail::output_of(q, "matmul", "c", c);
-  detail::matmul_batches(left.layout(), right.layout(), out.layout());
-  detail::demand_apart("matmul", out, "a", left);
-  detail::demand_apart("matmul", out, "b", right);
-  if (out.size() == 0) return;
-  if constexpr (detail::builds_warpgroup_ops && (detail::Fp8<T> || P == Precision::split)) {
-    if (detail::within_tma_range(left.layout()) && detail::within_tma_range(right.layout()) &&
-        detail::ops_use_warpgroups(q)) {
-      return detail::with_orders(a, b,
-                                 [&]<bool ARows, bool BRows>(std::bool_constant<ARows>, std::bool_constant<BRows>) {
-                                   detail::matmul_by_warpgroups<ARows, BRows>(q, left, right, out, epilogue);
-                                 });
-    }
-  }
-  constexpr Precision portable = P == Precision::split ? Precision::full : P;
-  detail::with_orders(a, b, [&]<bool ARows, bool BRows>(std::bool_constant<ARows>, std::bool_constant<BRows>) {
-    if constexpr (detail::Fp8<T>) {
-      const detail::AlignedOperand<f16, T> wide_a(q, left, ARows);
-      const detail::AlignedOperand<f16, T> wide_b(q, right, BRows);
-      detail::matmul_portably<portable, ARows, BRows>(q, wide_a.tensor, wide_b.tensor, out, epilogue);
-    } else {
-      detail::matmul_portably<portable, ARows, BRows>(q, left, right, out, epilogue);
-    }
-  });
+  // The checker builds and runs the portable kernel for halves much sooner, and finds the same bugs in an epilogue.
+  constexpr bool gains = detail::Half<T> ? !detail::arch::is_checked : detail::Fp8<T> || P == Precision::split;
+  constexpr bool tma_moves_c = 8 % sizeof(typename C::value_type) == 0;
+  detail::run_matmul<P, (detail::builds_warpgroup_ops && gains && tma_moves_c)>(q, a, b, c, epilogue);
 }
 
 }  // namespace ops

@@ -4,8 +4,7 @@
 #include "tegel/kernel/persistent.hpp"
 #include "tegel/kernel/pipeline.hpp"
 #include "tegel/kernel/roles.hpp"
-#include "tegel/kernel/store_fragment_async.hpp"
-#include "tegel/ops/matmul_operands.hpp"
+#include "tegel/ops/matmul_hopper_results.hpp"
 #include "tegel/tensor/slice.hpp"
 
 namespace TEGEL_NAMESPACE::detail {
@@ -19,46 +18,29 @@ inline constexpr int split_terms = 6;
 TEGEL_FN constexpr int left_plane(int term) { return 0x001012 >> 4 * term & 15; }
 TEGEL_FN constexpr int right_plane(int term) { return 0x010210 >> 4 * term & 15; }
 
-/// The shape of a block's work: a 128 x Cols tile of c, for which `Shares` blocks load b together. Tensor cores drop
+/// The shape of a block's work: a Rows x Cols tile of c, for which `Shares` blocks load b together. Tensor cores drop
 /// low bits as they sum, fp8's most; with `Folds` their sums are added to true floats after every 128 values of k.
-template <Index Cols, int Stages, int Shares, bool Folds>
+/// `Nanoseconds` is what one step of k takes on an H200 whose multiprocessors are all busy.
+template <Index Rows, Index Cols, int Stages, int Shares, int Nanoseconds, bool Folds = false>
 struct WarpgroupTiling {
-  static constexpr Index rows = 128;
+  static constexpr Index rows = Rows;
   static constexpr Index cols = Cols;
+  static constexpr int consumers = Rows / 64;
   static constexpr int stages = Stages;
   static constexpr int shares = Shares;
+  static constexpr int nanoseconds = Nanoseconds;
   static constexpr bool folds = Folds;
-};
-
-/// Where the sums go. With k cut into `parts`, they go to `partials` first, at batch * parts + part.
-template <class Out, class Epilogue>
-struct Results {
-  Tensor<Out, Strided<dyn, dyn, dyn>> c;
-  Tensor<float, RowMajor<dyn, dyn, dyn>> partials;
-  int parts;
-  Index first_batch;
-  Epilogue epilogue;
-};
-
-/// Adds the parts up, in order.
-struct SumParts {
-  template <class R>
-  TEGEL_FN void operator()(Thread t, const R& results) const {
-    const auto [col, row, batch] = t.global;
-    float sum = 0;
-    for (int part = 0; part < results.parts; ++part) sum += results.partials(batch * results.parts + part, row, col);
-    results.c(batch, row, col) = element_as<typename decltype(results.c)::value_type>(
-        finished(results.epilogue, sum, results.first_batch + batch, row, col));
-  }
 };
 
 /// Hopper's kernel. Each operand has the axes (plane, batch, line, along the line).
 template <class T, class Tiles, bool ARows, bool BRows, class Out, class Epilogue>
 struct WarpgroupMatmul {
   static constexpr Index depth = 128 / sizeof(T);
-  static constexpr Index staged_cols = Tiles::cols * sizeof(Out) < 256 ? Tiles::cols : 256 / sizeof(Out);
-  using ATile = std::conditional_t<ARows, SharedTile<T, 128, depth>, SharedTile<T, depth, 128>>;
-  using BTile = std::conditional_t<BRows, SharedTile<T, depth, Tiles::cols>, SharedTile<T, Tiles::cols, depth>>;
+  /// A row of the staging tile has 256 bytes, where the pipeline leaves room for that.
+  static constexpr Index staged_bytes = (Tiles::rows + Tiles::cols) * Tiles::stages > 1536 ? 128 : 256;
+  static constexpr Index staged_cols = min(Tiles::cols & -Tiles::cols, staged_bytes / Index{sizeof(Out)});
+  using ATile = SharedTile<T, ARows ? Tiles::rows : depth, ARows ? depth : Tiles::rows>;
+  using BTile = SharedTile<T, BRows ? depth : Tiles::cols, BRows ? Tiles::cols : depth>;
   using CMap = TmaTarget<SharedTile<Out, 64, staged_cols>, 3>;
   using Sums = WarpgroupFragment<float, Tiles::cols>;
 
@@ -77,7 +59,8 @@ struct WarpgroupMatmul {
     TEGEL_NO_UNROLL
     for (int step = 0; step < count; ++step) {
       const auto [a, b] = stages.wait();
-      mma_async(wg, tile<64, depth>(oriented<ARows>(a), wg.number, 0), oriented<BRows>(b), sums, step > 0);
+      mma_async(wg, tile<64, depth>(oriented<ARows>(a), wg.number, 0), oriented<BRows>(b), sums,
+                {.accumulate = step > 0});
       wait_mma<1>(wg);
       if (step > 0) stages.release();
     }
@@ -108,12 +91,14 @@ struct WarpgroupMatmul {
   }
 
   /// `c` is empty where TMA cannot store to it.
-  TEGEL_FN void operator()(Block<384> blk, TmaSource<ATile, 4> a, TmaSource<BTile, 4, Tiles::shares> b, CMap c,
-                           const Results<Out, Epilogue>& results, SharedTile<Out, 128, staged_cols> staging,
+  TEGEL_FN void operator()(Block<128 * (1 + Tiles::consumers)> blk, TmaSource<ATile, 4> a,
+                           TmaSource<BTile, 4, Tiles::shares> b, CMap c, const Results<Out, Epilogue>& results,
+                           SharedTile<Out, Tiles::rows, staged_cols> staging,
                            Pipeline<Tiles::stages, ATile, BTile> pipeline) const {
     const int parts = Tiles::shares > 1 ? 1 : results.parts;
-    const PersistentTiles tiles(blk, a.tiles(ARows ? 2 : 3), b.tiles(BRows ? 3 : 2), results.c.extent(0) * parts);
-    const auto steps = static_cast<int>(a.tiles(ARows ? 3 : 2));
+    const PersistentTiles tiles(blk, results.c.extent(0) * parts, a.tile_count(ARows ? 2 : 3),
+                                b.tile_count(BRows ? 3 : 2));
+    const auto steps = static_cast<int>(a.tile_count(ARows ? 3 : 2));
     const auto first_step = [&](int part) { return part * (steps / parts) + min(part, steps % parts); };
     const int first_term = Tiles::folds && a.extent(0) > 1 ? 0 : split_terms - 1;
 
@@ -136,25 +121,28 @@ struct WarpgroupMatmul {
       auto stages = pipeline.mma_consumer(wg);
       for (const TilePlace at : tiles) {
         Sums sums = product(wg, stages, first_term, first_step(at.batch % parts + 1) - first_step(at.batch % parts));
-        const int row = 2 * at.row + wg.number;
+        const int row = Tiles::consumers * at.row + wg.number;
         if (parts > 1) {
           copy(wg, sums, tile<64, Tiles::cols>(slice(results.partials, at.batch), row, at.col));
           continue;
         }
-        const auto target = tile<64, Tiles::cols>(slice(results.c, at.batch), row, at.col);
-        finish_tile(wg, results.epilogue, sums, target, results.first_batch + at.batch, row, at.col);
+        const auto matrix = slice(results.c, at.batch);
+        if constexpr (!std::is_same_v<Epilogue, NoEpilogue>) {
+          const auto finished = [&](float sum, Index i, Index j) { return results.finished(sum, at.batch, i, j); };
+          finish_tile(wg, finished, sums, tile<64, Tiles::cols>(matrix, row, at.col), 0, row, at.col);
+        }
+        const auto mine = tile<64, staged_cols>(staging, wg.number, 0);
         if (c.extent(0) == 0) {
-          copy(wg, sums, target);
+          store_by_threads(wg, sums, mine, matrix, row, at.col);
         } else {
-          store_async(wg, sums, c.tile(at.batch, row, at.col * (Tiles::cols / staged_cols)),
-                      tile<64, staged_cols>(staging, wg.number, 0));
+          store_async(wg, sums, c.tile(at.batch, row, at.col * (Tiles::cols / staged_cols)), mine);
         }
       }
       if (c.extent(0) > 0) wait_stores(wg);
     };
 
-    start_pipelines(blk, 2 * Warpgroup::threads, pipeline);
-    by_roles(blk, solo<40>(fetch), warpgroups<2, 232>(consume));
+    start_pipelines(blk, Tiles::consumers * Warpgroup::threads, pipeline);
+    by_roles(blk, solo<40>(fetch), warpgroups<Tiles::consumers, 232>(consume));
     if constexpr (Tiles::shares > 1) Cluster(blk).barrier();
   }
 };

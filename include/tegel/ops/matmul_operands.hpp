@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tegel/ops/elementwise.hpp"
-#include "tegel/stream/batches.hpp"
+#include "tegel/ops/operands.hpp"
+#include "tegel/ops/repack.hpp"
 
 // What every kernel of `ops::matmul` needs of its operands and its epilogue.
 namespace TEGEL_NAMESPACE::detail {
@@ -64,71 +64,6 @@ inline bool fills_device(const Queue& q, const AnyLayout& c, Index rows, Index c
       c.size() / c.extent(-2) / c.extent(-1) * ceil_div(c.extent(-2), rows) * ceil_div(c.extent(-1), cols);
   return 4 * tiles >= 3 * Index{q.device().compute_units} && 2 * c.size() > tiles * rows * cols;
 }
-
-/// Scratch memory for `planes` copies of an operand, with lines along the axis `inner` that are aligned to 16 bytes. A
-/// batch axis that only repeats its matrix is copied once.
-template <class T>
-class Repacked {
- public:
-  Repacked() = default;
-  Repacked(Queue& q, const AnyLayout& given, int inner, int planes = 1)
-      : shape_(given.shape()), strides_(given.strides()) {
-    plane_size = round_up(shape_[inner], Index{16 / sizeof(T)});
-    for (int axis = given.rank() - 1; axis >= 0; --axis) {
-      if (axis + 2 < given.rank() && strides_[axis] == 0) shape_[axis] = 1;
-      strides_[axis] = axis == inner ? 1 : plane_size;
-      if (axis != inner) plane_size *= shape_[axis];
-    }
-    scratch_ = q.allocate<T>(plane_size * planes);
-  }
-
-  AnyTensor<T> plane(int number = 0) const { return view(scratch_.data() + number * plane_size, shape_, strides_); }
-
-  /// The part of the operand that a plane holds.
-  template <class U>
-  AnyTensor<U> source(const AnyTensor<U>& given) const {
-    return view(given.data(), shape_, given.strides());
-  }
-
-  Index plane_size = 0;
-
- private:
-  Dims shape_;
-  Dims strides_;
-  Buffer<T> scratch_;
-};
-
-/// An operand of U as a GPU's kernels for T need it: itself where it is aligned, and otherwise an aligned copy. TMA
-/// also needs strides that go `forwards`.
-template <class T, class U = T>
-class AlignedOperand {
- public:
-  TEGEL_LAUNCHES AlignedOperand(Queue& q, const AnyTensor<const U>& given, bool row_major, bool forwards = false) {
-    const int inner = given.rank() - (row_major ? 1 : 2);
-    if constexpr (std::is_same_v<T, U>) {
-      constexpr Index run = 16 / sizeof(T);
-      Dims strides = given.strides();
-      if (given.extent(inner) == 1 || given.size() == 0) strides[inner] = 1;
-      bool aligned = strides[inner] == 1 && reinterpret_cast<std::uintptr_t>(given.data()) % 16 == 0;
-      for (int axis = 0; axis < given.rank(); ++axis) {
-        const bool goes_back = strides[axis] < (axis + 2 < given.rank() ? 0 : 1);
-        aligned &= axis == inner || given.extent(axis) == 1 || (strides[axis] % run == 0 && !(forwards && goes_back));
-      }
-      if (aligned || given.size() == 0) {
-        tensor = view(given.size() == 0 ? nullptr : given.data(), given.shape(), strides);
-        return;
-      }
-    }
-    copy_ = Repacked<T>(q, given.layout(), inner);
-    ops::copy(q, copy_.source(given), copy_.plane());
-    tensor = copy_.plane();
-  }
-
-  AnyTensor<const T> tensor;
-
- private:
-  Repacked<T> copy_;
-};
 
 /// Calls f(std::true_type{}) for an operand that is best read by rows, and f(std::false_type{}) for one by columns.
 /// Where its type settles that, only one of the two is compiled.

@@ -29,14 +29,16 @@ TEGEL_LAUNCHES bool has_mma_async(const Queue& q) {
   return is_built;
 }
 
-/// A grid for `PersistentTiles`: a block for each compute unit, or for each of fewer tiles, in clusters of `cluster`.
+/// A grid for `PersistentTiles`, in clusters of `cluster`: the fewest blocks that need no more rounds for the tiles
+/// than one on each compute unit would.
 inline Grid persistent_grid(const Queue& q, Index tiles, int cluster = 1) {
   if (tiles < 0 || cluster < 1) detail::refuse("persistent_grid: there are ", tiles, " tiles in clusters of ", cluster);
   // One of the CPU's workers runs a whole cluster.
   const Index units = q.device().compute_units;
   const Index most = q.device().kind == DeviceKind::cpu ? units : ceil_div(units - cluster + 1, cluster);
   const Index needed = ceil_div(tiles, cluster);
-  return Grid{.blocks = (needed < most ? needed : most) * cluster, .cluster = cluster};
+  const Index clusters = needed <= most ? needed : ceil_div(needed, ceil_div(needed, most));
+  return Grid{.blocks = clusters * cluster, .cluster = cluster};
 }
 
 }  // namespace TEGEL_NAMESPACE

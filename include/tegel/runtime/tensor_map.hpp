@@ -63,7 +63,10 @@ struct Carried<TensorMap<Tile, Rank, Shares, Writes>> {
     arch::TensorDescriptor descriptor;
     Coord<Rank> shape;
 
-    TEGEL_FN Map handle() const { return Map(Trusted{}, &descriptor, shape); }
+    TEGEL_FN Map handle() const {
+      if (!Writes || shape[0] > 0) arch::prefetch_descriptor(&descriptor);
+      return Map(Trusted{}, &descriptor, shape);
+    }
   };
   using type = Bound;
   static constexpr int cluster_blocks = Shares;

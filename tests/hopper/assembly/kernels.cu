@@ -2,7 +2,7 @@
 
 void all(Queue& q, Matrix<const bf16> in, Matrix<const e4m3> small, Matrix<bf16> out) {
   launch_hopper_matmul(q, in, in, out);
-  detail::launch_warpgroup_matmul<detail::WideTiles, true, true, bf16, bf16>(q, {in}, {in}, out, detail::NoEpilogue{});
+  detail::matmul_by_warpgroups<true, true, bf16, bf16>(q, in, in, out, detail::NoEpilogue{});
   detail::launch_warpgroup_matmul<detail::PairedFoldingTiles, true, false, e4m3, bf16>(q, {small}, {small}, out,
                                                                                        detail::NoEpilogue{});
   detail::attention_by_warpgroups<128, bf16>(q, in, in, in, out, {});

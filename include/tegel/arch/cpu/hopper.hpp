@@ -32,6 +32,7 @@ TEGEL_FN void group_barrier(int id, int threads) { scheduler::group_barrier(id, 
 
 /// Once a barrier of the block or the cluster has followed, threads and TMA may use it.
 TEGEL_FN void init_barrier(std::uint64_t* barrier, int arrivals) { scheduler::init_barrier(barrier, arrivals); }
+TEGEL_FN void publish_barriers() {}
 TEGEL_FN void arrive(std::uint64_t* barrier, int arrivals) { scheduler::arrive(barrier, arrivals, 0); }
 TEGEL_FN void arrive_expecting(std::uint64_t* barrier, int bytes) { scheduler::arrive(barrier, 1, bytes); }
 TEGEL_FN void arrive_in_block(std::uint64_t* barrier, int rank, int arrivals) {
@@ -55,6 +56,8 @@ TEGEL_FN void load_box(const TensorDescriptor* map, const int (&origin)[Rank], v
     scheduler::load_box(box_of(map, origin, in_block(shared, rank)), in_block(barrier, rank));
   }
 }
+
+TEGEL_FN void prefetch_descriptor(const TensorDescriptor* /*map*/) {}
 
 template <int Rank>
 TEGEL_FN void store_box(const TensorDescriptor* map, const int (&origin)[Rank], const void* shared) {

@@ -51,6 +51,9 @@ TEGEL_FN void fence_async() { TEGEL_SM90("fence.proxy.async.shared::cta;" ::: "m
 
 TEGEL_FN void init_barrier(std::uint64_t* barrier, int arrivals) {
   TEGEL_SM90("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(barrier)), "r"(arrivals) : "memory");
+}
+
+TEGEL_FN void publish_barriers() {
   TEGEL_SM90("fence.mbarrier_init.release.cluster;" ::: "memory");
   fence_async();
 }
@@ -79,6 +82,10 @@ TEGEL_FN void wait_barrier(std::uint64_t* barrier, int parity) {
                  shared_address(barrier)),
              "r"(parity)
              : "memory");
+}
+
+TEGEL_FN void prefetch_descriptor(const TensorDescriptor* map) {
+  if ((threadIdx.x | threadIdx.y | threadIdx.z) == 0) TEGEL_SM90("prefetch.tensormap [%0];" ::"l"(map));
 }
 
 // Every form has the same operands, of which it names those that it needs.
