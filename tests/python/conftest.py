@@ -12,6 +12,10 @@ import tegel
 HERE = Path(__file__).parent
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
+# Where there is a GPU, JAX would put every array on it, and take most of its memory.
+os.environ["JAX_DEFAULT_DEVICE"] = "cpu"
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):

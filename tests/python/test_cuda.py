@@ -1,5 +1,9 @@
 """Streams, graphs and devices. The other files run on the GPU too, through the fixture `device`."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 
@@ -96,3 +100,35 @@ def test_cupy(kernels):
         mixed = torch.empty(5, 4, device="cuda")
         kernels.affine(x, mixed)
         assert mixed.tolist() == out.tolist()
+
+
+def test_jax(kernels):
+    jax = pytest.importorskip("jax")
+    gpu = jax.devices()[0]
+    if gpu.platform != "gpu":
+        pytest.skip("this JAX has no GPU")
+    x = jax.device_put(jax.numpy.arange(35.0).reshape(5, 7), gpu) + 1
+    out = torch.empty(5, 7, device="cuda")
+    assert kernels.address(x) == x.unsafe_buffer_pointer()
+    kernels.affine(x, out)
+    assert out.tolist() == (2 * x).tolist()
+
+
+def test_halves_reach_the_tensor_cores():
+    torch.manual_seed(0)
+    a, b = (torch.randn(shape, device="cuda", dtype=torch.bfloat16) for shape in [(301, 520), (263, 520)])
+    out = tegel.ops.matmul(a, b.T, torch.full((301, 263), torch.nan, device="cuda"))
+    torch.testing.assert_close(out, (a.double() @ b.double().T).float(), rtol=0, atol=1e-3)
+
+
+def test_training_over_nccl(examples, tmp_path):
+    import train_ddp
+
+    weights = tmp_path / "weights.pt"
+    command = [sys.executable, examples / "train_ddp.py", "--cuda", "--init-method", (tmp_path / "meeting").as_uri()]
+    variables = os.environ | {"WORLD_SIZE": "1", "RANK": "0", "LOCAL_RANK": "0", "NCCL_SOCKET_IFNAME": "lo"}
+    subprocess.run([*command, "--save", weights], env=variables, check=True, timeout=600)
+    torch.manual_seed(0)
+    network = train_ddp.Network(lambda x, beta: x * torch.sigmoid(beta * x))
+    train_ddp.train(network, train_ddp.samples())
+    torch.testing.assert_close(torch.load(weights, map_location="cpu"), network.state_dict(), rtol=0, atol=1e-4)
