@@ -5,7 +5,7 @@
 #include <cstring>
 #include <unordered_map>
 
-#include "values.hpp"
+#include "arrays.hpp"
 
 namespace tegel::python {
 namespace {
@@ -68,13 +68,19 @@ std::string device_name(int gpu) { return gpu < 0 ? "cpu" : "cuda:" + std::to_st
 
 class Dispatcher {
  public:
-  explicit Dispatcher(std::uint64_t constants) : constants_(constants) {}
+  Dispatcher(std::uint64_t constants, const nb::dict& families, const nb::object& learn)
+      : constants_(constants), arrays_(families, learn) {}
 
-  nb::object call(nb::handle owner, const nb::list& objects, std::uintptr_t stream, bool checks, bool waits) {
+  nb::object call(nb::handle owner, const nb::list& objects, bool checks, bool waits) {
     if (objects.size() > most_arguments) throw nb::type_error("an exported function has at most 64 parameters");
     const int count = static_cast<int>(objects.size());
     Value values[most_arguments];
-    Call call{values, -1, reinterpret_cast<void*>(stream), waits, {}, -1, nullptr};
+    Call call{values, -1, nullptr, waits, {}, -1, nullptr};
+    try {
+      arrays_.export_all(objects, call);
+    } catch (const nb::python_error& error) {
+      return owner.attr("_refuse")(call.culprit, error.value());
+    }
     try {
       read_arguments(objects, values, call, checks);
     } catch (const Refusal& refusal) {
@@ -124,6 +130,7 @@ class Dispatcher {
   }
 
   std::uint64_t constants_;
+  Arrays arrays_;
   std::unordered_map<std::string, Entry> entries_;
 };
 
@@ -136,5 +143,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   module.attr("version") = TEGEL_VERSION;
   module.def("open_library", open_library);
-  nb::class_<Dispatcher>(module, "Dispatcher").def(nb::init<std::uint64_t>()).def("call", &Dispatcher::call);
+  nb::class_<Dispatcher>(module, "Dispatcher")
+      .def(nb::init<std::uint64_t, const nb::dict&, const nb::object&>())
+      .def("call", &Dispatcher::call);
 }

@@ -14,7 +14,7 @@ _LEGACY_STREAM = 1  # DLPack's name for the null stream
 
 
 class Family(NamedTuple):
-    """How to treat the objects of one type."""
+    """How to treat the objects of one type. python/core/arrays.hpp reads the members by position."""
 
     # Takes the object and the call's stream.
     export: Callable[[Any, int], object]

@@ -1,4 +1,7 @@
+from collections.abc import Callable
 from typing import Protocol, TypeAlias
+
+from ._arrays import Family
 
 # A number or None as it is, a list of integers as an empty list, and a tensor as its dtype's name, that type in C++,
 # its rank, its layout's name and whether it is read-only.
@@ -6,14 +9,15 @@ Described: TypeAlias = bool | int | float | list[int] | tuple[str, str, int, str
 
 class Owner(Protocol):
     def _build(self, arguments: list[Described], on_gpu: bool, check: bool, /) -> int: ...
+    def _refuse(self, position: int, error: BaseException, /) -> None: ...
     def _conclude(self, status: int, culprit: int, message: str, /) -> None: ...
 
 class Dispatcher:
     # `constants` has a bit for each argument whose value, and not just its kind, selects the entry.
-    def __init__(self, constants: int, /) -> None: ...
-    def call(
-        self, owner: Owner, values: list[object], stream: int, check: bool, wait: bool, /
-    ) -> bool | int | float | None: ...
+    def __init__(
+        self, constants: int, families: dict[type, Family | None], learn: Callable[[object], Family | None], /
+    ) -> None: ...
+    def call(self, owner: Owner, values: list[object], check: bool, wait: bool, /) -> bool | int | float | None: ...
 
 version: str
 

@@ -25,7 +25,7 @@ class Function:
         self._positions = {parameter.name: position for position, parameter in enumerate(self.parameters)}
         self._defaults = tuple(parameter.default for parameter in self.parameters)
         self._dispatcher = _core.Dispatcher(
-            sum(p.is_constant << position for position, p in enumerate(self.parameters))
+            sum(p.is_constant << position for position, p in enumerate(self.parameters)), FAMILIES, learn
         )
         # By whether on a GPU, whether checked, and the instance's macros.
         self._entries: dict[tuple[bool, bool, tuple[str, ...]], int] = {(False, check, ()): export.entry}
@@ -39,32 +39,7 @@ class Function:
     def __call__(self, /, *args: object, check: bool | None = None, wait: bool = False, **kwargs: object) -> Any:
         """`check` runs it under the checker. `wait` waits for the GPU, and raises its kernels' faults."""
         values = self._bind(args, kwargs) if kwargs or len(args) != len(self._defaults) else list(args)
-        arrays = []
-        stream, precedence, position, asked = 0, -1, 0, None
-        try:
-            for position, value in enumerate(values):
-                try:
-                    family = FAMILIES[type(value)]
-                except KeyError:
-                    family = learn(value)
-                if family is None:
-                    continue
-                arrays.append((position, family.export))
-                if family is asked or family.stream is None:
-                    continue
-                asked = family
-                if (own := family.stream(value)) is not None:
-                    # An array whose library works on another stream could be read or freed there too early.
-                    wait = wait or own < 0 or (precedence >= 0 and own != stream)
-                    if family.precedence > precedence:
-                        stream, precedence = max(own, 0), family.precedence
-            for position, export in arrays:
-                values[position] = export(values[position], stream)
-        except Error as error:
-            raise type(error)(self._about(position, error)) from None
-        except (BufferError, RuntimeError, TypeError, ValueError) as error:
-            raise ArgumentTypeError(self._about(position, error)) from error
-        return self._dispatcher.call(self, values, stream, self._check if check is None else bool(check), bool(wait))
+        return self._dispatcher.call(self, values, self._check if check is None else bool(check), bool(wait))
 
     def _signature(self) -> str:
         return f"{self.name}({', '.join(map(str, self.parameters))})"
@@ -114,6 +89,14 @@ class Function:
                 raise BuildError(f"the export of {self.name} in '{self._source.path}' has changed; load the file again")
             self._entries[key] = export.entry
         return self._entries[key]
+
+    def _refuse(self, position: int, error: BaseException, /) -> None:
+        """The dispatcher reports an argument that could not be exported."""
+        if isinstance(error, Error):
+            raise type(error)(self._about(position, error)) from None
+        if isinstance(error, BufferError | RuntimeError | TypeError | ValueError):
+            raise ArgumentTypeError(self._about(position, error)) from error
+        raise error
 
     def _conclude(self, status: int, culprit: int, message: str, /) -> None:
         """The dispatcher reports a failure, or with status 0 the checker's warnings."""

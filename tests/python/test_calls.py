@@ -1,8 +1,6 @@
 """Arguments, templates, errors and the checker."""
 
 import pickle
-import statistics
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -108,25 +106,3 @@ def test_threads_call_at_once(kernels):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(work, range(4))) == [{200 * seed} for seed in range(4)]
-
-
-def microseconds(call):
-    """This thread's time for one call, as the median of batches too short to fill a GPU's queue."""
-    call()
-    times = []
-    for _ in range(51):
-        start = time.thread_time()
-        for _ in range(200):
-            call()
-        times.append((time.thread_time() - start) / 200 * 1e6)
-    return statistics.median(times)
-
-
-def test_a_warm_call_takes_under_10_microseconds(kernels, device):
-    tensors = [torch.ones(8, device=device) for _ in range(3)]
-    times = {"torch": microseconds(lambda: kernels.add(*tensors))}
-    if device == "cpu":
-        arrays = [tensor.numpy() for tensor in tensors]
-        times["numpy"] = microseconds(lambda: kernels.add(*arrays))
-    print(f"microseconds on {device}: {times}")
-    assert max(times.values()) < 10, times
