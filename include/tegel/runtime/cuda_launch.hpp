@@ -19,13 +19,13 @@ class Entry {
     const auto rest = [most](Index first, Index end) {
       return static_cast<unsigned>(end - first < most ? end - first : most);
     };
-    constexpr unsigned none = ~0U;
-    const auto rest_y = static_cast<unsigned>(grid.exact.y & (grid.threads.y - 1));
-    arch::GridPart part{grid.exact.x > 0 ? grid.exact.x : INT64_MAX, none, rest_y, 0, 0, grid.blocks, queue.fault};
+    const Index rows = grid.exact.y > 0 ? grid.exact.y : grid.blocks.y * grid.threads.y;
+    arch::GridPart part{grid.exact.x > 0 ? grid.exact.x : INT64_MAX, 0, 0, 0, grid.blocks, queue.fault};
     void* arguments[] = {&part, const_cast<void*>(call)};
     for (part.first_z = 0; part.first_z < grid.blocks.z; part.first_z += most) {
       for (part.first_y = 0; part.first_y < grid.blocks.y; part.first_y += most) {
-        part.short_y = rest_y > 0 ? static_cast<unsigned>(grid.blocks.y - 1 - part.first_y) : none;
+        const Index rows_left = rows - part.first_y * grid.threads.y;
+        part.end_y = rows_left < UINT32_MAX ? static_cast<unsigned>(rows_left) : UINT32_MAX;
         const dim3 blocks(static_cast<unsigned>(grid.blocks.x), rest(part.first_y, grid.blocks.y),
                           rest(part.first_z, grid.blocks.z));
         const Config config(grid, blocks, shared_bytes, queue.stream);

@@ -13,10 +13,9 @@ namespace TEGEL_NAMESPACE::detail::arch {
 
 /// The part of a grid that one CUDA launch runs.
 struct GridPart {
-  /// For `Grid::over`, threads end at once from this `global.x` on, and from `threads_y` on in the block `short_y`.
+  /// For `Grid::over`, threads end at once from this `global.x` on, and from this one of the part's rows on.
   Index end_x;
-  unsigned short_y;
-  unsigned threads_y;
+  unsigned end_y;
   Index first_y;
   Index first_z;
   Xyz<Index> blocks;
@@ -81,7 +80,7 @@ __global__ void __launch_bounds__(MaxThreads, (blocks_that_fit<MaxThreads, MinBl
 #endif
   const Place place = place_in<Call::threads>(part.first_y, part.first_z, part.blocks, part.fault);
   if constexpr (Call::may_be_exact) {
-    if ((place.global.x >= part.end_x) | ((blockIdx.y == part.short_y) & (threadIdx.y >= part.threads_y))) return;
+    if ((place.global.x >= part.end_x) | (blockIdx.y * blockDim.y + threadIdx.y >= part.end_y)) return;
   }
   run_on_gpu(call, place, typename Call::Indices{});
 }
