@@ -34,6 +34,11 @@ struct Comparison {
   explicit operator bool() const { return text.empty(); }
 };
 
+/// Writes its text, or that all agree, to standard output.
+inline void print(const Comparison& comparison) {
+  std::puts(comparison ? "all elements agree" : comparison.text.c_str());
+}
+
 namespace detail {
 
 template <class T, class U>

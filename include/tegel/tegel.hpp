@@ -3,10 +3,13 @@
 #include "tegel/base/hide_macros.hpp"
 
 // All of Tegel.
+#include "tegel/base/swap.hpp"
 #include "tegel/kernel/atomic.hpp"
 #include "tegel/kernel/block_collectives.hpp"
 #include "tegel/kernel/cluster.hpp"
 #include "tegel/kernel/copy.hpp"
+#include "tegel/kernel/for_each_element.hpp"
+#include "tegel/kernel/fragment_arithmetic.hpp"
 #include "tegel/kernel/fragment_lines.hpp"
 #include "tegel/kernel/mma.hpp"
 #include "tegel/kernel/persistent.hpp"

@@ -80,10 +80,14 @@ void Profiler::add(Thread& t, const Access& access) const {
       return;
     }
   }
-  const bool is_element = static_cast<Index>(access.bytes) == tensor.element_bytes;
-  const std::size_t bits = access.bytes | access.address | (is_element ? unit : widest);
+  // It also moves a 3-vector with its padding, which the CPU's code may leave out.
+  const bool is_padded =
+      4 * static_cast<Index>(access.bytes) == 3 * tensor.element_alignment && access.address % unit == 0;
+  const std::size_t bytes = is_padded ? tensor.element_alignment : access.bytes;
+  const bool is_element = static_cast<Index>(bytes) == tensor.element_bytes;
+  const std::size_t bits = bytes | access.address | (is_element ? unit : widest);
   const std::size_t piece = bits & (0 - bits);
-  for (std::size_t at = 0; at < access.bytes; at += piece) {
+  for (std::size_t at = 0; at < bytes; at += piece) {
     t.trail.push_back({access.address + at, piece, access.action, access.site});
   }
 }
@@ -124,7 +128,9 @@ void Profiler::price(const Block& block, const Access& first, const Offsets& add
   for (Index& offset : offsets) offset -= offset >= 0 ? origin / 128 * 128 : 0;
 
   const auto request = price_request(is_shared, first.action, static_cast<int>(std::bit_ceil(first.bytes)), offsets);
-  LineProfile& sum = sums_[{first.site, first.action, n, is_shared}];
+  const Allocation* const buffer = n == 0 && !is_shared ? allocation_at(first.address) : nullptr;
+  LineProfile& sum = sums_[{first.site, first.action, n, is_shared, buffer != nullptr ? buffer->allocated : Site{}}];
+  if (sum.requests == 0) sum.tensor = buffer != nullptr ? buffer_text(*buffer) : "(a pointer)";
   if (sum.requests++ == 0 || request.cost - request.ideal > sum.worst.cost - sum.worst.ideal) sum.worst = request;
   sum.cost += request.cost;
   sum.ideal += request.ideal;
@@ -132,10 +138,10 @@ void Profiler::price(const Block& block, const Access& first, const Offsets& add
 
 void Profiler::finish(const Reporter& reporter, Ledger& ledger) const {
   for (auto [key, line] : sums_) {
-    const auto [site, action, n, is_shared] = key;
+    const auto [site, action, n, is_shared, allocated] = key;
     line.file = reporter.line_of(site).file;
     line.line = reporter.line_of(site).line;
-    line.tensor = n != 0 ? reporter.name_of(n, site) : "(a pointer)";
+    if (n != 0) line.tensor = reporter.name_of(n, site);
     line.is_shared = is_shared;
     line.operation = is_atomic(action) ? "atomic" : (writes(action) ? "store" : "load");
     ledger.add(line);

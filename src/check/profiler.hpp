@@ -25,8 +25,8 @@ class Profiler {
 
   const Launch& launch_;
   const Memory& memory_;
-  /// By site, action, parameter, and whether the memory is shared.
-  std::map<std::tuple<Site, Action, int, bool>, LineProfile> sums_;
+  /// By site, action, parameter, whether the memory is shared, and for no parameter where its buffer was allocated.
+  std::map<std::tuple<Site, Action, int, bool, Site>, LineProfile> sums_;
 };
 
 }  // namespace tegel::check

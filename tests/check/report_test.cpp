@@ -158,6 +158,11 @@ TEST(Assertions, NameTheFirstDifferences) {
   EXPECT_EQ(compare(q, found, std::vector<float>{0, 1, 2, 3.5, 4.125, nan}, {.absolute = 0.25}).text,
             "2 of 6 elements differ:\n  at (1, 0): found 3, expected 3.5\n  at (1, 2): found 5, expected nan");
   EXPECT_EQ(compare(q, found, ramp(q, 3, 2)).text, "the shape is (2, 3), but (3, 2) was expected");
+  testing::internal::CaptureStdout();
+  print(compare(q, q.upload({bf16(1)}), std::vector{1.001}));
+  print(compare(q, found, found));
+  EXPECT_EQ(testing::internal::GetCapturedStdout(),
+            "1 of 1 elements differ:\n  at (0): found 1, expected 1.0009999999999999\nall elements agree\n");
 }
 
 TEST(Profile, GivesWhatAGpuMeasures) {
@@ -192,6 +197,40 @@ TEST(Profile, TakesAVectorsLanesTogether) {
     EXPECT_EQ(line.requests, 2);
     EXPECT_EQ(line.cost, 32);
     EXPECT_EQ(line.ideal, 32);
+  }
+}
+
+TEGEL_FN void accelerate(Thread t, Span<Vec<float, 3>> speeds) { speeds(t.global.x) += 1; }
+
+TEST(Profile, MovesAThreeVectorWhole) {
+  Queue q;
+  const auto speeds = q.upload(std::vector<Vec<float, 3>>(32));
+  const CheckReport report = run_checked([&] { q.launch<accelerate>(grid(1, 32), speeds); }, {.profile = true});
+  ASSERT_EQ(report.profile.size(), 2U);
+  for (const LineProfile& line : report.profile) EXPECT_EQ(line.requests, 1) << line.operation;
+}
+
+struct Operands {
+  Span<const float> near, far;
+};
+
+TEGEL_FN void add_members(Thread t, Operands in, Span<float> out) {
+  out(t.local.x) = in.near(t.local.x) + in.far(8 * t.local.x);
+}
+
+TEST(Profile, NamesTheTensorsInAStructByTheirBuffers) {
+  Queue q;
+  const auto near = q.upload(std::vector<float>(32));
+  const auto far = q.upload(std::vector<float>(256));
+  const std::string at = "report_test.cpp:";
+  constexpr int first = __LINE__ - 3;
+  const auto out = ramp(q, 32);
+  const auto launch = [&] { q.launch<add_members>(grid(1, 32), Operands{near, far}, out); };
+  const CheckReport report = run_checked(launch, {.profile = true});
+  ASSERT_EQ(report.profile.size(), 3U);
+  for (const LineProfile& line : report.profile) {
+    if (line.tensor == "out") continue;
+    EXPECT_TRUE(line.tensor.ends_with(at + std::to_string(line.cost == 4 ? first : first + 1))) << line.tensor;
   }
 }
 

@@ -31,7 +31,7 @@ void views([[maybe_unused]] Queue& q, Tensor<float, Nested> nested, Tensor<float
   small + nested;
 #endif
 #ifdef CASE_run_time_shape  // error: needs a static shape
-  fill(Matrix<float>(), 0);
+  assign(Matrix<float>(), 0);
 #endif
 #ifdef CASE_repeated_thread  // error: names no thread twice
   distribute<Layout<Axis<2, 1>, Axis<2, 0>>>(nested, 0);

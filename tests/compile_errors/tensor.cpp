@@ -25,6 +25,19 @@ TEGEL_FN void kernel([[maybe_unused]] Block<64> blk, [[maybe_unused]] Matrix<con
 #ifdef CASE_copy_of_another_shape  // error: copy needs a source and a target of one shape
   copy(blk, tile<32, 16>(in, 0, 0), staged, fill(0));
 #endif
+#ifdef CASE_callback_of_a_shape  // error: for_each over a shape calls f(i, j, ...)
+  for_each(blk, staged.shape(), [](Coord<2>) {});
+#endif
+#ifdef CASE_callback_of_a_tensor  // error: for_each over a tensor calls f(element, i, j, ...)
+  for_each(blk, staged, [](float&) {});
+#endif
+#ifdef CASE_callback_of_a_fragment  // error: for_each over a Fragment calls f(element, row, col)
+  Fragment<float, 16, 16, 64> sums{};
+  for_each(blk, sums, [](float&) {});
+#endif
+#ifdef CASE_fragments_of_two_types  // error: arithmetic on fragments needs one element type
+  Fragment<float, 16, 16, 64>{} + Fragment<int, 16, 16, 64>{};
+#endif
 #ifdef CASE_tile_of_another_rank  // error: tile takes one size and one index for each axis
   tile<16>(in, 0);
 #endif

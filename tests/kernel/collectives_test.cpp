@@ -152,5 +152,34 @@ TEST(Unroll, PassesConstants) {
   EXPECT_EQ(q.download(out)[0], 13);
 }
 
+template <int Lanes>
+TEGEL_FN void combine_in_groups(Thread t, Matrix<Affine> out) {
+  const int i = t.number();
+  out(i, 0) = warp_reduce<Lanes>(t, affine(i), Then{});
+  out(i, 1) = warp_scan<Lanes>(t, affine(i), Then{});
+  out(i, 2) = warp_exclusive_scan<Lanes>(t, affine(i), {5, 7}, Then{});
+}
+
+template <int Lanes>
+void expect_groups() {
+  Queue q;
+  constexpr int threads = 45;
+  auto out = q.allocate<Affine>(threads, 3);
+  launch<combine_in_groups<Lanes>>(q, Grid{.threads = threads}, out);
+  const auto found = q.download(out);
+  for (int i = 0; i < threads; ++i) {
+    const int first = i / Lanes * Lanes;
+    const Affine expected[] = {composed(first, min(first + Lanes, threads)), composed(first, i + 1),
+                               composed(first, i, {5, 7})};
+    for (int j = 0; j < 3; ++j) ASSERT_TRUE(found[i * 3 + j] == expected[j]) << Lanes << " " << i << " " << j;
+  }
+}
+
+TEST(Collectives, CombineWithinGroupsOfLanes) {
+  expect_groups<1>();
+  expect_groups<8>();
+  expect_groups<16>();
+}
+
 }  // namespace
 }  // namespace tegel::test

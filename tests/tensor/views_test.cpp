@@ -109,5 +109,17 @@ TEST(Views, SeeThroughASwizzle) {
   EXPECT_EQ(&slice(transposed(t), 5)(3), &t(3, 5));
 }
 
+TEST(Views, TakeAContainerAndAShapeAsOneValue) {
+  Ints cells = counting<int>(6);
+  const Coord<2> shape{2, 3};
+  const Matrix<int> matrix = view(cells, shape);
+  EXPECT_EQ(&matrix(1, 0), &cells[3]);
+  EXPECT_EQ(&view(cells.data(), shape)(1, 1), &cells[4]);
+  EXPECT_EQ(view(std::as_const(cells), 3, 2)(2, 0), 4);
+  EXPECT_EQ(reshape(view(cells), shape)(1, 2), 5);
+  EXPECT_EQ(elements(broadcast(slice(matrix, 1), shape)), (Ints{3, 4, 5, 3, 4, 5}));
+  EXPECT_TRUE(throws<ArgumentError>([&] { view(cells, 2, 4); }, "6 values", "(2, 4) needs 8"));
+}
+
 }  // namespace
 }  // namespace tegel::test

@@ -9,7 +9,7 @@ namespace detail {
 /// What the type of one side of a copy says of an axis: a number, `dyn` or `up_to<N>`.
 template <class X>
 TEGEL_FN constexpr Index extent_for_copy(Index axis) {
-  if constexpr (is_fragment<X>) {
+  if constexpr (is_fragment<X> || is_line_values<X>) {
     return X::extent(axis);
   } else if constexpr (is_window<X>) {
     return X::capacity(axis) == dyn ? dyn : -X::capacity(axis);
@@ -23,7 +23,8 @@ template <class Edge, class From, class To>
 TEGEL_FN void check_copy(const From& from, const To& to) {
   constexpr bool has_edge = !std::is_same_v<Edge, NoEdge>;
   static_assert(!has_edge || EdgeRule<Edge>, "copy's last argument must be fill(value), clamped or wrapped");
-  static_assert(!has_edge || !is_fragment<From>, "a Fragment has no edge, so its copy takes no edge rule");
+  static_assert(!has_edge || !(is_fragment<From> || is_line_values<From>),
+                "a Fragment has no edge, so its copy takes no edge rule");
   static_assert(From::rank == To::rank && To::rank > 0, "copy needs a source and a target of one rank, at least 1");
   static_assert(has_edge || !is_window<From>,
                 "the source may end at an edge: give copy fill(value), clamped or wrapped");
@@ -50,7 +51,9 @@ TEGEL_FN constexpr decltype(auto) copy_side(X& side) {
   if constexpr (Viewable<X>) {
     return side.view();
   } else {
-    static_assert(AnyFragment<X> || is_window<std::remove_const_t<X>>, "copy takes tensors, windows and fragments");
+    using Plain = std::remove_const_t<X>;
+    static_assert(is_fragment<Plain> || is_line_values<Plain> || is_window<Plain>,
+                  "copy takes tensors, windows and fragments");
     return side;
   }
 }
@@ -63,11 +66,18 @@ TEGEL_FN bool start_copy(const S& scope, const From& from, Target&& to, Edge edg
     static_assert(!is_fragment<From>, "use for_each(blk, a, b, f) to copy one fragment to another");
     note_use(&to);
     load_fragment(scope, from, to, edge);
+  } else if constexpr (is_line_values<To>) {
+    static_assert(!is_line_values<From>, "use = or elementwise to copy one PerRow or PerCol to another");
+    check_owner<To, S>();
+    load_lines(scope, from, to, edge);
   } else if constexpr (std::is_const_v<typename To::element_type>) {
     static_assert(!std::is_const_v<typename To::element_type>, "cannot write to a tensor of const elements");
   } else if constexpr (is_fragment<From>) {
     note_use(&from);
     store_fragment(scope, from, to);
+  } else if constexpr (is_line_values<From>) {
+    check_owner<From, S>();
+    for_each(scope, from, [&](const auto& value, int i) { to.store(i, element_as<typename To::value_type>(value)); });
   } else if constexpr (is_window<From>) {
     if (is_interior(from)) return start_copy(scope, interior(from), to, edge);
     for_each(scope, from.shape(),
@@ -110,9 +120,10 @@ TEGEL_FN void copy_async(const S& scope, From&& from, To&& to, Edge edge = {}) {
   detail::start_checked_copy(scope, from, to, edge);
 }
 
-/// The block copies `from` to `to`: tensors, windows or fragments of one shape that do not overlap. Elements are
-/// converted. Past the source's edge they come from `edge`; past the target's they are skipped. Each access is as wide
-/// as both sides' alignment allows. A barrier must follow before the target is read, unless it is a fragment.
+/// The block copies `from` to `to`: tensors, windows, fragments, or a `PerRow` or `PerCol`, of one shape and not
+/// overlapping. Elements are converted. Past the source's edge they come from `edge`; past the target's they are
+/// skipped. Each access is as wide as both sides' alignment allows. A barrier must follow before the target is read,
+/// unless it is a fragment.
 template <Scope S, class From, class To, class Edge = detail::NoEdge>
 TEGEL_FN void copy(const S& scope, From&& from, To&& to, Edge edge = {}) {
   if (detail::start_checked_copy(scope, from, to, edge)) {

@@ -2,6 +2,7 @@
 
 #include "tegel/kernel/copier.hpp"
 #include "tegel/kernel/fragment.hpp"
+#include "tegel/kernel/fragment_lines.hpp"
 #include "tegel/numeric/traits.hpp"
 #include "tegel/tensor/window.hpp"
 
@@ -120,6 +121,16 @@ TEGEL_FN void load_fragment(const S& scope, const From& from, F& to, Edge edge) 
     }
   }
   for_each(scope, to, [&](T& value, int row, int col) { value = load_as<T>(from, {row, col}, edge); });
+}
+
+/// Every thread that shares a row or a column reads its value.
+template <Scope S, class From, class Values, class Edge>
+TEGEL_FN void load_lines(const S& scope, const From& from, Values& to, Edge edge) {
+  const auto lines = Values::lines_of(thread_of(scope));
+  TEGEL_UNROLL
+  for (int i = 0; i < Values::count; ++i) {
+    to.held[i] = load_as<typename Values::value_type>(from, Coord<1>(runs_alone<S> ? i : lines[i]), edge);
+  }
 }
 
 }  // namespace TEGEL_NAMESPACE::detail

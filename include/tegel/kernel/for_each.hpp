@@ -49,6 +49,13 @@ TEGEL_FN void loop_over(const Coord<N>& shape, Coord<N> at, F& f) {
   }
 }
 
+/// Whether an F can be called with `Lead...`, and then an index for each of `Axes`.
+template <class F, class Axes, class... Lead>
+inline constexpr bool takes_indices = false;
+template <class F, Index... A, class... Lead>
+inline constexpr bool takes_indices<F, std::integer_sequence<Index, A...>, Lead...> =
+    std::is_invocable_v<F&, Lead..., decltype(A + 0)...>;
+
 /// The calling thread, for work that all of its block's threads share.
 template <Scope S>
 TEGEL_FN Thread sharing_thread(const S& scope) {
@@ -78,9 +85,17 @@ TEGEL_FN void share_out(const S& scope, const Coord<N> shape, F f) {
 /// spread over the block's threads and must not depend on each other.
 template <Scope S, int N, class F>
 TEGEL_FN void for_each(const S& scope, const Coord<N>& shape, F f) {
+  static_assert(detail::takes_indices<F, std::make_integer_sequence<Index, N>>,
+                "for_each over a shape calls f(i, j, ...), with one integer for each axis");
   detail::share_out<N - 1>(scope, shape, [&](const Coord<N>& at) {
     detail::with_indices<N>([&](auto... axis) { TEGEL_IN_TURN(f)(at[axis]...); });
   });
+}
+
+/// The same for a shape in braces: `for_each(blk, {16, 16}, f)`.
+template <Scope S, std::size_t N, class F>
+TEGEL_FN void for_each(const S& scope, const Index (&shape)[N], F f) {
+  for_each(scope, detail::with_indices<N>([&](auto... axis) { return Coord<N>(shape[axis]...); }), f);
 }
 
 /// The same for i from 0 up to `count`.

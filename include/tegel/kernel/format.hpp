@@ -14,11 +14,6 @@ inline constexpr bool is_xyz = false;
 template <class T>
 inline constexpr bool is_xyz<Xyz<T>> = true;
 
-template <class T>
-inline constexpr int coord_rank = 0;
-template <int N>
-inline constexpr int coord_rank<Coord<N>> = N;
-
 /// How many parts a value that prints as "(a, b, ...)" has; 0 for any other.
 template <class T>
 TEGEL_FN constexpr int part_count() {

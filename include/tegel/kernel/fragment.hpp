@@ -79,6 +79,8 @@ TEGEL_FN void visit_held(const S& scope, Visit f) {
 /// Calls f(element, row, col) for each element, in the thread that holds it. The element is passed by reference.
 template <Scope S, detail::AnyFragment F, class Visit>
 TEGEL_FN void for_each(const S& blk, F& fragment, Visit f) {
+  static_assert(std::is_invocable_v<Visit&, decltype(fragment.held[0][0]), int&, int&>,
+                "for_each over a Fragment calls f(element, row, col)");
   detail::note_use(&fragment);
   detail::visit_held<std::remove_const_t<F>>(blk, [&](int i, int j, int row, int col) {
     TEGEL_IN_TURN(f)(fragment.held[i][j], row, col);
@@ -91,6 +93,8 @@ TEGEL_FN void for_each(const S& blk, A& a, B& b, Visit f) {
   static_assert(std::is_same_v<typename A::RowSpread, typename B::RowSpread> &&
                     std::is_same_v<typename A::ColSpread, typename B::ColSpread>,
                 "for_each needs two fragments of the same shape, threads and spread");
+  static_assert(std::is_invocable_v<Visit&, decltype(a.held[0][0]), decltype(b.held[0][0]), int&, int&>,
+                "for_each over two fragments calls f(element, other_element, row, col)");
   detail::note_use(&a);
   detail::note_use(&b);
   detail::visit_held<std::remove_const_t<A>>(blk, [&](int i, int j, int row, int col) {

@@ -19,6 +19,9 @@ struct LineValues {
   using With = LineValues<U, Along, Spread, Threads>;
   using LineSpread = Spread;
   static constexpr int along = Along;
+  static constexpr int threads = Threads;
+  static constexpr int rank = 1;
+  TEGEL_FN static constexpr Index extent(Index /*axis*/) { return Spread::extent; }
   static constexpr int count = arch::real_threads ? Spread::held : Spread::extent;
 
   /// The threads that share a line: lanes of one warp, and warps.

@@ -28,12 +28,19 @@ TEGEL_FN T shuffle_within(const Thread& t, const T& value, int operand, int sour
   return static_cast<unsigned>(source) < static_cast<unsigned>(lanes_of(t)) ? other : value;
 }
 
-/// All lanes' values combined in lane order; only lane 0 gets the result.
-template <class T, class Op>
+/// A lane's number in its group of `Lanes` neighbours.
+template <int Lanes>
+TEGEL_FN constexpr int lane_among(const Thread& t) {
+  static_assert(Lanes > 0 && warp_size % Lanes == 0, "a warp's collectives take groups of 1, 2, 4, 8, 16 or 32 lanes");
+  return Lanes == warp_size ? t.lane() : t.lane() % Lanes;
+}
+
+/// The values of each `Lanes` neighbours combined in lane order; only the first of them gets the result.
+template <int Lanes = warp_size, class T, class Op>
 TEGEL_FN T reduce_to_first_lane(const Thread& t, T value, Op op) {
   const int lanes = lanes_of(t);
   TEGEL_UNROLL
-  for (int distance = 1; distance < warp_size; distance *= 2) {
+  for (int distance = 1; distance < Lanes; distance *= 2) {
     const T other = shuffle_lanes<arch::Shuffle::down>(t, value, distance);
     if (t.lane() + distance < lanes) value = op(value, other);
   }
@@ -74,28 +81,32 @@ TEGEL_FN std::uint32_t warp_ballot(const Thread& /*t*/, bool vote) { return deta
 TEGEL_FN bool warp_any(const Thread& t, bool vote) { return warp_ballot(t, vote) != 0; }
 TEGEL_FN bool warp_all(const Thread& t, bool vote) { return !warp_any(t, !vote); }
 
+// With `Lanes`, as in `warp_reduce<8>(t, x)`, these work within each group of that many neighbours. The whole warp
+// still calls them together.
+
 /// All lanes' values combined in lane order by an associative `op`. Every lane gets the result.
-template <class T, class Op = plus>
+template <int Lanes = warp_size, class T, class Op = plus>
 TEGEL_FN T warp_reduce(const Thread& t, T value, Op op = {}) {
-  return detail::shuffle_lanes<detail::arch::Shuffle::index>(t, detail::reduce_to_first_lane(t, value, op), 0);
+  return detail::shuffle_lanes<detail::arch::Shuffle::index>(t, detail::reduce_to_first_lane<Lanes>(t, value, op),
+                                                             t.lane() - detail::lane_among<Lanes>(t));
 }
 
 /// The values of lanes 0 up to and with this one, combined.
-template <class T, class Op = plus>
+template <int Lanes = warp_size, class T, class Op = plus>
 TEGEL_FN T warp_scan(const Thread& t, T value, Op op = {}) {
   TEGEL_UNROLL
-  for (int distance = 1; distance < warp_size; distance *= 2) {
+  for (int distance = 1; distance < Lanes; distance *= 2) {
     const T other = detail::shuffle_lanes<detail::arch::Shuffle::up>(t, value, distance);
-    if (t.lane() >= distance) value = op(other, value);
+    if (detail::lane_among<Lanes>(t) >= distance) value = op(other, value);
   }
   return value;
 }
 
 /// `initial` and the values of the lanes before this one, combined.
-template <class T, class Op = plus>
+template <int Lanes = warp_size, class T, class Op = plus>
 TEGEL_FN T warp_exclusive_scan(const Thread& t, T value, std::type_identity_t<T> initial, Op op = {}) {
-  const T before = detail::shuffle_lanes<detail::arch::Shuffle::up>(t, warp_scan(t, value, op), 1);
-  return t.lane() == 0 ? initial : op(initial, before);
+  const T before = detail::shuffle_lanes<detail::arch::Shuffle::up>(t, warp_scan<Lanes>(t, value, op), 1);
+  return detail::lane_among<Lanes>(t) == 0 ? initial : op(initial, before);
 }
 
 }  // namespace TEGEL_NAMESPACE

@@ -39,6 +39,11 @@ Coord(I...) -> Coord<sizeof...(I)>;
 
 namespace detail {
 
+template <class T>
+inline constexpr int coord_rank = 0;
+template <int N>
+inline constexpr int coord_rank<Coord<N>> = N;
+
 /// "(3, 4)".
 [[gnu::cold, gnu::noinline]] inline std::string list_text(const Index* values, int count) {
   std::string result;

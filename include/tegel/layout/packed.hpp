@@ -89,5 +89,11 @@ inline constexpr Order order_of<ColMajor<E...>> = Order::col_major;
 template <class... E>
 using RowMajorOf = RowMajor<static_value<E>...>;
 
+/// The row-major layout of a shape, with run-time extents.
+template <int N>
+TEGEL_FN constexpr auto row_major_for(const Coord<N>& shape) {
+  return with_indices<N>([&](auto... axis) { return RowMajorOf<decltype(shape[axis])...>(shape); });
+}
+
 }  // namespace detail
 }  // namespace TEGEL_NAMESPACE

@@ -72,6 +72,27 @@ struct Grid {
   static Grid over(Count count) {
     return over(1, 1, count);
   }
+
+  template <int N>
+  static Grid over(const Coord<N>& shape) {
+    static_assert(N >= 1 && N <= 3, "a grid has one to three axes; reshape the tensor");
+    return detail::with_indices<N>([&](auto... axis) { return over(shape[axis]...); });
+  }
+
+  /// A block for each tile of `Size...` elements in a shape, with x along the last axis. A block's own is
+  /// `tile<Size...>(tensor, blk.index)`. A thread-level kernel needs `threads` too.
+  template <Index... Size>
+  static Grid tiles(const Coord<sizeof...(Size)>& shape, const detail::Counts& threads = {}) {
+    constexpr int rank = sizeof...(Size);
+    static_assert(rank >= 1 && rank <= 3 && ((Size > 0) && ...), "Grid::tiles takes one to three positive sizes");
+    const Index sizes[] = {Size...};
+    Index counts[] = {1, 1, 1};
+    for (int axis = 0; axis < rank; ++axis) {
+      if (shape[axis] < 0) detail::refuse("Grid::tiles: the shape ", shape, detail::unaddressable());
+      counts[rank - 1 - axis] = ceil_div(shape[axis], sizes[axis]);
+    }
+    return Grid{{counts[0], counts[1], counts[2]}, threads};
+  }
 };
 
 namespace detail {

@@ -70,6 +70,11 @@ class Queue : streams::FoundThroughQueue {
     return allocate<T>(detail::RowMajorOf<E, More...>(extent, more...));
   }
 
+  template <class T, int N>
+  auto allocate(const Coord<N>& shape) {
+    return allocate<T>(detail::row_major_for(shape));
+  }
+
   /// A row-major buffer that holds `values`, with rank 1 or the extents given.
   template <detail::HostValues R, detail::Integer... E>
   auto upload(const R& values, E... extents) {
@@ -81,6 +86,17 @@ class Queue : streams::FoundThroughQueue {
       upload(values, buffer);
       return buffer;
     }
+  }
+
+  template <detail::HostValues R, int N>
+  auto upload(const R& values, const Coord<N>& shape) {
+    return detail::with_indices<N>([&](auto... axis) { return upload(values, shape[axis]...); });
+  }
+
+  /// The same for values in braces: `upload({1, 2, 3, 4}, 2, 2)`.
+  template <class T, std::size_t Count, class... Shape>
+  auto upload(T (&&values)[Count], const Shape&... shape) {
+    return upload(values, shape...);
   }
 
   /// Overwrites a row-major tensor with `values`.

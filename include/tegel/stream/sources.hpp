@@ -243,4 +243,9 @@ auto resized(const X& tensor, E... extents) {
   return mapped(nearest, detail::streams::coordinates_in<rank>(to.shape(), detail::streams::Operand::Kind::stream));
 }
 
+template <TensorLike X, int N>
+auto resized(const X& tensor, const Coord<N>& shape) {
+  return detail::with_indices<N>([&](auto... axis) { return resized(tensor, shape[axis]...); });
+}
+
 }  // namespace TEGEL_NAMESPACE

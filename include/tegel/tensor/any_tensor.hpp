@@ -53,7 +53,8 @@ AnyTensor(const Tensor<T, L, A>&) -> AnyTensor<T>;
 
 /// The row-major tensor at `data` with a shape of any length, such as a `std::vector`.
 template <class T, class Shape = Dims>
-AnyTensor<T> view(T* data, const Shape& shape) requires(!detail::Integer<Shape> && std::is_convertible_v<Shape, Dims>) {
+AnyTensor<T> view(T* data, const Shape& shape) requires(!detail::Integer<Shape> && detail::coord_rank<Shape> == 0 &&
+                                                        std::is_convertible_v<Shape, Dims>) {
   return {data, AnyLayout(shape)};
 }
 
@@ -76,6 +77,9 @@ AnyTensor<T> transposed(const AnyTensor<T>& source) {
 
 /// A tensor, a buffer or an `AnyTensor`: what ops take.
 template <class X>
-concept TensorLike = std::is_convertible_v<const X&, AnyTensor<typename X::element_type>>;
+concept TensorLike = requires {
+  typename X::element_type;  // A stream is no tensor: map it into a buffer first.
+}
+&&std::is_convertible_v<const X&, AnyTensor<typename X::element_type>>;
 
 }  // namespace TEGEL_NAMESPACE

@@ -147,6 +147,11 @@ TEGEL_FN constexpr auto reshape(V&& source, E extent, More... more) {
   }
 }
 
+template <Viewable V, int N>
+TEGEL_FN constexpr auto reshape(V&& source, const Coord<N>& shape) {
+  return detail::with_indices<N>([&](auto... axis) { return reshape(source, shape[axis]...); });
+}
+
 /// The view of these extents in which the axes of extent 1, and new axes in front, repeat their element with stride 0.
 template <Viewable V, detail::Integer... E>
 TEGEL_FN constexpr auto broadcast(V&& source, E... extents) {
@@ -162,6 +167,11 @@ TEGEL_FN constexpr auto broadcast(V&& source, E... extents) {
   });
   constexpr bool keeps = View::layout_type::has_static_shape;
   return detail::relaid < keeps ? View::static_alignment : detail::alignment_of_offsets<View>() > (t, layout);
+}
+
+template <Viewable V, int N>
+TEGEL_FN constexpr auto broadcast(V&& source, const Coord<N>& shape) {
+  return detail::with_indices<N>([&](auto... axis) { return broadcast(source, shape[axis]...); });
 }
 
 // The algebra on a tensor's layout. Unlike a layout, a tensor ends: a result that would reach past it is refused.

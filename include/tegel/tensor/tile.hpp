@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/arch/place.hpp"
 #include "tegel/layout/modes.hpp"
 #include "tegel/tensor/subview.hpp"
 
@@ -47,6 +48,15 @@ TEGEL_FN constexpr auto tile(V&& source, I... index) {
         t, (... + detail::offset_along<A>(t.layout(), at[A] * Size)),
         detail::layout_of_modes(detail::tile_axis<Size>(t.layout().mode(axis), at[A])...));
   });
+}
+
+/// The tile of a block of `Grid::tiles<Size...>`, whose `index` has x along the last axis.
+template <Index... Size, Viewable V>
+TEGEL_FN constexpr auto tile(V&& source, const Xyz<Index>& index) {
+  constexpr Index rank = sizeof...(Size);
+  static_assert(rank <= 3, "a block's index has three axes; give tile one integer for each axis");
+  const Coord<3> zyx(index.z, index.y, index.x);
+  return detail::with_indices<rank>([&](auto... axis) { return tile<Size...>(source, zyx[3 - rank + axis]...); });
 }
 
 /// Whether a tile crosses no edge.

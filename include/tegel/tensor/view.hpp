@@ -9,6 +9,12 @@ namespace detail {
 template <class A>
 concept UntypedAddress = std::is_integral_v<A> || std::is_void_v<std::remove_pointer_t<A>>;
 
+template <class R>
+concept HostContainer = requires(R& values) {
+  values.data() + values.size();
+  values.begin();
+};
+
 template <class A, Index... Extents>
 struct ArrayLayout {
   using type = RowMajor<Extents...>;
@@ -28,6 +34,28 @@ TEGEL_FN Tensor<T, L> view(T* data, const L& layout) {
 template <class T, detail::Integer E, detail::Integer... More>
 TEGEL_FN auto view(T* data, E extent, More... more) {
   return view(data, detail::RowMajorOf<E, More...>(extent, more...));
+}
+
+template <class T, int N>
+TEGEL_FN auto view(T* data, const Coord<N>& shape) {
+  return view(data, detail::row_major_for(shape));
+}
+
+/// The row-major tensor over a `std::vector` or the like, with rank 1 or the extents given. Refused unless they hold
+/// exactly its values.
+template <detail::HostContainer R, class... Shape>
+auto view(R& values, const Shape&... shape) {
+  if constexpr (sizeof...(Shape) == 0) {
+    return view(values.data(), values.size());
+  } else {
+    const auto t = view(values.data(), shape...);
+    static_assert(((detail::Integer<Shape> || detail::coord_rank<Shape> != 0) && ...),
+                  "view takes a container with extents alone; for a layout, give it the container's data()");
+    if (t.size() != static_cast<Index>(values.size())) {
+      detail::refuse("view: there are ", values.size(), " values, but the shape ", t.shape(), " needs ", t.size());
+    }
+    return t;
+  }
 }
 
 /// The static tensor over a built-in array, such as `__shared__ float cells[32][33]`.
