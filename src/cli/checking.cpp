@@ -9,6 +9,7 @@
 
 #include "check/report_format.hpp"
 #include "check/source_text.hpp"
+#include "diagnostics.hpp"
 #include "installation.hpp"
 #include "toolchain.hpp"
 
@@ -29,10 +30,9 @@ std::optional<Finding> as_finding(std::string_view warning) {
   } else {
     return std::nullopt;
   }
-  const std::string_view place = warning.substr(0, warning.rfind(':', warning.rfind(": warning: ") - 1));
-  const std::size_t colon = place.rfind(':');
-  if (colon == place.npos) return std::nullopt;
-  finding.parties = {{fs::path(place.substr(0, colon)).lexically_normal(), std::atoi(&place[colon + 1]), ""}};
+  const std::optional<SourceLine> place = place_of_warning(warning);
+  if (!place) return std::nullopt;
+  finding.parties = {{place->file, place->line, ""}};
   finding.is_error = false;
   finding.count = 1;
   return finding;

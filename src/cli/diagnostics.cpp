@@ -1,5 +1,7 @@
 #include "diagnostics.hpp"
 
+#include "check/source_text.hpp"
+
 namespace tegel::cli {
 namespace {
 
@@ -22,7 +24,14 @@ bool quotes_source(const std::vector<std::string_view>& lines, std::size_t i) {
 
 }  // namespace
 
-std::string without_printf_promotions(std::string_view output) {
+std::optional<SourceLine> place_of_warning(std::string_view warning) {
+  const std::string_view place = warning.substr(0, warning.rfind(':', warning.rfind(": warning: ") - 1));
+  const std::size_t colon = place.rfind(':');
+  if (colon == place.npos) return std::nullopt;
+  return SourceLine{fs::path(place.substr(0, colon)).lexically_normal(), std::atoi(&place[colon + 1])};
+}
+
+std::string without_harmless_promotions(std::string_view output) {
   const std::vector<std::string_view> lines = split_lines(output);
   std::string result, context;
   bool context_is_stale = false;
@@ -37,7 +46,10 @@ std::string without_printf_promotions(std::string_view output) {
     if (line.ends_with("[-Wdouble-promotion]")) {
       while (quotes_source(lines, i + 1)) block += std::string(lines[++i]) + '\n';
       // g++ names the case; with clang, only the quoted source tells.
-      if (holds(line, "when passing argument") || (holds(line, "precision") && holds(block, "printf"))) {
+      const bool is_printed =
+          holds(line, "when passing argument") || (holds(line, "precision") && holds(block, "printf"));
+      const std::optional<SourceLine> place = place_of_warning(line);
+      if (is_printed || (place && !check::is_kernel_code(place->file, place->line))) {
         context_is_stale = true;
         continue;
       }

@@ -1,12 +1,22 @@
 #pragma once
 
+#include <optional>
+
 #include "system.hpp"
 
 namespace tegel::cli {
 
-/// A compiler's output without the warnings that a float passed to printf becomes a double. Promotions in arithmetic
-/// slow a kernel down; this one is required by the language, and no flag tells the two apart.
-std::string without_printf_promotions(std::string_view output);
+struct SourceLine {
+  std::string file;
+  int line;
+};
+
+/// From a compiler's line "FILE:LINE:COLUMN: warning: ...".
+std::optional<SourceLine> place_of_warning(std::string_view warning);
+
+/// A compiler's output without the warnings that a float becomes a double in host code, or as it is passed to printf.
+/// Only promotions in a kernel's arithmetic do harm, and no flag tells them apart.
+std::string without_harmless_promotions(std::string_view output);
 
 /// A note for a failed build in which `launch<NAME>` found several functions of that name; otherwise empty. The
 /// library cannot say so itself, since no template argument can stand for an overload set.

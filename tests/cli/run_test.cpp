@@ -86,14 +86,17 @@ TEST_F(RunCommand, SaysHowToLaunchAKernelThatIsNamedLikeALibraryFunction) {
   EXPECT_TRUE(refused(run({"step.cpp"}), "write launch<::step>"));
 }
 
-TEST_F(RunCommand, WarnsOfDoublesInArithmeticButNotInPrintf) {
-  write("a.cpp", "#include <stdio.h>\nint main(int n, char**) {\nfloat x = n;\nprintf(\"%g\", x);\nEXTRA;\n}\n");
-  EXPECT_EQ(output({"a.cpp", "-DEXTRA="}), "1");
-  write("b.cpp", "#include <stdio.h>\nint main(int n, char**) {\nfloat x = n;\nprintf(\"%g\", x);\nx = x * 0.1;\n}\n");
+TEST_F(RunCommand, WarnsOfDoublesInAKernelsArithmeticAlone) {
+  const std::string start = "#include <stdio.h>\n#define TEGEL_FN\nTEGEL_FN float f(float x) {\nprintf(\"%g\", x);\n";
+  const std::string host = "int main(int n, char**) { return f(n) * 0.1; }\n";
+  write("a.cpp", start + "return x;\n}\n" + host);
+  EXPECT_EQ(output({"a.cpp"}), "1");
+  write("b.cpp", start + "return x * 0.1;\n}\n" + host);
   for (int time = 0; time < 2; ++time) {
     const std::string said = output({"b.cpp"});
     EXPECT_TRUE(holds(said, "b.cpp:5:"));
     EXPECT_FALSE(holds(said, "b.cpp:4:"));
+    EXPECT_FALSE(holds(said, "b.cpp:7:"));
   }
 }
 
