@@ -18,14 +18,14 @@ class Function:
 
     def __init__(self, source: Source, export: Export, check: bool) -> None:
         self.name = export.name
-        self.parameters = parse(export)
+        self._parameters = parse(export)
         self._source = source
         self._export = export
         self._check = check
-        self._positions = {parameter.name: position for position, parameter in enumerate(self.parameters)}
-        self._defaults = tuple(parameter.default for parameter in self.parameters)
+        self._positions = {parameter.name: position for position, parameter in enumerate(self._parameters)}
+        self._defaults = tuple(parameter.default for parameter in self._parameters)
         self._dispatcher = _core.Dispatcher(
-            sum(p.is_constant << position for position, p in enumerate(self.parameters)), FAMILIES, learn
+            sum(p.is_constant << position for position, p in enumerate(self._parameters)), FAMILIES, learn
         )
         # By whether on a GPU, whether checked, and the instance's macros.
         self._entries: dict[tuple[bool, bool, tuple[str, ...]], int] = {(False, check, ()): export.entry}
@@ -42,10 +42,10 @@ class Function:
         return self._dispatcher.call(self, values, self._check if check is None else bool(check), bool(wait))
 
     def _signature(self) -> str:
-        return f"{self.name}({', '.join(map(str, self.parameters))})"
+        return f"{self.name}({', '.join(map(str, self._parameters))})"
 
     def _about(self, position: int, message: object) -> str:
-        return f"{self.name}: argument '{self.parameters[position].name}': {message}"
+        return f"{self.name}: argument '{self._parameters[position].name}': {message}"
 
     def _bind(self, args: tuple[object, ...], kwargs: dict[str, object]) -> list[object]:
         if len(args) > len(self._defaults):
@@ -59,13 +59,13 @@ class Function:
             values[position] = value
         for position in range(len(args), len(values)):
             if values[position] is REQUIRED:
-                raise ArgumentTypeError(f"{self._signature()} lacks the argument '{self.parameters[position].name}'")
+                raise ArgumentTypeError(f"{self._signature()} lacks the argument '{self._parameters[position].name}'")
         return values
 
     def _instance(self, arguments: list[Described]) -> tuple[str, ...]:
         """The macros that make tegel/export.hpp instantiate a template."""
         spelled = ""
-        for position, (parameter, given) in enumerate(zip(self.parameters, arguments, strict=True)):
+        for position, (parameter, given) in enumerate(zip(self._parameters, arguments, strict=True)):
             try:
                 spelled += "," + parameter.spell(position, given)
             except Error as error:
@@ -80,7 +80,7 @@ class Function:
             try:
                 export = self._source.build(*key).get(self.name)
             except BuildError as error:
-                given = "".join(f"\n  {p.explain(a)}" for p, a in zip(self.parameters, arguments, strict=True))
+                given = "".join(f"\n  {p.explain(a)}" for p, a in zip(self._parameters, arguments, strict=True))
                 cause = next((line for line in str(error).splitlines() if "error: " in line), "").partition("error: ")[
                     2
                 ]

@@ -17,13 +17,13 @@ __all__ = ["custom_op"]
 
 
 def _demand_match(name: str, function: Function, inputs: list[str]) -> None:
-    parameters = {parameter.name: parameter for parameter in function.parameters}
+    parameters = {parameter.name: parameter for parameter in function._parameters}
     for given in inputs:
         if given not in parameters:
             raise ArgumentTypeError(f"{name} takes '{given}', but {function!r} does not")
         if parameters[given].is_output:
             raise ArgumentTypeError(f"{name} takes '{given}', which {function.name} writes; allocate and return it")
-    for parameter in function.parameters:
+    for parameter in function._parameters:
         if not parameter.is_output and parameter.default is REQUIRED and parameter.name not in inputs:
             raise ArgumentTypeError(f"{name} must take '{parameter.name}', which {function.name} needs")
 
@@ -34,7 +34,7 @@ def custom_op(name: str, function: Function) -> Callable[[Callable[..., Any]], "
     The decorated function takes the inputs, annotated and under their exported names. It returns a new, unfilled tensor
     for each tensor that `function` writes, in that order. It also serves as the fake kernel for torch.compile.
     """
-    outputs = [parameter.name for parameter in function.parameters if parameter.is_output]
+    outputs = [parameter.name for parameter in function._parameters if parameter.is_output]
 
     def register(allocate: Callable[..., Any]) -> "CustomOpDef":
         signature = inspect.signature(allocate)
