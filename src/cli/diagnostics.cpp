@@ -1,5 +1,7 @@
 #include "diagnostics.hpp"
 
+#include <algorithm>
+
 #include "check/source_text.hpp"
 
 namespace tegel::cli {
@@ -63,20 +65,21 @@ std::string without_harmless_promotions(std::string_view output) {
 }
 
 std::string note_on_ambiguous_kernel(std::string_view output) {
-  // As g++, clang and nvcc word it.
-  const bool is_unresolved = holds(output, "cannot resolve overloaded function") ||
-                             holds(output, "invalid explicitly-specified argument for template parameter 'Kernel'") ||
-                             holds(output, "launch<Kernel,Options,Arguments...>");
-  if (!is_unresolved) return "";
-  const std::vector<std::string_view> lines = split_lines(output);
-  for (std::size_t i = 0; i + 1 < lines.size(); ++i) {
-    if (!holds(lines[i], "error") || !holds(lines[i], "launch")) continue;
-    while (i + 1 < lines.size() && !holds(lines[i + 1], "launch<")) ++i;
-    if (i + 1 == lines.size()) break;
-    const std::string_view rest = lines[i + 1].substr(lines[i + 1].find("launch<") + sizeof "launch<" - 1);
-    const std::size_t end = rest.find_first_of(":<>,");
-    if (end == 0 || end == rest.npos || rest[end] == ':' || rest[end] == '<') break;
-    const std::string name(rest.substr(0, end));
+  // As g++, clang and nvcc word it. Each has quoted the call by then.
+  std::size_t said = output.npos;
+  for (const char* words :
+       {"error: unable to deduce", "invalid explicitly-specified argument for template parameter 'Kernel'",
+        "launch<Kernel,Options,Arguments...>"}) {
+    said = std::min(said, output.find(words));
+  }
+  if (said == output.npos) return "";
+  constexpr std::string_view call = "launch<";
+  const std::vector<std::string_view> lines = split_lines(output.substr(0, said));
+  for (std::size_t i = lines.size(); i-- > 0;) {
+    if (!quotes_source(lines, i) || !holds(lines[i], "launch<")) continue;
+    const std::string_view rest = lines[i].substr(lines[i].find(call) + call.size());
+    const std::string name(rest.substr(0, rest.find_first_of(">,")));
+    if (name.find_first_of(":<{") != name.npos) break;
     return "tegel: note: '" + name + "' is not one function. If Tegel has that name too, write launch<::" + name +
            ">; if it is a template, give its arguments\n";
   }
