@@ -25,7 +25,7 @@ __global__ void small_sum(Tensor<float, RowMajor<4, 4>> a, Tensor<const float, C
 
 // ptx sm_80 nested_threads lacks div\.|rem\.|bra|call|\.local
 __global__ void nested_threads(Tensor<float, RowMajor<32, 32>> a) {
-  fill(distribute<Blocked>(a, static_cast<int>(threadIdx.x)), 1);
+  assign(distribute<Blocked>(a, static_cast<int>(threadIdx.x)), 1);
 }
 
 // ptx sm_80 nested_copy has ld\.global(\.nc)?\.v4\.[fub]32

@@ -2,6 +2,7 @@
 
 #include "tegel/kernel/copy.hpp"
 #include "tegel/kernel/mma.hpp"
+#include "tegel/numeric/math.hpp"
 #include "tegel/ops/matmul_operands.hpp"
 #include "tegel/tensor/tile.hpp"
 
