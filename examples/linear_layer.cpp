@@ -13,8 +13,7 @@ TEGEL_FN void forward_pass(Block<128> blk, Input x, Input w, Span<const float> b
                            Wide w_tile) {
   const Index row = blk.index.y;
   const Index col = blk.index.x;
-  Sums sums;
-  copy(blk, tile<64, 64>(broadcast(bias, y.extent(0), y.extent(1)), row, col), sums, fill(0));
+  Sums sums{};
   for (Index k = 0; k < ceil_div(x.extent(1), 32); ++k) {
     copy(blk, tile<64, 32>(x, row, k), x_tile, fill(0));
     copy(blk, tile<32, 64>(w, k, col), w_tile, fill(0));
@@ -22,7 +21,9 @@ TEGEL_FN void forward_pass(Block<128> blk, Input x, Input w, Span<const float> b
     mma(blk, x_tile, w_tile, sums);
     blk.barrier();
   }
-  copy(blk, elementwise([](float sum) { return max(sum, 0.0F); }, sums), tile<64, 64>(y, row, col));
+  PerCol<float, Sums> biases;
+  copy(blk, tile<64>(bias, col), biases, fill(0));
+  copy(blk, elementwise([](float sum) { return max(sum, 0.0F); }, sums + biases), tile<64, 64>(y, row, col));
 }
 
 /// Tile (row, col) of g.
@@ -59,7 +60,7 @@ TEGEL_FN void weight_gradient(Block<128> blk, Input x, Input y, Input dy, Matrix
   Fragment<float, 32, 64, 128> g_sums{};
   for (Index k = 0; k < ceil_div(x.extent(0), 32); ++k) {
     const auto g = gradient_tile<32, 64>(blk, y, dy, k, col);
-    g_sums = elementwise(plus{}, g_sums, g);
+    g_sums += g;
     copy(blk, g, g_tile);
     copy(blk, tile<32, 64>(x, k, row), x_tile, fill(0));
     blk.barrier();
@@ -67,7 +68,7 @@ TEGEL_FN void weight_gradient(Block<128> blk, Input x, Input y, Input dy, Matrix
     blk.barrier();
   }
   copy(blk, sums, tile<64, 64>(dw, row, col));
-  if (row == 0) for_each(blk, reduce_cols(blk, g_sums), [&](float sum, int j) { dbias.store(col * 64 + j, sum); });
+  if (row == 0) copy(blk, reduce_cols(blk, g_sums), tile<64>(dbias, col));
 }
 
 /// Eighths, whose products and sums are exact in a float.
@@ -88,13 +89,12 @@ int main() {
   const auto bias = q.upload(sample<float>(outputs, 3));
   const auto dy = q.upload(sample<bf16>(batch * outputs, 13), batch, outputs);
   auto y = q.allocate<bf16>(batch, outputs);
-  auto dx = q.allocate<float>(batch, inputs);
-  auto dw = q.allocate<float>(inputs, outputs);
+  auto dx = q.allocate<float>(x.shape());
+  auto dw = q.allocate<float>(w.shape());
   auto dbias = q.allocate<float>(outputs);
-  const auto grid = [](int rows, int cols) { return Grid{.blocks = {ceil_div(cols, 64), ceil_div(rows, 64)}}; };
-  q.launch<forward_pass>(grid(batch, outputs), x, w, bias, y);
-  q.launch<input_gradient>(grid(batch, inputs), w, y, dy, dx);
-  q.launch<weight_gradient>(grid(inputs, outputs), x, y, dy, dw, dbias);
+  q.launch<forward_pass>(Grid::tiles<64, 64>(y.shape()), x, w, bias, y);
+  q.launch<input_gradient>(Grid::tiles<64, 64>(dx.shape()), w, y, dy, dx);
+  q.launch<weight_gradient>(Grid::tiles<64, 64>(dw.shape()), x, y, dy, dw, dbias);
 
   const auto x64 = sample<double>(batch * inputs, 7);
   const auto w64 = sample<double>(inputs * outputs, 11);
@@ -118,8 +118,9 @@ int main() {
       }
     }
   }
-  const std::string faults = compare(q, y, y64, {.relative = 1.0 / 256}).text + compare(q, dx, dx64).text +
-                             compare(q, dw, dw64).text + compare(q, dbias, dbias64).text;
-  std::printf("%s on %s\n", faults.empty() ? "right" : faults.c_str(), q.device().name.c_str());
-  return faults.empty() ? 0 : 1;
+  for (const Comparison& result : {compare(q, y, y64, {.relative = 1.0 / 256}), compare(q, dx, dx64),
+                                   compare(q, dw, dw64), compare(q, dbias, dbias64)}) {
+    print(result);
+    if (!result) return 1;
+  }
 }

@@ -45,8 +45,7 @@ int main() {
   Queue q;
   auto velocities = q.upload(start);
   auto moved = q.allocate<Body>(n);
-  q.launch<advance>(Grid{.blocks = ceil_div(n, threads), .threads = threads}, q.upload(bodies), velocities, moved,
-                    0.5F);
+  q.launch<advance>(Grid::tiles<threads>(n, threads), q.upload(bodies), velocities, moved, 0.5F);
 
   std::vector<Vec<double, 3>> expected_velocities(n);
   std::vector<Vec<double, 4>> expected_bodies(n);
@@ -56,13 +55,14 @@ int main() {
     for (const Body& body : bodies) {
       const Vec<double, 4> other = convert<double>(body);
       const Vec<double, 3> apart = other.xyz() - me.xyz();
-      velocity += apart * (0.5 * other.w / std::pow(dot(apart, apart) + static_cast<double>(softening), 1.5));
+      velocity += apart * (0.5 * other.w / std::pow(dot(apart, apart) + softening, 1.5));
     }
     expected_velocities[i] = velocity;
     expected_bodies[i] = Vec<double, 4>(me.xyz() + velocity * 0.5, me.w);
   }
-  const std::string faults = compare(q, velocities, expected_velocities, {.absolute = 1e-5}).text +
-                             compare(q, moved, expected_bodies, {.absolute = 1e-5}).text;
-  std::printf("%s on %s\n", faults.empty() ? "right" : faults.c_str(), q.device().name.c_str());
-  return faults.empty() ? 0 : 1;
+  for (const Comparison& result : {compare(q, velocities, expected_velocities, {.absolute = 1e-5}),
+                                   compare(q, moved, expected_bodies, {.absolute = 1e-5})}) {
+    print(result);
+    if (!result) return 1;
+  }
 }

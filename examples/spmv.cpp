@@ -19,7 +19,7 @@ TEGEL_FN void spmv(Thread t, Csr a, Span<const float> x, Span<float> y) {
   const int end = a.starts.load(row + 1, clamped);
   float sum = 0;
   for (int k = a.starts.load(row, clamped) + lane; k < end; k += row_lanes) sum += a.values(k) * x(a.columns(k));
-  for (int d = row_lanes / 2; d > 0; d /= 2) sum += warp_shuffle_xor(t, sum, d);
+  sum = warp_reduce<row_lanes>(t, sum);
   if (lane == 0) y.store(row, sum);
 }
 
@@ -36,7 +36,7 @@ int main() {
     for (int k = 0; k < i * 29 % 71; ++k) {
       columns.push_back((i + k * 53) % cols);
       values.push_back(((i * 3 + k * 17) % 41 - 20) * 0.05F);
-      expected[i] += static_cast<double>(values.back()) * static_cast<double>(x[columns.back()]);
+      expected[i] += static_cast<double>(values.back()) * x[columns.back()];
     }
     starts.push_back(static_cast<int>(values.size()));
   }
@@ -46,10 +46,9 @@ int main() {
   const auto a_columns = q.upload(columns);
   const auto a_values = q.upload(values);
   auto y = q.allocate<float>(rows);
-  const Grid grid{.blocks = ceil_div(rows * row_lanes, 128), .threads = 128};
-  q.launch<spmv>(grid, Csr{a_starts, a_columns, a_values}, q.upload(x), y);
+  q.launch<spmv>(Grid::tiles<128 / row_lanes>(rows, 128), Csr{a_starts, a_columns, a_values}, q.upload(x), y);
 
   const Comparison result = compare(q, y, expected, {.absolute = 1e-5});
-  std::printf("%s on %s\n", result ? "right" : result.text.c_str(), q.device().name.c_str());
+  print(result);
   return result ? 0 : 1;
 }

@@ -24,11 +24,7 @@ TEGEL_FN void top_k(Thread t, Matrix<const float> in, Matrix<float> values, Matr
     Entry entry{in(row, j), j};
     if (!beats(entry, best(K - 1))) continue;
     unroll<K>([&](auto k) {
-      if (beats(entry, best(k))) {
-        const Entry o = entry;
-        entry = best(k);
-        best(k) = o;
-      }
+      if (beats(entry, best(k))) swap(entry, best(k));
     });
   }
   for (int place = 0; place < K; ++place) {
@@ -66,7 +62,8 @@ int main() {
       expected_columns[i * k + place] = order[place].second;
     }
   }
-  const std::string faults = compare(q, values, expected_values).text + compare(q, columns, expected_columns).text;
-  std::printf("%s on %s\n", faults.empty() ? "right" : faults.c_str(), q.device().name.c_str());
-  return faults.empty() ? 0 : 1;
+  for (const Comparison& result : {compare(q, values, expected_values), compare(q, columns, expected_columns)}) {
+    print(result);
+    if (!result) return 1;
+  }
 }
