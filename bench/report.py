@@ -1,4 +1,4 @@
-"""Writes the table in docs/benchmarks.md, and its chart, from the JSON files of `make bench`."""
+"""Writes the tables in docs/benchmarks.md and docs/matmul.md, and the chart, from the JSON files of `make bench`."""
 
 import argparse
 import json
@@ -10,6 +10,8 @@ from pathlib import Path
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 BEGIN = "<!-- bench/report.py writes from here -->"
 END = "<!-- to here -->"
+STEP = "matmul_step_"
+STEP_SIZE = 4096
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,20 @@ def tables(rows: list[Row]) -> str:
     return "\n".join(lines)
 
 
+def steps_table(rows: list[Row]) -> str:
+    lines = ["", f"| Step, on an {rows[0].device} | ms | TFLOP/s | Of cuBLAS |", "|---|--:|--:|--:|"]
+    for row in rows:
+        rate = 2 * STEP_SIZE**3 / row.ours_ms / 1e9
+        lines.append(f"| {row.case.removeprefix(STEP)} | {row.ours_ms:.4g} | {rate:.0f} | {row.ratio:.2f} |")
+    return "\n".join(lines)
+
+
+def replace_figures(name: str, figures: str) -> None:
+    page = DOCS / name
+    text = page.read_text(encoding="utf-8")
+    page.write_text(f"{text[: text.index(BEGIN)]}{BEGIN}\n{figures}\n\n{text[text.index(END) :]}", encoding="utf-8")
+
+
 def chart(rows: list[Row]) -> str:
     """A bar for each case that has a target. Ratios beyond the axis are cut off, and labelled."""
     shown = [row for row in rows if row.target]
@@ -79,14 +95,14 @@ def chart(rows: list[Row]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", nargs="+", type=Path)
-    page = DOCS / "benchmarks.md"
     try:
         rows = read_rows(parser.parse_args().results)
-        generated = f"{BEGIN}\n{tables(rows)}\n\n{END}"
     except (OSError, ValueError, KeyError, TypeError) as error:
         parser.error(f"cannot read the results of a run that passed: {error}")
-    text = page.read_text(encoding="utf-8")
-    page.write_text(text[: text.index(BEGIN)] + generated + text[text.index(END) + len(END) :], encoding="utf-8")
+    steps = [row for row in rows if row.case.startswith(STEP)]
+    replace_figures("benchmarks.md", tables([row for row in rows if row not in steps]))
+    if steps:
+        replace_figures("matmul.md", steps_table(steps))
     (DOCS / "benchmarks.svg").write_text(chart(rows), encoding="utf-8")
 
 
