@@ -1,0 +1,1 @@
+#include "tensara_and_single_file_bundles.inc"

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <tegel/check.hpp>
+
+using namespace tegel;
+
+/// Small integers, which add and multiply exactly.
+template <class T = float>
+std::vector<T> sample(int count) {
+  std::vector<T> values(count);
+  for (int i = 0; i < count; ++i) values[i] = i * 37 % 101 - 50;
+  return values;
+}
+
+/// Ends the program with status 1 unless the tensor holds those values.
+inline void expect(Queue& q, const TensorLike auto& found, const std::vector<double>& expected) {
+  const Comparison comparison = compare(q, found, expected, {.absolute = 1e-4});
+  if (comparison) return;
+  std::puts(comparison.text.c_str());
+  std::exit(1);
+}

@@ -1,0 +1,58 @@
+# Compiles the cpp blocks of PAGE, by the rules in CMakeLists.txt.
+cmake_minimum_required(VERSION 3.22)
+include("${CMAKE_CURRENT_LIST_DIR}/extract.cmake")
+
+function(compile context)
+  execute_process(COMMAND ${ARGN} -std=c++20 "-I${INCLUDE}" "-I${OUTPUT}" "${context}" RESULT_VARIABLE status)
+  if(NOT status EQUAL 0)
+    message(SEND_ERROR "A block of ${PAGE} does not compile in ${context}.")
+  endif()
+endfunction()
+
+# A third argument is the output that the program must give.
+function(run_checked source place)
+  execute_process(COMMAND "${TEGEL}" check "${source}" -I "${OUTPUT}" RESULT_VARIABLE status OUTPUT_VARIABLE output)
+  if(NOT status EQUAL 0)
+    message("${output}")
+    message(SEND_ERROR "The program at ${place} ends with status ${status} under tegel check.")
+  elseif(ARGC EQUAL 3 AND NOT output STREQUAL ARGV2)
+    message("${output}")
+    message(SEND_ERROR "The program at ${place} prints something else than the page says.")
+  endif()
+endfunction()
+
+file(REMOVE_RECURSE "${OUTPUT}")
+extract_blocks()
+
+cmake_path(GET PAGE STEM stem)
+set(context "${CONTEXTS}/${stem}")
+foreach(suffix cpp cu)
+  set(${suffix}_text "")
+  if(EXISTS "${context}.${suffix}")
+    file(READ "${context}.${suffix}" ${suffix}_text)
+  endif()
+endforeach()
+
+foreach(file IN LISTS fragments)
+  if(NOT "\n${cpp_text}\n${cu_text}" MATCHES "\n#include \"${file}\"")
+    message(SEND_ERROR "${PAGE}:${line_of_${file}}: this block has no context. "
+                       "Write #include \"${file}\" in ${context}.cpp, after the names that it uses.")
+  endif()
+endforeach()
+
+if(cpp_text MATCHES "\nint main\\(")
+  run_checked("${context}.cpp" "${context}.cpp")
+elseif(cpp_text)
+  compile("${context}.cpp" "${CXX}" -fsyntax-only -w)
+endif()
+if(cu_text AND NVCC)
+  compile("${context}.cu" "${NVCC}" -arch=sm_90a -ptx -w -o "${OUTPUT}/context.ptx")
+endif()
+
+foreach(file IN LISTS programs)
+  if(DEFINED output_of_${file})
+    run_checked("${OUTPUT}/${file}" "${PAGE}:${line_of_${file}}" "${output_of_${file}}")
+  else()
+    run_checked("${OUTPUT}/${file}" "${PAGE}:${line_of_${file}}")
+  endif()
+endforeach()
