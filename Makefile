@@ -1,11 +1,15 @@
 # A front to CMake. docs/building.md lists the targets and variables.
-BUILD ?= build
+SANITIZE ?=
+BUILD ?= $(if $(SANITIZE),build/sanitize,build)
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 CASES ?=
 
-GENERATOR = $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja)
-CONFIGURE = cmake -S . -B "$(BUILD)" $(GENERATOR) --log-level=WARNING $(CMAKE_FLAGS)
+# A few large files are less work, but many small ones keep more cores busy.
+UNITY = $(if $(filter 1 2 3 4,$(JOBS)),ON,OFF)
+FIRST_TIME = $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja -DTEGEL_UNITY=$(UNITY))
+CONFIGURE = cmake -S . -B "$(BUILD)" $(FIRST_TIME) --log-level=WARNING \
+            $(if $(SANITIZE),-DTEGEL_SANITIZE=ON) $(CMAKE_FLAGS)
 COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS) --target
 
 .PHONY: tegel demo test bench clean

@@ -8,6 +8,7 @@ endif()
 find_package(Boost CONFIG QUIET COMPONENTS context)
 
 file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/cpu/*.cpp")
+tegel_unite(sources cpu EXCEPT "^gemm") # those choose instruction sets, and not every program needs them
 add_library(tegel STATIC ${sources})
 add_library(tegel::tegel ALIAS tegel)
 set_target_properties(tegel PROPERTIES POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

@@ -7,10 +7,21 @@ function(tegel_add_test name)
   target_include_directories(${name}_tests PRIVATE "${PROJECT_SOURCE_DIR}/tests")
   target_link_libraries(${name}_tests PRIVATE GTest::gtest_main $<TARGET_NAME_IF_EXISTS:GTest::gmock>)
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 COST 10) # CTest starts with the costliest
   if(NOT HOST_ONLY IN_LIST ARGN)
     set_tests_properties(${name} PROPERTIES LABELS kernels)
   endif()
+endfunction()
+
+set(checked_ops "(ops|streams)_tests?\\.cpp$")
+
+# Applies tegel_unite to the files of a folder. What is left out clashes with a neighbour's names.
+function(unite_tests list folder)
+  if(folder STREQUAL check)
+    tegel_unite(${list} check_ops_tests ONLY "${checked_ops}") # as one, the folder would take too much memory
+  endif()
+  tegel_unite(${list} ${folder}_tests EXCEPT "^(operators|oracle)_test")
+  set(${list} ${${list}} PARENT_SCOPE)
 endfunction()
 
 file(GLOB all_sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*_test.cpp */*_test.cu)
@@ -29,12 +40,16 @@ list(REMOVE_DUPLICATES folders)
 foreach(folder IN LISTS folders)
   set(sources ${all_sources})
   list(FILTER sources INCLUDE REGEX "^${folder}/")
+  unite_tests(sources ${folder})
   if(folder MATCHES "^(cli|cpu)$")
     tegel_add_test(${folder} HOST_ONLY ${sources})
     target_include_directories(${folder}_tests PRIVATE "${PROJECT_SOURCE_DIR}/src")
   elseif(folder STREQUAL check)
     tegel_add_test(check HOST_ONLY ${sources})
     target_link_libraries(check_tests PRIVATE tegel::checked)
+    # Describing variables would take a third of the time of these large files, and no report needs them.
+    list(FILTER sources INCLUDE REGEX "${checked_ops}")
+    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -g1)
   else()
     tegel_add_test(${folder} ${sources})
   endif()
@@ -48,6 +63,8 @@ foreach(folder IN LISTS folders)
     set_tests_properties(${folder}_real_threads PROPERTIES ENVIRONMENT TEGEL_DEVICE=cpu)
   endif()
 endforeach()
+
+target_compile_options(layout_tests PRIVATE -O1) # its searches take ten times as long without
 
 if(TARGET cli_tests)
   add_dependencies(cli_tests tegel_cli)

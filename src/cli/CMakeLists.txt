@@ -31,16 +31,19 @@ inline constexpr const char* checked_clang_flags = \"${clang_flags}\";
 # Tests link everything but main.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-add_library(tegel_cli_support STATIC ${sources})
+tegel_unite(sources program EXCEPT "^layout_" OWN Options)
+tegel_unite(sources layout_language)
+add_library(tegel_cli_support STATIC ${sources}
+                                     "$<FILTER:$<TARGET_OBJECTS:tegel_check>,INCLUDE,${TEGEL_REPORT_FILES}>")
 target_include_directories(tegel_cli_support SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/generated"
                                                            "${TEGEL_CLI11_INCLUDE}")
 target_include_directories(tegel_cli_support PUBLIC "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(tegel_cli_support PRIVATE "${PROJECT_SOURCE_DIR}/src")
-target_link_libraries(tegel_cli_support PUBLIC tegel_check PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(tegel_cli_support PUBLIC tegel PRIVATE ${CMAKE_DL_LIBS})
 tegel_warnings(tegel_cli_support)
 
 add_executable(tegel_cli main.cpp)
 set_target_properties(tegel_cli PROPERTIES OUTPUT_NAME tegel)
 target_link_libraries(tegel_cli PRIVATE tegel_cli_support)
-add_dependencies(tegel_cli tegel)
+add_dependencies(tegel_cli tegel_check)
 tegel_warnings(tegel_cli)

@@ -7,6 +7,10 @@
 
 #include "tegel/base/error.hpp"
 
+#ifdef TEGEL_ASAN
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace tegel::cpu {
 namespace {
 
@@ -22,7 +26,30 @@ struct KeepStack {
 };
 #endif
 
+#ifdef TEGEL_ASAN
+thread_local Fiber* leaving = nullptr;
+thread_local Fiber* entering = nullptr;
+#endif
+
 }  // namespace
+
+#ifdef TEGEL_ASAN
+void Fiber::announce_switch(Fiber& next) {
+  leaving = this;
+  entering = &next;
+  __sanitizer_start_switch_fiber(&fake_stack_, next.paused_bottom_, next.paused_bytes_);
+}
+
+// A fiber may pause on another's stack, as the members of a cluster do, so the bounds are taken anew each time.
+void Fiber::announce_arrival() {
+  __sanitizer_finish_switch_fiber(fake_stack_, &leaving->paused_bottom_, &leaving->paused_bytes_);
+}
+
+void Fiber::begin() {
+  entering->announce_arrival();
+  entering->body_();
+}
+#endif
 
 Fiber::Fiber() : paused_() {}
 
@@ -39,6 +66,12 @@ Fiber::Fiber(void (*body)()) : paused_() {
   // Stacks that all began at the same offset in a page would compete for the same few cache sets.
   static thread_local std::size_t made = 0;
   const std::size_t size = stack_bytes - made++ * 576 % 32768;
+#ifdef TEGEL_ASAN
+  paused_bottom_ = stack_;
+  paused_bytes_ = size;
+  body_ = body;
+  body = begin;
+#endif
 #ifdef TEGEL_HAVE_BOOST_CONTEXT
   boost::context::stack_context stack;
   stack.size = size;
@@ -58,6 +91,9 @@ Fiber::Fiber(void (*body)()) : paused_() {
 }
 
 Fiber::~Fiber() {
+#ifdef TEGEL_ASAN
+  if (stack_ != nullptr) __asan_unpoison_memory_region(stack_, stack_bytes);  // its frames were never left
+#endif
   if (stack_ != nullptr) munmap(stack_, stack_bytes);
   if (guarded_) ++guards_left;
 }

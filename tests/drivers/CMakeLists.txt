@@ -21,14 +21,27 @@ endfunction()
 
 add_driver_test(include_order include_order)
 
+# With tegel.hpp precompiled, a case takes a quarter of the time. Both g++ and clang look for the .gch file.
+set(precompiled "${CMAKE_CURRENT_BINARY_DIR}/precompiled")
+file(WRITE "${precompiled}.hpp" "#include <tegel/tegel.hpp>\n")
+add_test(NAME compile_error.precompile COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 "-I${PROJECT_SOURCE_DIR}/include"
+                                               -x c++-header "${precompiled}.hpp" -o "${precompiled}.hpp.gch")
+set_tests_properties(compile_error.precompile PROPERTIES FIXTURES_SETUP precompiled LABELS compile_error)
+
 file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/tests/compile_errors/*.cpp")
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM stem)
   scan(cases "${source}" "#ifdef CASE_([A-Za-z0-9_]+)")
   scan(under_nvcc "${source}" "// also under (nvcc)")
+  scan(includes_all "${source}" "#include .(tegel/tegel\\.hpp)")
+  set(header "")
+  if(includes_all)
+    set(header "${precompiled}.hpp")
+  endif()
   foreach(case IN LISTS cases ITEMS no_case)
     set(name compile_error.${stem}.${case})
-    add_driver_test(${name} compile_error "-DSOURCE=${source}" -DCASE=${case})
+    add_driver_test(${name} compile_error "-DSOURCE=${source}" -DCASE=${case} "-DPRECOMPILED=${header}")
+    set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED precompiled)
     if(under_nvcc AND TEGEL_NVCC)
       add_driver_test(${name}.nvcc compile_error "-DSOURCE=${source}" -DCASE=${case} "-DNVCC=${TEGEL_NVCC}")
     endif()

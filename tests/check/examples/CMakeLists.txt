@@ -11,6 +11,7 @@ foreach(source IN LISTS sources)
     set(size 3)
   endif()
   add_test(NAME checked.${name} COMMAND tegel_cli check --barriers "${source}" -- ${size})
-  set_tests_properties(checked.${name} PROPERTIES TIMEOUT 300 ENVIRONMENT "TEGEL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}"
+  set_tests_properties(checked.${name} PROPERTIES TIMEOUT 300 COST 10
+                       ENVIRONMENT "TEGEL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}"
                        FAIL_REGULAR_EXPRESSION "examples/[^\n]*note: (not needed|needed, though)")
 endforeach()
