@@ -44,6 +44,13 @@ class Arrays {
     call.stream = reinterpret_cast<void*>(stream);
   }
 
+  /// Shows the garbage collector what this holds.
+  int traverse(visitproc visit, void* arg) const {
+    Py_VISIT(families_.ptr());
+    Py_VISIT(learn_.ptr());
+    return 0;
+  }
+
  private:
   enum Member { capsule_of, stream_of, precedence_of };
 

@@ -97,6 +97,13 @@ class Dispatcher {
     return result_of(call.result);
   }
 
+  /// `learn` reaches the package's globals, and through them often the program's. A cycle that the collector could not
+  /// see would keep all of those from being finalised at exit, unflushed files among them.
+  static int traverse(PyObject* self, visitproc visit, void* arg) {
+    Py_VISIT(Py_TYPE(self));
+    return nb::inst_ready(self) ? nb::inst_ptr<Dispatcher>(self)->arrays_.traverse(visit, arg) : 0;
+  }
+
  private:
   static void read_arguments(const nb::list& objects, Value* values, Call& call, bool checks) {
     bool has_device = false;
@@ -143,7 +150,8 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   module.attr("version") = TEGEL_VERSION;
   module.def("open_library", open_library);
-  nb::class_<Dispatcher>(module, "Dispatcher")
+  static const PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(Dispatcher::traverse)}, {0, nullptr}};
+  nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(slots))
       .def(nb::init<std::uint64_t, const nb::dict&, const nb::object&>())
       .def("call", &Dispatcher::call);
 }

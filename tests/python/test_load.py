@@ -56,6 +56,22 @@ def test_a_missing_source_is_named():
         tegel.load("nothing.cpp")
 
 
+def test_a_programs_globals_are_finalised_at_exit():
+    """The array's class leads from Tegel's globals to the program's, and a loaded function leads back."""
+    program = """
+import os, sys, numpy, tegel
+class Mine(numpy.ndarray):
+    def method(self): pass
+class Last:
+    def __del__(self, write=os.write): write(1, b"finalised")
+last = Last()
+kernels = tegel.load(sys.argv[1])
+kernels.scale(numpy.ones(3, "f").view(Mine), numpy.ones(3, "f"), 2)
+"""
+    command = [sys.executable, "-c", program, Path(__file__).with_name("kernels.cpp")]
+    assert subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout == "finalised"
+
+
 def build(*options):
     command = [sys.executable, "-m", "tegel", "library", Path(__file__).with_name("kernels.cpp"), *options]
     return Path(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip())
