@@ -82,6 +82,24 @@ TEST_F(HopperMatmul, HalvesOfEveryShape) {
   }
 }
 
+TEST(HopperMatmulChoice, LeavesOutManySmallLaunchesAndUncountableTiles) {
+  const auto suits = [](const AnyLayout& a, const AnyLayout& b, const AnyLayout& c, bool are_halves) {
+    return detail::suits_warpgroups(132, a, b, c, are_halves);
+  };
+  const auto packed = [](Index side) {
+    return AnyLayout({50, 8, side, side}, {8 * side * side, side * side, side, 1});
+  };
+  const auto heads_inside = [](Index side) {
+    return AnyLayout({50, 8, side, side}, {8 * side * side, side, 8 * side, 1});
+  };
+  EXPECT_TRUE(suits(packed(64), packed(64), packed(64), true));
+  EXPECT_FALSE(suits(heads_inside(64), packed(64), packed(64), true));
+  EXPECT_TRUE(suits(heads_inside(64), packed(64), packed(64), false));
+  EXPECT_TRUE(suits(heads_inside(1024), packed(1024), packed(1024), true));
+  const AnyLayout one({1, 1}, {1, 1});
+  EXPECT_FALSE(suits(one, one, AnyLayout({1 << 16, 1 << 16, 1, 1}, {1 << 16, 1, 1, 1}), true));
+}
+
 #if defined(__CUDACC__) || defined(TEGEL_REAL_THREADS)
 template <class Tiles, bool ARows, bool BRows, class T, class Out>
 void expect_tiling(Queue& q, Coord<4> size, Index parts, double tolerance, bool c_by_columns = false) {

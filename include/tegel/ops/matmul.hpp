@@ -83,7 +83,8 @@ TEGEL_LAUNCHES void run_matmul(Queue& q, const A& a, const B& b, const C& c, con
   demand_apart("matmul", out, "b", right);
   if (out.size() == 0) return;
   if constexpr (MayUseWarpgroups) {
-    if (within_tma_range(left.layout()) && within_tma_range(right.layout()) && ops_use_warpgroups(q)) {
+    if (suits_warpgroups(q.device().compute_units, left.layout(), right.layout(), out.layout(), Half<T>) &&
+        ops_use_warpgroups(q)) {
       return with_orders(a, b, [&]<bool ARows, bool BRows>(std::bool_constant<ARows>, std::bool_constant<BRows>) {
         matmul_by_warpgroups<ARows, BRows>(q, left, right, out, epilogue);
       });

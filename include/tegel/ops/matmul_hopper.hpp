@@ -21,6 +21,18 @@ inline bool within_tma_range(const AnyLayout& layout) {
   return within;
 }
 
+/// Whether Hopper's kernel should take a product with elements. One launch walks the batch axes that merge with the
+/// innermost, and counts its tiles in an int. The portable kernel walks any batch axes at once, and so is the quicker
+/// one for halves that would need many small launches.
+inline bool suits_warpgroups(Index compute_units, const AnyLayout& a, const AnyLayout& b, const AnyLayout& c,
+                             bool are_halves) {
+  if (!within_tma_range(a) || !within_tma_range(b)) return false;
+  Batches<3> launches = matmul_batches(a, b, c);
+  const Index count = launches.take_innermost().first;
+  const auto tiles = [&](Index side) { return count * ceil_div(c.extent(-2), side) * ceil_div(c.extent(-1), side); };
+  return tiles(16) <= 1 << 30 && (!are_halves || launches.count() == 1 || tiles(128) >= compute_units);
+}
+
 /// A tensor with its last two axes swapped.
 template <class T>
 AnyTensor<T> mirror_of(const AnyTensor<T>& t) {
@@ -96,23 +108,24 @@ struct MatmulPlan {
   double nanoseconds;
 };
 
-/// Whether to cut k so that more blocks work, and roughly how long the product then takes. The constants are an H200's:
+/// Whether to cut k so that more blocks work, and roughly how long a launch then takes. The constants are an H200's:
 /// memory gives 4000 bytes a nanosecond, and a tile's start and end cost two steps.
 template <class Tiles, class T>
 MatmulPlan plan_matmul(const Queue& q, const OperandPlanes<T>& a, const OperandPlanes<T>& b, const AnyLayout& c) {
   const auto real = [](Index count) { return static_cast<double>(count); };
   const Index rows = round_up(ceil_div(c.extent(-2), Tiles::rows), Tiles::shares);
-  const Index tiles = c.size() / c.extent(-2) / c.extent(-1) * rows * ceil_div(c.extent(-1), Tiles::cols);
+  Batches<3> launches = matmul_batches(a.first.layout(), b.first.layout(), c);
+  const Index tiles = launches.take_innermost().first * rows * ceil_div(c.extent(-1), Tiles::cols);
   const Index steps = ceil_div(a.first.extent(-1) * Index{sizeof(T)}, 128);
   const Index terms = a.stride > 0 ? split_terms : 1;
   const Index units = q.device().compute_units;
-  const double reading = real((a.first.size() + b.first.size()) * Index{sizeof(T)}) / 4000;
+  const double reading = real((a.first.size() + b.first.size()) * Index{sizeof(T)} / launches.count()) / 4000;
   // Rows of a tile that straddle cache lines make L2 the limit.
   const bool straddles = !a.starts_on_cache_lines() || !b.starts_on_cache_lines();
   const Index step = max(Tiles::nanoseconds, straddles ? (Tiles::rows + Tiles::cols / Tiles::shares) * 19 / 8 : 0);
   const auto with = [&](Index parts) {
     const double busy = real(ceil_div(tiles * parts, units) * (ceil_div(steps, parts) * terms + 2) * step);
-    const double summing = parts > 1 ? 2500 + real(parts * c.size()) / 320 : 0;
+    const double summing = parts > 1 ? 2500 + real(parts * c.size() / launches.count()) / 320 : 0;
     return MatmulPlan{parts, max(busy, reading) + summing + busy / 100};  // the last breaks ties
   };
   const MatmulPlan whole = with(1);
