@@ -1,0 +1,11 @@
+// Every public C++ name, used as a program would. It is compiled and never run. Only add to it: see CMakeLists.txt.
+#include "checker.hpp"
+#include "hopper.hpp"
+#include "kernels.hpp"
+#include "layouts.hpp"
+#include "math.hpp"
+#include "ops.hpp"
+#include "runtime.hpp"
+#include "streams.hpp"
+#include "tensors.hpp"
+#include "vectors.hpp"

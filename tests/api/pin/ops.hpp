@@ -1,0 +1,52 @@
+#pragma once
+
+#include "pin.hpp"
+
+namespace pin {
+
+static_assert(ops::Padding().before == 0 && ops::Padding(1).after == 1);
+static_assert(ops::Padding(1, 2).before == 1 && ops::Padding(1, 2).after == 2);
+static_assert(!ops::Attention{}.causal && !ops::Attention{}.scale);
+static_assert(!ops::Norm{}.axes && ops::Norm{}.epsilon == 1e-5);
+
+constexpr ops::Pool1d pool1{};
+constexpr ops::Pool2d pool2{};
+constexpr ops::Conv1d conv1{};
+constexpr ops::Conv2d conv2{};
+static_assert(pool1.size == 1 && pool1.stride == 1 && pool1.padding.after == 0);
+static_assert(pool1.kind == ops::PoolKind::average && pool2.kind == ops::PoolKind::average);
+static_assert(conv1.stride == 1 && conv1.padding.after == 0 && conv1.dilation == 1);
+static_assert(conv1.groups == 1 && conv2.groups == 1);
+
+inline void ready_operations(Queue& q, Matrix<const float> in, AnyTensor<const float> weight, Matrix<float> out) {
+  ops::fill(q, out, 0);
+  ops::copy(q, in, out);
+  ops::leaky_relu(q, in, out);
+  ops::leaky_relu(q, in, out, 0.1);
+  const auto epilogue = [](float sum) { return sum; };
+  ops::matmul(q, in, weight, out);
+  ops::matmul<Precision::full>(q, in, weight, out, epilogue);
+  ops::matmul<Precision::split>(q, in, weight, out);
+  ops::attention(q, in, in, in, out);
+  ops::attention(q, in, in, in, out, {.causal = true, .scale = 0.125});
+  ops::softmax(q, in, out);
+  ops::log_softmax(q, in, out, 0);
+  ops::layer_norm(q, in, out);
+  ops::layer_norm(q, in, weight, weight, out, {.axes = 2, .epsilon = 1e-6});
+  ops::rms_norm(q, in, out, {.epsilon = 1e-6});
+  ops::rms_norm(q, in, weight, out);
+  ops::transpose(q, in, out);
+  ops::transpose(q, in, out, 0, 1);
+  ops::permute(q, in, out, {1, 0});
+
+  ops::pool1d(q, in, out, {.size = 3, .stride = 2, .padding = {1, 0}, .kind = ops::PoolKind::sum});
+  ops::pool2d(q, in, out, {.size = {3, 2}, .stride = 2, .padding = 1, .kind = ops::PoolKind::max, .dilation = 2});
+  ops::conv1d(q, in, weight, out);
+  ops::conv1d(q, in, weight, out, {.stride = 2, .padding = 1, .dilation = 2, .groups = 4});
+  ops::conv2d(q, in, weight, out);
+  ops::conv2d(q, in, weight, out, {.stride = {2, 1}, .padding = {{1, 0}, {2, 3}}, .dilation = 2, .groups = 4});
+  is<Index>(pool1.output_length(9), conv1.output_length(9, 3));
+  is<Coord<2>>(pool2.output_shape({9, 9}), conv2.output_shape({9, 9}, {3, 3}));
+}
+
+}  // namespace pin

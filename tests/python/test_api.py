@@ -1,0 +1,67 @@
+"""The pin of the Python package. Later changes only add to it: one that makes it fail would break users' programs."""
+
+import inspect
+import pkgutil
+
+import pytest
+
+import tegel
+
+# A new parameter has a default, and takes no other's position.
+FUNCTIONS = {
+    "tegel.load": "(path, *, defines=None, include_dirs=(), check=False)",
+    "tegel.Function.__call__": "(self, /, *args, check=None, wait=False, **kwargs)",
+    "tegel.torch.custom_op": "(name, function)",
+    "tegel.ops.fill": "(out, value, *, check=False)",
+    "tegel.ops.copy": "(x, out, *, check=False)",
+    "tegel.ops.leaky_relu": "(x, out, slope=0.01, *, check=False)",
+    "tegel.ops.matmul": "(a, b, out, *, precision='full', check=False)",
+    "tegel.ops.attention": "(query, key, value, out, *, causal=False, scale=None, check=False)",
+    "tegel.ops.pool1d": "(x, out, size, *, stride=1, padding=0, kind='average', check=False)",
+    "tegel.ops.pool2d": "(x, out, size, *, stride=1, padding=0, dilation=1, kind='average', check=False)",
+    "tegel.ops.conv1d": "(x, weight, out, *, stride=1, padding=0, dilation=1, groups=1, check=False)",
+    "tegel.ops.conv2d": "(x, weight, out, *, stride=1, padding=0, dilation=1, groups=1, check=False)",
+    "tegel.ops.softmax": "(x, out, axis=-1, *, check=False)",
+    "tegel.ops.log_softmax": "(x, out, axis=-1, *, check=False)",
+    "tegel.ops.layer_norm": "(x, out, *, weight=None, bias=None, axes=None, epsilon=1e-05, check=False)",
+    "tegel.ops.rms_norm": "(x, out, *, weight=None, axes=None, epsilon=1e-05, check=False)",
+    "tegel.ops.transpose": "(x, out, first=-2, second=-1, *, check=False)",
+    "tegel.ops.permute": "(x, out, axes, *, check=False)",
+}
+
+# With the classes that each derives from.
+CLASSES = {
+    "tegel.Function": [],
+    "tegel.Module": [],
+    "tegel.Error": ["builtins.Exception"],
+    "tegel.ArgumentError": ["tegel.Error", "builtins.ValueError"],
+    "tegel.ArgumentTypeError": ["tegel.Error", "builtins.TypeError"],
+    "tegel.BuildError": ["tegel.Error"],
+    "tegel.CheckError": ["tegel.Error"],
+    "tegel.DeviceError": ["tegel.Error"],
+    "tegel.KernelError": ["tegel.Error"],
+    "tegel.LimitError": ["tegel.Error"],
+    "tegel.OutOfMemoryError": ["tegel.Error", "builtins.MemoryError"],
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_function_keeps_its_parameters(name):
+    parameters = inspect.signature(pkgutil.resolve_name(name)).parameters.values()
+    assert str(inspect.Signature([one.replace(annotation=one.empty) for one in parameters])) == FUNCTIONS[name]
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_class_keeps_its_bases(name):
+    assert set(pkgutil.resolve_name(name).__mro__) >= set(map(pkgutil.resolve_name, CLASSES[name]))
+
+
+def test_module_yields_named_functions(kernels):
+    assert isinstance(kernels, tegel.Module)
+    function = next(iter(kernels))
+    assert isinstance(function, tegel.Function)
+    assert getattr(kernels, function.name) is function
+
+
+def test_version_is_text():
+    assert tegel.__version__.split(".")[0].isdigit()
