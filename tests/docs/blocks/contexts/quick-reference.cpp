@@ -1,0 +1,71 @@
+#include "from_python.inc"
+#include "verify.hpp"
+
+constexpr int rows = 35;
+constexpr int cols = 70;
+
+void tensors(float* pointer, Index i, Index j) {
+#include "tensors.inc"
+}
+
+#include "block_level_kernels.inc"
+#include "block_level_kernels_2.inc"
+#include "streams.inc"
+#include "thread_level_kernels.inc"
+
+void check_roughness(Queue& q) {
+  const std::vector<float> values = sample(rows * cols);
+  double sum = 0;
+  for (int i = 1; i < rows * cols; ++i) sum += (values[i] - values[i - 1]) * (values[i] - values[i - 1]);
+  const auto in = q.upload(values);
+  const auto total = q.upload({0.0F});
+#include "thread_level_kernels_statements.inc"
+  expect(q, total, {sum});
+}
+
+void check_centre(Queue& q) {
+  const auto data = q.upload({1.0F, 2.0F, 6.0F, 4.0F, 4.0F, 7.0F}, 2, 3);
+  const auto means = q.allocate<float>(2);
+#include "block_level_kernels_statements.inc"
+  expect(q, data, {-2, -1, 3, -1, -1, 2});
+  expect(q, means, {3, 5});
+}
+
+void check_product(Queue& q) {
+  const std::vector<float> values = sample(rows * cols);
+  const auto a = q.upload(sample<f16>(rows * rows), rows, rows);
+  const auto b = q.upload(sample<f16>(rows * cols), rows, cols);
+  const auto c = q.allocate<float>(rows, cols);
+#include "block_level_kernels_2_statements.inc"
+  std::vector<double> sums(rows * cols);
+  for (int i = 0; i < rows * cols; ++i) {
+    for (int k = 0; k < rows; ++k) sums[i] += values[i / cols * rows + k] * values[k * cols + i % cols];
+    sums[i] = max(sums[i], 0.0);
+  }
+  expect(q, c, sums);
+}
+
+// Being inline and unused, the next three are compiled, but take no time to generate code for.
+inline void use_streams(Queue& q, Matrix<const float> x, Matrix<const float> y, Matrix<float> out, Span<float> sums,
+                        Span<float> peak, Span<int> indices, Span<float> picked) {
+#include "streams_2.inc"
+}
+
+using Heads = Tensor<f16, RowMajor<dyn, dyn, dyn, dyn>>;
+
+inline void use_ops(Queue& q, Matrix<const float> a, Matrix<const float> b, Matrix<float> c, Span<const float> weight,
+                    Span<const float> bias, Matrix<const float> filter, Heads query, Heads key, Heads value,
+                    Heads out) {
+#include "ready_operations.inc"
+}
+
+inline void test(Queue& q, Span<const float> in, Span<float> out, const std::vector<double>& expected) {
+#include "testing_and_timing.inc"
+}
+
+int main() {
+  Queue q;
+  check_roughness(q);
+  check_centre(q);
+  check_product(q);
+}
