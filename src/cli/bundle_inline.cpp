@@ -69,10 +69,11 @@ class Inliner {
   }
 
   void add_file(const fs::path& path) {
+    const std::string text = read_source(path);
     if (const auto known = once_macros_.find(fs::canonical(path)); known != once_macros_.end()) {
       if (conditions_.is_defined(known->second) == Truth::yes) return;
     }
-    Lines content = tokenize(read_source(path), path);
+    Lines content = tokenize(text, path);
     if (const std::string guard = guard_of(content); !guard.empty() && !conditions_.has_seen(guard)) {
       conditions_.set(guard, Truth::no);
     }

@@ -43,6 +43,12 @@ class Bundle : public Workspace {
 
 const std::string entry = "extern \"C\" void solution(float* out) {}\n";
 
+TEST_F(Bundle, NamesAFileThatIsMissing) {
+  const Finished made = bundle({"absent.cpp"});
+  EXPECT_NE(made.status, 0);
+  EXPECT_NE(made.output.find("cannot read 'absent.cpp'"), std::string::npos) << made.output;
+}
+
 TEST_F(Bundle, InlinesLocalHeadersFromAnyPath) {
   write(awkward + "/main.cpp",
         "\xef\xbb\xbf#include \"once.hpp\"\r\n#include \"guarded.hpp\"\r\n#include \"./once.hpp\"\r\n"
