@@ -97,6 +97,8 @@ function(_tegel_add_executable name)
     set_target_properties(${name} PROPERTIES CUDA_STANDARD 20 CUDA_ARCHITECTURES OFF CUDA_RUNTIME_LIBRARY Static)
     # Where a kernel calls a host function, nvcc would only warn, and drop the code around the call.
     target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--diag-error=20011,20013,20014,20015>")
+    set(takes_lambdas "$<NOT:$<BOOL:$<TARGET_PROPERTY:_TEGEL_WITHOUT_LAMBDAS>>>")
+    target_compile_options(${name} PRIVATE "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,${takes_lambdas}>:--extended-lambda>")
     foreach(arch IN LISTS TEGEL_CUDA_ARCHITECTURES)
       target_compile_options(${name} PRIVATE
                              "$<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=compute_${arch}$<COMMA>code=sm_${arch}>")

@@ -4,6 +4,7 @@ set(TEGEL_TEST_OPTIMIZATION -O1 CACHE STRING "How the host compiler optimises te
 # tegel_add_test(NAME [HOST_ONLY] SOURCE...): the GoogleTest program NAME_tests, known to CTest as NAME.
 function(tegel_add_test name)
   tegel_add_executable(${name}_tests OPTIMIZE ${TEGEL_TEST_OPTIMIZATION} ${ARGN})
+  set_target_properties(${name}_tests PROPERTIES _TEGEL_WITHOUT_LAMBDAS ON) # the library must not need them
   target_include_directories(${name}_tests PRIVATE "${PROJECT_SOURCE_DIR}/tests")
   target_link_libraries(${name}_tests PRIVATE GTest::gtest_main $<TARGET_NAME_IF_EXISTS:GTest::gmock>)
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
