@@ -5,6 +5,7 @@ Usage: program.py TEGEL PLAIN CHECKED CXX, where PLAIN and CHECKED are builds of
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -74,7 +75,8 @@ class Pin(unittest.TestCase):
         self.assertNotIn("absent.cpp", call(TEGEL, "run", "absent.cpp", "--no-such-flag")[1])
         for command in ("run", "check", "profile", "bundle"):
             for flag in FLAGS[command]:
-                self.expect(2, "absent.cpp", TEGEL, command, "absent.cpp", *flag.split())
+                missed = "'gdb' was not found" if "gdb" in flag and not shutil.which("gdb") else "absent.cpp"
+                self.expect(2, missed, TEGEL, command, "absent.cpp", *flag.split())
         for flag in FLAGS["puzzle"][:4]:
             self.expect(2, "absent.cpp", TEGEL, "puzzle", "1", "absent.cpp", *flag.split())
         for flag in FLAGS["puzzle"][4:7]:
