@@ -170,6 +170,25 @@ TEST(Matmul, BroadcastBatchesWithAnEpilogue) {
   EXPECT_TRUE(near(q.download(c), expected, 1e-5));
 }
 
+// The last tiles overlap their neighbours, and yet each element must meet the epilogue once.
+TEST(Matmul, EpilogueReadsTheOutputInRaggedTiles) {
+  Queue q;
+  const Index m = 75;
+  const Index k = 83;
+  for (const Index n : {72, 69}) {
+    const auto a = random_matrix<float>(m, k, k, 1, 0, 7);
+    const auto b = random_matrix<float>(k, n, n, 1, 0, 8);
+    const auto bias = noise<float>(n, 9);
+    const auto old = noise<float>(m * n, 10);
+    const auto bias_buffer = q.upload(bias);
+    auto c = q.upload(old, 1, m, n);
+    ops::matmul(q, q.upload(a.values, m, k), q.upload(b.values, k, n), c, AddBiasAndOld{bias_buffer, c});
+    std::vector<double> expected = product(a, b, m, n, k);
+    for (Index i = 0; i < m * n; ++i) expected[i] += double{bias[i % n]} + 2 * double{old[i]};
+    EXPECT_TRUE(near(q.download(c), expected, 1e-4)) << n;
+  }
+}
+
 TEST(Matmul, RefusesBadOperandsAndWritesNothing) {
   Queue q;
   auto memory = q.upload(counting<float>(64));

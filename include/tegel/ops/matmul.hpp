@@ -13,15 +13,15 @@ V first_matrix(const AnyTensor<T>& t) {
   return V(t.data(), typename V::layout_type({t.extent(-2), t.extent(-1)}, {t.stride(-2), t.stride(-1)}));
 }
 
-template <class Kernel, LaunchOptions Options, class A, class B, class T, class Out, class Epilogue, class... Staging>
-TEGEL_LAUNCHES void launch_matmul(Queue& q, Coord<2> tile_shape, const AnyTensor<const T>& a,
+template <LaunchOptions Options, class A, class B, class Kernel, class T, class Out, class Epilogue, class... Staging>
+TEGEL_LAUNCHES void launch_matmul(Queue& q, const Kernel& kernel, Coord<2> tile_shape, const AnyTensor<const T>& a,
                                   const AnyTensor<const T>& b, const AnyTensor<Out>& c, const Epilogue& epilogue,
                                   Staging... staging) {
   const Product<A, B, Out, Epilogue> product{matmul_batches(a.layout(), b.layout(), c.layout()), first_matrix<A>(a),
                                              first_matrix<B>(b), first_matrix<Tensor<Out, Strided<dyn, dyn>>>(c),
                                              epilogue};
   const Index tiles = ceil_div(c.extent(-2), tile_shape[0]) * ceil_div(c.extent(-1), tile_shape[1]);
-  launch<Options>(q, Grid{.blocks = {tiles, product.batches.count()}}, Kernel{}, product, staging...);
+  launch<Options>(q, Grid{.blocks = {tiles, product.batches.count()}}, kernel, product, staging...);
 }
 
 template <Precision P, class T, class Out, class Epilogue>
@@ -29,8 +29,8 @@ TEGEL_LAUNCHES void matmul_direct(Queue& q, const AnyTensor<const T>& a, const A
                                   const AnyTensor<Out>& c, const Epilogue& epilogue) {
   using Operand = Tensor<const T, Strided<dyn, dyn>>;
   const auto with = [&]<Index Rows, Index Cols>(Const<Rows>, Const<Cols>) {
-    launch_matmul<DirectMatmul<P, Rows, Cols>, LaunchOptions{.target = Target::cpu}, Operand, Operand>(
-        q, {Rows, Cols}, a, b, c, epilogue);
+    launch_matmul<LaunchOptions{.target = Target::cpu}, Operand, Operand>(q, DirectMatmul<P, Rows, Cols>{},
+                                                                          {Rows, Cols}, a, b, c, epilogue);
   };
   if (fills_device(q, c.layout(), 512, 256)) return with(Const<512>{}, Const<256>{});
   with(Const<96>{}, Const<64>{});
@@ -38,7 +38,7 @@ TEGEL_LAUNCHES void matmul_direct(Queue& q, const AnyTensor<const T>& a, const A
 
 /// Runs the first tiling that fits the device's shared memory and fills the device, or else the last.
 template <Precision P, bool ARows, bool BRows, class Tiles, class... Smaller, class T, class Out, class Epilogue>
-TEGEL_LAUNCHES void matmul_tiled(Queue& q, const AnyTensor<const T>& a, const AnyTensor<const T>& b,
+TEGEL_LAUNCHES void matmul_tiled(Queue& q, const AlignedOperand<T>& a, const AlignedOperand<T>& b,
                                  const AnyTensor<Out>& c, const Epilogue& epilogue) {
   using Kernel = TiledMatmul<P, T, Tiles, ARows, BRows>;
   const typename Kernel::AStages::Memory a_ring;
@@ -50,8 +50,9 @@ TEGEL_LAUNCHES void matmul_tiled(Queue& q, const AnyTensor<const T>& a, const An
     }
   }
   constexpr LaunchOptions options{.min_blocks = Tiles::min_blocks, .target = gpu_target};
-  launch_matmul<Kernel, options, AlignedMatrix<T, ARows>, AlignedMatrix<T, BRows>>(q, {Tiles::rows, Tiles::cols}, a, b,
-                                                                                   c, epilogue, a_ring, b_ring);
+  const Kernel kernel{{a.reach(-2), b.reach(-1)}};
+  launch_matmul<options, AlignedMatrix<T, ARows>, AlignedMatrix<T, BRows>>(
+      q, kernel, {Tiles::rows, Tiles::cols}, a.tensor, b.tensor, c, epilogue, a_ring, b_ring);
 }
 
 template <Precision P, bool ARows, bool BRows, class T, class Out, class Epilogue>
@@ -64,11 +65,11 @@ TEGEL_LAUNCHES void matmul_portably(Queue& q, const AnyTensor<const T>& a, const
   const AlignedOperand<T> right(q, b, BRows);
   if constexpr (Half<T>) {
     matmul_tiled<P, ARows, BRows, Tiling<128, 256, 64, 3, 2, 4, 1, 4>, Tiling<128, 128, 32, 3, 2, 2, 2, 2>,
-                 Tiling<64, 64, 32, 3, 2, 2, 4, 2>>(q, left.tensor, right.tensor, c, epilogue);
+                 Tiling<64, 64, 32, 3, 2, 2, 4, 2>>(q, left, right, c, epilogue);
   } else {
     constexpr int parts = P == Precision::tf32 ? 2 : 4;  // a tensor core takes eight values of k at once
     matmul_tiled<P, ARows, BRows, Tiling<128, 128, 16, 3, 2, 2, 2, parts>, Tiling<64, 64, 16, 3, 2, 1, 4, 2>>(
-        q, left.tensor, right.tensor, c, epilogue);
+        q, left, right, c, epilogue);
   }
 }
 

@@ -17,12 +17,17 @@ struct Product {
   Tensor<Out, Strided<dyn, dyn>> c;
   Epilogue epilogue;
 
-  /// Applies the epilogue to the sums of one tile of c, and stores them.
+  /// Applies the epilogue to the sums of one tile of c, and stores them. The first `skip` rows and columns of the sums
+  /// lie before the tile.
   template <int Threads, class Sums>
-  TEGEL_FN void store(const Block<Threads>& blk, Sums& sums, Index c_offset, Index tile_row, Index tile_col) const {
+  TEGEL_FN void store(const Block<Threads>& blk, Sums& sums, Index c_offset, Index tile_row, Index tile_col,
+                      const Coord<2>& skip = {}) const {
     const auto target = tile<Sums::rows, Sums::cols>(moved(c, c_offset), tile_row, tile_col);
-    finish_tile(blk, epilogue, sums, target, blk.index.y, tile_row, tile_col);
-    copy(blk, sums, target);
+    finish_tile(blk, epilogue, sums, target, blk.index.y, tile_row, tile_col, skip);
+    if (skip == Coord<2>{}) return copy(blk, sums, target);
+    for_each(blk, sums, [&](float sum, int i, int j) {
+      target.store({i - skip[0], j - skip[1]}, element_as<Out>(sum));
+    });
   }
 };
 
@@ -99,6 +104,9 @@ struct TiledMatmul {
                                        Spread<Tiles::warp_rows, 4, 4, 4>>;
   using scope_type = Block<Tiles::threads>;
 
+  /// The rows of a and the columns of b that may be read, with any padding.
+  Coord<2> reach;
+
   /// Tiles with an edge are slower, so they start first. The other blocks go down a band of tile rows before they go
   /// across, so that those that run together share a and b in L2.
   TEGEL_FN static Coord<2> tile_of(unsigned block, Index m, Index n) {
@@ -116,6 +124,18 @@ struct TiledMatmul {
     return {first + within % height, within / height};
   }
 
+  /// How far the last tile along an axis moves back so that it has no edge, where that keeps its lines aligned.
+  template <Index Side, bool AlongK>
+  TEGEL_FN static Index overlap(Index extent, Index number) {
+    const Index beyond = (number + 1) * Side - extent;
+    return number > 0 && beyond > 0 && (AlongK || beyond * sizeof(T) % 16 == 0) ? beyond : 0;
+  }
+
+  template <class V>
+  TEGEL_FN static V rows_between(const V& t, Index first, Index end) {
+    return V(t.data() + first * t.stride(0), typename V::layout_type({end - first, t.extent(1)}, t.strides()));
+  }
+
   /// Starts to fetch one part of a tile that has no edge. A part is made of whole lines of global memory.
   template <bool AlongK, class From, class To>
   TEGEL_FN static void fetch_part(const scope_type& blk, const From& from, const To& to, Index part) {
@@ -130,10 +150,12 @@ struct TiledMatmul {
                            typename BStages::Memory b_ring) const {
     const Coord<3> at = p.batches.offsets(blk.index.y);
     const Coord<2> here = tile_of(blk.index.x, p.c.extent(0), p.c.extent(1));
-    const auto a = moved(p.a, at[0]);
-    const auto b = transposed(moved(p.b, at[1]));
-    const auto a_tile = [&](Index step) { return tile<Tiles::rows, Tiles::depth>(a, here[0], step); };
-    const auto b_tile = [&](Index step) { return tile<Tiles::cols, Tiles::depth>(b, here[1], step); };
+    const Coord<2> skip{overlap<Tiles::rows, ARowMajor>(reach[0], here[0]),
+                        overlap<Tiles::cols, !BRowMajor>(reach[1], here[1])};
+    const auto a = rows_between(moved(p.a, at[0]), here[0] * Tiles::rows - skip[0], reach[0]);
+    const auto b = rows_between(transposed(moved(p.b, at[1])), here[1] * Tiles::cols - skip[1], reach[1]);
+    const auto a_tile = [&](Index step) { return tile<Tiles::rows, Tiles::depth>(a, 0, step); };
+    const auto b_tile = [&](Index step) { return tile<Tiles::cols, Tiles::depth>(b, 0, step); };
     const Index steps = ceil_div(a.extent(1), Tiles::depth);
     const auto fetch = [&](Index step, int stage) {
       if (step < steps) {
@@ -180,7 +202,7 @@ struct TiledMatmul {
       fetch(step + ahead, free_stage());
       mma<P>(blk, AStages::at(a_ring, stage), transposed(BStages::at(b_ring, stage)), sums);
     }
-    p.store(blk, sums, at[2], here[0], here[1]);
+    p.store(blk, sums, at[2], here[0], here[1], skip);
   }
 };
 

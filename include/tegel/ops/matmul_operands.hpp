@@ -24,14 +24,16 @@ TEGEL_FN float finished([[maybe_unused]] const Epilogue& epilogue, float sum, [[
   }
 }
 
-/// Applies the epilogue to the sums that lie inside `target`, which is tile (tile_row, tile_col) of a matrix.
+/// Applies the epilogue to the sums that lie inside `target`, which is tile (tile_row, tile_col) of a matrix and starts
+/// at sum `skip`.
 template <Scope S, class Epilogue, class Sums, class Target>
 TEGEL_FN void finish_tile(const S& scope, const Epilogue& epilogue, Sums& sums, const Target& target, Index batch,
-                          Index tile_row, Index tile_col) {
+                          Index tile_row, Index tile_col, const Coord<2>& skip = {}) {
   if constexpr (!std::is_same_v<Epilogue, NoEpilogue>) {
     for_each(scope, sums, [&](float& sum, int i, int j) {
-      if (target.contains({i, j}))
-        sum = finished(epilogue, sum, batch, tile_row * Sums::rows + i, tile_col * Sums::cols + j);
+      const Coord<2> at{i - skip[0], j - skip[1]};
+      if (target.contains(at))
+        sum = finished(epilogue, sum, batch, tile_row * Sums::rows + at[0], tile_col * Sums::cols + at[1]);
     });
   }
 }

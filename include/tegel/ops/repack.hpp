@@ -114,12 +114,19 @@ class AlignedOperand {
     }
     copy_ = repack<T>(q, given, row_major, OnePlane<T>{});
     tensor = copy_.first;
+    padded_axis_ = inner - given.rank();
+  }
+
+  /// How far axis -2 or -1 may be read: a copy's lines are filled up to 16 bytes with zeros.
+  Index reach(int axis) const {
+    return round_up(tensor.extent(axis), axis == padded_axis_ ? 16 / Index{sizeof(T)} : 1);
   }
 
   AnyTensor<const T> tensor;
 
  private:
   Repacked<T> copy_;
+  int padded_axis_ = 0;
 };
 
 }  // namespace TEGEL_NAMESPACE::detail
