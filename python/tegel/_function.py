@@ -24,9 +24,9 @@ class Function:
         self._check = check
         self._positions = {parameter.name: position for position, parameter in enumerate(self._parameters)}
         self._defaults = tuple(parameter.default for parameter in self._parameters)
-        self._dispatcher = _core.Dispatcher(
-            sum(p.is_constant << position for position, p in enumerate(self._parameters)), FAMILIES, learn
-        )
+        constants = sum(p.is_constant << position for position, p in enumerate(self._parameters))
+        # Bound here, since torch.compile drops the object when it looks up a method of an extension's class.
+        self._dispatch = _core.Dispatcher(constants, FAMILIES, learn).call
         # By whether on a GPU, whether checked, and the instance's macros.
         self._entries: dict[tuple[bool, bool, tuple[str, ...]], int] = {(False, check, ()): export.entry}
 
@@ -39,7 +39,7 @@ class Function:
     def __call__(self, /, *args: object, check: bool | None = None, wait: bool = False, **kwargs: object) -> Any:
         """`check` runs it under the checker. `wait` waits for the GPU, and raises its kernels' faults."""
         values = self._bind(args, kwargs) if kwargs or len(args) != len(self._defaults) else list(args)
-        return self._dispatcher.call(self, values, self._check if check is None else bool(check), bool(wait))
+        return self._dispatch(self, values, self._check if check is None else bool(check), bool(wait))
 
     def _signature(self) -> str:
         return f"{self.name}({', '.join(map(str, self._parameters))})"
