@@ -183,7 +183,7 @@ struct WarpgroupAttention {
         RunningSoftmax<Scores> softmax;
         WarpgroupFragment<float, Head> sums{};
         Scores scores;
-        mma_async(wg, q, transposed(keys.wait()), scores, {.accumulate = false});
+        mma_async(wg, q, transposed(keys.wait()), scores, MmaOptions{false});
         wait_mma(wg, scores);
         keys.release();
         rule.mask(wg, scores, Index{row} * rows + wg.number * 64, Index{last_keys(row)} * rows, key.extent(2));
@@ -191,7 +191,7 @@ struct WarpgroupAttention {
         auto weights = narrowed(scores);
         TEGEL_NO_UNROLL
         for (int j = last_keys(row); j > 0; --j) {
-          mma_async(wg, q, transposed(keys.wait()), scores, {.accumulate = false});
+          mma_async(wg, q, transposed(keys.wait()), scores, MmaOptions{false});
           sums = elementwise(multiplies{}, sums, decay);  // here it costs no time
           mma_async(wg, weights, values.wait(), sums);
           wait_mma<1>(wg, scores);

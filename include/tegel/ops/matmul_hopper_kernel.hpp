@@ -59,8 +59,7 @@ struct WarpgroupMatmul {
     TEGEL_NO_UNROLL
     for (int step = 0; step < count; ++step) {
       const auto [a, b] = stages.wait();
-      mma_async(wg, tile<64, depth>(oriented<ARows>(a), wg.number, 0), oriented<BRows>(b), sums,
-                {.accumulate = step > 0});
+      mma_async(wg, tile<64, depth>(oriented<ARows>(a), wg.number, 0), oriented<BRows>(b), sums, MmaOptions{step > 0});
       wait_mma<1>(wg);
       if (step > 0) stages.release();
     }
