@@ -122,16 +122,16 @@ namespace detail {
 template <class T, class Get, class Op>
 TEGEL_FN void fold_row(T& total, Index count, Get get, Op op) {
   constexpr Index chains = 32;
-  Index i = 0;
-  if (count >= 2 * chains) {
+  const Index chained = count >= 2 * chains ? count - count % chains : 0;
+  if (chained > 0) {
     T partial[chains];
-    for (; i < chains; ++i) partial[i] = static_cast<T>(get(i));
-    for (; i + chains <= count; i += chains) {
+    for (Index j = 0; j < chains; ++j) partial[j] = static_cast<T>(get(j));
+    for (Index i = chains; i < chained; i += chains) {
       for (Index j = 0; j < chains; ++j) partial[j] = op(partial[j], static_cast<T>(get(i + j)));
     }
     for (const T& value : partial) total = op(total, value);
   }
-  for (; i < count; ++i) total = op(total, static_cast<T>(get(i)));
+  for (Index i = chained; i < count; ++i) total = op(total, static_cast<T>(get(i)));
 }
 
 }  // namespace detail
