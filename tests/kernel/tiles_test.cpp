@@ -24,6 +24,8 @@ TEST(GridOfTiles, GivesEachBlockItsTileAndEachElementOneCall) {
   for (int i = 0; i < 3 * 10 * 17; ++i)
     ASSERT_EQ(found[i], 2 * (10000 * (i / 170) + 100 * (i / 17 % 10) + i % 17)) << i;
   EXPECT_EQ(Grid::tiles<4>(9).blocks.x, 3);
+  EXPECT_TRUE(
+      throws<ArgumentError>([&] { q.launch<by_threads>(Grid::tiles<2, 3, 8>(out.shape()), out); }, "needs threads"));
   EXPECT_TRUE(throws<ArgumentError>([] { Grid::tiles<4, 4>({8, -1}); }, "(8, -1) is negative"));
 }
 

@@ -201,7 +201,9 @@ TEST(Launch, RefusesBadInputAndStaysUsable) {
   EXPECT_TRUE(throws<LimitError>(block({.blocks = 1}, Index{1} << 55), "shared memory"));
   EXPECT_TRUE(throws<ArgumentError>(block({.blocks = 1}, -1), "argument 2", "(-1)"));
   EXPECT_TRUE(throws<ArgumentError>(block({.blocks = 1, .threads = 32}, 1), "(32, 1, 1)", "Block has 64"));
-  EXPECT_TRUE(throws<ArgumentError>(block(Grid::over(64), 1), "Grid::over is for thread-level kernels"));
+  for (const int count : {5, 64}) {
+    EXPECT_TRUE(throws<ArgumentError>(block(Grid::over(count), 1), "Grid::over is for thread-level kernels"));
+  }
 
   EXPECT_EQ(q.download(buffer), counting<float>(2048));
   q.launch<clear_rows>(one, view(data, Strided<dyn, dyn>({32, 1}, {1, 1})));

@@ -27,6 +27,7 @@ struct Counts {
 /// A grid's blocks, and from `Grid::over` the threads to run along each axis.
 struct BlockCounts : Counts {
   Counts exact;
+  bool are_tiles = false;
 
   using Counts::Counts;
   constexpr BlockCounts() = default;
@@ -91,7 +92,9 @@ struct Grid {
       if (shape[axis] < 0) detail::refuse("Grid::tiles: the shape ", shape, detail::unaddressable());
       counts[rank - 1 - axis] = ceil_div(shape[axis], sizes[axis]);
     }
-    return Grid{{counts[0], counts[1], counts[2]}, threads};
+    Grid grid{{counts[0], counts[1], counts[2]}, threads};
+    grid.blocks.are_tiles = true;
+    return grid;
   }
 };
 
@@ -141,11 +144,13 @@ inline arch::Geometry checked_geometry(const Grid& grid, const Device::Limits& l
     refuse("a block has ", threads, " threads, but needs 0 or more along each axis");
   const Index count = capped_product(capped_product(threads.x, threads.y), threads.z);
   if (block_threads > 0) {
-    if (threads.given && count != block_threads) {
+    if (threads.given && !grid.blocks.exact.given && count != block_threads) {
       refuse("the grid asks for ", threads, " threads, but the kernel's Block has ", block_threads,
              "; leave .threads out");
     }
     threads = block_threads;
+  } else if (grid.blocks.are_tiles && !threads.given) {
+    refuse("Grid::tiles needs threads for a thread-level kernel, as in Grid::tiles<32, 32>(shape, {32, 8})");
   } else if (count > most) {
     refuse<LimitError>("a block has ", count > max_elements ? "too many" : text(count), " threads, as ", threads,
                        ", but at most ", most, " are allowed", is_bounded ? " by the launch's max_threads" : "");
