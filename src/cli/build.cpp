@@ -84,7 +84,7 @@ class Job {
       const bool is_report = line.starts_with("ptxas info") || line.ends_with("bytes spill loads");
       (is_report ? report : log) += std::string(line) + '\n';
     }
-    log = without_harmless_promotions(log);
+    log = with_dyn_named(without_harmless_promotions(log));
     if (finished.status != 0) {
       log += note_on_ambiguous_kernel(log);
       std::fwrite(log.data(), 1, log.size(), stderr);

@@ -64,6 +64,15 @@ std::string without_harmless_promotions(std::string_view output) {
   return only_a_count ? "" : result;
 }
 
+std::string with_dyn_named(std::string output) {
+  const std::string_view value = "-9223372036854775807";
+  for (std::size_t at = output.find(value); at != output.npos; at = output.find(value, at)) {
+    const char next = output[at + value.size()];
+    output.replace(at, value.size() + (next == 'l' || next == 'L' ? 1 : 0), "dyn");
+  }
+  return output;
+}
+
 std::string note_on_ambiguous_kernel(std::string_view output) {
   // As g++, clang and nvcc word it. Each has quoted the call by then.
   std::size_t said = output.npos;

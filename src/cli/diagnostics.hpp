@@ -18,6 +18,9 @@ std::optional<SourceLine> place_of_warning(std::string_view warning);
 /// Only promotions in a kernel's arithmetic do harm, and no flag tells them apart.
 std::string without_harmless_promotions(std::string_view output);
 
+/// A compiler's output with `dyn` in place of that constant's value.
+std::string with_dyn_named(std::string output);
+
 /// A note for a failed build in which `launch<NAME>` found several functions of that name; otherwise empty. The
 /// library cannot say so itself, since no template argument can stand for an overload set.
 std::string note_on_ambiguous_kernel(std::string_view output);

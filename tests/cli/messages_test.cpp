@@ -23,5 +23,12 @@ int main() {
   EXPECT_EQ(output({"a.cpp", "--device", "cpu"}), "256\n44\n");
 }
 
+TEST_F(CompilerMessages, SpellDyn) {
+  write("a.cpp", "#include <tegel/tensor/tensor.hpp>\nint main() { return tegel::RowMajor<tegel::dyn, 3>::nothing; }");
+  const Finished finished = call({TEGEL_PROGRAM, "run", "a.cpp", "--device", "cpu"});
+  EXPECT_TRUE(refused(finished, "RowMajor<dyn, 3>"));
+  EXPECT_EQ(finished.output.find("9223372036854775807"), std::string::npos) << finished.output;
+}
+
 }  // namespace
 }  // namespace tegel::cli
