@@ -45,17 +45,26 @@ void check_product(Queue& q) {
   expect(q, c, sums);
 }
 
+struct Positive {
+  TEGEL_FN bool operator()(float x) const { return x > 0; }
+};
+
+struct Halved {
+  TEGEL_FN float operator()(float sum) const { return sum / 2; }
+};
+
 // Being inline and unused, the next three are compiled, but take no time to generate code for.
 inline void use_streams(Queue& q, Matrix<const float> x, Matrix<const float> y, Matrix<float> out, Span<float> sums,
-                        Span<float> peak, Span<int> indices, Span<float> picked) {
+                        Span<float> peak, Span<int> indices, Span<float> picked, Span<int> counts, Span<int> count,
+                        Positive keep) {
 #include "streams_2.inc"
 }
 
 using Heads = Tensor<f16, RowMajor<dyn, dyn, dyn, dyn>>;
 
 inline void use_ops(Queue& q, Matrix<const float> a, Matrix<const float> b, Matrix<float> c, Span<const float> weight,
-                    Span<const float> bias, Matrix<const float> filter, Heads query, Heads key, Heads value,
-                    Heads out) {
+                    Span<const float> bias, Matrix<const float> filter, Heads query, Heads key, Heads value, Heads out,
+                    Halved epilogue) {
 #include "ready_operations.inc"
 }
 
