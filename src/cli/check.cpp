@@ -31,8 +31,9 @@ int check(Options options, Words arguments) {
   finish_source(request.source, arguments);
   demand_writable("--json", request.json, request.source);
   request.options.list_waits = options.barriers;
+  const Words debugger = options.debugger.empty() ? Words{} : debugger_command(options.debugger);
   const CheckedProgram program(request, std::move(arguments));
-  if (!options.debugger.empty()) program.debug(options.debugger);
+  if (!debugger.empty()) program.debug(debugger);
   const CheckedRun run = program.run(request.options);
   if (run.report.errors() == 0 && run.status == 0) try_without_each(program, request.options, run.report.waits);
   return program.conclude(run);

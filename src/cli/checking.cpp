@@ -123,8 +123,7 @@ CheckedRun CheckedProgram::run(const CheckOptions& options, bool is_quiet) const
   return run;
 }
 
-void CheckedProgram::debug(const std::string& debugger) const {
-  Words command = debugger_command(debugger);
+void CheckedProgram::debug(Words command) const {
   if (command.back() == "--args") command.insert(command.begin() + 1, {"-ex", "break tegel_finding", "-ex", "run"});
   if (command.back() == "--") command.insert(command.begin() + 1, {"-o", "b tegel_finding", "-o", "run"});
   command.push_back(build_.program());

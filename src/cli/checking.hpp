@@ -36,8 +36,8 @@ class CheckedProgram {
   /// With `is_quiet` the program gets no input, and nothing of it is shown.
   CheckedRun run(const CheckOptions& options, bool is_quiet = false) const;
 
-  /// Replaces this process by a debugger that stops at the first finding.
-  [[noreturn]] void debug(const std::string& debugger) const;
+  /// Replaces this process by a debugger, given as its `debugger_command`, that stops at the first finding.
+  [[noreturn]] void debug(Words command) const;
 
   /// Prints the summary, writes the JSON, and returns the command's exit status.
   int conclude(const CheckedRun& run) const;

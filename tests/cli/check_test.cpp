@@ -88,6 +88,11 @@ TEST_F(Check, ReportsAndProfilesAProgram) {
   EXPECT_TRUE(holds(stopped.output, "Breakpoint 1, "));
 }
 
+TEST_F(Check, MissesADebuggerBeforeItBuilds) {
+  write(name, "no program");
+  EXPECT_TRUE(refused(tegel("check", {"--debugger", "no-such-debugger"}), "'no-such-debugger' was not found"));
+}
+
 TEST_F(Check, RefusesAWrongCall) {
   write(name, program);
   EXPECT_TRUE(refused(tegel("check", {"--json", "no/such/folder.json"}), "cannot write"));
