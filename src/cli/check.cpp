@@ -31,7 +31,7 @@ int check(Options options, Words arguments) {
   finish_source(request.source, arguments);
   demand_writable("--json", request.json, request.source);
   request.options.list_waits = options.barriers;
-  const Words debugger = options.debugger.empty() ? Words{} : debugger_command(options.debugger);
+  const Words debugger = debugger_command(options.debugger);
   const CheckedProgram program(request, std::move(arguments));
   if (!debugger.empty()) program.debug(debugger);
   const CheckedRun run = program.run(request.options);

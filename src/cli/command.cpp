@@ -41,6 +41,7 @@ void finish_source(Source& source, Words& arguments) {
 }
 
 Words debugger_command(const std::string& text) {
+  if (text.empty()) return {};
   Words command = find_program(text) ? Words{text} : split_words(text);
   if (command.empty() || !find_program(command[0])) {
     throw Failure("the debugger '" + (command.empty() ? text : command[0]) + "' was not found on the PATH");

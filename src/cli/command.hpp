@@ -26,7 +26,7 @@ void add_source_options(CLI::App& command, Source& source);
 /// Checks what those options were given. A FILE that is still missing is taken from the front of `arguments`.
 void finish_source(Source& source, Words& arguments);
 
-/// The debugger's command line, up to the program's name.
+/// The debugger's command line, up to the program's name. Empty where no debugger is asked for.
 Words debugger_command(const std::string& text);
 
 }  // namespace tegel::cli

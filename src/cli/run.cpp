@@ -63,7 +63,7 @@ int run(Options options, Words arguments) {
   std::string device = requested_device(options);
   if (options.resources || options.ptx) return show_kernels(options);
 
-  Words debugger = options.debugger.empty() ? Words{} : debugger_command(options.debugger);
+  Words debugger = debugger_command(options.debugger);
   std::error_code ignored;
   if (fs::equivalent(options.output, options.source.path, ignored)) {
     throw Failure("-o is '" + options.output + "', which is the source file");
