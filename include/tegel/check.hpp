@@ -6,7 +6,7 @@
 #include "tegel/base/hide_macros.hpp"
 
 // The checker from inside a program, and a comparison of results. tegel/testing.hpp wraps them for GoogleTest.
-#include "tegel/runtime/checker.hpp"
+#include "tegel/runtime/check/checker.hpp"
 
 namespace TEGEL_NAMESPACE {
 

@@ -8,7 +8,7 @@
 #include "tegel/base/hide_macros.hpp"
 
 // All of Tegel, and the macro that offers a host function to Python. docs/python.md describes it.
-#include "tegel/runtime/export_call.hpp"
+#include "tegel/export/call.hpp"
 
 // This one comes last.
 #include "tegel/base/restore_macros.hpp"

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "tegel/runtime/exported.hpp"
+#include "tegel/export/abi.hpp"
 
 namespace tegel::python {
 

@@ -14,7 +14,7 @@ PROGRAM = Path(_core.__file__).parent / "bin" / "tegel"
 
 
 class Export(NamedTuple):
-    """See Function in tegel/runtime/exported.hpp."""
+    """See Function in tegel/export/abi.hpp."""
 
     name: str
     parameters: str

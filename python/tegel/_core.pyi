@@ -21,5 +21,5 @@ class Dispatcher:
 
 version: str
 
-# The members of each Function in tegel/runtime/exported.hpp.
+# The members of each Function in tegel/export/abi.hpp.
 def open_library(path: bytes, /) -> list[tuple[str, str, int, int, int]]: ...

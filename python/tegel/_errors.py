@@ -34,7 +34,7 @@ class BuildError(Error):
     """The source could not be built. The text holds the compiler's messages."""
 
 
-# By the Status in tegel/runtime/exported.hpp, from 1 on.
+# By the Status in tegel/export/abi.hpp, from 1 on.
 BY_STATUS = (
     ArgumentTypeError,
     ArgumentError,

@@ -29,7 +29,7 @@ class Parameter:
         return self.name if self.default is REQUIRED else f"{self.name}={self.default}"
 
     def spell(self, position: int, given: Described) -> str:
-        """The argument in C++, in the terms of Arguments in tegel/runtime/export_call.hpp."""
+        """The argument in C++, in the terms of Arguments in tegel/export/call.hpp."""
         if self.is_constant:
             if not isinstance(given, int):
                 raise ArgumentTypeError("it is a compile-time constant, and so must be an integer or a bool")

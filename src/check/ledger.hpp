@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "tegel/runtime/checker.hpp"
+#include "tegel/runtime/check/checker.hpp"
 
 /// Called at the first occurrence of each finding, on the stack of the thread that caused it: a place for a breakpoint.
 extern "C" void tegel_finding(const char* text);

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "heap.hpp"
-#include "tegel/runtime/checker.hpp"
+#include "tegel/runtime/check/checker.hpp"
 #include "threads.hpp"
 
 namespace tegel::check {

@@ -16,7 +16,7 @@ constexpr const char* uniform_fix =
 bool is_in_uniform_code(Site site) {
   return users_frame(site) != nullptr && std::ranges::none_of(frames_of(site), [](const Frame& frame) {
            return frame.header.starts_with("kernel/") && frame.header != "kernel/atomic.hpp" &&
-                  frame.header != "kernel/roles.hpp";
+                  frame.header != "kernel/hopper/roles.hpp";
          });
 }
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "tegel/runtime/checker.hpp"
+#include "tegel/runtime/check/checker.hpp"
 
 // A report as text and as JSON.
 namespace tegel::check {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "command.hpp"
-#include "tegel/runtime/checker.hpp"
+#include "tegel/runtime/check/checker.hpp"
 
 // What `tegel check` and `tegel profile` share.
 namespace tegel::cli {

@@ -1,7 +1,7 @@
 #include <cstdio>
 
 #include "command.hpp"
-#include "tegel/runtime/opencl.hpp"
+#include "tegel/runtime/opencl/launch.hpp"
 #include "toolchain.hpp"
 
 namespace tegel::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tegel/runtime/checker.hpp"
+#include "tegel/runtime/check/checker.hpp"
 
 // A profile, for people.
 namespace tegel::cli {

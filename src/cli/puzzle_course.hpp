@@ -1,7 +1,7 @@
 #pragma once
 
 #include "system.hpp"
-#include "tegel/runtime/checker.hpp"
+#include "tegel/runtime/check/checker.hpp"
 
 // The course in puzzles/. A file's first line is "// Puzzle N. TITLE", and each "// Goal: at most N WHAT." sets a goal.
 namespace tegel::cli {

@@ -4,7 +4,7 @@
 #include "command.hpp"
 #include "kernels.hpp"
 #include "tegel/runtime/open.hpp"
-#include "tegel/runtime/opencl.hpp"
+#include "tegel/runtime/opencl/launch.hpp"
 #include "toolchain.hpp"
 
 namespace tegel::cli {

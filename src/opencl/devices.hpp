@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api.hpp"
-#include "tegel/runtime/opencl.hpp"
+#include "tegel/runtime/opencl/launch.hpp"
 
 namespace tegel::opencl {
 

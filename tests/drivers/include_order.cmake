@@ -2,7 +2,7 @@
 # on the target stays in arch/.
 cmake_minimum_required(VERSION 3.22)
 
-set(order base arch numeric layout tensor kernel runtime stream ops)
+set(order base arch numeric layout tensor kernel runtime stream ops export)
 set(target_words
     __CUDA_ARCH[A-Z_]* asm __asm __asm__ threadIdx blockIdx blockDim gridDim __syncthreads[a-z_]* __syncwarp
     __threadfence[a-z_]* __activemask __[a-z_]+_sync __ldg __cvta_[a-z_]+ __nv_cvt_[a-z0-9_]+

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/kernel/for_each.hpp"
-#include "tegel/kernel/fragment.hpp"
+#include "tegel/kernel/fragment/fragment.hpp"
 #include "tegel/kernel/warp.hpp"
 #include "tegel/tensor/tensor.hpp"
 

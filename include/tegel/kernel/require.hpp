@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/arch/report.hpp"
-#include "tegel/kernel/format.hpp"
+#include "tegel/kernel/print/format.hpp"
 #include "tegel/kernel/scope.hpp"
 
 namespace TEGEL_NAMESPACE {

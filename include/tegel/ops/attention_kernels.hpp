@@ -1,12 +1,12 @@
 #pragma once
 
-#include "tegel/kernel/copy.hpp"
-#include "tegel/kernel/fragment_lines.hpp"
-#include "tegel/kernel/mma.hpp"
-#include "tegel/kernel/mma_async.hpp"
-#include "tegel/kernel/persistent.hpp"
-#include "tegel/kernel/pipeline.hpp"
-#include "tegel/kernel/roles.hpp"
+#include "tegel/kernel/copy/copy.hpp"
+#include "tegel/kernel/fragment/lines.hpp"
+#include "tegel/kernel/hopper/mma_async.hpp"
+#include "tegel/kernel/hopper/persistent.hpp"
+#include "tegel/kernel/hopper/pipeline.hpp"
+#include "tegel/kernel/hopper/roles.hpp"
+#include "tegel/kernel/mma/mma.hpp"
 #include "tegel/numeric/math.hpp"
 #include "tegel/tensor/tile.hpp"
 

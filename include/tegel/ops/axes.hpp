@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/ops/operands.hpp"
-#include "tegel/stream/batches.hpp"
+#include "tegel/stream/core/batches.hpp"
 
 // What ops that work along axes share.
 namespace TEGEL_NAMESPACE::detail {

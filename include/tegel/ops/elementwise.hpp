@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tegel/kernel/copy.hpp"
+#include "tegel/kernel/copy/copy.hpp"
 #include "tegel/stream/map.hpp"
 #include "tegel/tensor/tile.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "tegel/kernel/combine.hpp"
 #include "tegel/numeric/numeric.hpp"
-#include "tegel/stream/batches.hpp"
+#include "tegel/stream/core/batches.hpp"
 #include "tegel/tensor/tensor.hpp"
 
 // Softmax and the norms take the same three steps over each line of a tensor: find a centre, sum a term for each

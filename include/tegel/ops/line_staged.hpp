@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/kernel/cluster.hpp"
-#include "tegel/kernel/copy.hpp"
+#include "tegel/kernel/copy/copy.hpp"
 #include "tegel/kernel/shared.hpp"
 #include "tegel/kernel/warp.hpp"
 #include "tegel/ops/line_rules.hpp"

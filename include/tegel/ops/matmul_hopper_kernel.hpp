@@ -1,9 +1,9 @@
 #pragma once
 
-#include "tegel/kernel/fragment_lines.hpp"
-#include "tegel/kernel/persistent.hpp"
-#include "tegel/kernel/pipeline.hpp"
-#include "tegel/kernel/roles.hpp"
+#include "tegel/kernel/fragment/lines.hpp"
+#include "tegel/kernel/hopper/persistent.hpp"
+#include "tegel/kernel/hopper/pipeline.hpp"
+#include "tegel/kernel/hopper/roles.hpp"
 #include "tegel/ops/matmul_hopper_results.hpp"
 #include "tegel/tensor/slice.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/kernel/for_each.hpp"
-#include "tegel/kernel/store_fragment_async.hpp"
+#include "tegel/kernel/hopper/store_fragment_async.hpp"
 #include "tegel/ops/matmul_operands.hpp"
 #include "tegel/tensor/slice.hpp"
 #include "tegel/tensor/tile.hpp"

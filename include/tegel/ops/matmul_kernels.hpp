@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tegel/kernel/copy.hpp"
-#include "tegel/kernel/mma.hpp"
+#include "tegel/kernel/copy/copy.hpp"
+#include "tegel/kernel/mma/mma.hpp"
 #include "tegel/numeric/math.hpp"
 #include "tegel/ops/matmul_operands.hpp"
 #include "tegel/tensor/tile.hpp"

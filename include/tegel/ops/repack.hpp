@@ -1,8 +1,8 @@
 #pragma once
 
-#include "tegel/kernel/run.hpp"
+#include "tegel/kernel/copy/run.hpp"
 #include "tegel/runtime/queue.hpp"
-#include "tegel/stream/batches.hpp"
+#include "tegel/stream/core/batches.hpp"
 #include "tegel/tensor/view.hpp"
 
 // Copies of matrices whose lines are aligned to 16 bytes, as wide loads and TMA need them.

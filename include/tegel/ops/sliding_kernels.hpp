@@ -1,9 +1,9 @@
 #pragma once
 
-#include "tegel/kernel/copy.hpp"
+#include "tegel/kernel/copy/copy.hpp"
 #include "tegel/kernel/shared.hpp"
 #include "tegel/numeric/min_max.hpp"
-#include "tegel/stream/batches.hpp"
+#include "tegel/stream/core/batches.hpp"
 #include "tegel/tensor/vector_access.hpp"
 
 // Kernels that slide a window over planes, for convolution and pooling. A `Taps` supplies the arithmetic:

@@ -2,11 +2,11 @@
 
 #include <cstring>
 
-#include "tegel/kernel/run.hpp"
+#include "tegel/kernel/copy/run.hpp"
 #include "tegel/kernel/scope.hpp"
 #include "tegel/kernel/shared.hpp"
 #include "tegel/numeric/math.hpp"
-#include "tegel/stream/batches.hpp"
+#include "tegel/stream/core/batches.hpp"
 
 namespace TEGEL_NAMESPACE::detail {
 

@@ -95,7 +95,7 @@ struct CudaDoor {
 };
 inline const CudaDoor* cuda_door = nullptr;
 
-/// The same for OpenCL: `open` of runtime/opencl.hpp.
+/// The same for OpenCL: `open` of runtime/opencl/launch.hpp.
 inline std::shared_ptr<Backend> (*open_opencl)(int ordinal) = nullptr;
 
 }  // namespace tegel::hooks

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "tegel/runtime/launch/tensor_map.hpp"
 #include "tegel/runtime/queue.hpp"
-#include "tegel/runtime/tensor_map.hpp"
 
 namespace TEGEL_NAMESPACE {
 namespace detail {

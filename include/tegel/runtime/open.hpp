@@ -6,7 +6,7 @@
 #include "tegel/runtime/backend.hpp"
 
 #ifdef TEGEL_CHECKED
-#include "tegel/runtime/checker.hpp"
+#include "tegel/runtime/check/checker.hpp"
 #endif
 
 // From a device's name to its back end.

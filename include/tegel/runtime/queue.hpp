@@ -5,7 +5,7 @@
 
 #include "tegel/runtime/event.hpp"
 #include "tegel/runtime/graph.hpp"
-#include "tegel/runtime/launcher.hpp"
+#include "tegel/runtime/launch/launcher.hpp"
 #include "tegel/runtime/open.hpp"
 
 namespace TEGEL_NAMESPACE {

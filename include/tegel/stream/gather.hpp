@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tegel/stream/indices.hpp"
-#include "tegel/stream/targets.hpp"
+#include "tegel/stream/core/indices.hpp"
+#include "tegel/stream/core/targets.hpp"
 
 namespace TEGEL_NAMESPACE {
 namespace detail::streams {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tegel/stream/outputs.hpp"
+#include "tegel/stream/core/outputs.hpp"
 
 namespace TEGEL_NAMESPACE {
 namespace detail::streams {

@@ -1,7 +1,7 @@
 #include <numeric>
 
 #include "support/data.hpp"
-#include "tegel/runtime/opencl.hpp"
+#include "tegel/runtime/opencl/launch.hpp"
 
 // What OpenCL does not give by itself, and where its devices differ from the others.
 namespace tegel::test {

@@ -1,0 +1,199 @@
+#pragma once
+
+#include <tuple>
+
+#include "tegel/export/values.hpp"
+#include "tegel/runtime/queue.hpp"
+
+// One call of an exported function: its queue, its arguments, and what becomes of its errors.
+namespace TEGEL_NAMESPACE::detail::exported {
+
+using hooks::exported::Call, hooks::exported::Function, hooks::exported::most_arguments, hooks::exported::Status;
+
+class Arguments {
+ public:
+  Arguments(Queue& queue, Call& call) : queue_(queue), call_(call) {}
+
+  Queue& queue() const { return queue_; }
+
+  template <class Param>
+  Param take(int position) const {
+    call_.culprit = position;
+    const auto param = to_parameter<Param>(call_.arguments[position]);
+    call_.culprit = -1;
+    return param;
+  }
+
+  /// A template gets a number in braces, so that it has no part in deduction and takes the parameter's type.
+  struct Number {
+    const Arguments& all;
+    int position;
+
+    template <class Param>
+    operator Param() const requires(dtype_of<Param>() >= 0) {
+      return all.take<Param>(position);
+    }
+  };
+  Number number(int position) const { return {*this, position}; }
+
+  template <class Body>
+  void run(const Body& body) const {
+    if constexpr (std::is_void_v<decltype(body(*this))>) {
+      body(*this);
+    } else {
+      set_result(call_.result, body(*this));
+    }
+  }
+
+ private:
+  Queue& queue_;
+  Call& call_;
+};
+
+using Runner = void (*)(const Arguments&);
+
+/// A fault of this call must not be left for the next one to throw.
+inline void run_and_wait(Queue& q, Call& call, Runner runner) {
+  try {
+    runner(Arguments(q, call));
+  } catch (...) {
+    q.wait();
+    throw;
+  }
+  q.wait();
+}
+
+inline Status conclude(Call& call, Status status, const std::string& message) {
+  static thread_local std::string kept;
+  kept = message;
+  call.message = kept.c_str();
+  return status;
+}
+
+/// The last queue is kept, since adopting a stream takes several calls to CUDA. It holds nothing of the stream's.
+inline Queue& adopted(int gpu, CUstream_st* stream) {
+  static thread_local std::optional<Queue> queue;
+  static thread_local int its_gpu = -1;
+  if (!queue || its_gpu != gpu || queue->cuda_stream() != stream) queue = Queue::adopt(stream);
+  its_gpu = gpu;
+  return *queue;
+}
+
+inline Status run_on_device(Call& call, Runner runner) {
+#ifdef TEGEL_CHECKED
+  auto work = [&] {
+    Queue q("cpu");
+    run_and_wait(q, call, runner);
+  };
+  const CheckReport report = hooks::checker::collect(
+      {}, [](void* context) { (*static_cast<decltype(work)*>(context))(); }, &work);
+  if (report.findings.empty()) return Status::done;
+  return conclude(call, report.errors() > 0 ? Status::check : Status::done, to_string(report));
+#else
+  if (call.gpu < 0) {
+    static thread_local Queue cpu("cpu");
+    run_and_wait(cpu, call, runner);
+    return Status::done;
+  }
+#ifdef __CUDACC__
+  // The default stream, and one that is being captured, are taken to be the current device's.
+  const cuda::OnDevice here(call.gpu);
+  cuda::KnownAddresses known(call.gpu);
+  for (const Value* value = call.arguments; value != call.arguments + call.count; ++value) {
+    if (value->kind == Kind::tensor) known.add(value->data);
+  }
+#endif
+  Queue& q = adopted(call.gpu, static_cast<CUstream_st*>(call.stream));
+  call.waits ? run_and_wait(q, call, runner) : runner(Arguments(q, call));
+  return Status::done;
+#endif
+}
+
+inline Status run_guarded(Call& call, Runner runner) {
+  try {
+    return run_on_device(call, runner);
+  } catch (const WrongType& error) {
+    return conclude(call, Status::type, error.what());
+  } catch (const ArgumentError& error) {
+    return conclude(call, Status::argument, error.what());
+  } catch (const LimitError& error) {
+    return conclude(call, Status::limit, error.what());
+  } catch (const OutOfMemoryError& error) {
+    return conclude(call, Status::memory, error.what());
+  } catch (const DeviceError& error) {
+    return conclude(call, Status::device, error.what());
+  } catch (const KernelError& error) {
+    return conclude(call, Status::kernel, error.what());
+  } catch (const std::exception& error) {
+    return conclude(call, Status::other, error.what());
+  } catch (...) {
+    return conclude(call, Status::other, "the function threw something that is no std::exception");
+  }
+}
+
+template <class Body>
+Status enter(Call& call) {
+  return run_guarded(call, [](const Arguments& arguments) { arguments.run(Body{}); });
+}
+
+/// The body for a function that is no template.
+template <auto Target, class... Params>
+struct Plain {
+  static_assert(sizeof...(Params) <= most_arguments, "an exported function has at most 64 parameters");
+  static constexpr int count = sizeof...(Params);
+
+  static constexpr std::uint64_t outputs() {
+    std::uint64_t bits = 0;
+    [[maybe_unused]] int position = 0;
+    ((bits |= std::uint64_t{is_output<Params>()} << position++), ...);
+    return bits;
+  }
+
+  auto operator()(const Arguments& arguments) const { return convert(arguments); }
+
+ private:
+  /// One at a time, so that the first wrong argument is the one that is named.
+  template <class... Done>
+  static auto convert(const Arguments& arguments, Done&... done) {
+    if constexpr (sizeof...(Done) == count) {
+      return Target(arguments.queue(), done...);
+    } else {
+      auto next = arguments.take<std::tuple_element_t<sizeof...(Done), std::tuple<Params...>>>(sizeof...(Done));
+      return convert(arguments, done..., next);
+    }
+  }
+};
+
+template <auto Target, class Result, class... Params>
+auto plain_body(Result (*)(Queue&, Params...)) {
+  return Plain<Target, std::remove_cvref_t<Params>...>{};
+}
+
+/// Matches only the name of a single function that takes a queue. `Later` puts that question off until it can fail
+/// quietly.
+template <class Later, class Result, class... Params>
+constexpr auto address_of(Later, Result (*function)(Queue&, Params...)) {
+  return function;
+}
+
+inline const Function* last_function = nullptr;
+
+/// Lists a function for the loader. The lambda `Address` can be called if it is no template; `Instance` calls it with
+/// the arguments that this build is for.
+template <bool IsWanted, class Address, class Instance>
+bool add(const char* name, const char* parameters, Address, Instance) {
+  static Function function{name, parameters, nullptr, -1, 0, last_function};
+  if constexpr (std::is_invocable_v<Address, int>) {
+    constexpr auto target = Address{}(0);
+    using Body = decltype(plain_body<target>(target));
+    function.entry = enter<Body>;
+    function.count = Body::count;
+    function.outputs = Body::outputs();
+  } else if constexpr (IsWanted) {
+    function.entry = enter<Instance>;
+  }
+  last_function = &function;
+  return true;
+}
+
+}  // namespace TEGEL_NAMESPACE::detail::exported

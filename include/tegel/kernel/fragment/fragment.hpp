@@ -1,0 +1,105 @@
+#pragma once
+
+#include "tegel/arch/turn.hpp"
+#include "tegel/base/hopper_hooks.hpp"
+#include "tegel/kernel/fragment/spread.hpp"
+
+namespace TEGEL_NAMESPACE {
+
+/// A Rows x Cols matrix that lives in the registers of a block's threads. `Fragment<float, 64, 64, 128> sums{}` is all
+/// zeros. Its elements are reached through `for_each`, `copy`, `mma` and `block_reduce`.
+template <class T, Index Rows, Index Cols, int Threads, class Placement = detail::DefaultSpread<Rows, Cols, Threads>>
+struct Fragment {
+  static_assert(Rows > 0 && Cols > 0, "a Fragment needs static, positive extents");
+  static_assert(Threads > 0 && Threads % (warp_size * Placement::warp_rows) == 0,
+                "a Fragment needs whole warps: its threads must be a multiple of 32 times its spread's warp rows");
+  using value_type = T;
+  static constexpr Index rows = Rows;
+  static constexpr Index cols = Cols;
+  static constexpr int threads = Threads;
+  static constexpr int rank = 2;
+  TEGEL_FN static constexpr Index extent(Index axis) { return axis == 0 ? Rows : Cols; }
+
+  // The rest is for the library's collectives.
+  template <class U>
+  using With = Fragment<U, Rows, Cols, Threads, Placement>;
+  static constexpr int warp_cols = Threads / warp_size / Placement::warp_rows;
+  static constexpr int lane_cols = warp_size / Placement::lane_rows;
+  using RowSpread = detail::SpreadAxis<Rows, Placement::warp_rows, Placement::lane_rows, Placement::run_rows>;
+  using ColSpread = detail::SpreadAxis<Cols, warp_cols, lane_cols, Placement::run_cols>;
+  TEGEL_FN static constexpr RowSpread rows_of(const Thread& t) { return {t.warp() / warp_cols, t.lane() / lane_cols}; }
+  TEGEL_FN static constexpr ColSpread cols_of(const Thread& t) { return {t.warp() % warp_cols, t.lane() % lane_cols}; }
+
+  /// The thread's share, or everything where one thread runs the block.
+  alignas(T) alignas(detail::arch::real_threads ? 1 : 64)
+      T held[detail::arch::real_threads ? RowSpread::held : Rows][detail::arch::real_threads ? ColSpread::held : Cols];
+};
+
+namespace detail {
+
+template <class F>
+inline constexpr bool is_fragment = false;
+template <class T, Index Rows, Index Cols, int Threads, class Placement>
+inline constexpr bool is_fragment<Fragment<T, Rows, Cols, Threads, Placement>> = true;
+
+template <class F>
+concept AnyFragment = is_fragment<std::remove_cvref_t<F>>;
+
+template <class F, class S>
+TEGEL_FN constexpr void check_owner() {
+  static_assert(static_threads<S> == F::threads, "a Fragment needs a Block of as many threads as its type says");
+}
+
+/// Tells the checker, which does not see registers, that the thread uses a fragment.
+TEGEL_FN void note_use([[maybe_unused]] const void* fragment) { TEGEL_TELL_CHECKER(use_registers(fragment)); }
+
+/// Calls f(i, j, row, col) for each element held[i][j] of the calling thread.
+template <class F, Scope S, class Visit>
+TEGEL_FN void visit_held(const S& scope, Visit f) {
+  check_owner<F, S>();
+  if constexpr (runs_alone<S>) {
+    for (int i = 0; i < F::rows; ++i) {
+      for (int j = 0; j < F::cols; ++j) f(i, j, i, j);
+    }
+  } else {
+    const auto rows = F::rows_of(thread_of(scope));
+    const auto cols = F::cols_of(thread_of(scope));
+    TEGEL_UNROLL
+    for (int i = 0; i < F::RowSpread::held; ++i) {
+      TEGEL_UNROLL
+      for (int j = 0; j < F::ColSpread::held; ++j) {
+        if (rows.holds(i) && cols.holds(j)) f(i, j, rows[i], cols[j]);
+      }
+    }
+  }
+}
+
+}  // namespace detail
+
+/// Calls f(element, row, col) for each element, in the thread that holds it. The element is passed by reference.
+template <Scope S, detail::AnyFragment F, class Visit>
+TEGEL_FN void for_each(const S& blk, F& fragment, Visit f) {
+  static_assert(std::is_invocable_v<Visit&, decltype(fragment.held[0][0]), int&, int&>,
+                "for_each over a Fragment calls f(element, row, col)");
+  detail::note_use(&fragment);
+  detail::visit_held<std::remove_const_t<F>>(blk, [&](int i, int j, int row, int col) {
+    TEGEL_IN_TURN(f)(fragment.held[i][j], row, col);
+  });
+}
+
+/// Calls f(a_element, b_element, row, col), for two fragments that differ at most in their element type.
+template <Scope S, detail::AnyFragment A, detail::AnyFragment B, class Visit>
+TEGEL_FN void for_each(const S& blk, A& a, B& b, Visit f) {
+  static_assert(std::is_same_v<typename A::RowSpread, typename B::RowSpread> &&
+                    std::is_same_v<typename A::ColSpread, typename B::ColSpread>,
+                "for_each needs two fragments of the same shape, threads and spread");
+  static_assert(std::is_invocable_v<Visit&, decltype(a.held[0][0]), decltype(b.held[0][0]), int&, int&>,
+                "for_each over two fragments calls f(element, other_element, row, col)");
+  detail::note_use(&a);
+  detail::note_use(&b);
+  detail::visit_held<std::remove_const_t<A>>(blk, [&](int i, int j, int row, int col) {
+    TEGEL_IN_TURN(f)(a.held[i][j], b.held[i][j], row, col);
+  });
+}
+
+}  // namespace TEGEL_NAMESPACE

@@ -1,0 +1,119 @@
+#pragma once
+
+#include "tegel/runtime/grid.hpp"
+#include "tegel/runtime/launch/call.hpp"
+#include "tegel/runtime/launch/gpu_backend.hpp"
+
+#ifndef TEGEL_CUDA_ONLY
+#include "tegel/arch/cpu/entry.hpp"
+#endif
+#ifdef TEGEL_CHECKED
+#include "tegel/runtime/check/launch.hpp"
+#endif
+
+namespace TEGEL_NAMESPACE {
+
+/// The devices for which a kernel is compiled. `gpu` is every device but the CPU; under nvcc such a kernel may be
+/// `__device__`, and call `__device__` helpers.
+enum class Target { any, cpu, gpu };
+
+/// What a launch fixes at compile time: `q.launch<kernel, LaunchOptions{.max_threads = 256}>(...)`.
+struct LaunchOptions {
+  /// CUDA's launch bounds: the most threads a block will have, and the blocks that should fit on a multiprocessor.
+  /// 0 leaves them open. A `Block<N>` sets the first by itself.
+  int max_threads = 0;
+  int min_blocks = 0;
+  Target target = Target::any;
+};
+
+namespace detail {
+
+/// Where a kernel that the library wrote for a GPU runs: there, and on a CPU with real threads.
+inline constexpr Target gpu_target = arch::cpu_runs_real_threads ? Target::any : Target::gpu;
+
+/// A launch that has passed every check that needs no compiled kernel.
+template <class Call, int MaxThreads, int MinBlocks, Target Where>
+class Launcher {
+  static_assert(MaxThreads >= 0 && MaxThreads <= 1024 && MinBlocks >= 0,
+                "max_threads must lie between 0 and 1024, and min_blocks be 0 or more");
+  static_assert(MinBlocks == 0 || MaxThreads > 0 || Call::threads > 0, "min_blocks needs max_threads as well");
+  static_assert(sizeof(Call) <= 32000,
+                "a kernel's arguments may take at most 32,000 bytes; pass large data as a tensor");
+  static constexpr int max_threads = Call::threads > 0 ? Call::threads : MaxThreads;
+
+ public:
+  Launcher(hooks::Backend& backend, const Grid& grid, const Call& call)
+      : backend_(backend),
+        work_{checked_geometry(grid, backend.device.limits, Call::threads, MaxThreads), call},
+        shared_bytes_(call.shared_bytes()) {
+    if (grid.blocks.exact.given && !Call::may_be_exact) {
+      refuse("Grid::over is for thread-level kernels without shared memory; give this one .blocks and .threads");
+    }
+    demand_shared_bytes(shared_bytes_, backend.device.limits);
+    Call::demand_cluster(cluster_size_of(work_.grid));
+  }
+
+  TEGEL_LAUNCHES void run() const {
+    const arch::Geometry& grid = work_.grid;
+    const bool empty = grid.blocks.x * grid.blocks.y * grid.blocks.z == 0 || threads_of(grid) == 0;
+    dispatch<void>(
+        [&]([[maybe_unused]] hooks::CpuBackend& cpu) {
+          if constexpr (Where != Target::gpu) {
+#ifdef TEGEL_CHECKED
+            if (!empty) CheckedWork<Call>{grid, work_.call}.launch(cpu);
+#elif !defined(TEGEL_CUDA_ONLY)
+            if (!empty) cpu.run(work_.plan(shared_bytes_));
+#endif
+          }
+        },
+        [&](auto&& entry, auto& gpu) {
+          if (!empty) entry.launch(gpu, grid, shared_bytes_, &work_.call);
+        });
+  }
+
+  TEGEL_LAUNCHES Occupancy occupancy() const {
+    return dispatch<Occupancy>(
+        [&](hooks::CpuBackend& cpu) {
+          const int blocks = cluster_size_of(work_.grid);
+          return Occupancy{blocks, Index{blocks} * cpu.device.compute_units, shared_bytes_};
+        },
+        [&](auto&& entry, auto& gpu) { return entry.occupancy(gpu, work_.grid, shared_bytes_); });
+  }
+
+ private:
+  template <class Result, class OnCpu, class OnGpu>
+  Result dispatch(OnCpu on_cpu, [[maybe_unused]] OnGpu on_gpu) const {
+    const Device& device = backend_.device;
+    if (device.kind == DeviceKind::cpu && Where != Target::gpu)
+      return on_cpu(static_cast<hooks::CpuBackend&>(backend_));
+    if constexpr (reaches_gpus && Where != Target::cpu) {
+      if (device.kind == GpuBackend::kind)
+        return on_gpu(GpuBackend::entry<Call, max_threads, MinBlocks>(), static_cast<GpuBackend::Queue&>(backend_));
+    }
+    const bool other_target = Where == (device.kind == DeviceKind::cpu ? Target::gpu : Target::cpu);
+    refuse<DeviceError>(KernelName::of<decltype(Call::kernel)>(), " cannot run on ", device.id,
+                        other_target ? ": its launch names another target" : ": compile the file that launches it ",
+                        other_target ? "" : how_to_compile(device.kind));
+  }
+
+  hooks::Backend& backend_;
+#ifdef TEGEL_CUDA_ONLY
+  struct {
+    arch::Geometry grid;
+    Call call;
+  } work_;
+#else
+  arch::CpuWork<Call> work_;
+#endif
+  Index shared_bytes_;
+};
+
+template <LaunchOptions Options, class Kernel, class... Arguments>
+auto prepare_launch(hooks::Backend& backend, const Grid& grid, const Kernel& kernel, const Arguments&... arguments) {
+  const auto call = SignatureOf<Kernel, Arguments...>::type::bind(backend, kernel, arguments...);
+  return Launcher<std::remove_const_t<decltype(call)>, Options.max_threads, Options.min_blocks, Options.target>(
+      backend, grid, call);
+}
+
+}  // namespace detail
+}  // namespace TEGEL_NAMESPACE

@@ -1,0 +1,256 @@
+#pragma once
+
+#include "tegel/kernel/copy/run.hpp"
+#include "tegel/stream/core/share.hpp"
+#include "tegel/stream/core/walk.hpp"
+
+// A stream is a tree of nodes, with tensors and counters as its leaves. Every node has
+//   value_type, and width: the longest run that it can move in one access;
+//   enlist(operands), which shows the host its leaves;
+//   is_packed(), whether in all of them offsets rise with the positions, by 1;
+//   node[position], one element;
+//   load(share), a GPU thread's elements, of which those that do not exist are value_type{};
+//   fetch(first, count, room), a pointer to a chunk on the CPU, for which it may use `room`.
+namespace TEGEL_NAMESPACE::detail::streams {
+
+/// A tensor of T, or for `void` a counter, whose elements are its offsets.
+template <class T>
+struct Leaf : Operand {
+  static constexpr bool is_counter = std::is_void_v<T>;
+  using value_type = std::conditional_t<is_counter, Index, std::remove_const_t<T>>;
+  static constexpr int width = is_counter ? 16 : widest_run<value_type>();
+  T* data = nullptr;
+
+  void enlist(Operands& operands) { operands.add(*this); }
+
+  TEGEL_FN decltype(auto) operator[](Index position) const { return at(offset_of(position)); }
+
+  /// The same, for an operand that is known to be one row.
+  TEGEL_FN decltype(auto) in_row(Index position) const { return at(offset_in_row(position)); }
+
+  template <class S>
+  TEGEL_FN Array<value_type, S::count> load(const S& share) const {
+    Array<value_type, S::count> values{};
+    if (S::packed || is_packed()) {
+      load_row(share, origin + share.first, Const<1>(), values);
+    } else if constexpr (!S::packed) {
+      load_rows(share, values);
+    }
+    return values;
+  }
+
+  /// Writes get(k), converted, for each element k of the share.
+  template <class S, class Get>
+  TEGEL_FN void store(const S& share, Get get) const {
+    Array<T, S::count> values;
+    TEGEL_UNROLL
+    for (int k = 0; k < S::count; ++k) values[k] = element_as<T>(get(k));
+    if (S::packed || is_packed()) {
+      store_row(share, origin + share.first, Const<1>(), values);
+    } else if constexpr (!S::packed) {
+      store_rows(share, values);
+    }
+  }
+
+  const value_type* fetch(Index first, int count, value_type* room) const {
+    if constexpr (!is_counter) {
+      if (is_packed()) return data + origin + first;
+    }
+    return fetch_rows(first, count, room);
+  }
+
+  /// Writes get(k), converted, at first + k.
+  template <class Get>
+  void put(Index first, int count, Get get) const {
+    Room<T> room;
+    T* const to = is_packed() ? data + origin + first : room.data();
+    for (int k = 0; k < count; ++k) to[k] = element_as<T>(get(k));
+    if (!is_packed()) put_rows(first, count, to);
+  }
+
+  TEGEL_FN bool is_packed() const { return one_row && step == 1; }
+
+ private:
+  TEGEL_FN decltype(auto) at(Index offset) const {
+    if constexpr (is_counter) {
+      return Index{offset};
+    } else {
+      return data[offset];
+    }
+  }
+
+  template <class S>
+  TEGEL_FN bool moves_runs(const S& share, Index offset) const {
+    const auto start = reinterpret_cast<std::uintptr_t>(data) + offset * sizeof(value_type);
+    return share.whole_runs && start % (S::width * sizeof(value_type)) == 0;
+  }
+
+  template <class S, class Step>
+  TEGEL_FN void load_row(const S& share, Index offset, Step apart, Array<value_type, S::count>& values) const {
+    if constexpr (!is_counter && S::width > 1) {
+      if (apart == 1 && moves_runs(share, offset)) {
+        TEGEL_UNROLL
+        for (int k = 0; k < S::count; k += S::width) {
+          if (!share.has(k)) continue;
+          const auto run = load_run<value_type, S::width>(data + offset + share.distance(k));
+          TEGEL_UNROLL
+          for (int i = 0; i < S::width; ++i) values[k + i] = run[i];
+        }
+        return;
+      }
+    }
+    TEGEL_UNROLL
+    for (int k = 0; k < S::count; ++k) {
+      if (share.has(k)) values[k] = at(offset + share.distance(k) * apart);
+    }
+  }
+
+  template <class S, class Step>
+  TEGEL_FN void store_row(const S& share, Index offset, Step apart, const Array<value_type, S::count>& values) const {
+    if constexpr (S::width > 1) {
+      if (apart == 1 && moves_runs(share, offset)) {
+        TEGEL_UNROLL
+        for (int k = 0; k < S::count; k += S::width) {
+          Array<T, S::width> run;
+          TEGEL_UNROLL
+          for (int i = 0; i < S::width; ++i) run[i] = values[k + i];
+          if (share.has(k)) store_run(data + offset + share.distance(k), run);
+        }
+        return;
+      }
+    }
+    TEGEL_UNROLL
+    for (int k = 0; k < S::count; ++k) {
+      if (share.has(k)) at(offset + share.distance(k) * apart) = values[k];
+    }
+  }
+
+  /// Calls f(piece, offset) for the pieces of one run that lie in different rows.
+  template <class S, class F>
+  TEGEL_FN void for_pieces(S run, F f) const {
+    TEGEL_NO_UNROLL
+    for (unsigned rest = run.present; rest != 0; rest &= ~run.present) {
+      const int from = S::width == 1 ? 0 : static_cast<int>(ctz(rest));
+      const Spot spot = locate(run.first + from);
+      run.present = rest & ((1U << min(from + spot.left, S::width)) - 1);
+      run.whole_runs = run.present == (1U << S::width) - 1;
+      f(run, spot.offset - from * step);
+    }
+  }
+
+  // These loops stay rolled, for they hold divisions. Constant indices keep `values` in registers.
+  template <class S>
+  TEGEL_FN void load_rows(const S& share, Array<value_type, S::count>& values) const {
+    TEGEL_NO_UNROLL
+    for (int run = 0; run < S::runs; ++run) {
+      Array<value_type, S::width> found{};
+      for_pieces(share.run(run), [&](const auto& piece, Index offset) { load_row(piece, offset, step, found); });
+      TEGEL_UNROLL
+      for (int k = 0; k < S::count; ++k) {
+        if (k / S::width == run) values[k] = found[k % S::width];
+      }
+    }
+  }
+
+  template <class S>
+  TEGEL_FN void store_rows(const S& share, const Array<value_type, S::count>& values) const {
+    TEGEL_NO_UNROLL
+    for (int run = 0; run < S::runs; ++run) {
+      Array<value_type, S::width> part{};
+      TEGEL_UNROLL
+      for (int k = 0; k < S::count; ++k) {
+        if (k / S::width == run) part[k % S::width] = values[k];
+      }
+      for_pieces(share.run(run), [&](const auto& piece, Index offset) { store_row(piece, offset, step, part); });
+    }
+  }
+
+  [[gnu::noinline]] const value_type* fetch_rows(Index first, int count, value_type* room) const {
+    const Index apart = step;
+    for (Index done = 0; done < count;) {
+      const Spot spot = locate(first + done);
+      const Index some = min(spot.left, count - done);
+      if constexpr (!is_counter) {
+        if (apart == 1 && some == count) return data + spot.offset;
+      }
+      if (apart == 0) {
+        const value_type value = at(spot.offset);
+        for (Index k = 0; k < some; ++k) room[done + k] = value;
+      } else {
+        for (Index k = 0; k < some; ++k) room[done + k] = at(spot.offset + k * apart);
+      }
+      done += some;
+    }
+    return room;
+  }
+
+  [[gnu::noinline]] void put_rows(Index first, int count, const value_type* values) const {
+    const Index apart = step;
+    for (Index done = 0; done < count;) {
+      const Spot spot = locate(first + done);
+      const Index some = min(spot.left, count - done);
+      T* const to = data + spot.offset;
+      for (Index k = 0; k < some; ++k) to[k * apart] = values[done + k];
+      done += some;
+    }
+  }
+};
+
+/// Packed scratch memory, which needs no checks and no route.
+template <class T>
+Leaf<T> leaf_at(T* data) {
+  Leaf<T> leaf;
+  leaf.data = data;
+  return leaf;
+}
+
+template <class T, class X>
+Leaf<T> leaf_of(const X& tensor) {
+  Leaf<T> leaf = leaf_at<T>(tensor.data());
+  leaf.layout = tensor.layout();
+  leaf.address = leaf.data;
+  leaf.element_bytes = sizeof(T);
+  if constexpr (requires { tensor.owner(Trusted{}); }) leaf.owner = tensor.owner(Trusted{});
+  return leaf;
+}
+
+template <class X>
+auto output_leaf(const X& tensor) {
+  static_assert(TensorLike<X>, "an output must be a tensor, a buffer or an AnyTensor");
+  static_assert(!std::is_const_v<typename X::element_type>, "cannot write to a tensor of const elements");
+  return leaf_of<typename X::element_type>(tensor);
+}
+
+/// A tensor that kernels reach by row-major position, wherever they are on their route.
+template <class X>
+auto table_of(const X& tensor) {
+  static_assert(TensorLike<X>, "this input must be a tensor, a buffer or an AnyTensor");
+  auto leaf = leaf_of<const typename X::value_type>(tensor);
+  leaf.kind = Operand::Kind::table;
+  leaf.follow(Route(leaf.layout.shape()));
+  return leaf;
+}
+
+template <class Void = void>
+Leaf<Void> counter(const AnyLayout& layout, Operand::Kind kind = Operand::Kind::stream) {
+  Leaf<Void> leaf;
+  leaf.layout = layout;
+  leaf.kind = kind;
+  return leaf;
+}
+
+/// A stream as it is, and a tensor as a leaf.
+template <class X>
+auto node_of(const X& stream) {
+  if constexpr (requires { &X::enlist; }) {
+    return stream;
+  } else {
+    static_assert(TensorLike<X>, "a stream's input must be a tensor or a stream; for one value write repeated(value)");
+    return leaf_of<const typename X::value_type>(stream);
+  }
+}
+
+template <class X>
+using NodeOf = decltype(node_of(std::declval<const X&>()));
+
+}  // namespace TEGEL_NAMESPACE::detail::streams

@@ -1,0 +1,261 @@
+#pragma once
+
+#include "tegel/kernel/block_collectives.hpp"
+#include "tegel/stream/core/leaf.hpp"
+#include "tegel/stream/core/monoid.hpp"
+
+// One pass of a reduction cuts each line into parts, and combines each part in order. The cuts depend only on the shape
+// and the device, and nothing is atomic, so the bits never vary.
+namespace TEGEL_NAMESPACE::detail::streams {
+
+template <class In, class M, class Out>
+struct ReducePass {
+  using A = typename M::value_type;
+  In in;
+  M monoid;
+  Leaf<Out> out;
+  Lines lines;
+  /// Elements in a part, and parts in a line. With more than one, the totals go to `partials`.
+  Index part = 0;
+  Index parts = 1;
+  A* partials = nullptr;
+
+  /// Cuts `length` into about `wanted` parts, each a multiple of `step`.
+  void cut(Queue& q, Buffer<A>& scratch, Index length, Index wanted, Index step) {
+    part = round_up(max(ceil_div(length, max(wanted, 1)), 1), step);
+    parts = max(ceil_div(length, part), 1);
+    if (parts > 1) scratch = q.scratch<A>(Trusted{}, lines.outer * parts * lines.inner);
+    partials = scratch.data();
+  }
+
+  /// `number` counts outer x parts x inner.
+  TEGEL_FN void put(Index number, const A& total) const {
+    if (parts > 1) {
+      partials[number] = total;
+    } else {
+      out[number] = element_as<Out>(monoid.finish(total));
+    }
+  }
+
+  /// One run of a GPU thread's share, combined.
+  template <class S, class Values>
+  TEGEL_FN A fold(const S& share, const Values& values, int from, int count) const {
+    A total = share.has(from) ? static_cast<A>(values[from]) : monoid.identity;
+    TEGEL_UNROLL
+    for (int k = from + 1; k < from + count; ++k) {
+      if (share.has(k)) total = monoid(total, static_cast<A>(values[k]));
+    }
+    return total;
+  }
+};
+
+/// For inner == 1. A team of threads takes each part.
+template <class In, class M, class Out, bool Packed>
+struct ReduceRowsOnGpu {
+  using A = typename M::value_type;
+  static constexpr int threads = 256;
+  using Mine = ShareOf<count_within<typename In::value_type>(64, sizeof(A) > 8 ? 16 : 32), In::width, Packed>;
+  ReducePass<In, M, Out> pass;
+  /// The logarithm of a team's threads.
+  int team_bits;
+
+  TEGEL_FN void operator()(Thread given, Shared<A, threads / warp_size> totals) const {
+    const Thread t = in_line_of<threads>(given);
+    const int team = 1 << team_bits;
+    const int lanes = min(team, warp_size);
+    const int member = t.local.x & (team - 1);
+    const Index number = t.global.x >> team_bits;
+    const Index line = pass.parts == 1 ? number : number / pass.parts;
+    const bool idle = line >= pass.lines.outer;
+    const Index begin = line * pass.lines.length;
+    const Index end = idle ? begin : begin + pass.lines.length;
+    // Threads that read side by side. Unless order matters, they meet only at the end.
+    const int abreast = M::commutes ? team : lanes;
+    const Index piece = abreast == team ? pass.part : pass.part * warp_size >> team_bits;
+    Index first = (begin & -Index{Mine::width}) + (number - line * pass.parts) * pass.part +
+                  (abreast == team ? 0 : member / warp_size * piece) + (member & (abreast - 1)) * Mine::width;
+    A total = pass.monoid.identity;
+    TEGEL_NO_UNROLL
+    for (Index left = piece; left > 0; left -= abreast * Mine::count, first += abreast * Mine::count) {
+      Array<A, Mine::runs> sums;
+      Mine(first, abreast * Mine::width, begin, end).visit([&](const Mine& share) {
+        const auto values = pass.in.load(share);
+        TEGEL_UNROLL
+        for (int run = 0; run < Mine::runs; ++run) sums[run] = pass.fold(share, values, run * Mine::width, Mine::width);
+      });
+      if constexpr (!M::commutes) {
+        TEGEL_UNROLL
+        for (int run = 0; run < Mine::runs; ++run) sums[run] = across_lanes(t, sums[run], lanes);
+        if (member % warp_size != 0) continue;
+      }
+      TEGEL_UNROLL
+      for (int run = 1; run < Mine::runs; ++run) sums[0] = pass.monoid(sums[0], sums[run]);
+      total = pass.monoid(total, sums[0]);
+    }
+    if constexpr (M::commutes) total = across_lanes(t, total, lanes);
+    if (team > warp_size) {
+      if (t.lane() == 0) totals(t.warp()) = total;
+      t.barrier();
+      for (int i = 1; member == 0 && i < team / warp_size; ++i) total = pass.monoid(total, totals(t.warp() + i));
+    }
+    if (member == 0 && !idle) pass.put(number, total);
+  }
+
+ private:
+  /// The first of each `lanes` neighbours gets their values, combined in order.
+  TEGEL_FN A across_lanes(const Thread& t, A value, int lanes) const {
+    TEGEL_UNROLL
+    for (int distance = 1; distance < warp_size; distance *= 2) {
+      const A other = shuffle_lanes<arch::Shuffle::down>(t, value, distance);
+      if (distance < lanes && t.lane() % (2 * distance) == 0) value = pass.monoid(value, other);
+    }
+    return value;
+  }
+};
+
+/// For inner > 1. A thread takes each part, and its neighbours those of the lines beside it.
+template <class In, class M, class Out>
+struct ReduceColumnsOnGpu {
+  static constexpr int threads = 256;
+  using Mine = Share<count_within<typename In::value_type>(64, 8), 1>;
+  ReducePass<In, M, Out> pass;
+
+  TEGEL_FN void operator()(Thread t) const {
+    const Lines lines = pass.lines;
+    const Index number = t.global.x;
+    const Index line = number / lines.inner / pass.parts;
+    if (line >= lines.outer) return;
+    const Index from = number / lines.inner % pass.parts * pass.part;
+    const Index end = (line * lines.length + min(from + pass.part, lines.length)) * lines.inner;
+    auto total = pass.monoid.identity;
+    TEGEL_NO_UNROLL
+    for (Index first = (line * lines.length + from) * lines.inner + number % lines.inner; first < end;
+         first += Mine::count * lines.inner) {
+      const Mine share(first, lines.inner, 0, end);
+      total = pass.monoid(total, pass.fold(share, pass.in.load(share), 0, Mine::count));
+    }
+    pass.put(number, total);
+  }
+};
+
+template <class T>
+struct ElementOf {
+  const T* values;
+  TEGEL_FN const T& operator()(Index k) const { return values[k]; }
+};
+
+/// A task is `group` parts, each for at most a chunk of neighbouring lines.
+template <class In, class M, class Out>
+struct ReduceOnCpu {
+  using A = typename M::value_type;
+  using V = typename In::value_type;
+  ReducePass<In, M, Out> pass;
+  Index group;
+
+  Index pieces() const { return pass.lines.outer * pass.parts * ceil_div(pass.lines.inner, chunk); }
+
+  void operator()(Block<1> blk) const {
+    const Lines lines = pass.lines;
+    const Index across = ceil_div(lines.inner, chunk);
+    for (Index piece = blk.index.x * group, last = min(piece + group, pieces()); piece < last; ++piece) {
+      const Index number = across == 1 ? piece : piece / across;
+      const Index line = pass.parts == 1 ? number : number / pass.parts;
+      const Index begin = line * lines.length + (number - line * pass.parts) * pass.part;
+      const Index end = min(begin + pass.part, (line + 1) * lines.length);
+      if (lines.inner == 1) {
+        pass.put(number, row(begin, end));
+      } else {
+        columns(number, begin, end, (piece - number * across) * chunk);
+      }
+    }
+  }
+
+ private:
+  A row(Index begin, Index end) const {
+    const M monoid = pass.monoid;
+    A total = monoid.identity;
+    if constexpr (M::commutes) {
+      if (end - begin >= chunk) {
+        constexpr int chains = count_within<A>(256, chunk);
+        A totals[chains];
+        for (A& one : totals) one = monoid.identity;
+        for (; end - begin >= chunk; begin += chunk) {
+          Room<V> room;
+          const V* const values = pass.in.fetch(begin, chunk, room.data());
+          for (int first = 0; first < chunk; first += chains) {
+            for (int k = 0; k < chains; ++k) totals[k] = monoid(totals[k], static_cast<A>(values[first + k]));
+          }
+        }
+        fold_row(total, chains, ElementOf<A>{totals}, monoid);
+      }
+    }
+    for_chunks(begin, end, [&](Index first, int count) {
+      Room<V> room;
+      const V* const values = pass.in.fetch(first, count, room.data());
+      if constexpr (M::commutes) {
+        fold_row(total, count, ElementOf<V>{values}, monoid);
+      } else {
+        for (int k = 0; k < count; ++k) total = monoid(total, static_cast<A>(values[k]));
+      }
+    });
+    return total;
+  }
+
+  void columns(Index number, Index begin, Index end, Index column) const {
+    const Index inner = pass.lines.inner;
+    const int count = static_cast<int>(min(inner - column, chunk));
+    const M monoid = pass.monoid;
+    Room<A> totals;
+    for (int k = 0; k < count; ++k) totals.items[k] = monoid.identity;
+    for (Index row = begin; row < end; ++row) {
+      Room<V> room;
+      const V* const values = pass.in.fetch(row * inner + column, count, room.data());
+      for (int k = 0; k < count; ++k) totals.items[k] = monoid(totals.items[k], static_cast<A>(values[k]));
+    }
+    for (int k = 0; k < count; ++k) pass.put(number * inner + column + k, totals.items[k]);
+  }
+};
+
+/// Runs one pass. Returns the parts' totals and sets `lines.length` to their number, unless it wrote the output.
+template <class In, class M, class Out>
+TEGEL_LAUNCHES Buffer<typename M::value_type> reduce_once(Queue& q, const In& in, const M& monoid, const Leaf<Out>& out,
+                                                          Lines& lines) {
+  ReducePass<In, M, Out> pass{in, monoid, out, lines};
+  Buffer<typename M::value_type> partials;
+  const Index units = q.device().compute_units;
+  const Index count = lines.outer * lines.inner;
+  // A part is never so long that a running total of floats would lose much.
+  constexpr Index longest_chain = 2048;
+  by_device(q, [&](auto gpu) {
+    if constexpr (!decltype(gpu)::value) {
+      const Index width = min(lines.inner, chunk);
+      const Index wanted = ceil_div(lines.length, width == 1 ? 4 * task : min(4 * task / width, longest_chain));
+      pass.cut(q, partials, lines.length, wanted, width == 1 && wanted > 1 ? chunk : 1);
+      const ReduceOnCpu<In, M, Out> kernel{pass, ceil_div(task, pass.part * width)};
+      launch_tasks(q, ceil_div(kernel.pieces(), kernel.group), kernel);
+    } else if (lines.inner > 1) {
+      using Kernel = ReduceColumnsOnGpu<In, M, Out>;
+      const Index wanted = max(min(units * 4096 / count, lines.length / 32), lines.length / longest_chain);
+      pass.cut(q, partials, lines.length, wanted, Kernel::Mine::count);
+      launch_blocks(q, ceil_div(count * pass.parts, Kernel::threads), Kernel{pass});
+    } else {
+      by_packing(in.is_packed(), [&](auto packed) {
+        using Kernel = ReduceRowsOnGpu<In, M, Out, decltype(packed)::value>;
+        using Mine = typename Kernel::Mine;
+        // Lines start on the boundary of a run.
+        const Index length = lines.length + (count > 1 && lines.length % Mine::width != 0 ? Mine::width - 1 : 0);
+        const int widest = count >= units * 256 ? warp_size : Kernel::threads;
+        int team_bits = 0;
+        while ((1 << team_bits) < widest && (Mine::count << team_bits) < length) ++team_bits;
+        const Index step = Mine::count << team_bits;
+        const Index wanted = max(min(units * 120 / count, length / (2 * step)), length / step / longest_chain);
+        pass.cut(q, partials, length, wanted, step);
+        launch_blocks(q, ceil_div(count * pass.parts << team_bits, Kernel::threads), Kernel{pass, team_bits});
+      });
+    }
+  });
+  lines.length = pass.parts;
+  return partials;
+}
+
+}  // namespace TEGEL_NAMESPACE::detail::streams

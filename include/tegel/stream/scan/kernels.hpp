@@ -1,0 +1,245 @@
+#pragma once
+
+#include "tegel/stream/core/monoid.hpp"
+#include "tegel/stream/core/sources.hpp"
+#include "tegel/stream/scan/chain.hpp"
+
+namespace TEGEL_NAMESPACE::detail::streams {
+
+/// A block that waits for earlier tiles moves no data, so speed depends on how much the waiting blocks hold. Each
+/// thread therefore parks one share in shared memory, beside the one in its registers.
+template <class In, class M, class Out, bool Packed, class Links = Chain<M>>
+struct ScanOnGpu {
+  using A = typename M::value_type;
+  static constexpr int threads = 256;
+  static constexpr int width = narrowest({In::width, Leaf<Out>::width, 8});
+  using Mine = ShareOf<count_within<A>(128, width * 8 < 32 ? width * 8 : 32), width, Packed>;
+  static constexpr Index size = 2 * threads * Mine::count;
+  In in;
+  Links chain;
+  Leaf<Out> out;
+  Index end;
+  bool exclusive;
+
+  TEGEL_FN void operator()(Thread given, Shared<A, Mine::count, threads> parked,
+                           Shared<A, threads / warp_size> cells) const {
+    const Thread t = in_line_of<threads>(given);
+    const Index tile = block_broadcast(t, [&] { return chain.take_tile(); });
+    const auto share = [&](int number) {
+      const Index first = tile * size + (t.warp() * 2 + number) * (warp_size * Mine::count);
+      return Mine(first + t.lane() * Mine::width, warp_size * Mine::width, 0, end);
+    };
+    A carry = chain.monoid.identity;
+    Array<A, Mine::count> held;
+    TEGEL_NO_UNROLL
+    for (int number = 0;; ++number) {
+      held = scan_in_warp(t, share(number), carry);
+      if (number == 1) break;
+      TEGEL_UNROLL
+      for (int k = 0; k < Mine::count; ++k) parked(k, t.local.x) = held[k];
+    }
+    carry = chain.before_warp(t, tile, carry, cells);
+    if (chain.only_sums()) return;
+    TEGEL_NO_UNROLL
+    for (int number = 1;; --number) {
+      out.store(share(number), [&](int k) { return chain.monoid.finish(chain.monoid(carry, held[k])); });
+      if (number == 0) break;
+      TEGEL_UNROLL
+      for (int k = 0; k < Mine::count; ++k) held[k] = parked(k, t.local.x);
+    }
+  }
+
+ private:
+  TEGEL_FN Array<A, Mine::count> scan_in_warp(const Thread& t, const Mine& whole, A& carry) const {
+    const M& monoid = chain.monoid;
+    Array<A, Mine::count> values;
+    whole.visit([&](const Mine& share) {
+      const auto loaded = in.load(share);
+      TEGEL_UNROLL
+      for (int k = 0; k < Mine::count; ++k) values[k] = share.has(k) ? static_cast<A>(loaded[k]) : monoid.identity;
+    });
+    Array<A, Mine::runs> runs;
+    TEGEL_UNROLL
+    for (int k = 0; k < Mine::count; ++k) {
+      runs[k / Mine::width] = k % Mine::width == 0 ? values[k] : monoid(runs[k / Mine::width], values[k]);
+    }
+    chain.scan_in_warp(t, runs, carry);
+    TEGEL_UNROLL
+    for (int k = 0; k < Mine::count; ++k) {
+      const A before = runs[k / Mine::width];
+      runs[k / Mine::width] = monoid(before, values[k]);
+      values[k] = exclusive ? monoid.exclusive(before, values[k]) : runs[k / Mine::width];
+    }
+    return values;
+  }
+};
+
+/// Scans a tile into the cache, waits for the total before it, and writes it out.
+template <class In, class M, class Out>
+struct ScanOnCpu {
+  using A = typename M::value_type;
+  static constexpr Index size = chunk * count_within<A>(256, 64);
+  In in;
+  Chain<M> chain;
+  Leaf<Out> out;
+  Index end;
+  bool exclusive;
+
+  void operator()(Block<1> /*blk*/) const {
+    const M monoid = chain.monoid;
+    const Index tile = chain.take_tile();
+    const Index begin = tile * size;
+    const Index last = min(begin + size, end);
+    Room<A> sums[size / chunk];
+    A carries[size / chunk];
+    A total = monoid.identity;
+    for_chunks(begin, last, [&](Index first, int count) {
+      Room<typename In::value_type> room;
+      A* const to = sums[(first - begin) / chunk].data();
+      scan_chunk(in.fetch(first, count, room.data()), count, to);
+      carries[(first - begin) / chunk] = total;
+      total = monoid(total, to[count - 1]);
+    });
+    const A earlier = chain.before(tile, total);
+    for_chunks(begin, last, [&](Index first, int count) {
+      A* const own = sums[(first - begin) / chunk].data();
+      const A carry = monoid(earlier, carries[(first - begin) / chunk]);
+      if (!exclusive) return out.put(first, count, [&](int k) { return monoid.finish(monoid(carry, own[k])); });
+      Room<A> shifted;
+      shifted.items[0] = monoid.exclusive(carry, own[0]);
+      for (int k = 1; k < count; ++k) shifted.items[k] = monoid.exclusive(monoid(carry, own[k - 1]), own[k]);
+      out.put(first, count, [&](int k) { return monoid.finish(shifted.items[k]); });
+    });
+  }
+
+ private:
+  template <class V>
+  void scan_chunk(const V* from, int count, A* to) const {
+    const M monoid = chain.monoid;
+    if constexpr (std::is_arithmetic_v<A>) {
+      if (count == chunk) return scan_in_pieces(from, to);
+    }
+    if (count < 1) return;
+    A total = to[0] = static_cast<A>(from[0]);
+    for (int k = 1; k < count; ++k) to[k] = total = monoid(total, static_cast<A>(from[k]));
+  }
+
+  /// Scans eight pieces each on its own, which a core overlaps, and then joins them in loops that vectorise.
+  template <class V>
+  void scan_in_pieces(const V* from, A* to) const {
+    const M monoid = chain.monoid;
+    constexpr int pieces = 8;
+    constexpr int length = chunk / pieces;
+    A carries[pieces];
+    A carry = monoid.identity;
+    for (int piece = 0; piece < pieces; ++piece) {
+      A total = monoid.identity;
+      unroll<length>(
+          [&](auto k) { to[piece * length + k] = total = monoid(total, static_cast<A>(from[piece * length + k])); });
+      carries[piece] = carry;
+      carry = monoid(carry, total);
+    }
+    for (int piece = 1; piece < pieces; ++piece) {
+      for (int k = 0; k < length; ++k) to[piece * length + k] = monoid(carries[piece], to[piece * length + k]);
+    }
+  }
+};
+
+/// The total of some neighbours since the last start of a line among them.
+template <class A>
+struct Segment {
+  /// Set where there is such a start, and where it is the last element.
+  static constexpr int has_start = 1;
+  static constexpr int ends_at_start = 2;
+  A total;
+  int flags;
+};
+
+template <class A>
+struct AsSegment {
+  template <class V>
+  TEGEL_FN Segment<A> operator()(const V& value, Index index) const {
+    const Segment<A> segment{static_cast<A>(value), index == 0 ? Segment<A>::has_start | Segment<A>::ends_at_start : 0};
+    return segment;
+  }
+};
+
+/// Scans many lines as one.
+template <class M>
+struct Segmented {
+  using value_type = Segment<typename M::value_type>;
+  M monoid;
+  value_type identity{monoid.identity, 0};
+
+  TEGEL_FN value_type operator()(const value_type& a, const value_type& b) const {
+    const value_type joined{monoid(a.total, b.total), a.flags & value_type::has_start};
+    return b.flags != 0 ? b : joined;
+  }
+  TEGEL_FN auto finish(const value_type& segment) const { return segment.total; }
+  TEGEL_FN value_type exclusive(const value_type& before, const value_type& up_to) const {
+    const value_type fresh{identity.total, value_type::has_start};
+    return (up_to.flags & value_type::ends_at_start) != 0 ? fresh : before;
+  }
+};
+
+/// Lines that lie side by side: a GPU thread walks down one, and a CPU worker down a chunk of them.
+template <class In, class M, class Out>
+struct ScanColumns {
+  using A = typename M::value_type;
+  static constexpr int threads = 64;
+  In in;
+  M monoid;
+  Leaf<Out> out;
+  Lines lines;
+  bool exclusive;
+
+  TEGEL_FN A advance(A& total, const A& value) const {
+    const A before = total;
+    total = monoid(before, value);
+    return exclusive ? before : total;
+  }
+};
+
+template <class In, class M, class Out>
+struct ScanColumnsOnGpu : ScanColumns<In, M, Out> {
+  using A = typename M::value_type;
+  using Mine = Share<count_within<A>(64, 16), 1>;
+
+  TEGEL_FN void operator()(Thread t) const {
+    const Lines lines = this->lines;
+    const Index slab = t.global.x / lines.inner;
+    if (slab >= lines.outer) return;
+    const Index end = (slab + 1) * lines.length * lines.inner;
+    A total = this->monoid.identity;
+    TEGEL_NO_UNROLL
+    for (Index first = slab * lines.length * lines.inner + t.global.x % lines.inner; first < end;
+         first += Mine::count * lines.inner) {
+      const Mine share(first, lines.inner, 0, end);
+      const auto values = this->in.load(share);
+      this->out.store(share,
+                      [&](int k) { return share.has(k) ? this->advance(total, static_cast<A>(values[k])) : total; });
+    }
+  }
+};
+
+template <class In, class M, class Out>
+struct ScanColumnsOnCpu : ScanColumns<In, M, Out> {
+  using A = typename M::value_type;
+
+  void operator()(Block<1> blk) const {
+    const Lines lines = this->lines;
+    const Index across = ceil_div(lines.inner, chunk);
+    const Index column = blk.index.x % across * chunk;
+    const int count = static_cast<int>(min(lines.inner - column, chunk));
+    Room<A> totals;
+    for (int k = 0; k < count; ++k) totals.items[k] = this->monoid.identity;
+    for (Index row = 0; row < lines.length; ++row) {
+      const Index first = (blk.index.x / across * lines.length + row) * lines.inner + column;
+      Room<typename In::value_type> room;
+      const auto* const values = this->in.fetch(first, count, room.data());
+      this->out.put(first, count, [&](int k) { return this->advance(totals.items[k], static_cast<A>(values[k])); });
+    }
+  }
+};
+
+}  // namespace TEGEL_NAMESPACE::detail::streams
