@@ -10,7 +10,7 @@ set(target_words
 list(JOIN target_words "|" target_words)
 
 # Beside arch/ and runtime/, these may ask whether nvcc is the compiler: they declare names that exist only there.
-set(knows_nvcc base/macros.hpp numeric/min_max.hpp kernel/scope.hpp)
+set(knows_nvcc base/macros.hpp numeric/min_max.hpp kernel/scope.hpp export/call.hpp)
 
 file(GLOB_RECURSE headers RELATIVE "${INCLUDE}/tegel" "${INCLUDE}/tegel/*")
 if(NOT headers)
