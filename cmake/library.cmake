@@ -9,7 +9,9 @@ find_package(Boost CONFIG QUIET COMPONENTS context)
 
 file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/cpu/*.cpp")
 tegel_unite(sources cpu EXCEPT "^gemm") # those choose instruction sets, and not every program needs them
-add_library(tegel STATIC ${sources})
+file(GLOB cache_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/cache/*.cpp")
+tegel_unite(cache_sources cache)
+add_library(tegel STATIC ${sources} ${cache_sources})
 add_library(tegel::tegel ALIAS tegel)
 set_target_properties(tegel PROPERTIES POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 target_compile_features(tegel PUBLIC cxx_std_20)
