@@ -26,9 +26,6 @@ struct BoxMap {
   int box_bytes() const { return box[0] * box[1] * element_bytes; }
 };
 
-/// Writes the 128 bytes that a GPU takes for a map. Any file that nvcc compiles sets it before main.
-inline void (*encode_box_map)(const BoxMap& map, void* encoded) = nullptr;
-
 /// One box, and where it lies in shared memory.
 struct Box {
   const BoxMap* map;

@@ -85,15 +85,28 @@ class CpuBackend : public Backend {
 
 std::shared_ptr<Backend> open_cpu();
 
-/// The way to CUDA for code that nvcc did not compile. Any file that nvcc did compile sets it before main.
+/// Where an adopted queue takes all its memory from, unless `allocate` is null. Both follow the order of the stream.
+struct Allocator {
+  /// Aligned to 256 bytes; null where there is no room.
+  void* (*allocate)(void* context, std::size_t bytes, int gpu, CUstream_st* stream) = nullptr;
+  void (*release)(void* context, void* memory) = nullptr;
+  void* context = nullptr;
+};
+
+/// The way to CUDA for code that lacks <cuda.h>. Any file that includes runtime/cuda/backend.hpp, as all do under
+/// nvcc, sets it before main.
 struct CudaDoor {
   int (*count_devices)(std::string& why_none);
   std::shared_ptr<Backend> (*open)(int ordinal);
-  std::shared_ptr<Backend> (*adopt)(CUstream_st* stream);
+  std::shared_ptr<Backend> (*adopt)(CUstream_st* stream, const Allocator& allocator);
   /// The GPU whose memory holds an address, or -1.
   int (*owner)(const void* address);
 };
 inline const CudaDoor* cuda_door = nullptr;
+
+struct BoxMap;
+/// The same for runtime/cuda/tensor_map.hpp: writes the 128 bytes that a GPU takes for a map.
+inline void (*encode_box_map)(const Device& device, const BoxMap& map, void* encoded) = nullptr;
 
 /// The same for OpenCL: `open` of runtime/opencl/launch.hpp.
 inline std::shared_ptr<Backend> (*open_opencl)(int ordinal) = nullptr;

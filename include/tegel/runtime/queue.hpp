@@ -42,7 +42,11 @@ class Queue : streams::FoundThroughQueue {
   explicit Queue(const std::string& device) : backend_(detail::open_backend(device)) {}
 
   /// A queue whose work goes on the caller's `cudaStream_t`, which must outlive it and its buffers.
-  static Queue adopt(CUstream_st* stream) { return Queue(detail::cuda_door_to(0).adopt(stream)); }
+  static Queue adopt(CUstream_st* stream) { return {detail::Trusted{}, stream, {}}; }
+
+  /// The same with all memory from the caller's allocator, for the library's bindings.
+  Queue(detail::Trusted, CUstream_st* stream, const hooks::Allocator& allocator)
+      : backend_(detail::cuda_door_to(0).adopt(stream, allocator)) {}
 
   const Device& device() const { return backend_->device; }
 
@@ -213,8 +217,6 @@ class Queue : streams::FoundThroughQueue {
   const hooks::Backend& backend(detail::Trusted) const { return *backend_; }
 
  private:
-  explicit Queue(std::shared_ptr<hooks::Backend> backend) : backend_(std::move(backend)) {}
-
   void demand_not_capturing(const char* action) const {
     if (backend_->retired != nullptr) detail::refuse<Error>("a queue cannot ", action, " during a capture");
   }

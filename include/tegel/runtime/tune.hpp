@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/runtime/queue.hpp"
+#include "tegel/runtime/spin_lock.hpp"
 
 namespace TEGEL_NAMESPACE {
 
@@ -18,7 +19,7 @@ namespace detail {
 class TuningMemory {
  public:
   bool find(const std::string& key, Tuning& tuning) {
-    const Lock lock(busy_);
+    const SpinLock lock(busy_);
     for (const auto& [known, found] : tunings_) {
       if (known == key) return tuning = found, true;
     }
@@ -26,20 +27,11 @@ class TuningMemory {
   }
 
   void add(const std::string& key, const Tuning& tuning) {
-    const Lock lock(busy_);
+    const SpinLock lock(busy_);
     tunings_.emplace_back(key, tuning);
   }
 
  private:
-  // <mutex> would add more to every program's build than this short lock is worth.
-  struct Lock {
-    explicit Lock(bool& flag) : held(flag) {
-      while (__atomic_test_and_set(&held, __ATOMIC_ACQUIRE)) continue;
-    }
-    ~Lock() { __atomic_clear(&held, __ATOMIC_RELEASE); }
-    bool& held;
-  };
-
   bool busy_ = false;
   std::vector<std::pair<std::string, Tuning>> tunings_;
 };

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "tegel/arch/place.hpp"
+#include "tegel/arch/cuda/grid_part.hpp"
 
 #ifdef TEGEL_BOUNDS_CHECKS
 #include "tegel/arch/bounds.hpp"
@@ -10,17 +10,6 @@
 
 // The one __global__ function. Both of nvcc's passes see this file.
 namespace TEGEL_NAMESPACE::detail::arch {
-
-/// The part of a grid that one CUDA launch runs.
-struct GridPart {
-  /// For `Grid::over`, threads end at once from this `global.x` on, and from this one of the part's rows on.
-  Index end_x;
-  unsigned end_y;
-  Index first_y;
-  Index first_z;
-  Xyz<Index> blocks;
-  Fault* fault;
-};
 
 /// The calling thread's place, in a block of `Threads` along x, or of any shape if that is 0.
 template <int Threads>

@@ -1,122 +1,104 @@
 #pragma once
 
+#include "tegel/runtime/cuda/addresses.hpp"
 #include "tegel/runtime/cuda/gpu.hpp"
 
-// The CUDA back end. It lives in a header, so that CUDA programs need the CUDA runtime alone.
+// The CUDA back end. It lives in headers, so that a bundle links nothing of Tegel's.
 namespace TEGEL_NAMESPACE::detail::cuda {
+
+/// Whether the program's default stream is the per-thread one, as under nvcc's `--default-stream per-thread`.
+inline bool has_per_thread_default = false;
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+inline const bool notes_per_thread_default = has_per_thread_default = true;
+#endif
 
 class EventMark final : public hooks::Mark {
  public:
-  explicit EventMark(cudaStream_t stream) {
-    check(cudaEventCreate(&event), "making an event");
-    check(cudaEventRecord(event, stream), "recording an event");
+  explicit EventMark(CUstream stream) {
+    check(driver().cuEventCreate(&event, CU_EVENT_DEFAULT), "making an event");
+    check(driver().cuEventRecord(event, stream), "recording an event");
   }
-  ~EventMark() override { cudaEventDestroy(event); }
-  void wait() const override { check(cudaEventSynchronize(event), "waiting for an event"); }
+  ~EventMark() override { driver().cuEventDestroy(event); }
+  void wait() const override { check(driver().cuEventSynchronize(event), "waiting for an event"); }
   double milliseconds_since(const Mark& earlier) const override {
     float elapsed = 0;
-    check(cudaEventElapsedTime(&elapsed, static_cast<const EventMark&>(earlier).event, event), "timing events");
+    check(driver().cuEventElapsedTime(&elapsed, static_cast<const EventMark&>(earlier).event, event), "timing events");
     return static_cast<double>(elapsed);
   }
 
-  cudaEvent_t event = nullptr;
-};
-
-class GraphRecording final : public hooks::Recording {
- public:
-  GraphRecording(cudaGraph_t graph, cudaStream_t stream, int ordinal) : stream_(stream), ordinal_(ordinal) {
-    const cudaError_t status = cudaGraphInstantiate(&ready_, graph);
-    cudaGraphDestroy(graph);
-    check(status, "preparing a graph");
-  }
-  ~GraphRecording() override { cudaGraphExecDestroy(ready_); }
-  void replay() const override {
-    const OnDevice here(ordinal_);
-    check(cudaGraphLaunch(ready_, stream_), "replaying a graph");
-  }
-
- private:
-  cudaGraphExec_t ready_ = nullptr;
-  cudaStream_t stream_;
-  int ordinal_;
-};
-
-inline cudaPointerAttributes attributes_of(const void* address) {
-  cudaPointerAttributes found{};
-  if (cudaPointerGetAttributes(&found, address) != cudaSuccess) cudaGetLastError();
-  return found;
-}
-
-/// Addresses that this thread knows, for a while, to lie on one GPU. Asking CUDA takes a third of a microsecond each.
-class KnownAddresses {
- public:
-  explicit KnownAddresses(int gpu) : gpu_(gpu), outer_(std::exchange(current, this)) {}
-  KnownAddresses(const KnownAddresses&) = delete;
-  ~KnownAddresses() { current = outer_; }
-
-  /// Those that do not fit are asked about.
-  void add(const void* address) {
-    if (count_ < capacity) addresses_[count_++] = address;
-  }
-
-  static bool hold(int gpu, const void* address) {
-    if (current == nullptr || current->gpu_ != gpu) return false;
-    for (int i = 0; i < current->count_; ++i) {
-      if (current->addresses_[i] == address) return true;
-    }
-    return false;
-  }
-
- private:
-  static constexpr int capacity = 16;
-  static inline thread_local const KnownAddresses* current = nullptr;
-
-  int gpu_;
-  const KnownAddresses* outer_;
-  int count_ = 0;
-  const void* addresses_[capacity] = {};
+  CUevent event = nullptr;
 };
 
 class StreamBackend final : public hooks::Backend {
  public:
-  /// On a stream of its own, which is ordered with CUDA's default stream.
-  explicit StreamBackend(int gpu) : StreamBackend(gpu, new_stream(gpu), true) {}
+  /// While it lasts, work may be put on the stream. CUDA itself orders a queue's own stream with the legacy default
+  /// stream; with the per-thread one, this does.
+  class Submission {
+   public:
+    explicit Submission(const StreamBackend& queue) : here_(queue.context, queue.ordinal) {
+      if (queue.link_ == nullptr || queue.is_capturing(queue.stream) || queue.is_capturing(CU_STREAM_PER_THREAD))
+        return;
+      linked_ = &queue;
+      order(CU_STREAM_PER_THREAD, queue.stream);
+    }
+    Submission(const Submission&) = delete;
+    ~Submission() {
+      if (linked_ != nullptr) order(linked_->stream, CU_STREAM_PER_THREAD);
+    }
 
-  StreamBackend(int gpu, cudaStream_t on, bool owned)
-      : Backend(Gpu::get(gpu).device), ordinal(gpu), stream(on), gpu_(Gpu::get(gpu)), owned_(owned) {
-    const OnDevice here(ordinal);
-    fault = gpu_.fault_of(stream);
+   private:
+    void order(CUstream first, CUstream second) const {
+      driver().cuEventRecord(linked_->link_, first);
+      driver().cuStreamWaitEvent(second, linked_->link_, 0);
+    }
+
+    OnDevice here_;
+    const StreamBackend* linked_ = nullptr;
+  };
+
+  /// On a stream of its own, which is ordered with the program's default stream.
+  explicit StreamBackend(Gpu& gpu) : StreamBackend(gpu, gpu.context, new_stream(gpu), {}) {
+    owned_ = true;
+    if (!has_per_thread_default) return;
+    const OnDevice here(context, ordinal);
+    check(driver().cuEventCreate(&link_, CU_EVENT_DISABLE_TIMING), "opening a queue");
+  }
+
+  StreamBackend(Gpu& gpu, CUcontext in, CUstream on, const hooks::Allocator& allocator)
+      : Backend(gpu.device), ordinal(gpu.ordinal), context(in), stream(on), gpu_(gpu), allocator_(allocator) {
+    const OnDevice here(context, ordinal);
+    fault_ = &gpu_.fault_of(stream);
   }
 
   ~StreamBackend() override {
     if (spare_ != nullptr) release(spare_);
     if (!owned_) return;
     report_last_fault();
-    gpu_.forget(stream);
-    cudaStreamDestroy(stream);
+    Gpu::forget(*fault_);
+    if (link_ != nullptr) driver().cuEventDestroy(link_);
+    driver().cuStreamDestroy(stream);
   }
 
   void* allocate(std::size_t bytes) override {
-    const OnDevice here(ordinal);
-    void* memory = nullptr;
+    const Submission submission(*this);
+    if (allocator_.allocate != nullptr) return allocator_.allocate(allocator_.context, bytes, ordinal, stream);
+    CUdeviceptr memory = 0;
     // What a Queue's capture allocates must exist before the graph runs, so it is allocated beside the capture.
-    const cudaStream_t order = retired != nullptr ? cudaStreamPerThread : stream;
-    cudaError_t status =
-        gpu_.pool != nullptr ? cudaMallocFromPoolAsync(&memory, bytes, gpu_.pool, order) : cudaMalloc(&memory, bytes);
-    if (status == cudaSuccess && order != stream) status = cudaStreamSynchronize(order);
-    if (status == cudaErrorMemoryAllocation) {
-      cudaGetLastError();
-      return nullptr;
-    }
+    CUstream order = retired != nullptr ? CU_STREAM_PER_THREAD : stream;
+    CUmemoryPool pool = gpu_.pool();
+    CUresult status = pool != nullptr ? driver().cuMemAllocFromPoolAsync(&memory, bytes, pool, order)
+                                      : driver().cuMemAlloc(&memory, bytes);
+    if (status == CUDA_SUCCESS && order != stream) status = driver().cuStreamSynchronize(order);
+    if (status == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
     check(status, "allocating memory");
-    return memory;
+    return host_pointer(memory);
   }
 
   /// Asking CUDA takes microseconds, so one small block is lent again and again. Not in a capture, whose graph
   /// would keep its address; nor on a caller's stream, which might be captured when the block is due to be freed.
   void* allocate_scratch(std::size_t bytes) override {
     constexpr std::size_t spare_bytes = 1 << 20;
-    if (!owned_ || bytes > spare_bytes || spare_is_lent_ || is_capturing()) return allocate(bytes);
+    if (!owned_ || bytes > spare_bytes || spare_is_lent_ || is_capturing(stream)) return allocate(bytes);
     if (spare_ == nullptr) spare_ = allocate(spare_bytes);
     spare_is_lent_ = spare_ != nullptr;
     return spare_;
@@ -124,120 +106,130 @@ class StreamBackend final : public hooks::Backend {
 
   void release(void* memory) noexcept override {
     if (memory == spare_ && std::exchange(spare_is_lent_, false)) return;
-    const OnDevice here(ordinal);
-    if ((gpu_.pool != nullptr ? cudaFreeAsync(memory, stream) : cudaFree(memory)) != cudaSuccess) cudaGetLastError();
-    if (gpu_.pool != nullptr) gpu_.keep_freed_memory();
+    if (allocator_.allocate != nullptr) return allocator_.release(allocator_.context, memory);
+    const Submission submission(*this);
+    gpu_.release(memory, stream);
   }
 
   void upload(void* target, const void* source, std::size_t bytes) override {
-    const OnDevice here(ordinal);
-    if (is_capturing()) refuse<Error>("a stream cannot upload while it is captured; upload before the capture");
-    check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream), "uploading");
+    const Submission submission(*this);
+    if (is_capturing(stream)) refuse<Error>("a stream cannot upload while it is captured; upload before the capture");
+    check(driver().cuMemcpyAsync(device_pointer(target), device_pointer(source), bytes, stream), "uploading");
     // CUDA has already staged ordinary memory, but reads pinned memory later.
-    if (attributes_of(source).type != cudaMemoryTypeUnregistered) check(cudaStreamSynchronize(stream), "uploading");
+    if (residence_of(source).is_registered) check(driver().cuStreamSynchronize(stream), "uploading");
   }
 
   void download(void* target, const void* source, std::size_t bytes) override {
-    const OnDevice here(ordinal);
-    check(cudaMemcpyAsync(target, source, bytes, cudaMemcpyDefault, stream), "downloading");
-    check(cudaStreamSynchronize(stream), "downloading");
+    const Submission submission(*this);
+    check(driver().cuMemcpyAsync(device_pointer(target), device_pointer(source), bytes, stream), "downloading");
+    check(driver().cuStreamSynchronize(stream), "downloading");
   }
 
   std::string foreign_place(const void* address) const override {
     if (KnownAddresses::hold(ordinal, address)) return "";
-    const cudaPointerAttributes found = attributes_of(address);
-    if (found.type == cudaMemoryTypeDevice && found.device != ordinal) return text("on cuda:", found.device);
+    const Residence found = residence_of(address);
+    if (found.gpu >= 0 && found.gpu != ordinal) return text("on cuda:", found.gpu);
     // Memory that a caller's capture allocated is unknown to CUDA until the graph runs.
-    return found.type == cudaMemoryTypeUnregistered && (retired != nullptr || !is_capturing()) ? "in the CPU's memory"
-                                                                                               : "";
+    return !found.is_registered && (retired != nullptr || !is_capturing(stream)) ? "in the CPU's memory" : "";
   }
 
   void wait() override {
-    const OnDevice here(ordinal);
-    if (is_capturing()) refuse<Error>("a stream cannot be waited for while it is captured");
-    check(cudaStreamSynchronize(stream), "running kernels");
-    if (fault->raised == 0) return;
-    std::string message =
-        arch::message_text(fault->format, fault->words, reinterpret_cast<std::uintptr_t>(fault->strings));
-    message.pop_back();  // the newline
-    fault->raised = 0;
-    throw KernelError(message);
+    const OnDevice here(context, ordinal);
+    if (is_capturing(stream)) refuse<Error>("a stream cannot be waited for while it is captured");
+    check(driver().cuStreamSynchronize(stream), "running kernels");
+    if (const std::string message = fault_->take(); !message.empty()) throw KernelError(message);
   }
 
   std::unique_ptr<hooks::Mark> mark() override {
-    const OnDevice here(ordinal);
+    const Submission submission(*this);
     return std::make_unique<EventMark>(stream);
   }
 
   void follow(const hooks::Mark& mark) override {
-    const OnDevice here(ordinal);
-    check(cudaStreamWaitEvent(stream, static_cast<const EventMark&>(mark).event), "waiting for an event");
+    const Submission submission(*this);
+    check(driver().cuStreamWaitEvent(stream, static_cast<const EventMark&>(mark).event, 0), "waiting for an event");
   }
 
   void begin_capture() override {
-    const OnDevice here(ordinal);
-    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "starting a capture");
+    const OnDevice here(context, ordinal);
+    check(driver().cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED), "starting a capture");
   }
 
   std::unique_ptr<hooks::Recording> end_capture() override {
-    const OnDevice here(ordinal);
-    cudaGraph_t graph = nullptr;
-    check(cudaStreamEndCapture(stream, &graph), "ending a capture");
-    return std::make_unique<GraphRecording>(graph, stream, ordinal);
+    const OnDevice here(context, ordinal);
+    CUgraph graph = nullptr;
+    check(driver().cuStreamEndCapture(stream, &graph), "ending a capture");
+    return std::make_unique<GraphRecording>(graph, *this);
   }
 
   CUstream_st* cuda_stream() const override { return stream; }
+  arch::Fault* fault() const { return fault_->on_gpu; }
 
   const int ordinal;
-  const cudaStream_t stream;
-  arch::Fault* fault = nullptr;
+  CUctx_st* const context;
+  CUstream_st* const stream;
 
  private:
-  static cudaStream_t new_stream(int gpu) {
-    const OnDevice here(gpu);
-    cudaStream_t made = nullptr;
-    check(cudaStreamCreate(&made), "opening a queue");
+  class GraphRecording final : public hooks::Recording {
+   public:
+    GraphRecording(CUgraph graph, const StreamBackend& queue) : queue_(queue) {
+      const CUresult status = driver().cuGraphInstantiateWithFlags(&ready_, graph, 0);
+      driver().cuGraphDestroy(graph);
+      check(status, "preparing a graph");
+    }
+    ~GraphRecording() override { driver().cuGraphExecDestroy(ready_); }
+    void replay() const override {
+      const Submission submission(queue_);
+      check(driver().cuGraphLaunch(ready_, queue_.stream), "replaying a graph");
+    }
+
+   private:
+    const StreamBackend& queue_;
+    CUgraphExec ready_ = nullptr;
+  };
+
+  static CUstream new_stream(const Gpu& gpu) {
+    const OnDevice here(gpu.ordinal);
+    CUstream made = nullptr;
+    check(driver().cuStreamCreate(&made, CU_STREAM_DEFAULT), "opening a queue");
     return made;
   }
 
-  bool is_capturing() const {
-    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    if (cudaStreamIsCapturing(stream, &status) != cudaSuccess) cudaGetLastError();
-    return status != cudaStreamCaptureStatusNone;
+  bool is_capturing(CUstream which) const {
+    const OnDevice here(context, ordinal);
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    driver().cuStreamIsCapturing(which, &status);
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
   }
 
   Gpu& gpu_;
-  bool owned_;
+  hooks::Allocator allocator_;
+  FaultRecord* fault_ = nullptr;
+  bool owned_ = false;
+  /// Orders the stream with the per-thread default stream; null where that is not wanted.
+  CUevent link_ = nullptr;
   void* spare_ = nullptr;
   bool spare_is_lent_ = false;
 };
 
-inline int count_devices(std::string& why_none) {
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaSuccess) return count < max_devices ? count : max_devices;
-  cudaGetLastError();
-  why_none = cudaGetErrorString(status);
-  return 0;
-}
+inline std::shared_ptr<hooks::Backend> open(int ordinal) { return std::make_shared<StreamBackend>(Gpu::get(ordinal)); }
 
-inline std::shared_ptr<hooks::Backend> open(int ordinal) { return std::make_shared<StreamBackend>(ordinal); }
-
-inline std::shared_ptr<hooks::Backend> adopt(cudaStream_t stream) {
-  // A stream that is being captured will not name its device; it is then taken to be the current one.
-  int ordinal = 0;
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream, &status), "adopting a stream");
-  check(status == cudaStreamCaptureStatusNone ? cudaStreamGetDevice(stream, &ordinal) : cudaGetDevice(&ordinal),
+inline std::shared_ptr<hooks::Backend> adopt(CUstream stream, const hooks::Allocator& allocator) {
+  // A default stream is that of the current context, or of GPU 0 in a thread that has none.
+  const bool is_default = stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+  if (stream == nullptr && has_per_thread_default) stream = CU_STREAM_PER_THREAD;
+  CUcontext context = nullptr;
+  check(is_default ? driver().cuCtxGetCurrent(&context) : driver().cuStreamGetCtx(stream, &context),
         "adopting a stream");
-  return std::make_shared<StreamBackend>(ordinal, stream, false);
+  if (context == nullptr) context = Gpu::get(0).context;
+  const OnDevice here(context, -1);
+  CUdevice ordinal = 0;
+  check(driver().cuCtxGetDevice(&ordinal), "adopting a stream");
+  return std::make_shared<StreamBackend>(Gpu::get(ordinal), context, stream, allocator);
 }
 
 /// Asks CUDA only once a queue has started it.
-inline int owner(const void* address) {
-  const cudaPointerAttributes found = Gpu::in_use ? attributes_of(address) : cudaPointerAttributes{};
-  return found.type == cudaMemoryTypeDevice ? found.device : -1;
-}
+inline int owner(const void* address) { return Gpu::in_use ? residence_of(address).gpu : -1; }
 
 inline constexpr hooks::CudaDoor door{count_devices, open, adopt, owner};
 inline const bool door_is_open = (hooks::cuda_door = &door) != nullptr;

@@ -1,18 +1,33 @@
 #pragma once
 
-#include "tegel/arch/cuda/entry.hpp"
+#include "tegel/arch/cuda/grid_part.hpp"
 #include "tegel/runtime/cuda/backend.hpp"
 #include "tegel/runtime/grid.hpp"
 
 namespace TEGEL_NAMESPACE::detail::cuda {
 
-/// One __global__ function, and what each GPU has said about it.
+/// A kernel of a cubin, a fatbin or PTX text, for every GPU that can run it. It stays loaded.
+inline CUkernel load_kernel(const void* image, const char* name) {
+  if (driver().gpus == 0) refuse<DeviceError>("no such device: cuda (", driver().problem, ")");
+  const OutsideCapture permit;
+  CUlibrary library = nullptr;
+  CUkernel kernel = nullptr;
+  check(driver().cuLibraryLoadData(&library, image, nullptr, nullptr, 0, nullptr, nullptr, 0), "loading a kernel");
+  check(driver().cuLibraryGetKernel(&kernel, library, name), "loading a kernel");
+  return kernel;
+}
+
+/// One instance of `arch::entry`, and what each GPU has said about it.
 class Entry {
  public:
-  explicit Entry(const void* function) : function_(function) {}
+  explicit Entry(CUkernel kernel) : kernel_(kernel) {}
 
-  void launch(StreamBackend& queue, const arch::Geometry& grid, Index shared_bytes, const void* call) {
-    const OnDevice here(queue.ordinal);
+  /// Calls find(function) at the first use, with a GPU's context current.
+  Entry(CUkernel (*find)(const void*), const void* function) : find_(find), function_(function) {}
+
+  /// `call` points to the kernel's `Call`.
+  void launch(const StreamBackend& queue, const arch::Geometry& grid, Index shared_bytes, const void* call) {
+    const StreamBackend::Submission submission(queue);
     admit(queue, grid, shared_bytes);
     // CUDA's limit along y and z is 65535. The parts of a larger grid must hold whole clusters of any size.
     const Index most = grid.blocks.y > 65535 || grid.blocks.z > 65535 ? 65520 : 65535;
@@ -20,56 +35,63 @@ class Entry {
       return static_cast<unsigned>(end - first < most ? end - first : most);
     };
     const Index rows = grid.exact.y > 0 ? grid.exact.y : grid.blocks.y * grid.threads.y;
-    arch::GridPart part{grid.exact.x > 0 ? grid.exact.x : INT64_MAX, 0, 0, 0, grid.blocks, queue.fault};
+    arch::GridPart part{grid.exact.x > 0 ? grid.exact.x : INT64_MAX, 0, 0, 0, grid.blocks, queue.fault()};
     void* arguments[] = {&part, const_cast<void*>(call)};
     for (part.first_z = 0; part.first_z < grid.blocks.z; part.first_z += most) {
       for (part.first_y = 0; part.first_y < grid.blocks.y; part.first_y += most) {
         const Index rows_left = rows - part.first_y * grid.threads.y;
         part.end_y = rows_left < UINT32_MAX ? static_cast<unsigned>(rows_left) : UINT32_MAX;
-        const dim3 blocks(static_cast<unsigned>(grid.blocks.x), rest(part.first_y, grid.blocks.y),
-                          rest(part.first_z, grid.blocks.z));
+        const Xyz<unsigned> blocks{static_cast<unsigned>(grid.blocks.x), rest(part.first_y, grid.blocks.y),
+                                   rest(part.first_z, grid.blocks.z)};
         const Config config(grid, blocks, shared_bytes, queue.stream);
-        check(cudaLaunchKernelExC(&config, function_, arguments), "launching a kernel");
+        check(driver().cuLaunchKernelEx(&config, reinterpret_cast<CUfunction>(kernel_), arguments, nullptr),
+              "launching a kernel");
       }
     }
   }
 
-  Occupancy occupancy(StreamBackend& queue, const arch::Geometry& grid, Index shared_bytes) {
-    const OnDevice here(queue.ordinal);
+  Occupancy occupancy(const StreamBackend& queue, const arch::Geometry& grid, Index shared_bytes) {
+    const OnDevice here(queue.context, queue.ordinal);
     const Facts& facts = admit(queue, grid, shared_bytes);
     int blocks = 0;
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function_, threads_of(grid), shared_bytes),
+    check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, loaded(), threads_of(grid), shared_bytes),
           "reading occupancy");
     Index resident = Index{blocks} * queue.device.compute_units;
     if (cluster_size_of(grid) > 1) {
       // A cluster lies within one group of multiprocessors, so some may stay empty.
-      const Config config(grid, dim3(grid.cluster.x, grid.cluster.y, grid.cluster.z), shared_bytes, queue.stream);
+      const Config config(grid, as_unsigned(grid.cluster), shared_bytes, queue.stream);
       int clusters = 0;
-      check(cudaOccupancyMaxActiveClusters(&clusters, function_, &config), "reading occupancy");
+      check(driver().cuOccupancyMaxActiveClusters(&clusters, loaded(), &config), "reading occupancy");
       resident = Index{clusters} * cluster_size_of(grid);
     }
     return {blocks, resident, shared_bytes + facts.static_shared_bytes, facts.registers, facts.local_bytes};
   }
 
  private:
-  struct Config : cudaLaunchConfig_t {
-    Config(const arch::Geometry& grid, dim3 blocks, Index shared_bytes, cudaStream_t on)
-        : cudaLaunchConfig_t{blocks,
-                             dim3(grid.threads.x, grid.threads.y, grid.threads.z),
-                             static_cast<std::size_t>(shared_bytes),
-                             on,
-                             nullptr,
-                             0} {
-      cluster.id = cudaLaunchAttributeClusterDimension;
-      cluster.val.clusterDim.x = grid.cluster.x;
-      cluster.val.clusterDim.y = grid.cluster.y;
-      cluster.val.clusterDim.z = grid.cluster.z;
+  static Xyz<unsigned> as_unsigned(Xyz<int> size) {
+    return {static_cast<unsigned>(size.x), static_cast<unsigned>(size.y), static_cast<unsigned>(size.z)};
+  }
+
+  struct Config : CUlaunchConfig {
+    Config(const arch::Geometry& grid, Xyz<unsigned> blocks, Index shared_bytes, CUstream on) : CUlaunchConfig{} {
+      gridDimX = blocks.x;
+      gridDimY = blocks.y;
+      gridDimZ = blocks.z;
+      blockDimX = grid.threads.x;
+      blockDimY = grid.threads.y;
+      blockDimZ = grid.threads.z;
+      sharedMemBytes = static_cast<unsigned>(shared_bytes);
+      hStream = on;
+      cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+      cluster.value.clusterDim.x = grid.cluster.x;
+      cluster.value.clusterDim.y = grid.cluster.y;
+      cluster.value.clusterDim.z = grid.cluster.z;
       attrs = &cluster;
       numAttrs = cluster_size_of(grid) > 1 ? 1 : 0;
     }
     Config(const Config&) = delete;
 
-    cudaLaunchAttribute cluster{};
+    CUlaunchAttribute cluster{};
   };
 
   struct Facts {
@@ -84,7 +106,7 @@ class Entry {
   /// Refuses a launch that this kernel's own needs rule out. The first use on a GPU opts in to all its shared memory.
   const Facts& admit(const StreamBackend& queue, const arch::Geometry& grid, Index shared_bytes) {
     Facts& facts = facts_[queue.ordinal];
-    if (!facts.known.load(std::memory_order_acquire)) learn(facts, queue.device);
+    if (!facts.known.load(std::memory_order_acquire)) learn(facts, queue);
     demand_shared_bytes(shared_bytes + facts.static_shared_bytes, queue.device.limits);
     if (cluster_size_of(grid) > 1 && facts.built_for_sm < 90) {
       refuse<LimitError>("a cluster has ", cluster_size_of(grid), " blocks, but the kernel was built for sm_",
@@ -98,36 +120,39 @@ class Entry {
     return facts;
   }
 
-  void learn(Facts& facts, const Device& device) const {
+  /// The kernel in the current context.
+  CUfunction loaded() const {
+    CUfunction function = nullptr;
+    check(driver().cuKernelGetFunction(&function, kernel_), "loading a kernel");
+    return function;
+  }
+
+  void learn(Facts& facts, const StreamBackend& queue) {
     static std::mutex mutex;
     const std::lock_guard lock(mutex);
     if (facts.known) return;
     const OutsideCapture permit;
-    cudaFuncAttributes found{};
-    check(cudaFuncGetAttributes(&found, function_), "loading a kernel");
-    facts.built_for_sm = found.ptxVersion;
-    facts.max_threads = found.maxThreadsPerBlock;
-    facts.registers = found.numRegs;
-    facts.static_shared_bytes = static_cast<int>(found.sharedSizeBytes);
-    facts.local_bytes = static_cast<int>(found.localSizeBytes);
-    const int room = static_cast<int>(device.limits.shared_bytes) - facts.static_shared_bytes;
-    check(cudaFuncSetAttribute(function_, cudaFuncAttributeMaxDynamicSharedMemorySize, room), "loading a kernel");
+    if (kernel_ == nullptr) kernel_ = find_(function_);
+    const auto read = [function = loaded()](CUfunction_attribute attribute) {
+      int value = 0;
+      check(driver().cuFuncGetAttribute(&value, attribute, function), "loading a kernel");
+      return value;
+    };
+    facts.built_for_sm = read(CU_FUNC_ATTRIBUTE_PTX_VERSION);
+    facts.max_threads = read(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    facts.registers = read(CU_FUNC_ATTRIBUTE_NUM_REGS);
+    facts.static_shared_bytes = read(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    facts.local_bytes = read(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+    const int room = static_cast<int>(queue.device.limits.shared_bytes) - facts.static_shared_bytes;
+    check(driver().cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, room, kernel_, queue.ordinal),
+          "loading a kernel");
     facts.known.store(true, std::memory_order_release);
   }
 
-  const void* function_;
+  CUkernel kernel_ = nullptr;
+  CUkernel (*find_)(const void*) = nullptr;
+  const void* function_ = nullptr;
   Facts facts_[max_devices] = {};
-};
-
-struct Launches {
-  static constexpr DeviceKind kind = DeviceKind::cuda;
-  using Queue = StreamBackend;
-
-  template <class Call, int MaxThreads, int MinBlocks>
-  static Entry& entry() {
-    static Entry one(reinterpret_cast<const void*>(arch::entry<Call, MaxThreads, MinBlocks>));
-    return one;
-  }
 };
 
 }  // namespace TEGEL_NAMESPACE::detail::cuda

@@ -3,7 +3,7 @@
 #include "tegel/runtime/backend.hpp"
 
 #ifdef __CUDACC__
-#include "tegel/runtime/cuda/launch.hpp"
+#include "tegel/runtime/cuda/nvcc.hpp"
 #elif defined(TEGEL_OPENCL)
 #include "tegel/runtime/opencl/launch.hpp"
 #endif

@@ -50,7 +50,7 @@ namespace TEGEL_NAMESPACE::detail {
   if (device.kind == DeviceKind::cpu) {
     descriptor.plain = box;
   } else if (hooks::encode_box_map != nullptr) {
-    hooks::encode_box_map(box, descriptor.encoded);
+    hooks::encode_box_map(device, box, descriptor.encoded);
   }
   return descriptor;
 }
