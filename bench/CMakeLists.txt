@@ -4,6 +4,11 @@ if(NOT nlohmann_json_FOUND)
   message(STATUS "Tegel: no nlohmann/json, so no tegel_bench")
   return()
 endif()
+find_package(OpenMP QUIET COMPONENTS CXX) # for the peers' loops
+if(NOT OpenMP_FOUND)
+  message(STATUS "Tegel: no OpenMP, so no tegel_bench")
+  return()
+endif()
 find_library(TEGEL_OPENBLAS openblas)
 set(TEGEL_CUTE_INCLUDE "" CACHE PATH "The folder that holds cute/tensor.hpp")
 
@@ -18,9 +23,8 @@ set(harness "${CMAKE_CURRENT_SOURCE_DIR}/main.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/
 list(REMOVE_ITEM sources ${harness})
 tegel_add_executable(tegel_bench ${sources})
 target_sources(tegel_bench PRIVATE ${harness})
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 tegel_host_options(tegel_bench ${OpenMP_CXX_FLAGS})
-target_link_libraries(tegel_bench PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_link_libraries(tegel_bench PRIVATE ${OpenMP_CXX_LIBRARIES} nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
 find_package(CUDAToolkit QUIET)
 if(TEGEL_CUDA)

@@ -1,14 +1,14 @@
 # The compiled part of the library. It is optimised in every build type, because debugging a kernel should not slow the
 # scheduler or the matrix product, and it assumes nothing about the CPU.
 
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
 if(NOT TEGEL_NATIVE)
   set(Boost_USE_STATIC_LIBS ON)
 endif()
 find_package(Boost CONFIG QUIET COMPONENTS context)
 
 file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/cpu/*.cpp")
-tegel_unite(sources cpu EXCEPT "^gemm") # those choose instruction sets, and not every program needs them
+tegel_unite(sources cpu EXCEPT "^(gemm|worker_pool)") # not every program needs those, or the rest with them
 file(GLOB cache_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/cache/*.cpp")
 tegel_unite(cache_sources cache)
 add_library(tegel STATIC ${sources} ${cache_sources})
@@ -20,13 +20,16 @@ target_include_directories(tegel PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
                                  PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_compile_options(tegel PRIVATE -O2 -ffp-contract=fast -fno-semantic-interposition)
 tegel_warnings(tegel)
+# A kernel's large frame must not step over the guard page of its stack.
+target_compile_options(tegel INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-fstack-clash-protection>"
+                                       "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fstack-clash-protection>")
 if(TEGEL_BOUNDS_CHECKS)
   target_compile_definitions(tegel INTERFACE TEGEL_BOUNDS_CHECKS)
 endif()
 
 # TEGEL_LINK_FILES lists the same libraries as files, for builds that CMake does not drive.
-target_link_libraries(tegel PRIVATE OpenMP::OpenMP_CXX)
-set(TEGEL_LINK_FILES "$<TARGET_FILE:tegel>" ${OpenMP_CXX_LIBRARIES})
+target_link_libraries(tegel PRIVATE Threads::Threads)
+set(TEGEL_LINK_FILES "$<TARGET_FILE:tegel>")
 if(TARGET Boost::context)
   get_target_property(boost_context Boost::context LOCATION)
   target_link_libraries(tegel PRIVATE "$<BUILD_INTERFACE:Boost::context>")

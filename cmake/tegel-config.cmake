@@ -6,7 +6,7 @@ if(CMAKE_VERSION VERSION_LESS 3.22)
 endif()
 
 include(CMakeFindDependencyMacro)
-find_dependency(OpenMP COMPONENTS CXX)
+find_dependency(Threads)
 include("${CMAKE_CURRENT_LIST_DIR}/tegel-targets.cmake")
 
 cmake_policy(PUSH)

@@ -34,7 +34,7 @@ Words checked_link_files() { return find_libraries(built_checked_link_files); }
 fs::path find_library(const fs::path& built) {
   if (fs::path own = beside_program(installed_library_dir) / built.filename(); fs::exists(own)) return own;
   if (fs::exists(built)) return built;
-  // The system's libraries, such as OpenMP's, lie elsewhere on another machine.
+  // The system's libraries, such as Boost.Context, lie elsewhere on another machine.
   Words command = host_compiler();
   command.push_back("-print-file-name=" + built.filename().string());
   const std::string answer = capture(command).output;

@@ -2,14 +2,13 @@
 
 #include <sys/mman.h>
 
-#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
-#include "cluster_runner.hpp"
 #include "describe.hpp"
+#include "grid_runner.hpp"
 
 // The CPU back end. A launch runs to its end before it returns, so the queue is always idle.
 namespace tegel::cpu {
@@ -80,22 +79,7 @@ class Workers final : public hooks::CpuBackend {
 
   void run(const hooks::CpuGrid& grid) override {
     if (capture_) return capture_->add(grid);
-    const Index clusters = grid.blocks[0] * grid.blocks[1] * grid.blocks[2] / grid.cluster_size();
-    const int workers = device.compute_units;
-    // Workers take batches in order, so a block may wait for an earlier one, as on a GPU.
-    const Index batch = std::clamp<Index>(clusters / (Index{workers} * 32), 1, 1024);
-    std::atomic<Index> next = 0;
-    FirstFault fault;
-#pragma omp parallel num_threads(workers) if (clusters > 1)
-    for (Index first = next.fetch_add(batch); first < clusters && !fault.raised; first = next.fetch_add(batch)) {
-      const Index end = std::min(first + batch, clusters);
-      if (grid.cluster_size() > 1) {
-        ClusterRunner::here().run(grid, first, end, fault);
-      } else {
-        BlockRunner::here().run(grid, first, end, fault);
-      }
-    }
-    if (fault.raised) fault_.raise(fault.message.c_str());
+    run_grid(grid, device.compute_units, fault_);
   }
 
  private:

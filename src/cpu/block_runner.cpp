@@ -50,20 +50,24 @@ unsigned char* BlockRunner::join(ClusterRunner& cluster, const hooks::CpuGrid& g
   return block_.shared;
 }
 
-void BlockRunner::run(const hooks::CpuGrid& grid, Index first, Index end, FirstFault& fault) {
+Index BlockRunner::run(const hooks::CpuGrid& grid, Index first, Index end, FirstFault& fault, Interrupt* interrupt) {
   grid_ = &grid;
   fault_ = &fault;
+  interrupt_ = interrupt;
   reserve_shared(grid.shared_bytes);
   Index* const index = block_.index;
   index[0] = first % grid.blocks[0];
   index[1] = first / grid.blocks[0] % grid.blocks[1];
   index[2] = first / grid.blocks[0] / grid.blocks[1];
   active = this;
-  for (Index number = first; number < end && !fault.raised.load(std::memory_order_relaxed); ++number) {
+  Index number = first;
+  while (number < end && !fault.raised.load(std::memory_order_relaxed)) {
     run_block();
+    if (++number == end || (interrupt != nullptr && interrupt->is_due())) break;
     for (int axis = 0; axis < 3 && ++index[axis] == grid.blocks[axis]; ++axis) index[axis] = 0;
   }
   active = nullptr;
+  return number;
 }
 
 void BlockRunner::run_block() {
@@ -227,6 +231,8 @@ void BlockRunner::poll() {
   constexpr unsigned polls_a_turn = 61;
   if (++polls_ % polls_a_turn != 0) return;
   if (polls_ / polls_a_turn % 256 == 0) sched_yield();
+  // A wait that never ends can be interrupted too. The host's code must not run on a fiber.
+  if (interrupt_ != nullptr && running_ == &own_ && !roles_.is_in_role() && interrupt_->poll()) fault_->raise("");
   note_progress();
   give_way();
 }

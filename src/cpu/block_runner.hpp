@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "interrupt.hpp"
 #include "role_runner.hpp"
 #include "tegel/base/scheduler_hooks.hpp"
 
@@ -52,8 +53,9 @@ class BlockRunner {
   /// The one whose kernel the caller is in.
   static BlockRunner& running();
 
-  /// Runs the blocks numbered from `first` up to `end`, x fastest. Stops early once `fault` is raised.
-  void run(const hooks::CpuGrid& grid, Index first, Index end, FirstFault& fault);
+  /// Runs the blocks numbered from `first` up to `end`, x fastest. Stops early once `fault` is raised, or after a
+  /// block when `interrupt`, which may be null, is due. Returns the first block that has not run.
+  Index run(const hooks::CpuGrid& grid, Index first, Index end, FirstFault& fault, Interrupt* interrupt);
 
   // What the hooks of the same names do, for the running thread.
   void block_barrier();
@@ -120,6 +122,7 @@ class BlockRunner {
 
   const hooks::CpuGrid* grid_ = nullptr;
   FirstFault* fault_ = nullptr;
+  Interrupt* interrupt_ = nullptr;
   hooks::BlockState block_{};
   std::vector<unsigned char> arena_;
 

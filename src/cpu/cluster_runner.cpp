@@ -2,30 +2,27 @@
 
 #include <algorithm>
 
-#include "tegel/base/error.hpp"
-
 namespace tegel::cpu {
 
 ClusterRunner& ClusterRunner::here() { return of_this_worker<ClusterRunner>(); }
 
-void ClusterRunner::run(const hooks::CpuGrid& grid, Index first, Index end, FirstFault& fault) {
+Index ClusterRunner::run(const hooks::CpuGrid& grid, Index first, Index end, FirstFault& fault, Interrupt* interrupt) {
   grid_ = &grid;
   fault_ = &fault;
   size_ = grid.cluster_size();
   std::copy_n(grid.cluster, 3, state_.shape);
   state_.shared_bytes = grid.shared_bytes;
-  try {
-    while (std::ssize(members_) < size_) members_.push_back(std::make_unique<Member>());
-  } catch (const OutOfMemoryError& error) {
-    return fault.raise(error.what());
-  }
+  while (std::ssize(members_) < size_) members_.push_back(std::make_unique<Member>());
   for (int rank = 0; rank < size_; ++rank) state_.shared[rank] = members_[rank]->block.join(*this, grid);
-  for (Index number = first; number < end && !fault.raised.load(std::memory_order_relaxed); ++number) {
-    run_cluster(number);
+  Index number = first;
+  while (number < end && !fault.raised.load(std::memory_order_relaxed)) {
+    run_cluster(number++, interrupt);
+    if (interrupt != nullptr && interrupt->is_due()) break;
   }
+  return number;
 }
 
-void ClusterRunner::run_cluster(Index number) {
+void ClusterRunner::run_cluster(Index number, Interrupt* interrupt) {
   arrived_ = 0;
   for (int rank = 0; rank < size_; ++rank) {
     members_[rank]->number = grid_->block_number(number, rank);
@@ -42,13 +39,14 @@ void ClusterRunner::run_cluster(Index number) {
       scheduler_.switch_to(member.place);
     }
     if (any_live && !any_ran) open();
+    if (interrupt != nullptr && is_in_kernel() && interrupt->poll()) fault_->raise("");
   }
 }
 
 void ClusterRunner::member_body() {
   ClusterRunner& self = here();
   for (Member& member = *self.members_[self.state_.rank];;) {
-    member.block.run(*self.grid_, member.number, member.number + 1, *self.fault_);
+    member.block.run(*self.grid_, member.number, member.number + 1, *self.fault_, nullptr);
     member.live = false;
     self.yield();
   }

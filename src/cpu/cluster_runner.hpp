@@ -11,8 +11,8 @@ class ClusterRunner {
   /// The calling worker's.
   static ClusterRunner& here();
 
-  /// Runs the clusters numbered from `first` up to `end`, x fastest. Stops early once `fault` is raised.
-  void run(const hooks::CpuGrid& grid, Index first, Index end, FirstFault& fault);
+  /// Runs the clusters numbered from `first` up to `end`, x fastest. Stops early and returns as BlockRunner's does.
+  Index run(const hooks::CpuGrid& grid, Index first, Index end, FirstFault& fault, Interrupt* interrupt);
 
   // The rest is for the running block.
   const hooks::ClusterState& state() const { return state_; }
@@ -39,7 +39,7 @@ class ClusterRunner {
   };
 
   static void member_body();
-  void run_cluster(Index number);
+  void run_cluster(Index number, Interrupt* interrupt);
   void open();
 
   const hooks::CpuGrid* grid_ = nullptr;

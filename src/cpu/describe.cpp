@@ -1,8 +1,9 @@
 #include "describe.hpp"
 
-#include <omp.h>
+#include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <fstream>
@@ -29,10 +30,22 @@ int number_in(std::string_view digits) {
   return error == std::errc() && end == digits.end() ? number : -1;
 }
 
+/// Those that this process may run on.
+int cores() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  return static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+}
+
 int workers() {
   constexpr int most = 1024;
   const std::string_view asked = setting("TEGEL_THREADS");
-  if (asked.empty()) return omp_get_max_threads();
+  if (asked.empty()) {
+    // Launchers such as torchrun share a machine's cores out by this list, whose first number is for the outer level.
+    const std::string_view levels = setting("OMP_NUM_THREADS");
+    const int share = number_in(levels.substr(0, levels.find_first_of(", ")));
+    return std::clamp(share > 0 ? share : cores(), 1, most);
+  }
   const int count = number_in(asked);
   if (count < 1 || count > most) {
     detail::refuse<DeviceError>("TEGEL_THREADS is \"", std::string(asked), "\", but must be a number from 1 to ", most);
@@ -79,7 +92,7 @@ Device describe() {
   Device device;
   device.id = "cpu";
   device.name = name;
-  device.compute_units = omp_in_parallel() != 0 ? 1 : std::min(workers(), omp_get_thread_limit());
+  device.compute_units = workers();
   device.memory_bytes = Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
   take_limits(device);
   return device;

@@ -17,7 +17,13 @@ struct BlockState {
   unsigned char* shared;
   /// The first thread that has not started.
   ThreadNumber next;
+  /// Asks `run` to start no thread, and to say where its frame ends, less its copy of the arguments.
+  bool only_measures;
+  std::uintptr_t frame_end;
 };
+
+/// An address just past the caller's frame.
+std::uintptr_t stack_pointer();
 
 /// A grid to run. `run` starts the block's threads in order from `next`, and keeps `next` up to date. When a thread
 /// blocks, the scheduler calls `run` again on another stack; so `run` returns once it finds `next` moved by another.
@@ -34,6 +40,8 @@ struct CpuGrid {
   void (*destroy)(const void* work);
   /// The blocks of a cluster along each axis. They divide `blocks`.
   int cluster[3] = {1, 1, 1};
+  /// Whether one thread does the work of the whole block, and so holds the locals of all.
+  bool is_whole_block = false;
 
   int cluster_size() const { return cluster[0] * cluster[1] * cluster[2]; }
 

@@ -38,6 +38,7 @@ struct CpuWork {
     plan.cluster[2] = grid.cluster.z;
     if constexpr (Call::threads > 0 && !cpu_runs_real_threads) {
       plan.run = run_whole_block;
+      plan.is_whole_block = true;
     } else {
       plan.threads = grid.threads.x * grid.threads.y * grid.threads.z;
       plan.run = run_threads;
@@ -58,12 +59,19 @@ struct CpuWork {
   }
   static void destroy(const void* work) { delete static_cast<const CpuWork*>(work); }
 
+  [[gnu::always_inline]] static bool measures(hooks::BlockState& state) {
+    if (!state.only_measures) return false;
+    state.frame_end = hooks::stack_pointer() + sizeof(CpuWork);
+    return true;
+  }
+
   template <Index... I>
   void run(const Place& place, [[maybe_unused]] unsigned char* arena, std::integer_sequence<Index, I...>) const {
     call_on_cpu(call.kernel, typename Call::Runner(place), call.argument(Const<I>{}, arena)...);
   }
 
   TEGEL_INLINE_CALLEES static void run_whole_block(const void* work, hooks::BlockState& state) {
+    if (measures(state)) return;
     const CpuWork self = *static_cast<const CpuWork*>(work);
     state.next = hooks::ThreadNumber{1};
     const Xyz<Index> block{state.index[0], state.index[1], state.index[2]};
@@ -72,6 +80,7 @@ struct CpuWork {
   }
 
   TEGEL_INLINE_CALLEES static void run_threads(const void* work, hooks::BlockState& state) {
+    if (measures(state)) return;
     const CpuWork self = *static_cast<const CpuWork*>(work);
     const Xyz<int> size = self.grid.threads;
     const Xyz<Index> block{state.index[0], state.index[1], state.index[2]};
@@ -103,6 +112,7 @@ struct CpuWork {
   /// With an int as `Column`, a kernel that says `int i = t.global.x` vectorises too.
   template <class Column>
   TEGEL_INLINE_CALLEES static void run_stretch(const void* work, hooks::BlockState& state) {
+    if (measures(state)) return;
     const CpuWork self = *static_cast<const CpuWork*>(work);
     const Xyz<int> size = self.grid.threads;
     const Xyz<Index> ends = self.grid.exact;
