@@ -36,6 +36,7 @@
             return ::function(tegel_none..., tegel_call.queue() TEGEL_INSTANCE_ARGUMENTS);                   \
           })
 
-extern "C" [[gnu::used, gnu::visibility("default")]] inline const tegel::hooks::exported::Function* tegel_exports() {
-  return tegel::detail::exported::last_function;
+extern "C" [[gnu::used, gnu::visibility("default")]] inline const tegel::hooks::exported::Function* tegel_exports(
+    const tegel::hooks::Host* host) {
+  return tegel::detail::exported::join(*host);
 }

@@ -5,16 +5,18 @@
 #include <utility>
 
 #include "exchange.hpp"
+#include "gradients.hpp"
+#include "host.hpp"
 #include "values.hpp"
 
 namespace tegel::python {
 
-/// Reads a call's arguments, by the families of python/tegel/_arrays.py.
+/// Reads a call's arguments, by the families of python/tegel/_family.py.
 class Arrays {
  public:
   Arrays(nb::dict families, nb::object learn) : families_(std::move(families)), learn_(std::move(learn)) {}
 
-  /// Sets the call's stream and whether it waits. Where it throws, the call's culprit is the position.
+  /// Sets the call's stream, its allocator and whether it waits. Where it throws, the call's culprit is the position.
   void choose_stream(const nb::list& objects, Call& call) const {
     nb::handle asked;
     int precedence = -1;
@@ -32,20 +34,27 @@ class Arrays {
       if (const int rank = nb::cast<int>(member(family, precedence_of)); rank > precedence) {
         stream = std::max<std::int64_t>(*own, 0);
         precedence = rank;
+        call.allocator = allocator_of(member(family, allocate));
       }
     }
     call.stream = reinterpret_cast<void*>(stream);
   }
 
-  /// Like `read_value`, for any object. What keeps its memory is left in its place among `objects`.
-  int read(const nb::list& objects, int position, void* stream, Value& value) const {
-    nb::object object = objects[position];
+  /// Like `read_value`, for any object. What keeps its memory is appended to `objects`.
+  int read(nb::list& objects, int position, void* stream, Value& value, Gradients& gradients) const {
+    const nb::object object = objects[position];
     const nb::handle family = family_of(object);
     if (family.is_none()) return read_value(object, value);
-    if (nb::dlpack::dltensor tensor; describe_quickly(family, object, tensor)) return read_description(tensor, value);
-    object = member(family, capsule_of)(object, reinterpret_cast<std::int64_t>(stream));
-    objects[position] = object;
-    return read_value(object, value);
+    int gpu = -1;
+    if (DLTensor tensor; describe_quickly(family, object, tensor)) {
+      gpu = read_description(tensor, value);
+    } else {
+      const nb::object exported = member(family, capsule_of)(object, reinterpret_cast<std::int64_t>(stream));
+      objects.append(exported);
+      gpu = read_value(exported, value);
+    }
+    if (value.kind == Kind::tensor) gradients.add_array(position, member(family, autograd));
+    return gpu;
   }
 
   /// Shows the garbage collector what this holds.
@@ -56,14 +65,14 @@ class Arrays {
   }
 
  private:
-  enum Member { capsule_of, stream_of, precedence_of, exchange_of, is_lazy, offset_of };
+  enum Member { capsule_of, stream_of, precedence_of, exchange_of, is_lazy, offset_of, autograd, allocate };
 
   static nb::handle member(nb::handle family, Member which) { return PyTuple_GetItem(family.ptr(), which); }
 
   /// False for an array that must go the long way, which names the cause if it is unfit.
-  static bool describe_quickly(nb::handle family, nb::handle array, nb::dlpack::dltensor& tensor) {
-    const Exchange* const exchange = Exchange::in(member(family, exchange_of));
-    if (exchange == nullptr || member(family, is_lazy)(array).is(Py_True) || !exchange->describe(array, tensor)) {
+  static bool describe_quickly(nb::handle family, nb::handle array, DLTensor& tensor) {
+    const Exchange exchange(member(family, exchange_of));
+    if (!exchange || member(family, is_lazy)(array).is(Py_True) || !exchange.describe(array, tensor)) {
       return false;
     }
     constexpr std::uintptr_t beyond_any_offset = std::uintptr_t{1} << 40;
@@ -71,14 +80,14 @@ class Arrays {
     if (address >= beyond_any_offset) return true;
     const auto offset = nb::cast<std::uintptr_t>(member(family, offset_of)(array)) * (tensor.dtype.bits / 8);
     // That call may have run Python, so the array is described anew.
-    return address > offset && exchange->describe(array, tensor);
+    return address > offset && exchange.describe(array, tensor);
   }
 
   static std::optional<std::int64_t> own_stream(nb::handle family, nb::handle array) {
-    const Exchange* const exchange = Exchange::in(member(family, exchange_of));
-    if (nb::dlpack::dltensor tensor; exchange != nullptr && exchange->describe(array, tensor)) {
-      if (tensor.device.device_type != nb::device::cuda::value) return std::nullopt;
-      return exchange->stream_on(tensor.device);
+    const Exchange exchange(member(family, exchange_of));
+    if (DLTensor tensor; exchange.describe(array, tensor)) {
+      if (tensor.device.device_type != kDLCUDA) return std::nullopt;
+      return exchange.stream_on(tensor.device);
     }
     const nb::object answer = member(family, stream_of)(array);
     return answer.is_none() ? std::nullopt : std::optional(nb::cast<std::int64_t>(answer));

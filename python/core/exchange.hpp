@@ -1,7 +1,7 @@
 #pragma once
 
+#include <dlpack/dlpack.h>
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 
 #include <cstdint>
 
@@ -9,34 +9,37 @@ namespace tegel::python {
 
 namespace nb = nanobind;
 
-/// DLPack's DLPackExchangeAPI: C functions that describe a library's arrays, with no capsule and no Python.
-struct Exchange {
-  /// The table in a type's `__dlpack_c_exchange_api__`, or null if that is none that this can use.
-  static const Exchange* in(nb::handle capsule) {
+/// DLPack's C functions that describe a library's arrays, with no capsule and no Python.
+class Exchange {
+ public:
+  /// From a type's `__dlpack_c_exchange_api__`. If that is none that this can use, it describes nothing.
+  explicit Exchange(nb::handle capsule) {
     constexpr const char* name = "dlpack_exchange_api";
-    if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return nullptr;
-    const auto* table = static_cast<const Exchange*>(PyCapsule_GetPointer(capsule.ptr(), name));
-    return table->major == 1 && table->describe_array != nullptr ? table : nullptr;
+    if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return;
+    const auto* table = static_cast<const DLPackExchangeAPI*>(PyCapsule_GetPointer(capsule.ptr(), name));
+    if (table->header.version.major == DLPACK_MAJOR_VERSION && table->dltensor_from_py_object_no_sync != nullptr) {
+      table_ = table;
+    }
   }
 
+  explicit operator bool() const { return table_ != nullptr; }
+
   /// Whether the library can describe the array. The description lasts only until Python next runs.
-  bool describe(nb::handle array, nb::dlpack::dltensor& tensor) const {
-    if (describe_array(array.ptr(), &tensor) == 0) return true;
+  bool describe(nb::handle array, DLTensor& tensor) const {
+    if (table_ == nullptr) return false;
+    if (table_->dltensor_from_py_object_no_sync(array.ptr(), &tensor) == 0) return true;
     PyErr_Clear();
     return false;
   }
 
-  std::int64_t stream_on(const nb::dlpack::device& device) const {
+  std::int64_t stream_on(const DLDevice& device) const {
     void* stream = nullptr;
-    if (current_stream(device.device_type, device.device_id, &stream) != 0) throw nb::python_error();
+    if (table_->current_work_stream(device.device_type, device.device_id, &stream) != 0) throw nb::python_error();
     return reinterpret_cast<std::int64_t>(stream);
   }
 
-  std::uint32_t major, minor;
-  const void* older_table;
-  void (*allocate_export_and_import[3])();
-  int (*describe_array)(void* array, nb::dlpack::dltensor* tensor);
-  int (*current_stream)(std::int32_t device_type, std::int32_t device_id, void** stream);
+ private:
+  const DLPackExchangeAPI* table_ = nullptr;
 };
 
 }  // namespace tegel::python

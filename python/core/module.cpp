@@ -22,9 +22,9 @@ nb::list open_library(const nb::bytes& path) {
     PyErr_SetObject(PyExc_OSError, text_of(dlerror()).ptr());
     throw nb::python_error();
   }
-  const auto last = reinterpret_cast<const Function* (*)()>(dlsym(library, "tegel_exports"));
+  const auto last = reinterpret_cast<const Function* (*)(const hooks::Host*)>(dlsym(library, "tegel_exports"));
   nb::list functions;
-  for (const Function* f = last != nullptr ? last() : nullptr; f != nullptr; f = f->previous) {
+  for (const Function* f = last != nullptr ? last(&host) : nullptr; f != nullptr; f = f->previous) {
     functions.insert(0, nb::make_tuple(text_of(f->name), text_of(f->parameters),
                                        reinterpret_cast<std::uintptr_t>(f->entry), f->count, f->outputs));
   }
@@ -68,31 +68,33 @@ std::string device_name(int gpu) { return gpu < 0 ? "cpu" : "cuda:" + std::to_st
 
 class Dispatcher {
  public:
-  Dispatcher(std::uint64_t constants, const nb::dict& families, const nb::object& learn)
-      : constants_(constants), arrays_(families, learn) {}
+  Dispatcher(int count, std::uint64_t constants, std::uint64_t outputs, bool checks, const nb::dict& families,
+             const nb::object& learn)
+      : count_(count), constants_(constants), outputs_(outputs), checks_(checks), arrays_(families, learn) {
+    if (count > most_arguments) throw nb::type_error("an exported function has at most 64 parameters");
+  }
 
-  nb::object call(nb::handle owner, const nb::list& objects, bool checks, bool waits) {
-    if (objects.size() > most_arguments) throw nb::type_error("an exported function has at most 64 parameters");
-    const int count = static_cast<int>(objects.size());
-    Value values[most_arguments];
-    Call call{values, count, -1, nullptr, waits, {}, -1, nullptr};
-    try {
-      arrays_.choose_stream(objects, call);
-      read_arguments(objects, values, call, checks);
-    } catch (const nb::python_error& error) {
-      return owner.attr("_refuse")(call.culprit, error.value());
-    } catch (const Refusal& refusal) {
-      return owner.attr("_conclude")(static_cast<int>(refusal.status), call.culprit, refusal.message.c_str());
+  /// Takes the arguments as Python's vectorcall gives them.
+  nb::object bind_and_call(nb::handle owner, PyObject* const* arguments, Py_ssize_t count, nb::handle names) {
+    nb::list objects;
+    for (Py_ssize_t i = 0; i < count; ++i) objects.append(nb::handle(arguments[i]));
+    bool checks = checks_;
+    bool waits = false;
+    std::optional<nb::dict> named;
+    for (Py_ssize_t i = 0; names.is_valid() && i < PyTuple_Size(names.ptr()); ++i) {
+      PyObject* const name = PyTuple_GetItem(names.ptr(), i);
+      const nb::handle value = arguments[count + i];
+      if (PyUnicode_CompareWithASCIIString(name, "check") == 0) {
+        if (!value.is_none()) checks = static_cast<bool>(nb::bool_(value));
+      } else if (PyUnicode_CompareWithASCIIString(name, "wait") == 0) {
+        waits = static_cast<bool>(nb::bool_(value));
+      } else {
+        (named ? *named : named.emplace())[nb::handle(name)] = value;
+      }
     }
-
-    const Entry entry = find_entry(owner, values, count, call.gpu >= 0, checks);
-    Status status = Status::done;
-    {
-      const nb::gil_scoped_release others_may_run;
-      status = entry(call);
-    }
-    if (call.message != nullptr) owner.attr("_conclude")(static_cast<int>(status), call.culprit, text_of(call.message));
-    return result_of(call.result);
+    if (named || count != count_)
+      objects = nb::cast<nb::list>(owner.attr("_bind")(objects, named.value_or(nb::dict())));
+    return call(owner, objects, checks, waits);
   }
 
   /// `learn` reaches the package's globals, and through them often the program's. A cycle that the collector could not
@@ -103,11 +105,46 @@ class Dispatcher {
   }
 
  private:
-  void read_arguments(const nb::list& objects, Value* values, Call& call, bool checks) const {
+  nb::object call(nb::handle owner, nb::list& objects, bool checks, bool waits) {
+    Value values[most_arguments];
+    Call call{values, count_, -1, nullptr, {}, waits, {}, -1, nullptr};
+    Gradients gradients(objects, outputs_);
+    try {
+      arrays_.choose_stream(objects, call);
+      read_arguments(objects, values, call, checks, gradients);
+      gradients.demand_untracked(call.culprit);
+    } catch (const nb::python_error& error) {
+      return owner.attr("_refuse")(call.culprit, error.value());
+    } catch (const Refusal& refusal) {
+      return owner.attr("_conclude")(static_cast<int>(refusal.status), call.culprit, refusal.message.c_str());
+    }
+
+    const Entry entry = find_entry(owner, values, count_, call.gpu >= 0, checks);
+    Status status = Status::done;
+    std::string earlier_fault;
+    {
+      const nb::gil_scoped_release others_may_run;
+      if (call.gpu >= 0) earlier_fault = take_fault(call.gpu);
+      if (earlier_fault.empty()) status = entry(call);
+    }
+    if (!earlier_fault.empty()) {
+      const std::string message = "an earlier kernel on " + device_name(call.gpu) + " failed: " + earlier_fault;
+      return owner.attr("_conclude")(static_cast<int>(Status::kernel), -1, text_of(message.c_str()));
+    }
+    std::optional<nb::python_error> raised;
+    if (PyErr_Occurred() != nullptr) raised.emplace();
+    // A call that failed may have written too, unless it never began.
+    if (call.culprit < 0) gradients.bump_versions();
+    if (raised) throw nb::python_error(std::move(*raised));
+    if (call.message != nullptr) owner.attr("_conclude")(static_cast<int>(status), call.culprit, text_of(call.message));
+    return result_of(call.result);
+  }
+
+  void read_arguments(nb::list& objects, Value* values, Call& call, bool checks, Gradients& gradients) const {
     bool has_device = false;
     for (call.culprit = 0; call.culprit < call.count; ++call.culprit) {
       Value& value = values[call.culprit];
-      const int gpu = arrays_.read(objects, call.culprit, call.stream, value);
+      const int gpu = arrays_.read(objects, call.culprit, call.stream, value, gradients);
       if (value.kind != Kind::tensor) continue;
       if (checks && gpu >= 0) {
         throw Refusal{Status::device, "it lies on " + device_name(gpu) +
@@ -134,10 +171,36 @@ class Dispatcher {
     return entries_[key] = entry;
   }
 
+  int count_;
   std::uint64_t constants_;
+  std::uint64_t outputs_;
+  bool checks_;
   Arrays arrays_;
   std::unordered_map<std::string, Entry> entries_;
 };
+
+/// Function.__call__. Written in Python, it would take a quarter of a call's time.
+PyObject* call_function(PyObject* owner, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+  try {
+    static PyObject* const member = PyUnicode_InternFromString("_dispatcher");
+    const nb::object dispatcher = nb::getattr(owner, member);
+    return nb::cast<Dispatcher&>(dispatcher).bind_and_call(owner, arguments, count, names).release().ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
+nb::object call_method(nb::handle type) {
+  static PyMethodDef method{
+      "__call__", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_function)),
+      METH_FASTCALL | METH_KEYWORDS,
+      "__call__($self, /, *args, check=None, wait=False, **kwargs)\n--\n\n"
+      "`check` runs it under the checker. `wait` waits for the GPU, and raises its kernels' faults."};
+  return nb::steal(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &method));
+}
 
 }  // namespace
 }  // namespace tegel::python
@@ -148,8 +211,8 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   module.attr("version") = TEGEL_VERSION;
   module.def("open_library", open_library);
+  module.def("call_method", call_method);
   static const PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(Dispatcher::traverse)}, {0, nullptr}};
   nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(slots))
-      .def(nb::init<std::uint64_t, const nb::dict&, const nb::object&>())
-      .def("call", &Dispatcher::call);
+      .def(nb::init<int, std::uint64_t, std::uint64_t, bool, const nb::dict&, const nb::object&>());
 }

@@ -5,16 +5,6 @@
 namespace tegel::python {
 namespace {
 
-/// DLPack's DLManagedTensorVersioned. Its older capsules start with the tensor itself.
-struct VersionedTensor {
-  std::uint32_t major, minor;
-  void* context;
-  void (*deleter)(VersionedTensor*);
-  std::uint64_t flags;
-  nb::dlpack::dltensor tensor;
-};
-constexpr std::uint64_t read_only_flag = 1, copied_flag = 2;
-
 void read_integer(nb::handle object, Value& value) {
   int overflow = 0;
   value.kind = Kind::integer;
@@ -53,37 +43,37 @@ int dtype_named(const char* name) {
   throw Refusal{Status::type, "its dtype is " + name + ", but must be one of " + known};
 }
 
-int read_dtype(const nb::dlpack::dtype& found, const char* true_name) {
+int read_dtype(const DLDataType& found, const char* true_name) {
   const int dtype = true_name != nullptr ? dtype_named(true_name) : find_dtype(found.code, found.bits);
   if (dtype >= 0 && found.lanes == 1) return dtype;
   if (true_name != nullptr) refuse_dtype(true_name);
-  const bool is_complex = found.code == static_cast<int>(nb::dlpack::dtype_code::Complex);
+  const bool is_complex = found.code == kDLComplex;
   refuse_dtype(is_complex ? "complex" + std::to_string(found.bits) : "DLPack's number " + std::to_string(found.code));
 }
 
-int gpu_of(const nb::dlpack::device& device) {
+int gpu_of(const DLDevice& device) {
   const int type = device.device_type;
-  if (type == nb::device::cpu::value || type == nb::device::cuda_host::value) return -1;
-  if (type == nb::device::cuda::value || type == nb::device::cuda_managed::value) return device.device_id;
+  if (type == kDLCPU || type == kDLCUDAHost) return -1;
+  if (type == kDLCUDA || type == kDLCUDAManaged) return device.device_id;
   throw Refusal{Status::device, "it lies on DLPack's device type " + std::to_string(type) + ", not on cpu or cuda"};
 }
 
-const nb::dlpack::dltensor& open_capsule(nb::handle capsule, Value& value) {
+const DLTensor& open_capsule(nb::handle capsule, Value& value) {
   if (PyCapsule_IsValid(capsule.ptr(), "dltensor") != 0) {
-    return *static_cast<nb::dlpack::dltensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+    return static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"))->dl_tensor;
   }
   constexpr const char* name = "dltensor_versioned";
-  const auto* versioned = static_cast<const VersionedTensor*>(
+  const auto* versioned = static_cast<const DLManagedTensorVersioned*>(
       PyCapsule_IsValid(capsule.ptr(), name) != 0 ? PyCapsule_GetPointer(capsule.ptr(), name) : nullptr);
-  if (versioned == nullptr || versioned->major != 1) {
+  if (versioned == nullptr || versioned->version.major != DLPACK_MAJOR_VERSION) {
     throw Refusal{Status::type, "its __dlpack__ gave no unused capsule of DLPack 0 or 1"};
   }
   // What is written to a copy would be lost.
-  value.is_read_only |= (versioned->flags & (read_only_flag | copied_flag)) != 0;
-  return versioned->tensor;
+  value.is_read_only |= (versioned->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0;
+  return versioned->dl_tensor;
 }
 
-int read_tensor(const nb::dlpack::dltensor& tensor, const char* true_dtype, Value& value) {
+int read_tensor(const DLTensor& tensor, const char* true_dtype, Value& value) {
   if (tensor.ndim > most_axes) {
     throw Refusal{Status::type, "it has " + std::to_string(tensor.ndim) + " axes, but may have at most 8"};
   }
@@ -106,7 +96,7 @@ int read_capsule(nb::handle capsule, const char* true_dtype, bool is_read_only, 
 
 }  // namespace
 
-int read_description(const nb::dlpack::dltensor& tensor, Value& value) {
+int read_description(const DLTensor& tensor, Value& value) {
   value.is_read_only = false;
   return read_tensor(tensor, nullptr, value);
 }

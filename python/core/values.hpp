@@ -1,7 +1,7 @@
 #pragma once
 
+#include <dlpack/dlpack.h>
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 
 #include <string>
 
@@ -23,7 +23,7 @@ struct Refusal {
 int read_value(nb::handle object, Value& value);
 
 /// The same for a writable array whose library has described it.
-int read_description(const nb::dlpack::dltensor& tensor, Value& value);
+int read_description(const DLTensor& tensor, Value& value);
 
 nb::object result_of(const Value& value);
 

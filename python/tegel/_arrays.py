@@ -1,32 +1,15 @@
-"""From a caller's objects to what the dispatcher reads, and the stream to run on. No framework is imported here."""
+"""From a caller's objects to what the dispatcher reads, and the stream to run on. No framework is imported first."""
 
-import functools
 import numbers
 import operator
 import sys
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-from ._errors import ArgumentError, ArgumentTypeError
+from ._errors import ArgumentTypeError
+from ._family import Family
 
 _ON_GPU = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
 _LEGACY_STREAM = 1  # DLPack's name for the null stream
-
-
-class Family(NamedTuple):
-    """How to treat the objects of one type. python/core/arrays.hpp reads the members by position."""
-
-    # Takes the object and the call's stream.
-    export: Callable[[Any, int], object]
-    # The stream that orders the object's use and its release; -1 if it is on a GPU but has none; None if on no GPU.
-    stream: Callable[[Any], int | None] | None = None
-    # The call runs on the stream of the first family.
-    precedence: int = 0
-    # The type's __dlpack_c_exchange_api__, a quicker way than `export` and `stream` for arrays that are all writable.
-    exchange: object = None
-    # With it, what DLPack does not tell: whether the values are yet to be negated, and a view's offset in elements.
-    is_lazy: Callable[[Any], bool] | None = None
-    offset: Callable[[Any], int] | None = None
 
 
 def _capsule(array: Any, stream: int) -> object:
@@ -67,39 +50,6 @@ def _numpy(array: Any, _: int) -> object:
         return sys.modules["numpy"].asarray(_Bits(array)).__dlpack__(), array.dtype.name, not array.flags.writeable
 
 
-@functools.cache
-def _torch_family(torch: Any) -> Family:
-    # Tensor.__dlpack__ takes microseconds, to order streams that are the same here.
-    to_dlpack = torch.utils.dlpack.to_dlpack
-    current_stream = getattr(
-        torch._C, "_cuda_getCurrentRawStream", lambda index: torch.cuda.current_stream(index).cuda_stream
-    )
-
-    def capsule(tensor: Any) -> object:
-        try:
-            return to_dlpack(tensor)
-        except (BufferError, RuntimeError):
-            if not str(tensor.dtype).startswith("torch.float8"):
-                raise
-            # Older versions export no fp8.
-            return to_dlpack(tensor.detach().view(torch.uint8)), str(tensor.dtype).removeprefix("torch."), False
-
-    def export(tensor: Any, _: int) -> object:
-        if tensor.is_neg():
-            raise ArgumentError("it is a lazily negated view, whose sign DLPack would drop; pass its .resolve_neg()")
-        exported = capsule(tensor)
-        # The address of a view of nothing is its offset, and so need not be null.
-        if tensor.data_ptr() == tensor.storage_offset() * tensor.element_size() and tensor.numel() > 0:
-            raise ArgumentError("it has no memory; its storage was freed, or PyTorch is tracing it")
-        return exported
-
-    def stream(tensor: Any) -> int | None:
-        return current_stream(tensor.get_device()) if tensor.is_cuda else None
-
-    exchange = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)
-    return Family(export, stream, 2, exchange, torch.Tensor.is_neg, torch.Tensor.storage_offset)
-
-
 def _cupy_family(cupy: Any) -> Family:
     def stream(array: Any) -> int:
         with array.device:
@@ -126,7 +76,9 @@ def _is_from(kind: type, module: str, name: str) -> bool:
 def _classify(value: object) -> Family:
     kind = type(value)
     if _is_from(kind, "torch", "Tensor"):
-        return _torch_family(sys.modules["torch"])
+        from ._torch_tensors import FAMILY
+
+        return FAMILY
     if _is_from(kind, "numpy", "ndarray"):
         return Family(_numpy)
     if _is_from(kind, "cupy", "ndarray"):

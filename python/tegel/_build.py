@@ -5,7 +5,7 @@ import subprocess
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from . import _core
 from ._errors import BuildError
@@ -21,6 +21,19 @@ class Export(NamedTuple):
     entry: int
     arity: int
     outputs: int
+
+
+class Origin(Protocol):
+    """Where a Function gets its code. It is pickled with the function."""
+
+    @property
+    def path(self) -> Path: ...
+
+    def build(self, on_gpu: bool, check: bool, defines: tuple[str, ...] = ()) -> dict[str, Export]: ...
+
+
+def open_library(path: bytes) -> dict[str, Export]:
+    return {row[0]: Export(*row) for row in _core.open_library(path)}
 
 
 def _environment() -> dict[str, str]:
@@ -60,6 +73,6 @@ class Source:
         if log:
             warnings.warn(f"building '{self.path}':\n{log}", stacklevel=2)
         try:
-            return {row[0]: Export(*row) for row in _core.open_library(finished.stdout.removesuffix(b"\n"))}
+            return open_library(finished.stdout.removesuffix(b"\n"))
         except OSError as error:
             raise BuildError(f"cannot load the build of '{self.path}': {error}") from None

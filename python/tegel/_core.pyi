@@ -1,25 +1,38 @@
 from collections.abc import Callable
 from typing import Protocol, TypeAlias
 
-from ._arrays import Family
+from ._family import Family
 
 # A number or None as it is, a list of integers as an empty list, and a tensor as its dtype's name, that type in C++,
 # its rank, its layout's name and whether it is read-only.
 Described: TypeAlias = bool | int | float | list[int] | tuple[str, str, int, str, bool] | None
 
 class Owner(Protocol):
+    _dispatcher: Dispatcher
+
+    def _bind(self, args: list[object], kwargs: dict[str, object], /) -> list[object]: ...
     def _build(self, arguments: list[Described], on_gpu: bool, check: bool, /) -> int: ...
     def _refuse(self, position: int, error: BaseException, /) -> None: ...
     def _conclude(self, status: int, culprit: int, message: str, /) -> None: ...
 
 class Dispatcher:
-    # `constants` has a bit for each argument whose value, and not just its kind, selects the entry.
+    # `constants` has a bit for each argument whose value, and not just its kind, selects the entry; `outputs`, for
+    # each that the function writes.
     def __init__(
-        self, constants: int, families: dict[type, Family | None], learn: Callable[[object], Family | None], /
+        self,
+        count: int,
+        constants: int,
+        outputs: int,
+        check: bool,
+        families: dict[type, Family | None],
+        learn: Callable[[object], Family | None],
+        /,
     ) -> None: ...
-    def call(self, owner: Owner, values: list[object], check: bool, wait: bool, /) -> bool | int | float | None: ...
 
 version: str
+
+# The __call__ of that class.
+def call_method(owner: type[Owner], /) -> object: ...
 
 # The members of each Function in tegel/export/abi.hpp.
 def open_library(path: bytes, /) -> list[tuple[str, str, int, int, int]]: ...

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._arrays import FAMILIES, learn
-from ._build import Export, Source
+from ._build import Export, Origin
 from ._errors import BY_STATUS, ArgumentTypeError, BuildError, CheckError, Error
 from ._parameters import REQUIRED, parse
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Function:
     """An exported function. It is called with its arguments after the queue, by position or by name."""
 
-    def __init__(self, source: Source, export: Export, check: bool) -> None:
+    def __init__(self, source: Origin, export: Export, check: bool) -> None:
         self.name = export.name
         self._parameters = parse(export)
         self._source = source
@@ -25,8 +25,8 @@ class Function:
         self._positions = {parameter.name: position for position, parameter in enumerate(self._parameters)}
         self._defaults = tuple(parameter.default for parameter in self._parameters)
         constants = sum(p.is_constant << position for position, p in enumerate(self._parameters))
-        # Bound here, since torch.compile drops the object when it looks up a method of an extension's class.
-        self._dispatch = _core.Dispatcher(constants, FAMILIES, learn).call
+        outputs = sum(p.is_output << position for position, p in enumerate(self._parameters))
+        self._dispatcher = _core.Dispatcher(len(self._parameters), constants, outputs, bool(check), FAMILIES, learn)
         # By whether on a GPU, whether checked, and the instance's macros.
         self._entries: dict[tuple[bool, bool, tuple[str, ...]], int] = {(False, check, ()): export.entry}
 
@@ -36,10 +36,11 @@ class Function:
     def __reduce__(self) -> tuple[Any, ...]:
         return _load_again, (self._source, self.name, self._check)
 
-    def __call__(self, /, *args: object, check: bool | None = None, wait: bool = False, **kwargs: object) -> Any:
-        """`check` runs it under the checker. `wait` waits for the GPU, and raises its kernels' faults."""
-        values = self._bind(args, kwargs) if kwargs or len(args) != len(self._defaults) else list(args)
-        return self._dispatch(self, values, self._check if check is None else bool(check), bool(wait))
+    if TYPE_CHECKING:
+
+        def __call__(
+            self, /, *args: object, check: bool | None = None, wait: bool = False, **kwargs: object
+        ) -> Any: ...
 
     def _signature(self) -> str:
         return f"{self.name}({', '.join(map(str, self._parameters))})"
@@ -47,7 +48,8 @@ class Function:
     def _about(self, position: int, message: object) -> str:
         return f"{self.name}: argument '{self._parameters[position].name}': {message}"
 
-    def _bind(self, args: tuple[object, ...], kwargs: dict[str, object]) -> list[object]:
+    def _bind(self, args: list[object], kwargs: dict[str, object], /) -> list[object]:
+        """The dispatcher asks unless it is given every argument, by position."""
         if len(args) > len(self._defaults):
             raise ArgumentTypeError(f"{self._signature()} was given {len(args)} arguments")
         values = [*args, *self._defaults[len(args) :]]
@@ -102,7 +104,7 @@ class Function:
         """The dispatcher reports a failure, or with status 0 the checker's warnings."""
         message = message.rstrip()
         if status == 0:
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=2)
             return
         kind = BY_STATUS[status - 1]
         if culprit >= 0:
@@ -110,5 +112,9 @@ class Function:
         raise kind(message if kind is CheckError or message.startswith(self.name + ":") else f"{self.name}: {message}")
 
 
-def _load_again(source: Source, name: str, check: bool) -> Function:
+if not TYPE_CHECKING:
+    Function.__call__ = _core.call_method(Function)
+
+
+def _load_again(source: Origin, name: str, check: bool) -> Function:
     return Function(source, source.build(on_gpu=False, check=check)[name], check)

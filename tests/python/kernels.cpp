@@ -55,6 +55,35 @@ void demand_positive(Queue& q, Span<const float> x) {
 }
 TEGEL_EXPORT(demand_positive, x);
 
+TEGEL_FN void meet_kernel(Thread t, Span<int> arrived) {
+  atomic_add(arrived(0), 1);
+  while (atomic_load(arrived(0)) < t.grid_size.x) {
+  }
+}
+
+/// With `more` blocks than can run at once, it never ends.
+int meet(Queue& q, Span<int> arrived, int more) {
+  q.launch<meet_kernel>(Grid{.blocks = q.device().compute_units + more, .threads = 1}, arrived);
+  return q.device().compute_units;
+}
+TEGEL_EXPORT(meet, arrived, more = 0);
+
+TEGEL_FN void count_kernel(Thread, Span<int> count) { atomic_add(count(0), 1); }
+
+void count_blocks(Queue& q, Span<int> count, Index blocks, Index launches) {
+  for (Index i = 0; i < launches; ++i) q.launch<count_kernel>(Grid{.blocks = blocks, .threads = 1}, count);
+}
+TEGEL_EXPORT(count_blocks, count, blocks, launches);
+
+/// out = 4 x, by way of a buffer of `room` elements.
+void quadruple(Queue& q, Span<const float> x, Span<float> out, Index room) {
+  const auto buffer = q.allocate<float>(room);
+  const Span<float> doubled = view(buffer.data(), x.size());
+  add(q, x, x, doubled);
+  add(q, doubled, doubled, out);
+}
+TEGEL_EXPORT(quadruple, x, out, room);
+
 std::uintptr_t address(Queue&, AnyTensor<const float> x) { return reinterpret_cast<std::uintptr_t>(x.data()); }
 TEGEL_EXPORT(address, x);
 

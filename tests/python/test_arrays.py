@@ -67,7 +67,8 @@ def test_torch_tensors_need_no_capsule(kernels, device, monkeypatch):
     x, out = torch.nn.Parameter(torch.arange(5.0, device=device)), torch.empty(5, device=device)
     for tensor in x, out:
         monkeypatch.setitem(_arrays.FAMILIES, type(tensor), _arrays.learn(tensor)._replace(export=fail, stream=fail))
-    kernels.add(x, x, out)
+    with torch.no_grad():
+        kernels.add(x, x, out)
     assert torch.equal(out, 2 * x)
 
 
@@ -114,9 +115,41 @@ def test_a_tensor_without_memory_is_refused(kernels, device, both_ways, start):
         torch.func.functionalize(lambda traced: kernels.add(x, traced[start:], x))(whole)
     view = whole[start:]
     whole.untyped_storage().resize_(0)
-    with pytest.raises(tegel.ArgumentError, match="'b': it has no memory"):
+    with pytest.raises(tegel.ArgumentError, match="'b': it has no memory: its storage was freed"):
         kernels.add(x, view, x)
     assert x.eq(1).all()
+
+
+def test_a_tensor_that_stands_for_others_is_named(kernels, both_ways, tmp_path, monkeypatch):
+    from torch._subclasses.fake_tensor import FakeTensorMode
+    from torch.distributed.tensor import DTensor, init_device_mesh
+    from torch.testing._internal.two_tensor import TwoTensor
+
+    def refused(words):
+        return pytest.raises(tegel.ArgumentError, match=f"'b': it has no memory: .*{words}")
+
+    x, out = torch.ones(5), torch.zeros(5)
+    with refused("fake tensor"):
+        kernels.add(x, FakeTensorMode().from_tensor(x), out)
+    with refused("TwoTensor, a subclass that wraps"):
+        kernels.add(x, TwoTensor(torch.ones(7), torch.ones(7))[2:], out)
+    with refused("vmap"):
+        torch.vmap(lambda row: kernels.add(x, row, out))(torch.ones(3, 5))
+    with refused("grad"):
+        torch.func.grad(lambda row: kernels.add(x, row, out))(x)
+    with refused("zeros"):
+        kernels.add(x, torch._efficientzerotensor(5), out)
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    torch.distributed.init_process_group("gloo", (tmp_path / "meeting").as_uri(), rank=0, world_size=1)
+    try:
+        spread = DTensor.from_local(x, init_device_mesh("cpu", (1,)))
+        with refused(r"DTensor.*to_local\(\)"):
+            kernels.add(x, spread, out)
+        assert not out.any()
+        kernels.add(x, spread.to_local(), out)
+    finally:
+        torch.distributed.destroy_process_group()
+    assert out.eq(2).all()
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -45,6 +46,43 @@ def test_a_graph_replays_direct_calls_operators_and_ops(kernels, examples):
         x.normal_()
         graph.replay()
         torch.testing.assert_close(out, torch.nn.functional.silu(2 * x.double()).log_softmax(-1).float())
+
+
+def test_memory_comes_from_pytorch(kernels):
+    x, out, room = torch.arange(1001.0, device="cuda"), torch.empty(1001, device="cuda"), 25_000_001
+    before = torch.cuda.memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    kernels.quadruple(x, out, room)
+    assert torch.equal(out, 4 * x)
+    assert torch.cuda.max_memory_allocated() >= before + 4 * room and torch.cuda.memory_allocated() == before
+    with pytest.raises(tegel.OutOfMemoryError):
+        kernels.quadruple(x, out, torch.cuda.mem_get_info()[1] // 4 - 1_000_000)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        kernels.quadruple(x, out, room)
+    torch.cuda.empty_cache()
+    other = torch.zeros(room, device="cuda")
+    x += 1
+    graph.replay()
+    assert torch.equal(out, 4 * x) and not other.any()
+
+
+def test_the_next_call_raises_a_fault_of_any_library_and_stream(kernels):
+    x, out = torch.zeros(3, device="cuda"), torch.ones(3, device="cuda")
+    tegel.ops.copy(out, torch.empty_like(out))
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        kernels.demand_positive(x)
+    torch.cuda.synchronize()
+    with pytest.raises(tegel.KernelError, match=r"(?s)an earlier kernel on cuda:0 failed.*x must be positive"):
+        tegel.ops.copy(x, out)
+    assert out.all() and not tegel.ops.copy(x, out).any()
+
+
+def test_a_program_that_leaves_a_fault_fails(kernels):
+    program = "import sys, torch, tegel; tegel.load(sys.argv[1]).demand_positive(torch.zeros(3, device='cuda'))"
+    command = [sys.executable, "-c", program, Path(__file__).with_name("kernels.cpp")]
+    finished = subprocess.run(command, stderr=subprocess.PIPE, text=True, check=False, timeout=600)
+    assert finished.returncode == 1 and "x must be positive" in finished.stderr
 
 
 def test_a_wrong_device_is_named(kernels):

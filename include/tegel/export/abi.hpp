@@ -2,6 +2,9 @@
 
 #include <cstdint>
 
+#include "tegel/base/host_hooks.hpp"
+#include "tegel/runtime/backend.hpp"
+
 // What passes between a library of exported functions and the Python module that loads it. It is plain data, because
 // the two may come from different compilers.
 namespace tegel::hooks::exported {
@@ -68,6 +71,8 @@ struct Call {
   /// Where all its tensors lie; -1 for the CPU.
   int gpu;
   void* stream;
+  /// On a GPU, that of the library whose stream it is.
+  Allocator allocator;
   bool waits;
 
   Value result;
@@ -79,7 +84,7 @@ struct Call {
 
 using Entry = Status (*)(Call& call);
 
-/// One TEGEL_EXPORT. The symbol `tegel_exports` is a function that returns the last.
+/// One TEGEL_EXPORT. The symbol `tegel_exports` is a function that takes the Host and returns the last.
 struct Function {
   const char* name;
   /// The macro's other arguments, as text.

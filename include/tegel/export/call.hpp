@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "tegel/export/values.hpp"
+#include "tegel/runtime/cuda/faults.hpp"
 #include "tegel/runtime/queue.hpp"
 
 // One call of an exported function: its queue, its arguments, and what becomes of its errors.
@@ -71,11 +72,16 @@ inline Status conclude(Call& call, Status status, const std::string& message) {
 }
 
 /// The last queue is kept, since adopting a stream takes several calls to CUDA. It holds nothing of the stream's.
-inline Queue& adopted(int gpu, CUstream_st* stream) {
+inline Queue& adopted(const Call& call) {
   static thread_local std::optional<Queue> queue;
   static thread_local int its_gpu = -1;
-  if (!queue || its_gpu != gpu || queue->cuda_stream() != stream) queue = Queue::adopt(stream);
-  its_gpu = gpu;
+  static thread_local void* its_allocator = nullptr;
+  auto* const stream = static_cast<CUstream_st*>(call.stream);
+  if (!queue || its_gpu != call.gpu || queue->cuda_stream() != stream || its_allocator != call.allocator.context) {
+    queue = Queue(Trusted{}, stream, call.allocator);
+  }
+  its_gpu = call.gpu;
+  its_allocator = call.allocator.context;
   return *queue;
 }
 
@@ -103,7 +109,7 @@ inline Status run_on_device(Call& call, Runner runner) {
     if (value->kind == Kind::tensor) known.add(value->data);
   }
 #endif
-  Queue& q = adopted(call.gpu, static_cast<CUstream_st*>(call.stream));
+  Queue& q = adopted(call);
   call.waits ? run_and_wait(q, call, runner) : runner(Arguments(q, call));
   return Status::done;
 #endif
@@ -177,6 +183,13 @@ constexpr auto address_of(Later, Result (*function)(Queue&, Params...)) {
 }
 
 inline const Function* last_function = nullptr;
+
+/// Makes this library one of the host's, and returns its functions.
+inline const Function* join(const hooks::Host& host) {
+  hooks::host = &host;
+  cuda::faults = static_cast<cuda::FaultList*>(host.gpu_faults);
+  return last_function;
+}
 
 /// Lists a function for the loader. The lambda `Address` can be called if it is no template; `Instance` calls it with
 /// the arguments that this build is for.
