@@ -138,6 +138,11 @@ TEST(Tf32, RoundsTiesAwayFromZeroAndKeepsNaN) {
   }
 }
 
+TEST(Floats, WidenToTheBitsOfADouble) {
+  for (const float x : conversion_inputs<float>())
+    ASSERT_TRUE(same(bit_cast<double>(detail::arch::double_bits_of(x)), x)) << show(x);
+}
+
 static_assert(f16(1.5).bits == 0x3E00 && bf16(-2).bits == 0xC000 && e4m3(1000).bits == 0x7E && e5m2(1).bits == 0x3C);
 static_assert(int(f16(-2.75)) == -2 && std::uint8_t(f16(300)) == 255 && convert_sat<std::int8_t>(1000U) == 127);
 static_assert(float(convert<bf16, Rounding::up>(257)) == 258 && float(f16(Const<3>{})) == 3);

@@ -69,7 +69,7 @@ inline Exact to_whole(Exact x, tegel::Rounding rounding) {
 
 [[gnu::noinline]] inline Exact rounded(Exact x, const Format& format,
                                        tegel::Rounding rounding = tegel::Rounding::nearest_even) {
-  if (std::isnan(x) || (std::isinf(x) && !format.saturates)) return x;
+  if (std::isnan(x) || (std::isinf(x) && format.largest != 448)) return x;
   const Exact result = std::isinf(x) ? x : to_whole(x / ulp(x, format), rounding) * ulp(x, format);
   if (std::fabs(result) <= format.largest) return result;
   const auto outward = x > 0 ? tegel::Rounding::up : tegel::Rounding::down;

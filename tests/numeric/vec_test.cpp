@@ -197,6 +197,29 @@ EXAMPLES(MixedArguments) {
   LANES(halves == v / 2 + 1);
 }
 
+EXAMPLES(SmallFloatsWithIntegersAndDoubles) {
+  const f16 one = v.x;
+  const f16 large = 50000 * v.x;  // 49984
+  const auto count = static_cast<Index>(v.x) * 199936;
+  HOLDS(large / count == 0.25F && large * 0x1p-26 == 49984 * 0x1p-26F && 2049 - one * 2048 == 1);
+  HOLDS(one * 2048 != 2049 && one * 2048 < 2049 && one < 1.0000000001 && bf16(v.x * 0x1p40F) < (Index{1} << 40) + 1);
+  double total = 4096;
+  total = total + one + one;
+  total = e4m3(v.x) + (one + total) - 1;
+  HOLDS(total == 4099 && max(one, total) == 4099 && min(total, large * 2) == 4099 && clamp(one, total, 5000) == 4099);
+  f16 scaled = large;
+  scaled /= count;
+  scaled *= 131072.0;
+  HOLDS(scaled == 32768 && pow(-one, 2049) == -1 && fma(one / 1024, 131072, -one) == 127 &&
+        step(2049, one * 2048) == 0);
+  HOLDS(nextafter(one, 1.0000001).bits == one.bits + 1 && dot(one / 4, 131072) == 32768);
+  LANES(H4(large) / count == 0.25F && H4(large) * 0x1p-26 == large / (1 << 26) &&
+        fma(H4(one / 1024), 131072, 1) == 129);
+  HOLDS(reduce_add(H4(large, -large, large, -large)) == 0 &&
+        reduce_mul(H4(large, one / 1024, 4, one / 4)) == large / 1024);
+  HOLDS(isinf(e5m2(v.x / (v.x - 1))) && e5m2(v.x * 1e9F) == 57344);
+}
+
 EXAMPLES(BesideTheStandardNames) {
   using std::clamp, std::max, std::min;
   LANES(clamp(v, F4(2), F4(3)) == min(max(v, F4(2)), F4(3)));
@@ -250,7 +273,10 @@ HAS_TYPE(bf16, 2 * bf16{});
 HAS_TYPE(float, bf16{} + 1.0F);
 HAS_TYPE(float, f16{} * bf16{});
 HAS_TYPE(float, e4m3{} * 0.5);
-HAS_TYPE(f16, clamp(f16{}, 0.0, 1));
+HAS_TYPE(f16, clamp(f16{}, 0, 1));
+HAS_TYPE(double, clamp(f16{}, 0.0, 1));
+HAS_TYPE(double, f16{} - std::declval<double&>());
+HAS_TYPE(H4, select(H4{} > 0, f16{}, 0.5));
 HAS_TYPE(H4, fma(2.0, 1, H4{}));
 HAS_TYPE(float, pow(1.0F, 2));
 HAS_TYPE(Index, max(1, Index{2}));

@@ -209,6 +209,13 @@ TEST(Arithmetic, PairsElementsByCoordinate) {
   EXPECT_EQ(to_string(halves), "[[2.5, 4],\n [2.5, 4]]");
 }
 
+TEST(Arithmetic, OneValueSetsAllAndAScalarKeepsItsRange) {
+  Registers<f16, 3> halves{49984.0F};
+  halves /= 199936;
+  EXPECT_EQ(to_string(halves), "[0.25, 0.25, 0.25]");
+  EXPECT_EQ(to_string(Registers<int, 3>{7, 8, 9}), "[7, 8, 9]");
+}
+
 /// Each thread takes its share of every tile in a row of tiles, from the last row up.
 TEGEL_FN void sum_tiles(Thread t, Matrix<const int> in, Tensor<int, RowMajor<4, 6>> out) {
   using Threads = Layout<Layout<Axis<2, 3>>, Axis<3, 1>>;

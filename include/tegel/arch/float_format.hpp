@@ -20,7 +20,7 @@ struct FloatFormat {
   static constexpr std::uint32_t sign = 1U << (width - 1);
   static constexpr std::uint32_t nan = sign - 1;
   static constexpr std::uint32_t largest = (HasInfinity ? sign - (1U << FractionBits) : nan) - 1;
-  /// What too large a magnitude becomes: infinity in 16 bits, and the largest finite value in 8.
+  /// What too large a finite magnitude becomes: infinity in 16 bits, and the largest finite value in 8.
   static constexpr std::uint32_t overflow = width == 8 ? largest : largest + 1;
 };
 
@@ -75,8 +75,18 @@ TEGEL_FN constexpr typename Format::Bits soft_narrow(float x) {
     const std::uint32_t subnormal = bits_of(float_of(blend(tiny, magnitude, 0U)) + float_of(anchor)) - anchor;
     result = blend(tiny, subnormal, result < Format::overflow ? result : Format::overflow);
   }
+  if constexpr (Format::width == 8 && Format::has_infinity) result += std::uint32_t{magnitude == float_infinity};
   result = blend(magnitude > float_infinity, Format::nan, result);
   return static_cast<typename Format::Bits>(result | ((bits_of(x) & float_sign) >> (32 - Format::width)));
+}
+
+/// The bits of `x` as a double, for devices that have no doubles.
+TEGEL_FN constexpr std::uint64_t double_bits_of(float x) {
+  const bool tiny = (bits_of(x) & float_infinity) == 0;
+  const std::uint32_t magnitude = bits_of(tiny ? x * 0x1p24F : x) & ~float_sign;
+  const std::uint64_t rebias = magnitude >= float_infinity ? 2047 - 255 : 1023 - 127 - (tiny ? 24 : 0);
+  const std::uint64_t fields = magnitude == 0 ? 0 : (std::uint64_t{magnitude} << 29) + (rebias << 52);
+  return std::uint64_t{bits_of(x) & float_sign} << 32 | fields;
 }
 
 TEGEL_FN constexpr float soft_round_to_tf32(float x) {

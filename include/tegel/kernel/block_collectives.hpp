@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/kernel/copy/run.hpp"
 #include "tegel/kernel/for_each.hpp"
 #include "tegel/kernel/fragment/fragment.hpp"
 #include "tegel/kernel/warp.hpp"
@@ -32,23 +33,6 @@ TEGEL_FN auto through_slots(bool gives, int slot, const T& value, Read read) {
   return result;
 }
 
-/// A value that a thread may lack, so that no operator needs an identity.
-template <class T>
-struct Maybe {
-  T value;
-  bool present;
-};
-
-template <class Op>
-struct OnMaybe {
-  Op op;
-  template <class T>
-  TEGEL_FN Maybe<T> operator()(const Maybe<T>& a, const Maybe<T>& b) const {
-    if (a.present && b.present) return {op(a.value, b.value), true};
-    return a.present ? a : b;
-  }
-};
-
 template <class T>
 struct Prefix {
   /// All before the calling thread, and all of the block.
@@ -58,8 +42,8 @@ struct Prefix {
 
 template <class T, class Op>
 TEGEL_FN Prefix<T> block_prefix(const Thread& t, const T& value, Op op) {
-  const T scanned = warp_scan(t, value, op);
-  const Maybe<T> in_warp{shuffle_lanes<arch::Shuffle::up>(t, scanned, 1), t.lane() > 0};
+  const T scanned = scan_of_lanes(t, value, op);
+  const Maybe<T> in_warp{shuffle_total<arch::Shuffle::up>(t, scanned, 1), t.lane() > 0};
   return through_slots(t.lane() == lanes_of(t) - 1, t.warp(), scanned, [&](const T* slots) {
     Prefix<T> prefix{in_warp, slots[0]};
     for (int warp = 1; warp < warps_of(t); ++warp) {
@@ -75,26 +59,29 @@ TEGEL_FN Prefix<T> block_prefix(const Thread& t, const T& value, Op op) {
 /// All threads' values combined in thread order by an associative `op`. Every thread gets the result.
 template <class T, class Op = plus>
 TEGEL_FN T block_reduce(const Thread& t, T value, Op op = {}) requires(!Viewable<T>) {
-  return detail::through_slots(t.lane() == 0, t.warp(), detail::reduce_to_first_lane(t, value, op),
-                               [&](const T* slots) {
-                                 T total = slots[0];
-                                 for (int warp = 1; warp < detail::warps_of(t); ++warp) total = op(total, slots[warp]);
-                                 return total;
-                               });
+  using A = detail::Widened<T, Op>;
+  const A of_warp = detail::reduce_to_first_lane(t, static_cast<A>(value), op);
+  return detail::through_slots(t.lane() == 0, t.warp(), of_warp, [&](const A* slots) {
+    A total = slots[0];
+    for (int warp = 1; warp < detail::warps_of(t); ++warp) total = op(total, slots[warp]);
+    return static_cast<T>(total);
+  });
 }
 
 /// The values of threads 0 up to and with this one, combined.
 template <class T, class Op = plus>
 TEGEL_FN T block_scan(const Thread& t, T value, Op op = {}) requires(!Viewable<T>) {
-  const detail::Maybe<T> before = detail::block_prefix(t, value, op).before;
-  return before.present ? op(before.value, value) : value;
+  const auto wide = static_cast<detail::Widened<T, Op>>(value);
+  const auto before = detail::block_prefix(t, wide, op).before;
+  return before.present ? static_cast<T>(op(before.value, wide)) : value;
 }
 
 /// `initial` and the values of the threads before this one, combined.
 template <class T, class Op = plus>
 TEGEL_FN T block_exclusive_scan(const Thread& t, T value, std::type_identity_t<T> initial, Op op = {}) {
-  const detail::Maybe<T> before = detail::block_prefix(t, value, op).before;
-  return before.present ? op(initial, before.value) : initial;
+  using A = detail::Widened<T, Op>;
+  const auto before = detail::block_prefix(t, static_cast<A>(value), op).before;
+  return before.present ? static_cast<T>(op(static_cast<A>(initial), before.value)) : initial;
 }
 
 /// The value of the thread whose `number()` is `source`, which must exist.
@@ -118,56 +105,73 @@ TEGEL_FN auto block_broadcast(const S& scope, F f) {
 
 namespace detail {
 
-/// Folds `count` values into `total`, in independent chains that the compiler can vectorise.
+/// The values get(0) to get(count - 1), for count > 0, combined in independent chains that the compiler can vectorise.
 template <class T, class Get, class Op>
-TEGEL_FN void fold_row(T& total, Index count, Get get, Op op) {
+TEGEL_FN T fold_row(Index count, Get get, Op op) {
   constexpr Index chains = 32;
-  const Index chained = count >= 2 * chains ? count - count % chains : 0;
-  if (chained > 0) {
+  const Index chained = count >= 2 * chains ? count - count % chains : 1;
+  T total = static_cast<T>(get(0));
+  if (chained > 1) {
     T partial[chains];
     for (Index j = 0; j < chains; ++j) partial[j] = static_cast<T>(get(j));
     for (Index i = chains; i < chained; i += chains) {
       for (Index j = 0; j < chains; ++j) partial[j] = op(partial[j], static_cast<T>(get(i + j)));
     }
-    for (const T& value : partial) total = op(total, value);
+    total = partial[0];
+    for (Index j = 1; j < chains; ++j) total = op(total, partial[j]);
   }
   for (Index i = chained; i < count; ++i) total = op(total, static_cast<T>(get(i)));
+  return total;
 }
 
-}  // namespace detail
-
-/// `initial` and all elements of a tensor or a fragment, converted to initial's type and combined in any order by an
-/// associative and commutative `op`. The whole block gets the result.
-template <Scope S, class Source, class T, class Op = plus>
-TEGEL_FN T block_reduce(const S& scope, const Source& source, T initial,
-                        Op op = {}) requires(Viewable<const Source> || detail::AnyFragment<Source>) {
-  detail::demand_whole_block<S>();
-  if constexpr (!detail::runs_alone<S>) {
-    const detail::OnMaybe<Op> merge{op};
-    detail::Maybe<T> mine{initial, false};
-    const auto take = [&](const auto& value, auto... /*where*/) { mine = merge(mine, {static_cast<T>(value), true}); };
-    if constexpr (detail::AnyFragment<Source>) {
+/// The calling thread's share of a tensor or a fragment, combined in any order. `any` is as for `RunningTotal`.
+template <Scope S, class Source, class A, class Op>
+TEGEL_FN Maybe<A> fold_share(const S& scope, const Source& source, const A& any, Op op) {
+  RunningTotal<A, Op> running(any, op);
+  if constexpr (!runs_alone<S>) {
+    const auto take = [&](const auto& value, auto... /*where*/) { running.add(static_cast<A>(value)); };
+    if constexpr (AnyFragment<Source>) {
       for_each(scope, source, take);
     } else {
       for_each(scope, source.view().shape(), [&](auto... i) { take(source(i...)); });
     }
-    return merge({initial, true}, block_reduce(detail::thread_of(scope), mine, merge)).value;
-  } else if constexpr (detail::AnyFragment<Source>) {
-    for (const auto& row : source.held)
-      detail::fold_row(
-          initial, Source::cols, [&](Index j) { return row[j]; }, op);
-    return initial;
+  } else if constexpr (AnyFragment<Source>) {
+    for (const auto& row : source.held) {
+      const auto get = [&](Index j) { return row[j]; };
+      running.add(fold_row<A>(Source::cols, get, op));
+    }
   } else {
     constexpr int last = Source::rank - 1;
+    constexpr Index step = Index{32} * piece_length;
     auto rows = source.view().shape();
     const Index length = rows[last];
     rows[last] = 1;
-    detail::share_out<last>(scope, rows, [&](auto at) {
-      detail::fold_row(
-          initial, length, [&](Index j) { return at[last] = j, source(at); }, op);
+    share_out<last>(scope, rows, [&](auto at) {
+      for (Index first = 0; first < length; first += step) {
+        const auto get = [&](Index j) { return at[last] = first + j, source(at); };
+        running.add(fold_row<A>(length - first < step ? length - first : step, get, op));
+      }
     });
-    return initial;
   }
+  return running.total();
+}
+
+}  // namespace detail
+
+/// `initial` and all elements of a tensor or a fragment, combined in any order by an associative and commutative `op`.
+/// The whole block gets the result. It has initial's type, or a wider one where the elements need that.
+template <Scope S, class Source, class T, class Op = plus>
+TEGEL_FN auto block_reduce(const S& scope, const Source& source, T initial,
+                           Op op = {}) requires(Viewable<const Source> || detail::AnyFragment<Source>) {
+  detail::demand_whole_block<S>();
+  using Result = detail::Total<typename Source::value_type, T, Op>;
+  using Wide = detail::Widened<Result, Op>;
+  using A =
+      std::conditional_t<std::is_same_v<Op, plus>, detail::Accumulator<typename Source::value_type, Wide, Op>, Wide>;
+  const auto start = static_cast<Wide>(initial);
+  detail::Maybe<A> all = detail::fold_share(scope, source, detail::element_as<A>(start), op);
+  if constexpr (!detail::runs_alone<S>) all = block_reduce(detail::thread_of(scope), all, detail::OnMaybe<Op>{op});
+  return all.present ? static_cast<Result>(op(start, static_cast<Wide>(all.value))) : static_cast<Result>(initial);
 }
 
 /// target(i) = source(0), ..., source(i) combined in order, for two tensors of rank 1 and one extent. They may be the
@@ -176,22 +180,34 @@ template <Scope S, Viewable Source, Viewable Target, class Op = plus>
 TEGEL_FN void block_scan(const S& scope, const Source& source, const Target& target, Op op = {}) {
   static_assert(Source::rank == 1 && Target::rank == 1, "block_scan needs tensors of rank 1");
   detail::demand_whole_block<S>();
-  using T = typename Target::value_type;
+  using In = typename Source::value_type;
+  using Out = typename Target::value_type;
+  using A = std::conditional_t<detail::BuiltInOperator<Op>, detail::Accumulator<In, Out, Op>,
+                               detail::Widened<detail::Total<In, Out, Op>, Op>>;
   detail::arch::demand(source.size() == target.size(), "block_scan: the source has ", source.size(),
                        " elements, but the target has ", target.size());
   const Index count = source.size() < target.size() ? source.size() : target.size();
   const detail::OnMaybe<Op> merge{op};
-  detail::Maybe<T> carry{T{}, false};
+  detail::RunningTotal<A, Op> carry(A{}, op);
   if constexpr (detail::runs_alone<S>) {
-    for (Index i = 0; i < count; ++i) target(i) = (carry = merge(carry, {static_cast<T>(source(i)), true})).value;
+    for (Index i = 0; i < count;) {
+      const detail::Maybe<A> earlier = carry.total();
+      detail::Maybe<A> piece{A{}, false};
+      for (const Index end = i + detail::piece_length; i < end && i < count; ++i) {
+        piece = merge(piece, {static_cast<A>(source(i)), true});
+        target(i) = detail::element_as<Out>(merge(earlier, piece).value);
+      }
+      carry.add(piece.value);
+    }
   } else {
     const Thread t = detail::thread_of(scope);
     for (Index first = 0; first < count; first += t.count()) {
       const Index i = first + t.number();
-      const T value = i < count ? static_cast<T>(source(i)) : T{};  // spare threads come last, and affect nothing
-      const detail::Prefix<T> prefix = detail::block_prefix(t, value, op);
-      if (i < count) target(i) = merge(merge(carry, prefix.before), {value, true}).value;
-      carry = merge(carry, {prefix.total, true});
+      const A value = i < count ? static_cast<A>(source(i)) : A{};  // spare threads come last, and affect nothing
+      const detail::Prefix<A> prefix = detail::block_prefix(t, value, op);
+      if (i < count)
+        target(i) = detail::element_as<Out>(merge(carry.total(), merge(prefix.before, {value, true})).value);
+      carry.add(prefix.total);
     }
   }
 }

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "tegel/kernel/combine.hpp"
+#include "tegel/kernel/accumulate.hpp"
 #include "tegel/kernel/scope.hpp"
 
 // Collectives of one warp, for thread-level kernels. All its lanes must call them together; a block's last warp may
-// have fewer than 32. A value is trivially copyable and has at most 32 bytes.
+// have fewer than 32. A value is trivially copyable and has at most 32 bytes. Small floats are combined in float.
 namespace TEGEL_NAMESPACE {
 namespace detail {
 
@@ -21,7 +21,23 @@ TEGEL_FN T shuffle_lanes(const Thread& t, const T& value, int operand) {
   return arch::shuffle<How>(value, operand, t.lane());
 }
 
-/// The same, keeping its own value where the lane to read, `source`, does not exist.
+/// The same for a total, which widening may have made too large for one exchange.
+template <arch::Shuffle How, class T>
+TEGEL_FN T shuffle_total(const Thread& t, const T& total, int operand) {
+  if constexpr (sizeof(T) > arch::max_exchange_bytes && is_maybe<T>) {
+    return {shuffle_total<How>(t, total.value, operand), shuffle_lanes<How>(t, total.present, operand)};
+  } else if constexpr (std::is_same_v<T, Vec<float, 16>>) {
+    const auto half = [&](int first) {
+      return shuffle_lanes<How>(t, generate_lanes<8>([&](int i) { return total[first + i]; }), operand);
+    };
+    const auto low = half(0);
+    return T(low, half(8));
+  } else {
+    return shuffle_lanes<How>(t, total, operand);
+  }
+}
+
+/// A shuffle that keeps the lane's own value where the lane to read, `source`, does not exist.
 template <arch::Shuffle How, class T>
 TEGEL_FN T shuffle_within(const Thread& t, const T& value, int operand, int source) {
   const T other = shuffle_lanes<How>(t, value, operand);
@@ -41,8 +57,19 @@ TEGEL_FN T reduce_to_first_lane(const Thread& t, T value, Op op) {
   const int lanes = lanes_of(t);
   TEGEL_UNROLL
   for (int distance = 1; distance < Lanes; distance *= 2) {
-    const T other = shuffle_lanes<arch::Shuffle::down>(t, value, distance);
+    const T other = shuffle_total<arch::Shuffle::down>(t, value, distance);
     if (t.lane() + distance < lanes) value = op(value, other);
+  }
+  return value;
+}
+
+/// The values of each `Lanes` neighbours up to and with this one, combined.
+template <int Lanes = warp_size, class T, class Op>
+TEGEL_FN T scan_of_lanes(const Thread& t, T value, Op op) {
+  TEGEL_UNROLL
+  for (int distance = 1; distance < Lanes; distance *= 2) {
+    const T other = shuffle_total<arch::Shuffle::up>(t, value, distance);
+    if (lane_among<Lanes>(t) >= distance) value = op(other, value);
   }
   return value;
 }
@@ -87,26 +114,24 @@ TEGEL_FN bool warp_all(const Thread& t, bool vote) { return !warp_any(t, !vote);
 /// All lanes' values combined in lane order by an associative `op`. Every lane gets the result.
 template <int Lanes = warp_size, class T, class Op = plus>
 TEGEL_FN T warp_reduce(const Thread& t, T value, Op op = {}) {
-  return detail::shuffle_lanes<detail::arch::Shuffle::index>(t, detail::reduce_to_first_lane<Lanes>(t, value, op),
+  const auto total = detail::reduce_to_first_lane<Lanes>(t, static_cast<detail::Widened<T, Op>>(value), op);
+  return detail::shuffle_lanes<detail::arch::Shuffle::index>(t, static_cast<T>(total),
                                                              t.lane() - detail::lane_among<Lanes>(t));
 }
 
 /// The values of lanes 0 up to and with this one, combined.
 template <int Lanes = warp_size, class T, class Op = plus>
 TEGEL_FN T warp_scan(const Thread& t, T value, Op op = {}) {
-  TEGEL_UNROLL
-  for (int distance = 1; distance < Lanes; distance *= 2) {
-    const T other = detail::shuffle_lanes<detail::arch::Shuffle::up>(t, value, distance);
-    if (detail::lane_among<Lanes>(t) >= distance) value = op(other, value);
-  }
-  return value;
+  return static_cast<T>(detail::scan_of_lanes<Lanes>(t, static_cast<detail::Widened<T, Op>>(value), op));
 }
 
 /// `initial` and the values of the lanes before this one, combined.
 template <int Lanes = warp_size, class T, class Op = plus>
 TEGEL_FN T warp_exclusive_scan(const Thread& t, T value, std::type_identity_t<T> initial, Op op = {}) {
-  const T before = detail::shuffle_lanes<detail::arch::Shuffle::up>(t, warp_scan<Lanes>(t, value, op), 1);
-  return detail::lane_among<Lanes>(t) == 0 ? initial : op(initial, before);
+  using A = detail::Widened<T, Op>;
+  const A before = detail::shuffle_total<detail::arch::Shuffle::up>(
+      t, detail::scan_of_lanes<Lanes>(t, static_cast<A>(value), op), 1);
+  return detail::lane_among<Lanes>(t) == 0 ? initial : static_cast<T>(op(static_cast<A>(initial), before));
 }
 
 }  // namespace TEGEL_NAMESPACE

@@ -21,24 +21,30 @@ TEGEL_FN constexpr auto fold_lanes(const Vec<T, N>& v, F f) {
   }
 }
 
+/// The same, with small floats widened for it.
+template <class T, int N, class F>
+TEGEL_FN constexpr Common<T> fold_widened(const Vec<T, N>& v, F f) {
+  return fold_lanes(promote<Vec<Computed<T>, N>>(v), f);
+}
+
 }  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and expressions.
-#define TEGEL_REDUCTION(name, combined)                                                  \
-  template <class T, int N>                                                              \
-  TEGEL_FN constexpr auto name(const Vec<T, N>& v) {                                     \
-    return detail::fold_lanes(v, [](const auto& a, const auto& b) { return combined; }); \
+#define TEGEL_REDUCTION(name, fold, combined)                                      \
+  template <class T, int N>                                                        \
+  TEGEL_FN constexpr auto name(const Vec<T, N>& v) {                               \
+    return detail::fold(v, [](const auto& a, const auto& b) { return combined; }); \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
-TEGEL_REDUCTION(reduce_add, a + b)
-TEGEL_REDUCTION(reduce_mul, a * b)
-TEGEL_REDUCTION(reduce_min, tegel::min(a, b))
-TEGEL_REDUCTION(reduce_max, tegel::max(a, b))
-TEGEL_REDUCTION(reduce_and, a & b)
-TEGEL_REDUCTION(reduce_or, a | b)
-TEGEL_REDUCTION(reduce_xor, a ^ b)
+TEGEL_REDUCTION(reduce_add, fold_widened, a + b)
+TEGEL_REDUCTION(reduce_mul, fold_widened, a * b)
+TEGEL_REDUCTION(reduce_min, fold_lanes, tegel::min(a, b))
+TEGEL_REDUCTION(reduce_max, fold_lanes, tegel::max(a, b))
+TEGEL_REDUCTION(reduce_and, fold_lanes, a & b)
+TEGEL_REDUCTION(reduce_or, fold_lanes, a | b)
+TEGEL_REDUCTION(reduce_xor, fold_lanes, a ^ b)
 // clang-format on
 
 #undef TEGEL_REDUCTION
@@ -77,7 +83,8 @@ TEGEL_FN T safe_scale(const Vec<T, N>& v) {
 template <detail::Number A, detail::Number B>
 TEGEL_THIN constexpr auto dot(A a, B b) {
   using R = detail::Common<A, B>;
-  const auto products = detail::computed_vector(detail::promote<R>(a)) * detail::computed_vector(detail::promote<R>(b));
+  using Wide = decltype(detail::computed_vector(R{}));
+  const auto products = detail::promote<Wide>(a) * detail::promote<Wide>(b);
   return static_cast<detail::LaneOf<R>>(tegel::reduce_add(products));
 }
 

@@ -15,7 +15,7 @@ TEGEL_FN constexpr auto float_lanewise(F f, const A&... a) {
                 "this function needs floating lanes; use convert<float>(v)");
   using R = std::conditional_t<FloatingLanes<A...>, Common<A...>, Shaped<double, width_of<A...>>>;
   using Wide = Shaped<Computed<LaneOf<R>>, width_of<R>>;
-  return static_cast<R>(lanewise(f, promote<Wide>(promote<R>(a))...));
+  return static_cast<R>(lanewise(f, promote<Wide>(a)...));
 }
 
 template <class T>
@@ -50,12 +50,13 @@ TEGEL_FN T cospi_of(T x) {
 template <class T>
 TEGEL_FN T fused(T a, T b, T c) {
   if constexpr (Half<T>) {
-    // The product is exact in a double. The sum's error, found as Knuth does, breaks a tie that the sum would fake.
-    const double product = static_cast<double>(a) * static_cast<double>(b);
-    const auto addend = static_cast<double>(c);
-    const double sum = product + addend;
-    const double share = sum - product;
-    const double error = (product - (sum - share)) + (addend - share);
+    // The product is exact in a float wherever that can matter. The sum's error, found as Knuth does, breaks a tie
+    // that the sum would fake.
+    const float product = static_cast<float>(a) * static_cast<float>(b);
+    const auto addend = static_cast<float>(c);
+    const float sum = arch::libm::fma(static_cast<float>(a), static_cast<float>(b), addend);
+    const float share = sum - product;
+    const float error = (product - (sum - share)) + (addend - share);
     return make_odd(sum, int{error < 0} - int{error > 0});
   } else {
     return arch::libm::fma(a, b, c);
@@ -81,8 +82,8 @@ TEGEL_FN constexpr T magnitude(T x) {
   }
 }
 
-template <class T>
-TEGEL_FN constexpr T next_toward(T x, T goal) {
+template <class T, class Goal>
+TEGEL_FN constexpr T next_toward(T x, Goal goal) {
   if (x != x || goal != goal) return x + goal;
   if (x == goal) return goal;
   if (x == 0) return goal > 0 ? NumericLimits<T>::denorm_min() : -NumericLimits<T>::denorm_min();
@@ -188,7 +189,15 @@ TEGEL_BINARY(fast_pow, sizeof(T) == 4 ? tegel::fast_exp2(y * tegel::fast_log2(x)
 template <class A, class B, class C>
 requires detail::FloatingLanes<A, B, C> TEGEL_THIN auto fma(A a, B b, C c) {
   using R = detail::Common<A, B, C>;
-  if constexpr (detail::in_pairs<detail::arch::Op::fma, detail::LaneOf<R>>) {
+  using T = detail::LaneOf<R>;
+  constexpr bool mixed = !std::is_same_v<detail::LaneOf<A>, T> || !std::is_same_v<detail::LaneOf<B>, T> ||
+                         !std::is_same_v<detail::LaneOf<C>, T>;
+  if constexpr (detail::Half<T> && mixed) {
+    const auto fits = [](const auto& x) { return detail::fits_lanes<T>(detail::lane_at(x, 0)); };
+    if (!fits(a) || !fits(b) || !fits(c))
+      return detail::float_lanewise([](float x, float y, float z) { return detail::fused(x, y, z); }, a, b, c);
+  }
+  if constexpr (detail::in_pairs<detail::arch::Op::fma, T>) {
     return detail::pairwise<detail::arch::Op::fma>(detail::promote<R>(a), detail::promote<R>(b), detail::promote<R>(c));
   } else {
     return detail::in_common([](auto x, auto y, auto z) { return detail::fused(x, y, z); }, a, b, c);
@@ -225,7 +234,11 @@ TEGEL_THIN auto fract(A a) {
 /// The neighbour of `a` on the side of `goal`.
 template <class A, class B>
 requires detail::FloatingLanes<A, B> TEGEL_THIN constexpr auto nextafter(A a, B goal) {
-  return detail::in_common([](auto x, auto y) { return detail::next_toward(x, y); }, a, goal);
+  if constexpr (detail::Half<A> && (detail::Integer<B> || detail::Double<B>)) {
+    return detail::next_toward(a, static_cast<detail::LaneOf<B>>(goal));
+  } else {
+    return detail::in_common([](auto x, auto y) { return detail::next_toward(x, y); }, a, goal);
+  }
 }
 
 /// a * 2^exponent.

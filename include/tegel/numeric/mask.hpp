@@ -147,7 +147,9 @@ template <int N, int Bytes, detail::Number A, detail::Number B>
 TEGEL_THIN constexpr auto select(const Mask<N, Bytes>& mask, A if_true, B if_false) {
   static_assert(detail::width_of<A, B> == 0 || detail::width_of<A, B> == N,
                 "the mask and the values have different widths");
-  using R = Vec<detail::LaneOf<std::conditional_t<std::is_same_v<A, B>, A, detail::Common<A, B>>>, N>;
+  // A small float counts as a vector, so that a double literal does not widen it.
+  using Both = detail::Common<detail::Shaped<A, detail::Small<A> ? N : 0>, detail::Shaped<B, detail::Small<B> ? N : 0>>;
+  using R = Vec<detail::LaneOf<std::conditional_t<std::is_same_v<A, B>, A, Both>>, N>;
   return detail::lanewise([](auto on, auto x, auto y) { return on != 0 ? x : y; },
                           Vec<detail::SignedOfSize<Bytes>, N>(mask), detail::promote<R>(if_true),
                           detail::promote<R>(if_false));

@@ -63,6 +63,33 @@ TEGEL_FN constexpr Vec<T, N> vector_op(const Vec<T, N>& a, const Vec<T, N>& b) {
   return lanewise([](T x, T y) { return lane_op<op>(x, y); }, a, b);
 }
 
+/// Whether a scalar may take the lane type T, a half: an integer that T holds, or a double within T's normal range.
+template <class T, class X>
+TEGEL_FN constexpr bool fits_lanes(X x) {
+  if constexpr (Integer<X>) {
+    return is_value_of<T>(static_cast<LaneOf<X>>(x));
+  } else if constexpr (Double<X>) {
+    constexpr auto least = static_cast<X>(NumericLimits<T>::min());
+    constexpr auto most = static_cast<X>(NumericLimits<T>::max());
+    return x == 0 || (x >= least && x <= most) || (-x >= least && -x <= most);
+  } else {
+    return true;
+  }
+}
+
+template <arch::Op op, class A, class B>
+TEGEL_THIN constexpr auto arithmetic(const A& a, const B& b) {
+  using R = Common<A, B>;
+  if constexpr (Half<LaneOf<R>> && !std::is_same_v<LaneOf<A>, LaneOf<B>>) {
+    using T = LaneOf<R>;
+    if (!fits_lanes<T>(lane_at(a, 0)) || !fits_lanes<T>(lane_at(b, 0)))
+      return lanewise(
+          [](auto x, auto y) { return static_cast<T>(float_op<op>(static_cast<float>(x), static_cast<float>(y))); }, a,
+          b);
+  }
+  return vector_op<op>(promote<R>(a), promote<R>(b));
+}
+
 template <class F, class A, class B>
 TEGEL_FN constexpr auto integer_op(F f, const A& a, const B& b) {
   using R = Common<A, B>;
@@ -97,11 +124,8 @@ TEGEL_FN constexpr auto shift_count(const B& count) {
     return static_cast<V&&>(v) = detail::promote<typename std::remove_cvref_t<V>::vec_type>(v symbol b);       \
   }
 
-#define TEGEL_ARITHMETIC(symbol, op)                                                              \
-  TEGEL_BINARY(symbol) {                                                                          \
-    using R = detail::Common<A, B>;                                                               \
-    return detail::vector_op<detail::arch::Op::op>(detail::promote<R>(a), detail::promote<R>(b)); \
-  }                                                                                               \
+#define TEGEL_ARITHMETIC(symbol, op)                                              \
+  TEGEL_BINARY(symbol) { return detail::arithmetic<detail::arch::Op::op>(a, b); } \
   TEGEL_ASSIGNING(symbol)
 
 #define TEGEL_INTEGER(symbol, right, on_lanes)                                       \

@@ -11,11 +11,16 @@ namespace detail {
 /// The sign of `rounded - exact`, where `rounded` is a neighbour of `exact`; 0 for NaN.
 template <class R, class T>
 TEGEL_FN constexpr int excess(R rounded, T exact) {
-  if constexpr (std::is_integral_v<T> && sizeof(T) == 8) {
-    const T low = exact & 0x7FF;  // a double holds each part exactly
-    return excess(static_cast<double>(rounded) - static_cast<double>(exact - low), static_cast<double>(low));
+  if constexpr (std::is_integral_v<T>) {
+    // The neighbour of an integer is whole, and so converts exactly unless it is out of range.
+    using Signed = SignedOfSize<(sizeof(T) < 8 ? 4 : 8)>;
+    using Wide = std::conditional_t<std::is_signed_v<T>, Signed, std::make_unsigned_t<Signed>>;
+    constexpr Wide top_bit = arch::highest<Wide> / 2 + 1;
+    if (rounded >= 2 * static_cast<R>(top_bit)) return 1;
+    if (rounded < static_cast<R>(arch::lowest<Wide>)) return -1;
+    return int{static_cast<Wide>(rounded) > Wide{exact}} - int{static_cast<Wide>(rounded) < Wide{exact}};
   } else {
-    using Wide = std::conditional_t<std::is_floating_point_v<T>, std::common_type_t<R, T>, double>;
+    using Wide = std::common_type_t<R, T>;
     return int{static_cast<Wide>(rounded) > static_cast<Wide>(exact)} -
            int{static_cast<Wide>(rounded) < static_cast<Wide>(exact)};
   }
@@ -48,6 +53,17 @@ template <class I, class F>
 TEGEL_FN constexpr I to_integer(F x) {
   return __builtin_is_constant_evaluated() ? arch::soft_truncate<I>(x) : arch::truncate<I>(x);
 }
+
+template <arch::Op op, class A>
+TEGEL_FN constexpr auto with_literal(A a, double b);
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
+#define TEGEL_WITH_LITERAL(symbol, op)                                                                \
+  template <class B>                                                                                  \
+  friend TEGEL_FN constexpr auto operator symbol(Self a, B&& b) requires(std::is_same_v<B, double>) { \
+    return with_literal<arch::Op::op>(a, b);                                                          \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
 
 template <class Self, class Format>
 struct SmallFloat {
@@ -86,11 +102,19 @@ struct SmallFloat {
     return tegel::bit_cast<C>(bits);
   }
 
+  // `h * 0.5` keeps the type of `h * h`. Only a temporary on the right does that: a double variable gives a double.
+  TEGEL_WITH_LITERAL(+, add)
+  TEGEL_WITH_LITERAL(-, subtract)
+  TEGEL_WITH_LITERAL(*, multiply)
+  TEGEL_WITH_LITERAL(/, divide)
+
  private:
   TEGEL_FN static constexpr Bits encode(float x) {
     return __builtin_is_constant_evaluated() ? arch::soft_narrow<Format>(x) : arch::narrow<Format>(x);
   }
 };
+
+#undef TEGEL_WITH_LITERAL
 
 }  // namespace detail
 
@@ -114,7 +138,7 @@ TEGEL_SMALL_FLOAT(bf16, BF16);
 /// An 8-bit storage type with no infinity. Conversion to it saturates at 448; arithmetic on it gives float.
 TEGEL_SMALL_FLOAT(e4m3, E4M3);
 
-/// An 8-bit storage type, the upper half of an f16. Conversion to it saturates at 57344; arithmetic gives float.
+/// An 8-bit storage type, the upper half of an f16. Finite values saturate at 57344; arithmetic gives float.
 TEGEL_SMALL_FLOAT(e5m2, E5M2);
 
 #undef TEGEL_SMALL_FLOAT
@@ -144,24 +168,52 @@ TEGEL_FN constexpr T float_op(T a, T b) {
   }
 }
 
+/// The same on mixed scalars. Neither is rounded to a small float first.
+template <arch::Op op, class A, class B>
+TEGEL_FN constexpr Common<A, B> mixed_op(A a, B b) {
+  using T = std::conditional_t<std::is_same_v<A, B>, Common<A>, Computed<Common<A, B>>>;
+  return float_op<op>(static_cast<T>(a), static_cast<T>(b));
+}
+
+/// Whether `x` is a value of T, which is float or a half. It uses no assembly code, and so folds for a constant.
+template <class T, class X>
+TEGEL_FN constexpr bool is_value_of(X x) {
+  auto nearest = static_cast<float>(x);
+  if constexpr (Half<T>) nearest = arch::soft_widen<typename T::format>(arch::soft_narrow<typename T::format>(nearest));
+  return excess(nearest, x) == 0;
+}
+
+/// It leaves no double in the code where the result's type holds the constant.
+template <arch::Op op, class A>
+TEGEL_FN constexpr auto with_literal(A a, double b) {
+  using T = Common<A>;
+  if (is_value_of<T>(b)) return float_op<op>(static_cast<T>(a), static_cast<T>(static_cast<float>(b)));
+  return static_cast<T>(float_op<op>(static_cast<double>(a), b));
+}
+
+/// A float that compares with every small float as `x` does.
+template <class T>
+TEGEL_FN constexpr float comparable(T x) {
+  return stand_in<arch::BF16>(static_cast<LaneOf<T>>(x));
+}
+
 }  // namespace detail
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are operators.
 #define TEGEL_SMALL_ARITHMETIC(symbol, op)                                                 \
   template <class A, class B>                                                              \
   requires detail::SmallOperands<A, B> TEGEL_FN constexpr auto operator symbol(A a, B b) { \
-    return detail::float_op<detail::arch::Op::op, detail::Common<A, B>>(a, b);             \
+    return detail::mixed_op<detail::arch::Op::op>(a, b);                                   \
   }                                                                                        \
   template <detail::Small A, detail::Scalar B>                                             \
   TEGEL_FN constexpr A& operator symbol##=(A& a, B b) {                                    \
-    return a = a symbol b;                                                                 \
+    return a = a symbol static_cast<B&&>(b);                                               \
   }
 
-#define TEGEL_SMALL_COMPARISON(symbol)                                                         \
-  template <class A, class B>                                                                  \
-  requires detail::SmallOperands<A, B> TEGEL_FN constexpr bool operator symbol(A a, B b) {     \
-    using T = detail::Common<A, B>;                                                            \
-    return static_cast<float>(static_cast<T>(a)) symbol static_cast<float>(static_cast<T>(b)); \
+#define TEGEL_SMALL_COMPARISON(symbol)                                                     \
+  template <class A, class B>                                                              \
+  requires detail::SmallOperands<A, B> TEGEL_FN constexpr bool operator symbol(A a, B b) { \
+    return detail::comparable(a) symbol detail::comparable(b);                             \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -50,6 +50,8 @@ concept Fp8 = std::is_same_v<T, e4m3> || std::is_same_v<T, e5m2>;
 template <class T>
 concept Small = Half<T> || Fp8<T>;
 template <class T>
+concept Double = std::is_same_v<T, double> || std::is_same_v<T, long double>;
+template <class T>
 concept Floating = std::is_floating_point_v<T> || Small<T>;
 template <class T>
 concept Scalar = Floating<T> || Integer<T>;
@@ -137,6 +139,8 @@ constexpr auto common_lane() {
     static_assert(Floating<T> || !Floating<U>,
                   "a floating scalar does not combine with integer lanes; use convert<float>(v) or an integer");
     return std::type_identity<T>{};
+  } else if constexpr (!Vector<A> && (Double<T> || Double<U>)) {
+    return std::common_type<Computed<T>, Computed<U>>{};
   } else {
     return common_scalar<T, U>();
   }
@@ -149,10 +153,9 @@ struct Promote {
 template <class A, class B, class... Rest>
 struct Promote<A, B, Rest...> : Promote<Shaped<typename decltype(common_lane<A, B>())::type, width_of<A, B>>, Rest...> {
 };
-// Scalars meet the vector, or else the small float, one at a time: together they might widen each other first.
+// Scalars meet the vector one at a time: together they might widen each other first.
 template <class A, class B, class C>
-requires(width_of<A, B> == 0 && (Vector<C> || (Small<C> && !Small<A> && !Small<B>))) struct Promote<A, B, C>
-    : Promote<C, A, B> {
+requires(width_of<A, B> == 0 && Vector<C>) struct Promote<A, B, C> : Promote<C, A, B> {
 };
 
 /// The scalar or vector type in which an operation on Ts is done.

@@ -37,6 +37,8 @@ struct Device {
   Limits limits;
   /// Whether a block that has started keeps running while another waits for it.
   bool blocks_make_progress = true;
+  /// Whether kernels may compute in `double`, also atomically. Only an OpenCL device can lack that.
+  bool has_doubles = true;
 };
 
 /// How much of a device one kernel takes.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/numeric/small_float.hpp"
 #include "tegel/tensor/registers.hpp"
 
 // One thread's work on small tensors of static shape, element by element. The layouts may differ, and shapes broadcast.
@@ -31,7 +32,8 @@ inline constexpr int operand_rank<X> = ViewOf<const X>::rank;
 
 /// The element of an operand that goes with a coordinate of the result.
 template <class T, class X, int Rank>
-TEGEL_FN constexpr T operand_at(const X& x, [[maybe_unused]] const Coord<Rank>& at) {
+TEGEL_FN constexpr std::conditional_t<Viewable<const X>, T, Computed<T>> operand_at(
+    const X& x, [[maybe_unused]] const Coord<Rank>& at) {
   if constexpr (Viewable<const X>) {
     static_assert(std::is_same_v<T, typename ViewOf<const X>::value_type>,
                   "elementwise arithmetic needs tensors of one element type; assign converts");
@@ -43,7 +45,7 @@ TEGEL_FN constexpr T operand_at(const X& x, [[maybe_unused]] const Coord<Rank>& 
   } else {
     static_assert(!std::is_integral_v<T> || std::is_integral_v<X> || is_constant<X>,
                   "a tensor of integers needs an integer as its scalar operand");
-    return static_cast<T>(x);
+    return static_cast<Computed<T>>(x);
   }
 }
 
@@ -89,8 +91,8 @@ TEGEL_FN constexpr auto combined(const A& a, const B& b) {
   using Result = typename Combined<T, A, B, std::make_integer_sequence<Index, rank>>::type;
   Result result{};
   for_each_element<typename Result::layout_type>([&](int number, const Coord<rank>& at) {
-    const T left = operand_at<T>(a, at);
-    const T right = operand_at<T>(b, at);
+    const auto left = operand_at<T>(a, at);
+    const auto right = operand_at<T>(b, at);
     if constexpr (Sign == '+') result.elements[number] = static_cast<T>(left + right);
     if constexpr (Sign == '-') result.elements[number] = static_cast<T>(left - right);
     if constexpr (Sign == '*') result.elements[number] = static_cast<T>(left * right);
@@ -141,8 +143,8 @@ TEGEL_FN constexpr void assign(V&& target, X value) requires(!Viewable<X>) {
   assign(target, Tensor<const T, Layout<>>(detail::Trusted{}, &element, Layout<>()));
 }
 
-// Each operator takes two tensors, or a tensor and a scalar, which is first converted to the elements' type. The result
-// is a `Registers`.
+// Each operator takes two tensors, or a tensor and a scalar, which is first converted to the elements' type, or to
+// float for small floats. The result is a `Registers`.
 #define TEGEL_TENSOR_OPERATOR(op, assigning, sign)                                                     \
   template <class A, class B>                                                                          \
   TEGEL_FN constexpr auto operator op(const A& a, const B& b) requires(detail::EitherViewable<A, B>) { \

@@ -17,6 +17,26 @@ struct Registers {
 
   alignas(T) alignas(static_alignment) T elements[(Extents * ... * 1)];
 
+  Registers() = default;
+
+  /// `value` in every element.
+  TEGEL_FN constexpr Registers(T value) {
+    TEGEL_UNROLL
+    for (T& element : elements) element = value;
+  }
+
+  /// The elements in row-major order. Any that are left out are zero.
+  template <class... More>
+  TEGEL_FN constexpr Registers(T first, T second, More... more) requires((std::is_convertible_v<More, T> && ...))
+      : elements{first, second, static_cast<T>(more)...} {}
+
+  template <std::size_t Count>
+  TEGEL_FN constexpr Registers(const T (&values)[Count]) : elements{} {
+    static_assert(Count <= (Extents * ... * 1), "there are more values than elements");
+    TEGEL_UNROLL
+    for (std::size_t i = 0; i < Count; ++i) elements[i] = values[i];
+  }
+
   TEGEL_FN constexpr Tensor<T, layout_type, static_alignment> view() { return {detail::Trusted{}, elements, {}}; }
   TEGEL_FN constexpr Tensor<const T, layout_type, static_alignment> view() const {
     return {detail::Trusted{}, elements, {}};

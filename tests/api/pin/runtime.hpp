@@ -33,6 +33,7 @@ inline void devices(CUstream_st* stream) {
   is<int>(q.max_cluster_blocks());
   is<Index>(device.memory_bytes, device.cache_bytes, limits.blocks, limits.shared_bytes);
   is<bool>(device.blocks_make_progress);
+  is<bool>(device.has_doubles);
 }
 
 inline void buffers(Queue& q, const std::vector<float>& values, Span<float> target, Index n) {

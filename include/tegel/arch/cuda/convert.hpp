@@ -44,6 +44,9 @@ TEGEL_FN void narrow_pair(float a, float b, typename Format::Bits& first, typena
       asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(b), "f"(a));
     } else {
       asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(b), "f"(a));
+      // The instruction has no form that keeps infinity, whose encoding follows that of the largest value.
+      const auto infinite = [](float x) { return int{(bits_of(x) & ~float_sign) == float_infinity}; };
+      pair = static_cast<std::uint16_t>(pair + infinite(a) + 256 * infinite(b));
     }
     if constexpr (Format::width == 16) {
       unpair(pair, first, second);

@@ -7,7 +7,7 @@
 namespace TEGEL_NAMESPACE {
 
 /// A Rows x Cols matrix that lives in the registers of a block's threads. `Fragment<float, 64, 64, 128> sums{}` is all
-/// zeros. Its elements are reached through `for_each`, `copy`, `mma` and `block_reduce`.
+/// zeros, and `{v}` all `v`. Its elements are reached through `for_each`, `copy`, `mma` and `block_reduce`.
 template <class T, Index Rows, Index Cols, int Threads, class Placement = detail::DefaultSpread<Rows, Cols, Threads>>
 struct Fragment {
   static_assert(Rows > 0 && Cols > 0, "a Fragment needs static, positive extents");
@@ -19,6 +19,15 @@ struct Fragment {
   static constexpr int threads = Threads;
   static constexpr int rank = 2;
   TEGEL_FN static constexpr Index extent(Index axis) { return axis == 0 ? Rows : Cols; }
+
+  Fragment() = default;
+  TEGEL_FN constexpr Fragment(T value) {
+    TEGEL_UNROLL
+    for (auto& row : held) {
+      TEGEL_UNROLL
+      for (T& element : row) element = value;
+    }
+  }
 
   // The rest is for the library's collectives.
   template <class U>

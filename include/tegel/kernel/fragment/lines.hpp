@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "tegel/base/array.hpp"
 #include "tegel/kernel/fragment/fragment.hpp"
 #include "tegel/kernel/warp.hpp"
 #include "tegel/numeric/small_float.hpp"
@@ -40,6 +41,12 @@ struct LineValues {
     return Along == 0 ? t.warp() % warps : t.warp() / Spread::warps;
   }
 
+  LineValues() = default;
+  TEGEL_FN constexpr LineValues(T value) {
+    TEGEL_UNROLL
+    for (T& element : held) element = value;
+  }
+
   T held[count];
 };
 
@@ -54,8 +61,9 @@ using LinesOf = LineValues<typename F::value_type, Along,
 
 /// Combines each line of a fragment within the warps that hold it.
 template <int Along, Scope S, class F, class Op>
-TEGEL_FN LinesOf<F, Along> reduce_in_warps(const S& scope, const F& fragment, Op op) {
-  using Result = LinesOf<F, Along>;
+TEGEL_FN auto reduce_in_warps(const S& scope, const F& fragment, Op op) {
+  using A = Widened<typename F::value_type, Op>;
+  using Result = typename LinesOf<F, Along>::template With<A>;
   using Other = LinesOf<F, 1 - Along>;
   constexpr bool is_exact = runs_alone<S> || Other::LineSpread::exact;
   const Thread t = thread_of(scope);
@@ -65,7 +73,7 @@ TEGEL_FN LinesOf<F, Along> reduce_in_warps(const S& scope, const F& fragment, Op
   Result result;
   TEGEL_UNROLL
   for (int i = 0; i < Result::count; ++i) {
-    const auto at = [&](int j) { return Along == 0 ? fragment.held[i][j] : fragment.held[j][i]; };
+    const auto at = [&](int j) { return static_cast<A>(Along == 0 ? fragment.held[i][j] : fragment.held[j][i]); };
     auto total = at(0);
     TEGEL_UNROLL
     for (int j = 1; j < Other::count; ++j) {
@@ -75,7 +83,7 @@ TEGEL_FN LinesOf<F, Along> reduce_in_warps(const S& scope, const F& fragment, Op
       constexpr int apart = Along == 0 ? 1 : warp_size / Result::lanes;
       TEGEL_UNROLL
       for (int bit = 1; bit < Result::lanes; bit *= 2) {
-        const auto other = shuffle_lanes<arch::Shuffle::flip>(t, total, bit * apart);
+        const auto other = shuffle_total<arch::Shuffle::flip>(t, total, bit * apart);
         // Lanes past the fragment's edge hold nothing. They are the last, and so take what the earlier ones have.
         const int mine = across.lane & -bit;
         const auto has_any = [&](int lane) {
@@ -89,37 +97,66 @@ TEGEL_FN LinesOf<F, Along> reduce_in_warps(const S& scope, const F& fragment, Op
   return result;
 }
 
+/// Gives a thread each warp's values for its lines. They pass through `slots` as bytes, in as many rounds as it takes,
+/// so that the type of the slots does not narrow them.
+template <Scope S, class Values, class Slots>
+TEGEL_FN Array<Values, Values::warps> of_all_warps(const S& scope, const Values& own, const Slots& slots) {
+  using Slot = typename Slots::value_type;
+  constexpr std::size_t whole = sizeof(typename Values::value_type);
+  const Thread t = thread_of(scope);
+  const auto lines = Values::lines_of(t);
+  Array<Values, Values::warps> all{};
+  TEGEL_UNROLL
+  for (std::size_t first = 0; first < whole; first += sizeof(Slot)) {
+    const std::size_t bytes = whole - first < sizeof(Slot) ? whole - first : sizeof(Slot);
+    TEGEL_UNROLL
+    for (int i = 0; i < Values::count; ++i) {
+      Slot piece{};
+      std::memcpy(static_cast<void*>(&piece), reinterpret_cast<const char*>(&own.held[i]) + first, bytes);
+      if (lines.holds(i) && Values::lane_of(t) == 0) slots(Values::warp_of(t), lines[i]) = piece;
+    }
+    scope.barrier();
+    TEGEL_UNROLL
+    for (int warp = 0; warp < Values::warps; ++warp) {
+      TEGEL_UNROLL
+      for (int i = 0; i < Values::count; ++i) {
+        if (!lines.holds(i)) continue;
+        const Slot piece = slots(warp, lines[i]);
+        std::memcpy(reinterpret_cast<char*>(&all[warp].held[i]) + first, &piece, bytes);
+      }
+    }
+    scope.barrier();
+  }
+  return all;
+}
+
 template <int Along, Scope S, class F, class Op, class... Scratch>
 TEGEL_FN LinesOf<F, Along> reduce_lines(const S& scope, const F& fragment, Op op, const Scratch&... scratch) {
   using Result = LinesOf<F, Along>;
   static_assert(sizeof...(Scratch) == 1 || (sizeof...(Scratch) == 0 && Result::warps == 1),
                 "several warps share each line of this Fragment; pass shared memory with a row for each of them");
-  Result result = reduce_in_warps<Along>(scope, fragment, op);
+  auto totals = reduce_in_warps<Along>(scope, fragment, op);
   if constexpr (Result::warps > 1 && sizeof...(Scratch) == 1) {
     const auto slots = (scratch.view(), ...);
     arch::demand(slots.extent(0) >= Result::warps && slots.extent(1) >= Result::LineSpread::extent,
                  "the reduction's shared memory has shape ", slots.shape(), ", but needs ",
                  Coord{Index{Result::warps}, Index{Result::LineSpread::extent}});
     if constexpr (!runs_alone<S>) {
-      const Thread t = thread_of(scope);
-      const auto lines = Result::lines_of(t);
+      const auto all = of_all_warps(scope, totals, slots);
+      totals = all[0];
       TEGEL_UNROLL
-      for (int i = 0; i < Result::count; ++i) {
-        if (lines.holds(i) && Result::lane_of(t) == 0) slots(Result::warp_of(t), lines[i]) = result.held[i];
-      }
-      scope.barrier();
-      TEGEL_UNROLL
-      for (int i = 0; i < Result::count; ++i) {
-        if (!lines.holds(i)) continue;
-        result.held[i] = slots(0, lines[i]);
-        for (int warp = 1; warp < Result::warps && typename LinesOf<F, 1 - Along>::LineSpread{warp, 0}.holds(0);
-             ++warp) {
-          result.held[i] = op(result.held[i], slots(warp, lines[i]));
+      for (int warp = 1; warp < Result::warps; ++warp) {
+        if (!typename LinesOf<F, 1 - Along>::LineSpread{warp, 0}.holds(0)) continue;
+        TEGEL_UNROLL
+        for (int i = 0; i < Result::count; ++i) {
+          if (Result::lines_of(thread_of(scope)).holds(i)) totals.held[i] = op(totals.held[i], all[warp].held[i]);
         }
       }
-      scope.barrier();
     }
   }
+  Result result;
+  TEGEL_UNROLL
+  for (int i = 0; i < Result::count; ++i) result.held[i] = static_cast<typename F::value_type>(totals.held[i]);
   return result;
 }
 
@@ -144,7 +181,8 @@ TEGEL_FN constexpr bool lines_up() {
 
 }  // namespace detail
 
-/// One T for each row, or for each column, of fragments like F. `PerRow<float, F> sums{}` is all zeros.
+/// One T for each row, or for each column, of fragments like F. `PerRow<float, F> sums{}` is all zeros, and `{v}` all
+/// `v`.
 template <class T, class F>
 using PerRow = typename detail::LinesOf<F, 0>::template With<T>;
 template <class T, class F>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/base/gemm_hook.hpp"
+#include "tegel/kernel/fragment/lines.hpp"
 #include "tegel/kernel/mma/fma.hpp"
 #include "tegel/kernel/mma/tensor_cores.hpp"
 #include "tegel/tensor/slice.hpp"
@@ -82,7 +83,12 @@ TEGEL_FN void mma(const Block<Threads>& blk, const Left& left, const Right& righ
   constexpr Input half = std::is_same_v<T, f16> ? Input::f16 : Input::bf16;
   constexpr Input input = P == Precision::tf32 ? Input::tf32 : half;
   constexpr bool reduced = P == Precision::tf32 || detail::Half<T>;
-  if constexpr (detail::runs_alone<Block<Threads>>) {
+  if constexpr (detail::Small<typename F::value_type>) {
+    using Sum = typename F::value_type;
+    auto wide = elementwise([](Sum x) { return static_cast<float>(x); }, acc);
+    mma(blk, left, right, wide);
+    acc = elementwise([](float x) { return static_cast<Sum>(x); }, wide);
+  } else if constexpr (detail::runs_alone<Block<Threads>>) {
     detail::mma_alone<P>(a, b, acc, round);
   } else if constexpr (reduced && detail::arch::has_mma<input> && detail::has_tensor_core_spread<F>) {
     detail::mma_by_tensor_cores<input>(detail::thread_of(blk), a, transposed(b), acc);

@@ -106,6 +106,8 @@ TEGEL_FN void pack_value(std::uint64_t*& out, const T& value) {
     *out++ = reinterpret_cast<std::uintptr_t>(value);
   } else if constexpr (Integer<T> || std::is_enum_v<T>) {
     *out++ = static_cast<std::uint64_t>(value);  // NOLINT(bugprone-signed-char-misuse): a sign is to be kept
+  } else if constexpr (std::is_same_v<T, float>) {
+    *out++ = arch::double_bits_of(value);
   } else if constexpr (std::is_floating_point_v<T>) {
     *out++ = bit_cast<std::uint64_t>(static_cast<double>(value));
   } else if constexpr (std::is_constructible_v<float, T>) {

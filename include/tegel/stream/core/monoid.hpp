@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tegel/kernel/combine.hpp"
+#include "tegel/kernel/accumulate.hpp"
 #include "tegel/numeric/limits.hpp"
 #include "tegel/stream/core/walk.hpp"
 
@@ -14,8 +14,7 @@ struct Monoid {
   static_assert(std::is_trivially_copyable_v<A> && sizeof(A) <= 32,
                 "a reduction or a scan accumulates trivially copyable values of at most 32 bytes");
   using value_type = A;
-  static constexpr bool commutes = std::is_same_v<Op, plus> || std::is_same_v<Op, multiplies> ||
-                                   std::is_same_v<Op, minimum> || std::is_same_v<Op, maximum>;
+  static constexpr bool commutes = BuiltInOperator<Op>;
   Op op;
   A identity;
 
@@ -31,30 +30,39 @@ inline constexpr bool is_monoid = false;
 template <class Op, class A>
 inline constexpr bool is_monoid<Monoid<Op, A>> = true;
 
-/// The wider of the two types, and at least f32 where one is a smaller float.
-template <class In, class Out>
-auto accumulator_for() {
-  if constexpr (Scalar<In> && Scalar<Out>) {
-    return std::common_type_t<Computed<In>, Computed<Out>>();
-  } else if constexpr (Vector<Out>) {
-    return Vec<decltype(accumulator_for<LaneOf<In>, LaneOf<Out>>()), Out::width>();
-  } else {
-    return Out();
+/// A minimum or a maximum of integers that are wider than the output. No elements give the output's own end.
+template <class Op, class A, class Out>
+struct WideExtreme : Monoid<Op, A> {
+  TEGEL_FN Out finish(const A& total) const {
+    return total == this->identity ? saturate_integer<Out>(total) : static_cast<Out>(total);
   }
+};
+
+template <class In, class Op, class T>
+auto widened_monoid(const Monoid<Op, T>& given) {
+  using A = Widened<Total<In, T, Op>, Op>;
+  return Monoid<Op, A>{given.op, static_cast<A>(given.identity)};
 }
 
 template <class In, class Out, class Op>
 auto monoid_for(const Op& op) {
-  using A = decltype(accumulator_for<In, Out>());
-  using Limits = std::numeric_limits<A>;
+  using A = Accumulator<In, Out, Op>;
   if constexpr (std::is_same_v<Op, plus>) {
     return Monoid<Op, A>{op, A()};
   } else if constexpr (std::is_same_v<Op, multiplies>) {
     return Monoid<Op, A>{op, A(1)};
-  } else if constexpr (std::is_same_v<Op, minimum>) {
-    return Monoid<Op, A>{op, Limits::has_infinity ? Limits::infinity() : Limits::max()};
-  } else if constexpr (std::is_same_v<Op, maximum>) {
-    return Monoid<Op, A>{op, Limits::has_infinity ? static_cast<A>(-Limits::infinity()) : Limits::lowest()};
+  } else if constexpr (Selecting<Op>) {
+    using Limits = std::numeric_limits<A>;
+    const A high = Limits::has_infinity ? Limits::infinity() : Limits::max();
+    const A low = Limits::has_infinity ? static_cast<A>(-Limits::infinity()) : Limits::lowest();
+    const Monoid<Op, A> monoid{op, std::is_same_v<Op, minimum> ? high : low};
+    if constexpr (std::is_integral_v<A> && !std::is_same_v<A, Out> && !std::is_same_v<Out, bool>) {
+      return WideExtreme<Op, A, Out>{monoid};
+    } else {
+      return monoid;
+    }
+  } else if constexpr (is_monoid<Op>) {
+    return widened_monoid<In>(op);
   } else {
     static_assert(is_monoid<Op>, "an operator of your own needs its identity: write with_identity(op, value)");
     return op;
@@ -135,7 +143,7 @@ struct Deterministic {
 }  // namespace detail::streams
 
 /// An associative operator of your own, for `reduce` and `scan`. It need not commute. op(identity, x) and
-/// op(x, identity) must both be x; elements are converted to identity's type, and accumulate in it.
+/// op(x, identity) must both be x; elements accumulate in identity's type, or in a wider number if they need one.
 template <class Op, class A>
 detail::streams::Monoid<Op, A> with_identity(const Op& op, const A& identity) {
   return {op, identity};

@@ -2,47 +2,10 @@
 
 #include "tegel/kernel/atomic.hpp"
 #include "tegel/stream/map.hpp"
+#include "tegel/stream/reduce/bins.hpp"
 
 namespace TEGEL_NAMESPACE {
 namespace detail::streams {
-
-/// An element's bin, by the arithmetic of torch.histc; `bins` for one that belongs in none.
-template <class Real>
-struct BinOf {
-  Real low;
-  Real high;
-  /// The bins and the range's width, both times the power of two that brings the width near 1.
-  Real scale;
-  Real width;
-  Real inverse;
-  int bins;
-
-  BinOf(Real from, Real to, int count) : low(from), high(to), bins(count) {
-    int exponent = 0;
-    width = static_cast<Real>(__builtin_frexp(static_cast<double>(high - low), &exponent));
-    scale = static_cast<Real>(__builtin_ldexp(bins, -exponent));
-    inverse = 1 / width;
-  }
-
-  template <class V>
-  TEGEL_FN int operator()(const V& value) const {
-    const auto x = static_cast<Real>(value);
-    const bool inside = (x >= low) & (x <= high);
-    const int bin = min(static_cast<int>(divided(((inside ? x : low) - low) * scale)), bins - 1);
-    return inside ? bin : bins;
-  }
-
- private:
-  /// A GPU's division would take longer than reading the element. One correction of a product gives its result.
-  TEGEL_FN Real divided(Real x) const {
-    if constexpr (arch::real_threads) {
-      const Real guess = x * inverse;
-      return tegel::fma(tegel::fma(-guess, width, x), inverse, guess);
-    } else {
-      return x / width;
-    }
-  }
-};
 
 /// Adds to counts that all threads share. Repeats of a bin become one atomic addition, so that they do not queue up.
 template <class Count>
@@ -68,12 +31,12 @@ struct Tally {
 // cells. It is empty where they would not fit.
 
 /// Lanes that use different copies never share a bank.
-template <class In, class Real, class Count, bool Packed>
+template <class In, class Bin, class Count, bool Packed>
 struct HistogramOnGpu {
   static constexpr int threads = 512;
   using Mine = ShareOf<count_within<typename In::value_type>(64, 16), In::width, Packed>;
   In in;
-  BinOf<Real> bin_of;
+  Bin bin_of;
   Leaf<Count> counts;
   Index size;
   int copies;
@@ -113,16 +76,16 @@ struct HistogramOnGpu {
 };
 
 /// Neighbouring elements use different copies, so they do not wait for each other where they share a bin.
-template <class In, class Real, class Count>
+template <class In, class Bin, class Count>
 struct HistogramOnCpu {
   In in;
-  BinOf<Real> bin_of;
+  Bin bin_of;
   Leaf<Count> counts;
   Index size;
   int copies;
 
   void operator()(Block<1> blk, Shared<unsigned, dyn> own) const {
-    const BinOf<Real> find = bin_of;
+    const Bin find = bin_of;
     const int sets = copies;
     for (Index i = 0; i < own.size(); ++i) own(i) = 0;
     Tally<Count> tally{counts, find.bins};
@@ -143,9 +106,8 @@ struct HistogramOnCpu {
   }
 };
 
-template <class In, class Real, class Count>
-TEGEL_LAUNCHES void count_bins(Queue& q, const In& in, const BinOf<Real>& bin_of, const Leaf<Count>& counts,
-                               Index size) {
+template <class In, class Bin, class Count>
+TEGEL_LAUNCHES void count_bins(Queue& q, const In& in, const Bin& bin_of, const Leaf<Count>& counts, Index size) {
   const Index units = q.device().compute_units;
   const Index cells = bin_of.bins + 1;
   const Index room = q.device().limits.shared_bytes / Index{sizeof(unsigned)} - shared_alignment;
@@ -154,7 +116,7 @@ TEGEL_LAUNCHES void count_bins(Queue& q, const In& in, const BinOf<Real>& bin_of
   by_device(q, [&](auto gpu) {
     if constexpr (decltype(gpu)::value) {
       by_packing(in.is_packed(), [&](auto packed) {
-        using Kernel = HistogramOnGpu<In, Real, Count, decltype(packed)::value>;
+        using Kernel = HistogramOnGpu<In, Bin, Count, decltype(packed)::value>;
         constexpr int at_once = decltype(packed)::value ? 3 : 1;
         int copies = warp_size;
         while (copies > 1 && cells * copies > 9000) copies /= 2;
@@ -167,28 +129,61 @@ TEGEL_LAUNCHES void count_bins(Queue& q, const In& in, const BinOf<Real>& bin_of
       const int copies = cells <= 2048 ? 4 : 1;
       const Index own = cells * copies <= room ? cells * copies : 0;
       const Index tasks = max(min(8 * units, ceil_div(size, max(own, task))), fewest);
-      launch_tasks(q, tasks, HistogramOnCpu<In, Real, Count>{in, bin_of, counts, size, copies}, own);
+      launch_tasks(q, tasks, HistogramOnCpu<In, Bin, Count>{in, bin_of, counts, size, copies}, own);
     }
   });
 }
 
-template <class In, class Count>
-TEGEL_LAUNCHES void histogram_of(Queue& q, In in, Leaf<Count> counts, double low, double high) {
+[[noreturn, gnu::noinline]] inline void refuse_range(double low, double high) {
+  char range[64];
+  std::snprintf(range, sizeof range, "%g to %g", low, high);
+  refuse("histogram: the range is ", static_cast<const char*>(range),
+         ", but it must rise, and both its width and the bins per unit must be finite in the elements' precision");
+}
+
+/// Whether a bound is an integer that a `__int128_t` holds with room to spare.
+template <class Bound>
+bool is_whole(Bound bound) {
+  if constexpr (Floating<Bound>) {
+    const auto x = static_cast<double>(bound);
+    return x == __builtin_floor(x) && __builtin_fabs(x) < 0x1p100;
+  } else {
+    return true;
+  }
+}
+
+/// Calls f with the function that finds the bin of a V.
+template <class V, class Low, class High, class F>
+TEGEL_LAUNCHES void with_bins(Low low, High high, int bins, F f) {
+  const auto real_low = static_cast<double>(low);
+  const auto real_high = static_cast<double>(high);
+  if constexpr (std::is_integral_v<V>) {
+    if (is_whole(low) && is_whole(high)) {
+      const auto from = static_cast<__int128_t>(static_cast<Computed<Low>>(low));
+      const auto to = static_cast<__int128_t>(static_cast<Computed<High>>(high));
+      if (from < to && to - from <= UINT64_MAX) return f(WholeBinOf<V>(from, to, bins));
+    }
+  }
+  if constexpr (std::is_integral_v<V> && Integer<Low> && Integer<High>) {
+    refuse_range(real_low, real_high);
+  } else {
+    using Real = std::conditional_t<std::is_same_v<Computed<V>, float>, float, double>;
+    const BinOf<Real> bin_of(static_cast<Real>(real_low), static_cast<Real>(real_high), bins);
+    if (!(bin_of.width > 0 && bin_of.width < 1 && bin_of.scale <= std::numeric_limits<Real>::max()))
+      refuse_range(real_low, real_high);
+    f(bin_of);
+  }
+}
+
+template <class In, class Count, class Low, class High>
+TEGEL_LAUNCHES void histogram_of(Queue& q, In in, Leaf<Count> counts, Low low, High high) {
   using V = typename In::value_type;
   static_assert(Scalar<V> && Scalar<Count>, "histogram needs scalar elements and counts");
-  using Real = std::conditional_t<std::is_same_v<Computed<V>, float>, float, double>;
   const Operands inputs(q, "histogram", "input", in);
   const Operands written(q, "histogram", "output", counts);
   const Index bins = counts.layout.size();
   if (counts.layout.rank() != 1 || bins < 1 || bins > Index{1} << 30) {
     refuse("histogram: the output has shape ", counts.layout.shape(), ", but needs one axis of 1 to 2^30 bins");
-  }
-  const BinOf<Real> bin_of(static_cast<Real>(low), static_cast<Real>(high), static_cast<int>(bins));
-  if (!(bin_of.width > 0 && bin_of.width < 1 && bin_of.scale <= std::numeric_limits<Real>::max())) {
-    char range[64];
-    std::snprintf(range, sizeof range, "%g to %g", low, high);
-    refuse("histogram: the range is ", static_cast<const char*>(range),
-           ", but it must rise, and both its width and the bins per unit must be finite in the elements' precision");
   }
   Route route(inputs.shape());
   if constexpr (std::is_integral_v<Count>) {
@@ -199,15 +194,17 @@ TEGEL_LAUNCHES void histogram_of(Queue& q, In in, Leaf<Count> counts, double low
   written.demand_writable(inputs, false);
   route.axes = inputs.memory_order(route.end);
   inputs.follow(route);
-  if constexpr (std::is_integral_v<Count> && sizeof(Count) >= 4) {
-    assign(q, "histogram", outputs(counts), repeated(Count{0}));
-    written.follow(Route(bins));
-    count_bins(q, in, bin_of, counts, route.size());
-  } else {
-    const auto exact = zeros<Index>(q, bins);
-    count_bins(q, in, bin_of, leaf_at(exact.data()), route.size());
-    assign(q, "histogram", outputs(counts), node_of(exact));
-  }
+  with_bins<V>(low, high, static_cast<int>(bins), [&](const auto& bin_of) {
+    if constexpr (std::is_integral_v<Count> && sizeof(Count) >= 4) {
+      assign(q, "histogram", outputs(counts), repeated(Count{0}));
+      written.follow(Route(bins));
+      count_bins(q, in, bin_of, counts, route.size());
+    } else {
+      const auto exact = zeros<Index>(q, bins);
+      count_bins(q, in, bin_of, leaf_at(exact.data()), route.size());
+      assign(q, "histogram", outputs(counts), node_of(exact));
+    }
+  });
 }
 
 }  // namespace detail::streams
@@ -216,8 +213,9 @@ namespace streams {
 
 /// Cuts the range from `low` to `high` into as many equal bins as `counts` has, and writes how many elements lie in
 /// each. As in torch.histc, `high` itself counts in the last bin; NaNs and elements outside the range count in none.
-template <class In, class Bins>
-TEGEL_LAUNCHES void histogram(Queue& q, const In& in, const Bins& counts, double low, double high) {
+/// Integers between whole bounds are placed exactly.
+template <class In, class Bins, class Low, class High>
+TEGEL_LAUNCHES void histogram(Queue& q, const In& in, const Bins& counts, Low low, High high) {
   detail::streams::histogram_of(q, detail::streams::node_of(in), detail::streams::output_leaf(counts), low, high);
 }
 

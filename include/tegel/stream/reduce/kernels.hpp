@@ -186,16 +186,18 @@ struct ReduceOnCpu {
             for (int k = 0; k < chains; ++k) totals[k] = monoid(totals[k], static_cast<A>(values[first + k]));
           }
         }
-        fold_row(total, chains, ElementOf<A>{totals}, monoid);
+        total = fold_row<A>(chains, ElementOf<A>{totals}, monoid);
       }
     }
     for_chunks(begin, end, [&](Index first, int count) {
       Room<V> room;
       const V* const values = pass.in.fetch(first, count, room.data());
       if constexpr (M::commutes) {
-        fold_row(total, count, ElementOf<V>{values}, monoid);
+        total = monoid(total, fold_row<A>(count, ElementOf<V>{values}, monoid));
       } else {
-        for (int k = 0; k < count; ++k) total = monoid(total, static_cast<A>(values[k]));
+        A piece = monoid.identity;
+        for (int k = 0; k < count; ++k) piece = monoid(piece, static_cast<A>(values[k]));
+        total = monoid(total, piece);
       }
     });
     return total;

@@ -126,7 +126,7 @@ struct Chain {
   }
 
   TEGEL_FN Prefix scan_lanes(const Thread& t, const A& value) const {
-    const A scanned = warp_scan(t, value, monoid);
+    const A scanned = scan_of_lanes(t, value, monoid);
     const A previous = shuffle_lanes<arch::Shuffle::up>(t, scanned, 1);
     const Prefix prefix{t.lane() == 0 ? monoid.identity : previous,
                         shuffle_lanes<arch::Shuffle::index>(t, scanned, warp_size - 1)};

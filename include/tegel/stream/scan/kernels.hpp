@@ -175,7 +175,7 @@ struct Segmented {
     const value_type joined{monoid(a.total, b.total), a.flags & value_type::has_start};
     return b.flags != 0 ? b : joined;
   }
-  TEGEL_FN auto finish(const value_type& segment) const { return segment.total; }
+  TEGEL_FN auto finish(const value_type& segment) const { return monoid.finish(segment.total); }
   TEGEL_FN value_type exclusive(const value_type& before, const value_type& up_to) const {
     const value_type fresh{identity.total, value_type::has_start};
     return (up_to.flags & value_type::ends_at_start) != 0 ? fresh : before;
@@ -193,10 +193,22 @@ struct ScanColumns {
   Lines lines;
   bool exclusive;
 
-  TEGEL_FN A advance(A& total, const A& value) const {
-    const A before = total;
-    total = monoid(before, value);
-    return exclusive ? before : total;
+  /// Takes a value into the current piece of a line, and returns what is stored for it.
+  TEGEL_FN auto advance(const A& earlier, A& piece, const A& value) const {
+    const A before = piece;
+    piece = monoid(before, value);
+    return monoid.finish(monoid(earlier, exclusive ? before : piece));
+  }
+
+  /// Ends a piece after `rows` rows, and returns the total of them all. `middle` and `high` are the larger pieces.
+  TEGEL_FN A close(Index rows, A& piece, A& middle, A& high) const {
+    middle = monoid(middle, piece);
+    piece = monoid.identity;
+    if (rows % (piece_length * piece_length) == 0) {
+      high = monoid(high, middle);
+      middle = monoid.identity;
+    }
+    return monoid(high, middle);
   }
 };
 
@@ -210,14 +222,19 @@ struct ScanColumnsOnGpu : ScanColumns<In, M, Out> {
     const Index slab = t.global.x / lines.inner;
     if (slab >= lines.outer) return;
     const Index end = (slab + 1) * lines.length * lines.inner;
-    A total = this->monoid.identity;
+    A piece = this->monoid.identity;
+    A middle = piece, high = piece, earlier = piece;
+    Index rows = 0;
     TEGEL_NO_UNROLL
     for (Index first = slab * lines.length * lines.inner + t.global.x % lines.inner; first < end;
          first += Mine::count * lines.inner) {
       const Mine share(first, lines.inner, 0, end);
       const auto values = this->in.load(share);
-      this->out.store(share,
-                      [&](int k) { return share.has(k) ? this->advance(total, static_cast<A>(values[k])) : total; });
+      this->out.store(share, [&](int k) {
+        return this->advance(earlier, piece, share.has(k) ? static_cast<A>(values[k]) : this->monoid.identity);
+      });
+      rows += Mine::count;
+      if (rows % piece_length == 0) earlier = this->close(rows, piece, middle, high);
     }
   }
 };
@@ -231,13 +248,18 @@ struct ScanColumnsOnCpu : ScanColumns<In, M, Out> {
     const Index across = ceil_div(lines.inner, chunk);
     const Index column = blk.index.x % across * chunk;
     const int count = static_cast<int>(min(lines.inner - column, chunk));
-    Room<A> totals;
-    for (int k = 0; k < count; ++k) totals.items[k] = this->monoid.identity;
+    Room<A> piece, middle, high, earlier;
+    for (int k = 0; k < count; ++k)
+      piece.items[k] = middle.items[k] = high.items[k] = earlier.items[k] = this->monoid.identity;
     for (Index row = 0; row < lines.length; ++row) {
       const Index first = (blk.index.x / across * lines.length + row) * lines.inner + column;
       Room<typename In::value_type> room;
       const auto* const values = this->in.fetch(first, count, room.data());
-      this->out.put(first, count, [&](int k) { return this->advance(totals.items[k], static_cast<A>(values[k])); });
+      this->out.put(first, count,
+                    [&](int k) { return this->advance(earlier.items[k], piece.items[k], static_cast<A>(values[k])); });
+      if ((row + 1) % piece_length != 0) continue;
+      for (int k = 0; k < count; ++k)
+        earlier.items[k] = this->close(row + 1, piece.items[k], middle.items[k], high.items[k]);
     }
   }
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/stream/scatter/in_order.hpp"
+#include "tegel/stream/scatter/wide_targets.hpp"
 #include "tegel/stream/scatter/windows.hpp"
 
 namespace TEGEL_NAMESPACE {
@@ -71,18 +72,29 @@ TEGEL_LAUNCHES void scatter_stream(Queue& q, Values values, In indices, Targets 
   inputs.follow(route);
   written.follow(targets.route);
   watching_indices(q, indices, locator, true, [&] {
-    using Work = Scattering<Values, In, Sink<Targets, Rule>>;
-    const Work work{values, indices, locator, {targets, rule}, route.size()};
-#ifdef TEGEL_CHECKED
+    const auto into = [&]<class Cells>(const Cells& cells) {
+      const Scattering<Values, In, Sink<Cells, Rule>> work{values, indices, locator, {cells, rule}, route.size()};
+      if constexpr (is_alone<Rule>) {
+        scatter_in_order(q, work, all.size());
+      } else {
+        scatter_in_any_order(q, work, all.size());
+      }
+    };
     if constexpr (std::is_same_v<Rule, Unique>) {
-      launch(q, Grid::over(work.size), UniqueScatterHasNoCollision<In>{indices, locator},
+#ifdef TEGEL_CHECKED
+      launch(q, Grid::over(route.size()), UniqueScatterHasNoCollision<In>{indices, locator},
              q.allocate<Index>(all.size()));
-    }
 #endif
-    if constexpr (is_alone<Rule>) {
-      scatter_in_order(q, work, all.size());
+      into(targets);
     } else {
-      scatter_in_any_order(q, work, all.size());
+      using V = typename Values::value_type;
+      if constexpr (std::is_same_v<Rule, Atomically<plus>>) {
+        // Atomic additions have no order in which to make pieces, so a long run of floats is summed in double. A few
+        // elements in a large target would not pay for its copy.
+        const bool is_long = route.size() > 16384 && route.size() >= all.size() / 4 && q.device().has_doubles;
+        if (is_long) return with_wide_targets<V, plus, true>(q, targets, all.size(), into);
+      }
+      with_wide_targets<V, decltype(rule.op), false>(q, targets, all.size(), into);
     }
   });
 }
