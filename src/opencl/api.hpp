@@ -5,8 +5,9 @@
 #include <memory>
 #include <string>
 
-// The part of OpenCL 2.1 that Tegel calls. It is declared here and loaded at run time, so that neither building Tegel
-// nor starting a program needs OpenCL. tests/opencl compares the numbers with the Khronos headers.
+// The part of OpenCL that Tegel calls, loaded at run time. It is declared here because this is part of the library,
+// which builds with a compiler alone: the Khronos headers would cost every user a package or a download, also those who
+// never use OpenCL. tests/opencl compares each number and signature with those headers.
 namespace tegel::opencl {
 
 using Handle = void*;
@@ -37,6 +38,14 @@ using Size = std::size_t;
   X(device_svm, DEVICE_SVM_CAPABILITIES, 0x1053)                           \
   X(device_languages, DEVICE_IL_VERSION, 0x105B)                           \
   X(device_generic_pointers, DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, 0x1069) \
+  X(device_profile, DEVICE_PROFILE, 0x102E)                                \
+  X(device_double_features, DEVICE_DOUBLE_FP_CONFIG, 0x1032)               \
+  X(device_variable_bytes, DEVICE_MAX_GLOBAL_VARIABLE_SIZE, 0x104D)        \
+  X(device_atomics, DEVICE_ATOMIC_MEMORY_CAPABILITIES, 0x1063)             \
+  X(device_fences, DEVICE_ATOMIC_FENCE_CAPABILITIES, 0x1064)               \
+  X(acquire_release, DEVICE_ATOMIC_ORDER_ACQ_REL, 2)                       \
+  X(sequentially_consistent, DEVICE_ATOMIC_ORDER_SEQ_CST, 4)               \
+  X(device_scope, DEVICE_ATOMIC_SCOPE_DEVICE, 32)                          \
   X(device_sub_group_sizes, DEVICE_SUB_GROUP_SIZES_INTEL, 0x4108)          \
   X(queue_properties, QUEUE_PROPERTIES, 0x1093)                            \
   X(queue_profiling, QUEUE_PROFILING_ENABLE, 2)                            \

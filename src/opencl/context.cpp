@@ -87,6 +87,8 @@ Context::Variants& Context::variants_of(const Launch& launch) {
 Kernel Context::build(std::string_view spirv, const Launch& launch) const {
   std::vector<std::uint32_t> aligned(spirv.size() / 4);
   std::memcpy(aligned.data(), spirv.data(), spirv.size());
+  if (const std::string need = lacking(offer.features, aligned); !need.empty())
+    refuse<DeviceError>(launch.shown_name(), " cannot run on ", offer.device.id, ": it uses ", need);
   const bool rounds = (ask(cl().GetDeviceInfo, Flags{0}, offer.handle, device_float_features) & rounds_division) != 0;
   // Without a version Intel's driver looks for OpenCL 1.2's atomics, which take no generic pointers.
   std::string options =

@@ -38,6 +38,9 @@ std::string missing_features(Handle device) {
   // OpenCL 2 has these, and does not know the question.
   need(ask(cl().GetDeviceInfo, Count{1}, device, device_generic_pointers) != 0, "the generic address space");
   need(ask(cl().GetDeviceInfo, Count{0}, device, device_address_bits) == 64, "64-bit addresses");
+  need(ask_list(cl().GetDeviceInfo, device, device_profile) != "EMBEDDED_PROFILE" ||
+           holds(ask_list(cl().GetDeviceInfo, device, device_extensions), "cles_khr_int64"),
+       "64-bit integers");
   return missing;
 }
 
@@ -63,6 +66,7 @@ Offer describe(Handle platform, Handle handle, std::size_t ordinal) {
   offer.driver = text(ask_list(cl().GetPlatformInfo, platform, platform_name), " ",
                       ask_list(cl().GetDeviceInfo, handle, driver_version));
   offer.is_gpu = (wide(device_type) & device_type_gpu) != 0;
+  offer.features = features_of(handle);
   offer.has_warps = has_warps(handle, offer.is_gpu);
   if (const std::string missing = missing_features(handle); !missing.empty())
     offer.problem = text("its driver lacks ", missing, "; ", setup_advice);
@@ -75,6 +79,7 @@ Offer describe(Handle platform, Handle handle, std::size_t ordinal) {
   device.memory_bytes = wide(device_memory_bytes);
   device.cache_bytes = offer.is_gpu ? wide(device_cache_bytes) : 0;
   device.blocks_make_progress = false;
+  device.has_doubles = offer.features.doubles && offer.features.wide_atomics;
 
   Device::Limits& limits = device.limits;
   limits.threads = static_cast<int>(std::min<Index>(wide(device_threads), hooks::opencl::max_threads));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api.hpp"
+#include "features.hpp"
 #include "tegel/runtime/opencl/launch.hpp"
 
 namespace tegel::opencl {
@@ -8,6 +8,7 @@ namespace tegel::opencl {
 /// What `list_devices` and `find_device` know besides.
 struct Offer : hooks::opencl::Found {
   Handle handle = nullptr;
+  Features features;
 };
 
 }  // namespace tegel::opencl

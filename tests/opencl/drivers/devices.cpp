@@ -64,6 +64,7 @@ TEST_F(Devices, SaysWhatADriverLacksBeforeAnyBuild) {
       {mock_with("no_spirv"), "cannot be used: its driver lacks SPIR-V 1.2; install"},
       {mock_with("no_svm"), "cannot be used: its driver lacks shared virtual memory (SVM); install"},
       {mock_with("no_generic"), "cannot be used: its driver lacks the generic address space; install"},
+      {mock_with("embedded"), "cannot be used: its driver lacks 64-bit integers; install"},
       {mock_with("narrow"), "cannot be used: its driver lacks 64-bit addresses; install"}};
   for (const auto& [variables, reason] : cases) {
     const std::string text = listing(variables);

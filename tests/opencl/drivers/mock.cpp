@@ -70,7 +70,19 @@ Status clGetDeviceInfo(Handle, Count question, Size room, void* value, Size* siz
     case device_address_bits:
       return reply(Count{has("narrow") ? 32U : 64U});
     case device_extensions:
-      return reply("cl_khr_subgroup_ballot cl_khr_subgroup_shuffle");
+      return has("basic") ? reply("")
+                          : reply(
+                                "cl_khr_subgroup_ballot cl_khr_subgroup_shuffle cl_khr_int64_base_atomics "
+                                "cl_khr_int64_extended_atomics");
+    case device_profile:
+      return has("embedded") ? reply("EMBEDDED_PROFILE") : reply("FULL_PROFILE");
+    case device_double_features:
+      return reply(Flags{has("basic") ? 0U : 63U});
+    case device_atomics:
+    case device_fences:
+      return reply(Flags{has("block_scope") ? 19U : 127U});
+    case device_variable_bytes:
+      return reply(Size{has("no_variables") ? 0U : 65536U});
     case device_sub_group_sizes:
       return reply(Size{has("other_width") ? 16U : 32U});
     case device_units:

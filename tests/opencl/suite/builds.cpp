@@ -68,6 +68,41 @@ TEST_F(OpenClBuilds, ProgramsSayHowTheirDriverFailed) {
   EXPECT_TRUE(holds(outcome("crash"), "running kernels: the device is out of resources"));
 }
 
+TEST_F(OpenClBuilds, UseOnlyWhatTheDriverOffers) {
+  write("a.cpp", R"(#include <tegel/tegel.hpp>
+using namespace tegel;
+TEGEL_FN void floats(Thread, Span<float> x, Span<Index> n) {
+  const f16 h = x(0);
+  const bf16 b = n(0);
+  x(1) = fma(h, h, h) * 0.5 + h / n(0) + fma(b, b, b) + reduce_add(Vec<f16, 4>(h) * 0.1) + (Vec<float, 2>(b) * 0.1).y;
+  if (h > 0.1) print(x(1), h, convert<float, Rounding::up>(n(0)));
+}
+TEGEL_FN void doubles(Thread, Span<float> x) { x(0) = x(1) * 0.1; }
+TEGEL_FN void counting(Thread, Span<Index> n) { atomic_add(n(0), 1); }
+TEGEL_FN void fencing(Thread) { atomic_fence(); }
+void attempt(auto f) try {
+  f();
+  puts("ran");
+} catch (const DeviceError& error) {
+  puts(error.what());
+}
+int main() {
+  Queue q;
+  attempt([&] { q.launch<floats>(Grid::over(1), Span<float>(), Span<Index>()); });
+  attempt([&] { q.launch<doubles>(Grid::over(1), Span<float>()); });
+  attempt([&] { q.launch<counting>(Grid::over(1), Span<Index>()); });
+  attempt([&] { q.launch<fencing>(Grid::over(1)); });
+})");
+  ASSERT_EQ(output({"a.cpp", "--device", "opencl", "--build-only", "-o", "a"}, mock_with("")), "");
+  const auto outcome = [&](const std::string& flaw) { return call({"./a"}, mock_with(flaw)).output; };
+  EXPECT_EQ(outcome(""), "ran\nran\nran\nran\n");
+  EXPECT_TRUE(outcome("basic").starts_with("ran\ndoubles cannot run on opencl:0: it uses doubles"));
+  EXPECT_TRUE(holds(outcome("basic"), "counting cannot run on opencl:0: it uses 64-bit atomics"));
+  EXPECT_TRUE(holds(outcome("block_scope"), "counting cannot run on opencl:0: it uses atomics across blocks"));
+  EXPECT_TRUE(holds(outcome("block_scope"), "fencing cannot run on opencl:0: it uses fences"));
+  EXPECT_TRUE(holds(outcome("no_variables"), "floats cannot run on opencl:0: it uses text or tables"));
+}
+
 TEST_F(OpenClBuilds, ShowTheRealDriversLog) {
   const std::string text =
       build(
