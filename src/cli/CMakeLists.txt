@@ -29,16 +29,16 @@ inline constexpr const char* checked_clang_flags = \"${clang_flags}\";
 ")
 
 # Tests link everything but main.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp build/*.cpp bundle/*.cpp commands/*.cpp puzzle/*.cpp)
+file(GLOB layout_sources CONFIGURE_DEPENDS layout/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-tegel_unite(sources program EXCEPT "^layout_" OWN Options)
-tegel_unite(sources layout_language)
-add_library(tegel_cli_support STATIC ${sources}
+tegel_unite(sources program OWN Options)
+tegel_unite(layout_sources layout_language)
+add_library(tegel_cli_support STATIC ${sources} ${layout_sources}
                                      "$<FILTER:$<TARGET_OBJECTS:tegel_check>,INCLUDE,${TEGEL_REPORT_FILES}>")
 target_include_directories(tegel_cli_support SYSTEM PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/generated"
                                                            "${TEGEL_CLI11_INCLUDE}")
-target_include_directories(tegel_cli_support PUBLIC "${PROJECT_SOURCE_DIR}/include")
-target_include_directories(tegel_cli_support PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_include_directories(tegel_cli_support PUBLIC "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(tegel_cli_support PUBLIC tegel PRIVATE ${CMAKE_DL_LIBS})
 tegel_warnings(tegel_cli_support)
 

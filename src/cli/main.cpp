@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <map>
 
-#include "command.hpp"
+#include "cli/commands/command.hpp"
 #include "installation.hpp"
 
 namespace tegel::cli {

@@ -1,4 +1,4 @@
-#include "cli/bundle_prune.hpp"
+#include "cli/bundle/prune.hpp"
 #include "workspace.hpp"
 
 namespace tegel::cli {

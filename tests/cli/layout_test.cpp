@@ -1,7 +1,7 @@
 #include <set>
 
 #include "cli/installation.hpp"
-#include "cli/layout_expression.hpp"
+#include "cli/layout/expression.hpp"
 #include "cli/workspace.hpp"
 
 namespace tegel::cli {

@@ -1,4 +1,4 @@
-#include "cli/puzzle_course.hpp"
+#include "cli/puzzle/course.hpp"
 #include "workspace.hpp"
 
 namespace tegel::cli {

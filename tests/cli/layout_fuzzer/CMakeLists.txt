@@ -9,7 +9,7 @@ endif()
 
 add_custom_target(fuzzers)
 if(TEGEL_HAS_LIBFUZZER)
-  file(GLOB sources "${PROJECT_SOURCE_DIR}/src/cli/layout_*.cpp")
+  file(GLOB sources "${PROJECT_SOURCE_DIR}/src/cli/layout/*.cpp")
   add_executable(layout_fuzzer fuzzer.cpp ${sources})
   add_dependencies(fuzzers layout_fuzzer)
   target_compile_features(layout_fuzzer PRIVATE cxx_std_20)

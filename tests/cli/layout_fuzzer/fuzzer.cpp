@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "cli/layout_picture.hpp"
+#include "cli/layout/picture.hpp"
 
 // Any text is refused or gives a layout within the limits, which can be drawn and reads back as itself.
 extern "C" int LLVMFuzzerTestOneInput(const unsigned char* data, std::size_t size) {

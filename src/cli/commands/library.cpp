@@ -1,0 +1,42 @@
+#include <cstdio>
+
+#include "checking.hpp"
+#include "cli/toolchain.hpp"
+
+namespace tegel::cli {
+namespace {
+
+struct Options {
+  Source source;
+  bool cuda = false, check = false;
+};
+
+int build_library(Options options, Words arguments) {
+  finish_source(options.source, arguments);
+  if (!arguments.empty()) throw Failure("'" + arguments[0] + "' was given after --, but a library takes no arguments");
+  Recipe recipe = options.check ? checked_recipe() : Recipe{};
+  recipe.is_library = true;
+  if (options.cuda) {
+    recipe.product = Product::cuda_program;
+    recipe.architectures = options.source.arch.empty() ? gpu_architectures() : Words{options.source.arch};
+    if (recipe.architectures.empty()) recipe.architectures = {"sm_90a"};
+  }
+  const Build build(options.source, recipe);
+  std::puts(lasting_copy(build.program()).c_str());
+  return 0;
+}
+
+}  // namespace
+
+Action define_library(CLI::App& command) {
+  auto options = std::make_shared<Options>();
+  command.description("Build a shared library in the cache and print its path, as tegel.load in Python does");
+  command.group("");  // It serves the Python package alone, so no help lists it.
+  add_source_options(command, options->source);
+  command.get_option("FILE")->description("A C++ source file");
+  auto* cuda = command.add_flag("--cuda", options->cuda, "Build with nvcc, for CUDA as well as the CPU");
+  command.add_flag("--check", options->check, "Build for the checker")->excludes(cuda);
+  return [options](Words arguments) { return build_library(*options, std::move(arguments)); };
+}
+
+}  // namespace tegel::cli
