@@ -48,6 +48,7 @@ foreach(folder IN LISTS folders)
   elseif(folder STREQUAL check)
     tegel_add_test(check HOST_ONLY ${sources})
     target_link_libraries(check_tests PRIVATE tegel::checked)
+    target_include_directories(check_tests PRIVATE "${PROJECT_SOURCE_DIR}/src")
     # Describing variables would take a third of the time of these large files, and no report needs them.
     list(FILTER sources INCLUDE REGEX "${checked_ops}")
     set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -g1)

@@ -12,24 +12,32 @@ std::string run_checked(const Launch& launch) {
   if (Run::current != nullptr) throw Error("a kernel cannot launch another");
   Ledger& ledger = Ledger::current();
   const auto run = std::make_unique<Run>(launch, ledger);
-  bool has_ended = false;
+  using Outcome = Scheduler::Outcome;
+  Outcome outcome{};
   {
     struct Active {
       ~Active() { Run::current = nullptr; }
     } const active;
     Run::current = run.get();
-    const SignalGuard guard(ledger.options.steps);
-    has_ended = run->scheduler.run();
+    const SignalGuard guard(ledger);
+    outcome = run->scheduler.run();
   }
   ++ledger.report.launches;
   ledger.report.accesses += run->accesses;
   ledger.report.shadow_bytes = std::max(ledger.report.shadow_bytes, run->memory.shadow_bytes());
+  if (outcome == Outcome::out_of_memory) run->memory.drop_histories();
   run->reporter.finish();
-  run->profiler.finish(run->reporter, ledger);
+  if (outcome == Outcome::out_of_memory) {
+    run->reporter.out_of_memory(run->memory.shadow_bytes());
+  } else {
+    run->profiler.finish(run->reporter, ledger);
+  }
   ledger.save();
-  if (has_ended) return run->scheduler.fault();
+  ledger.release_held();
+  if (outcome == Outcome::ended) return run->scheduler.fault();
   ledger.give_up();
-  return "the launch of " + launch.kernel + " ended in a deadlock";
+  if (outcome == Outcome::out_of_memory) return "the checker ran out of memory in the launch of " + launch.kernel;
+  return "the launch of " + launch.kernel + " ended in a " + (outcome == Outcome::crash ? "crash" : "deadlock");
 }
 
 /// Whether host code may copy to or from these bytes. If not, that is a finding.

@@ -1,9 +1,10 @@
 #include <algorithm>
+#include <csignal>
 
 #include "report_format.hpp"
 #include "reporter.hpp"
 
-// The words for an access that is wrong by itself.
+// The words for an access, or another step of a thread, that is wrong by itself.
 namespace tegel::check {
 
 using detail::text;
@@ -126,6 +127,34 @@ void Reporter::refused(Thread& t, const std::string& message, bool by_require) {
     return about({}, by_require ? "requirement" : kind, message.substr(start == message.npos ? 0 : start),
                  {"the thread was stopped here"});
   });
+}
+
+void Reporter::divided_by_zero(Thread& t, Site site) {
+  has_stopped_thread_ = true;
+  report(t, Problem::crashed, {0, 0, Action::read, site}, 0, [&] {
+    return about({}, "division-by-zero", text("thread ", t.number, " divides an integer by 0, or the lowest one by -1"),
+                 {"a GPU goes on with an arbitrary value; guard the division", "the thread was stopped here"});
+  });
+}
+
+void Reporter::crashed(Thread& t, Site site, int signal) {
+  report(t, Problem::crashed, {0, 0, Action::read, site}, 0, [&] {
+    const char* const deed = signal == SIGABRT ? " aborts, as a failed assert does" : " runs into a trap";
+    return about({}, "crash", text("thread ", t.number, deed), {"the launch ends here"});
+  });
+}
+
+void Reporter::out_of_memory(Index shadow_bytes) {
+  const Index sample = ledger_.options.sample;
+  Finding finding = about({}, "out-of-memory", "the checker has no memory left for this launch",
+                          {text("its shadow memory had grown to ", shadow_bytes >> 20, " MiB"),
+                           sample == 0 ? "check some of the blocks with --sample N or TEGEL_CHECK_SAMPLE"
+                                       : text("try a smaller problem, or a --sample below ", sample)});
+  finding.kernel = launch_.kernel;
+  finding.parties = {{line_of(launched_).file, line_of(launched_).line, ""}};
+  finding.count = 1;
+  tegel_finding(to_string(finding).c_str());
+  ledger_.add("out-of-memory" + line_text_of(launched_), std::move(finding));
 }
 
 }  // namespace tegel::check

@@ -5,7 +5,8 @@
 
 #include "sites.hpp"
 
-// The buffers of checked queues. Each has empty room on both sides, and its addresses are never used again.
+// The buffers of checked queues. Each has empty room on both sides. A freed one stays in quarantine, where a use of it
+// is recognised, until later ones need the address space.
 namespace tegel::check {
 
 struct Allocation {

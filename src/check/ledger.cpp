@@ -1,13 +1,17 @@
 #include "ledger.hpp"
 
+#include <pthread.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <charconv>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 
 #include "report_format.hpp"
 #include "sites.hpp"
+#include "threads.hpp"
 
 [[gnu::noinline]] void tegel_finding(const char* text) {
   // A body that the compiler cannot drop along with the calls.
@@ -54,11 +58,21 @@ CheckOptions options_from_environment() {
   return validated(options);
 }
 
-void write_report(const CheckReport& report) {
-  const std::string path = setting("TEGEL_CHECK_JSON");
+bool is_driven() { return !setting(folder_variable).empty(); }
+
+std::string driven_path(const char* suffix) { return detail::text(setting(folder_variable), "/", getpid(), suffix); }
+
+/// A report that is lost must not pass for a clean one, so a failure ends the program.
+void write_report(const CheckReport& report, const char* suffix = ".json") {
+  const std::string path = is_driven() ? driven_path(partial_suffix) : setting("TEGEL_CHECK_JSON");
   if (path.empty()) return;
   std::ofstream file(path);
-  if (!(file << to_json(report) << std::flush)) std::fprintf(stderr, "tegel: cannot write '%s'\n", path.c_str());
+  file << to_json(report);
+  file.close();
+  if (file && (!is_driven() || std::rename(path.c_str(), driven_path(suffix).c_str()) == 0)) return;
+  std::fprintf(stderr, "tegel: error: cannot write the report to '%s': %s\n", path.c_str(), std::strerror(errno));
+  std::fflush(nullptr);
+  _exit(2);
 }
 
 }  // namespace
@@ -72,6 +86,7 @@ Ledger& Ledger::program() {
   static Ledger* const ledger = [] {
     auto* const made = new Ledger(options_from_environment(), true);
     std::atexit(finish);
+    pthread_atfork(nullptr, nullptr, start_afresh);
     return made;
   }();
   return *ledger;
@@ -79,11 +94,25 @@ Ledger& Ledger::program() {
 
 Ledger& Ledger::current() { return collecting != nullptr ? *collecting : program(); }
 
+// A forked child answers for its own launches.
+void Ledger::start_afresh() {
+  Ledger& ledger = program();
+  ledger.report = {};
+  ledger.saved_ = 0;
+  ledger.findings_.clear();
+  ledger.lines_.clear();
+}
+
 void Ledger::finish() {
-  const CheckReport& report = program().report;
+  watched = nullptr;  // a kernel may have called exit
+  Ledger& ledger = program();
+  ledger.report.launches += ledger.held_.launches;
+  for (const Finding& finding : ledger.held_.findings) ledger.add(to_string(finding), finding);
+  const CheckReport& report = ledger.report;
   write_report(report);
+  ledger.release_held();
   // `tegel check` sums up by itself, and needs the program's own status.
-  if (setting("TEGEL_CHECK_DRIVEN") == "1") return;
+  if (is_driven()) return;
   if (!report.findings.empty() || report.checked_blocks < report.blocks) std::fputs(summary(report).c_str(), stderr);
   if (report.errors() == 0) return;
   std::fflush(nullptr);
@@ -119,6 +148,24 @@ void Ledger::save() {
   const std::size_t entries = report.findings.size() + report.profile.size() + report.waits.size() + 1;
   if (prints_ && entries != saved_) write_report(report);
   saved_ = entries;
+}
+
+void Ledger::hold(Finding finding) {
+  if (!is_driven() || !prints_) held_text_ += to_string(finding);
+  held_.findings.push_back(std::move(finding));
+  held_.launches = 1;
+  if (prints_ && is_driven()) write_report(held_, unfinished_suffix);
+}
+
+void Ledger::release_held() {
+  if (held_.findings.empty()) return;
+  held_ = {};
+  held_text_.clear();
+  if (prints_ && is_driven()) unlink(driven_path(unfinished_suffix).c_str());
+}
+
+void Ledger::print_held() const {
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, held_text_.data(), held_text_.size());
 }
 
 void Ledger::give_up() const {

@@ -28,7 +28,14 @@ class Ledger {
   /// Makes what has been added so far outlast a crash.
   void save();
 
-  /// After a deadlock: ends the program, unless a caller is collecting.
+  /// The same for a finding of the launch in progress, which is added only at its end, with its repeats counted.
+  void hold(Finding finding);
+  /// Forgets those, once they have been added.
+  void release_held();
+  /// Prints them as the program dies. A signal handler may call it.
+  void print_held() const;
+
+  /// After a launch that could not go on: ends the program, unless a caller is collecting.
   void give_up() const;
 
   const CheckOptions options;
@@ -37,9 +44,12 @@ class Ledger {
  private:
   static Ledger& program();
   static void finish();
+  static void start_afresh();
 
   bool prints_;
   std::size_t saved_ = 0;
+  CheckReport held_;
+  std::string held_text_;
   std::map<std::string, std::size_t> findings_;
   std::map<std::string, std::size_t> lines_;
 };

@@ -1,11 +1,15 @@
 #include "memory.hpp"
 
 #include <dlfcn.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
+
+#include "headroom.hpp"
+#include "run.hpp"
 
 namespace tegel::check {
 namespace {
@@ -52,7 +56,7 @@ Memory::~Memory() {
 void Memory::prepare(Block& block) {
   if (block.arenas == 0) {
     block.arenas = reinterpret_cast<std::uintptr_t>(map_pages(arena_bytes()));
-    if (block.arenas == 0) detail::refuse<OutOfMemoryError>("the checker has no memory for another resident block");
+    if (block.arenas == 0) Run::current->scheduler.out_of_memory();
     arenas_.emplace_back(block.arenas, &block);
   }
   for (Chunk* chunk : block.shared_chunks) {
@@ -176,6 +180,7 @@ Chunk& Memory::find_chunk(std::uintptr_t number) {
   const auto [entry, is_new] = chunks_.try_emplace(number);
   Chunk& chunk = entry->second;
   if (!is_new) return chunk;
+  demand_headroom();
   const std::uintptr_t base = number * chunk_bytes;
   Block* block = nullptr;
   for (const auto& [start, owner] : arenas_) block = is_shared(base, *owner) ? owner : block;
@@ -205,6 +210,19 @@ History& Memory::add_history(Chunk& chunk) {
   chunk.history = std::make_unique_for_overwrite<History>();
   std::ranges::fill(chunk.history->counts, 0);
   return *chunk.history;
+}
+
+void Memory::demand_headroom() {
+  if (shadow_bytes() < next_look_) return;
+  // Looks come closer together as the end nears, which leaves room for what locks and other processes take meanwhile.
+  const Index headroom = memory_headroom();
+  if (headroom < Index{64} << 20) Run::current->scheduler.out_of_memory();
+  next_look_ = shadow_bytes() + std::min(headroom / 8, Index{256} << 20);
+}
+
+void Memory::drop_histories() {
+  for (auto& [number, chunk] : chunks_) chunk.history.reset();
+  malloc_trim(0);
 }
 
 Index Memory::shadow_bytes() const {

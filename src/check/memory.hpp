@@ -95,6 +95,8 @@ class Memory {
   bool is_value_byte(std::uintptr_t address, const Block& block, bool unknown) const;
 
   Index shadow_bytes() const;
+  /// For a launch that is over, to make room for its report.
+  void drop_histories();
 
   /// Room for an element that takes the place of one outside its tensor.
   static void* spare_element(std::size_t bytes);
@@ -109,6 +111,7 @@ class Memory {
   Chunk& find_chunk(std::uintptr_t number);
   void map_host(Chunk& chunk, std::uintptr_t base) const;
   History& add_history(Chunk& chunk);
+  void demand_headroom();
   Extent host_extent_near(std::uintptr_t address) const;
   bool may_point_to(std::uintptr_t address) const;
 
@@ -118,6 +121,7 @@ class Memory {
   std::vector<std::pair<std::uintptr_t, Block*>> arenas_;
   std::deque<std::array<std::uint8_t, chunk_bytes / 8>> shared_bits_;
   Index histories_ = 0;
+  Index next_look_ = Index{16} << 20;
 };
 
 }  // namespace tegel::check

@@ -12,6 +12,12 @@ inline constexpr Index most_resident = 1024;
 /// Raised when a field changes its meaning or goes away.
 inline constexpr int format_version = 1;
 
+/// `tegel check` names a folder in this variable. Each process of the program keeps its report there, and beside it the
+/// findings of the launch in progress. A partial file is one that is being written.
+inline constexpr const char* folder_variable = "TEGEL_CHECK_DRIVEN";
+inline constexpr const char* unfinished_suffix = ".unfinished";
+inline constexpr const char* partial_suffix = ".partial";
+
 std::string to_json(const CheckReport& report);
 std::optional<CheckReport> from_json(const std::string& text);
 

@@ -177,6 +177,9 @@ Reporter::Entry& Reporter::add(const Thread& t, Problem problem, const Access& a
   if (is_new) {
     in_order_.push_back(&*found);
     tegel_finding(to_string(finding).c_str());
+    finding.notes.insert(finding.notes.begin(), thread_text(finding.parties[0]));
+    finding.count = finding.threads = 1;
+    ledger_.hold(std::move(finding));
   }
   return found->second;
 }

@@ -31,6 +31,10 @@ class Reporter {
   void misaligned(Thread& t, Site site, std::uintptr_t address, std::size_t alignment);
   void unwritten(Thread& t, const Access& access, std::uintptr_t byte);
   void refused(Thread& t, const std::string& message, bool by_require);
+  void divided_by_zero(Thread& t, Site site);
+  void crashed(Thread& t, Site site, int signal);
+  /// Adds its finding to the ledger at once, and so comes after `finish`.
+  void out_of_memory(Index shadow_bytes);
 
   // In order_findings.cpp.
   void race(Thread& t, const Access& access, const Record& earlier, bool same_value = false);
@@ -71,6 +75,7 @@ class Reporter {
     misaligned,
     unwritten,
     refused,
+    crashed,
     race,
     same_value,
     hazard,

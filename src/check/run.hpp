@@ -73,10 +73,11 @@ class Run final : Scheduler::Client {
   std::unordered_map<std::uintptr_t, Knowledge> released_;
 };
 
-/// While it lives, a fault or an endless loop in a watched thread becomes a finding.
+/// While it lives, a fault or an endless loop in a watched thread becomes a finding, and so does an allocation of the
+/// checker's that fails.
 class SignalGuard {
  public:
-  explicit SignalGuard(Index steps);
+  explicit SignalGuard(const Ledger& ledger);
   SignalGuard(const SignalGuard&) = delete;
   SignalGuard& operator=(const SignalGuard&) = delete;
   ~SignalGuard();

@@ -51,9 +51,23 @@ Scheduler::Scheduler(const Launch& launch, Ledger& ledger, Memory& memory, Repor
   total_ = launch.blocks[0] * launch.blocks[1] * launch.blocks[2] / grid_.cluster_size();
 }
 
-bool Scheduler::run() {
+Scheduler::Outcome Scheduler::run() {
   current = this;
-  while (!is_abandoned_ && (!ready_.empty() || started_ < total_ || resident_ > 0)) {
+  try {
+    run_threads();
+  } catch (const std::bad_alloc&) {
+    outcome_ = Outcome::out_of_memory;
+  } catch (const OutOfMemoryError&) {
+    outcome_ = Outcome::out_of_memory;
+  }
+  running_ = nullptr;
+  for_each_thread([](const Thread& t) { delete t.strand; });
+  show_progress(true);
+  return outcome_;
+}
+
+void Scheduler::run_threads() {
+  while (outcome_ == Outcome::ended && (!ready_.empty() || started_ < total_ || resident_ > 0)) {
     if (ready_.empty() && resident_ > 0) {
       if (units_.land_awaited()) continue;
       report_stuck();
@@ -67,12 +81,10 @@ bool Scheduler::run() {
       running_->strand = idle_strands().back();
       idle_strands().pop_back();
     }
+    is_on_strand_ = true;
     own_.switch_to(running_->strand->fiber);
+    is_on_strand_ = false;
   }
-  running_ = nullptr;
-  for_each_thread([](const Thread& t) { delete t.strand; });
-  show_progress(true);
-  return !is_abandoned_;
 }
 
 void Scheduler::strand_body() {
@@ -264,7 +276,7 @@ std::vector<std::string> Scheduler::standstill_notes() {
 
 /// Nothing can run, and so some threads sleep while the rest wait for them.
 void Scheduler::report_stuck() {
-  is_abandoned_ = true;
+  outcome_ = Outcome::deadlock;
   const auto notes = [&] { return standstill_notes(); };
   for (Cluster& cluster : clusters_) {
     for (Block& block : cluster.blocks) units_.report_stuck(block, notes);
@@ -280,8 +292,22 @@ void Scheduler::give_up(Thread& t, Site site) {
   abandon(t);
 }
 
-void Scheduler::abandon(Thread& t) {
-  is_abandoned_ = true;
+void Scheduler::crash(Thread& t, Site site, int signal) {
+  reporter_.crashed(t, site, signal);
+  abandon(t, Outcome::crash);
+}
+
+void Scheduler::out_of_memory() {
+  if (!is_on_strand_) throw std::bad_alloc();
+  // No exception can leave a hook, which compilers take to throw none.
+  outcome_ = Outcome::out_of_memory;
+  cpu::Fiber left;
+  left.switch_to(own_);
+  __builtin_unreachable();
+}
+
+void Scheduler::abandon(Thread& t, Outcome outcome) {
+  outcome_ = outcome;
   pause(t);
   __builtin_unreachable();
 }

@@ -23,8 +23,8 @@ class Scheduler {
   Scheduler(const Launch& launch, Ledger& ledger, Memory& memory, Reporter& reporter, Profiler& profiler,
             AsyncUnits& units, Client& client);
 
-  /// Returns false after a deadlock.
-  bool run();
+  enum class Outcome { ended, deadlock, crash, out_of_memory };
+  Outcome run();
 
   /// The message of the first thread that threw.
   const std::string& fault() const { return fault_; }
@@ -76,8 +76,12 @@ class Scheduler {
   /// Ends the running thread where it stands; or the whole launch.
   [[noreturn]] static void stop(Thread& t);
   [[noreturn]] void give_up(Thread& t, Site site);
+  [[noreturn]] void crash(Thread& t, Site site, int signal);
+  /// For any of the checker's own code, on whichever stack.
+  [[noreturn]] void out_of_memory();
 
  private:
+  void run_threads();
   static void strand_body();
   void serve(Strand& strand);
   void run_thread(Thread& t);
@@ -87,7 +91,7 @@ class Scheduler {
   void preempt(Thread& t, Site site);
   void pause(Thread& t);
   std::vector<std::string> standstill_notes();
-  [[noreturn]] void abandon(Thread& t);
+  [[noreturn]] void abandon(Thread& t, Outcome outcome = Outcome::deadlock);
   void report_stuck();
   void show_progress(bool is_done);
 
@@ -127,7 +131,8 @@ class Scheduler {
   std::deque<Thread*> ready_;
   Thread* running_ = nullptr;
   cpu::Fiber own_;
-  bool is_abandoned_ = false;
+  bool is_on_strand_ = false;
+  Outcome outcome_ = Outcome::ended;
   bool by_require_ = false;
   std::string fault_;
 

@@ -1,23 +1,27 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <ctime>
+#include <new>
 #include <utility>
 
 #include "run.hpp"
 
-// What no hook can see: an address that is mapped but forbidden, a stack that overflows, and a loop without accesses.
+// What no hook can see: an address that is mapped but forbidden, a stack that overflows, a division by zero, a trap,
+// a loop without accesses, and the end of memory.
 namespace tegel::check {
 namespace {
 
-constexpr int signals[] = {SIGSEGV, SIGBUS, SIGVTALRM};
+constexpr int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGVTALRM};
 constexpr long tick_nanoseconds = 100'000'000;
 /// A thread that makes no access spends the budget at about the rate of one that does.
 constexpr Index steps_a_tick = 5'000'000;
 
 struct sigaction earlier_actions[std::size(signals)];
 stack_t earlier_stack;
-Index budget = 0;
+std::new_handler earlier_new_handler = nullptr;
+const Ledger* guarded = nullptr;
 Index last_steps = 0;
 Index silent_ticks = 0;
 
@@ -27,22 +31,38 @@ void on_signal(int signal, siginfo_t* info, void* /*context*/) {
     if (Run::current == nullptr) return;
     const Index steps = Run::current->scheduler.activity();
     silent_ticks = std::exchange(last_steps, steps) == steps ? silent_ticks + 1 : 0;
-    if (watched == nullptr || silent_ticks * steps_a_tick < budget) return;
+    if (watched == nullptr || silent_ticks * steps_a_tick < guarded->options.steps) return;
   } else if (watched == nullptr) {
-    sigaction(signal, &earlier_actions[signal == SIGSEGV ? 0 : 1], nullptr);  // the fault repeats, and goes there
+    guarded->print_held();
+    sigaction(signal, &earlier_actions[std::ranges::find(signals, signal) - signals], nullptr);
+    if (info->si_code <= 0 || signal == SIGTRAP) raise(signal);  // any other fault repeats by itself
     return;
   }
   Thread& t = *std::exchange(watched, nullptr)->thread;
-  if (signal == SIGVTALRM) Run::current->scheduler.give_up(t, site_here());
-  const auto address = reinterpret_cast<std::uintptr_t>(info->si_addr);
-  Run::current->reporter.outside_memory(t, {address, 0, Action::write, site_here()}, {}, true);
+  Run& run = *Run::current;
+  if (signal == SIGVTALRM) run.scheduler.give_up(t, site_here());
+  if (signal == SIGFPE) {
+    run.reporter.divided_by_zero(t, site_here());
+  } else if (signal == SIGSEGV || signal == SIGBUS) {
+    const auto address = reinterpret_cast<std::uintptr_t>(info->si_addr);
+    run.reporter.outside_memory(t, {address, 0, Action::write, site_here()}, {}, true);
+  } else {
+    run.scheduler.crash(t, site_here(), signal);
+  }
   Scheduler::stop(t);
+}
+
+void on_failed_new() {
+  if (Run::current != nullptr && watched == nullptr) Run::current->scheduler.out_of_memory();
+  if (earlier_new_handler == nullptr) throw std::bad_alloc();
+  earlier_new_handler();
 }
 
 }  // namespace
 
-SignalGuard::SignalGuard(Index steps) {
-  budget = steps;
+SignalGuard::SignalGuard(const Ledger& ledger) {
+  guarded = &ledger;
+  earlier_new_handler = std::set_new_handler(on_failed_new);
   last_steps = silent_ticks = 0;
   constexpr std::size_t stack_bytes = std::size_t{1} << 20;
   static void* const stack = map_pages(stack_bytes);
@@ -66,6 +86,7 @@ SignalGuard::~SignalGuard() {
   if (has_timer_) timer_delete(timer_);
   for (std::size_t i = 0; i < std::size(signals); ++i) sigaction(signals[i], &earlier_actions[i], nullptr);
   sigaltstack(&earlier_stack, nullptr);
+  std::set_new_handler(earlier_new_handler);
 }
 
 }  // namespace tegel::check

@@ -1,5 +1,7 @@
 #include "sites.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <string_view>
@@ -60,6 +62,13 @@ bool is_system(const std::string& path) {
   return path.starts_with(own + "/check/") || path.starts_with(own + "/cpu/");
 }
 
+/// Where the C library has debug information, its files have relative names like a user's.
+bool is_in_c_library(std::uintptr_t pc) {
+  Dl_info object{};
+  return dladdr(reinterpret_cast<void*>(pc), &object) != 0 &&
+         std::string_view(object.dli_fname).find("/libc.so") != std::string_view::npos;
+}
+
 int add_frame(void* frames, std::uintptr_t /*pc*/, const char* file, int line, const char* /*function*/) {
   if (file == nullptr) return 0;
   static const std::string here = [] {
@@ -103,6 +112,7 @@ const std::vector<Frame>& frames_of(Site site) {
   Tables& all = tables();
   const auto [entry, is_new] = all.frames.try_emplace(site);
   for (; is_new && site != 0; site = all.by_site[site].caller) {
+    if (is_in_c_library(all.by_site[site].pc)) continue;
     backtrace_pcinfo(program(), all.by_site[site].pc - 1, add_frame, ignore_error, &entry->second);
   }
   return entry->second;

@@ -3,8 +3,10 @@
 #include <string>
 #include <vector>
 
-// What a source file's text says about the function around a line. Debug information has no column, and libbacktrace
-// reads no parameters. A file that cannot be read says nothing.
+// What a source file's text says about the function around a line. A file that cannot be read says nothing.
+//
+// Debug information cannot stand in for this. It does not tell kernels from host code, which `tegel run` must know of
+// a build without any; and it has parameters only where it describes all variables, which slows each check's build.
 namespace tegel::check {
 
 /// The names of the parameters, if the line lies in a kernel that has `count`. One without a name is empty.
