@@ -31,10 +31,16 @@ if(TEGEL_CUDA)
   target_link_libraries(tegel_bench PRIVATE CUDA::cublas)
 endif()
 list(POP_FRONT CUDAToolkit_INCLUDE_DIRS cuda_include)
+set(program "")
+if(TARGET tegel_cli)
+  set(program "$<TARGET_FILE:tegel_cli>")
+  add_dependencies(tegel_bench tegel_cli)
+endif()
 list(JOIN TEGEL_LINK_FILES "\", \"" link_files)
 file(GENERATE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/paths.hpp" CONTENT "#pragma once
 #define TEGEL_BENCH_ROOT \"${PROJECT_SOURCE_DIR}\"
 #define TEGEL_BENCH_BUILD \"${CMAKE_CURRENT_BINARY_DIR}\"
+#define TEGEL_BENCH_PROGRAM \"${program}\"
 #define TEGEL_BENCH_LINK_FILES \"${link_files}\"
 #define TEGEL_BENCH_OPENBLAS \"${TEGEL_OPENBLAS}\"
 #define TEGEL_BENCH_CUTE \"${TEGEL_CUTE_INCLUDE}\"

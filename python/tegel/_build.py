@@ -1,5 +1,6 @@
 """Libraries come from the tegel program, which knows the compilers and keeps the cache."""
 
+import fcntl
 import os
 import subprocess
 import warnings
@@ -47,6 +48,25 @@ def _environment() -> dict[str, str]:
     return variables
 
 
+def _run(command: list[str], folder: Path) -> subprocess.CompletedProcess[bytes]:
+    """Captures the compiler's messages, but lets word of a slow compile reach this process's standard error."""
+    shows_progress = os.isatty(2) or os.environ.get("TEGEL_LOG")
+    progress = [fcntl.fcntl(2, fcntl.F_DUPFD_CLOEXEC, 3)] if shows_progress else []
+    try:
+        return subprocess.run(
+            [*command, *(f"--progress-to={descriptor}" for descriptor in progress)],
+            cwd=folder,  # part of the cache's key, and so always the same
+            env=_environment(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            pass_fds=progress,
+            check=False,
+        )
+    finally:
+        for descriptor in progress:
+            os.close(descriptor)
+
+
 @dataclass(frozen=True)
 class Source:
     path: Path
@@ -58,15 +78,7 @@ class Source:
             command.append("--check")
         elif on_gpu or self.path.suffix == ".cu":
             command.append("--cuda")
-        # The working folder is part of the cache's key, so it is always the same.
-        finished = subprocess.run(
-            command,
-            cwd=self.path.parent,
-            env=_environment(),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
-        )
+        finished = _run(command, self.path.parent)
         log = finished.stderr.decode(errors="backslashreplace").rstrip()
         if finished.returncode != 0:
             raise BuildError(log or f"the build of '{self.path}' ended with status {finished.returncode}")

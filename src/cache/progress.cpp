@@ -21,7 +21,7 @@ bool is_logging() {
 void report_progress_to(int descriptor) { progress_descriptor = descriptor; }
 
 Progress::Progress(std::string what) : what_(std::move(what)) {
-  if (isatty(progress_descriptor) == 0) return;
+  if (what_.empty() || isatty(progress_descriptor) == 0) return;
   timer_ = std::thread([this] {
     std::unique_lock lock(mutex_);
     if (ended_.wait_until(lock, start_ + std::chrono::seconds(2), [this] { return has_ended_; })) return;
@@ -40,7 +40,7 @@ Progress::~Progress() {
 }
 
 void Progress::log() const {
-  if (!is_logging()) return;
+  if (what_.empty() || !is_logging()) return;
   const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start_;
   dprintf(progress_descriptor, "tegel: compiled %s in %.2f s\n", what_.c_str(), time.count());
 }

@@ -8,7 +8,6 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
-#include <optional>
 #include <set>
 #include <utility>
 
@@ -60,6 +59,12 @@ std::optional<Entry> pinned(const fs::path& folder, const fs::path& final_folder
   return entry;
 }
 
+fs::path folder_for(const std::vector<std::string>& key) {
+  std::string joined;
+  for (const std::string& word : key) joined += std::to_string(word.size()) + ' ' + word;
+  return root_folder() / "builds" / digest(joined);
+}
+
 std::optional<Entry> find_sound(const fs::path& folder) {
   std::optional<Entry> entry = pinned(folder, folder);
   std::string seal;
@@ -106,10 +111,8 @@ std::string Entry::read(const std::string& product) const {
 void Entry::linger() const { touch(folder_, std::chrono::minutes(1)); }
 
 Entry get(const std::vector<std::string>& key, const std::string& what, const Builder& build) {
-  std::string joined;
-  for (const std::string& word : key) joined += std::to_string(word.size()) + ' ' + word;
   const std::uintmax_t limit = size_limit();
-  const fs::path root = root_folder(), folder = root / "builds" / digest(joined);
+  const fs::path root = root_folder(), folder = folder_for(key);
   std::optional<Entry> entry = find_sound(folder);
   if (entry) return std::move(*entry);
   {
@@ -122,6 +125,8 @@ Entry get(const std::vector<std::string>& key, const std::string& what, const Bu
   trim(root, limit);
   return std::move(*entry);
 }
+
+std::optional<Entry> find(const std::vector<std::string>& key) { return find_sound(folder_for(key)); }
 
 void write(const fs::path& file, std::string_view bytes) {
   std::FILE* stream = std::fopen(file.c_str(), "wbe");

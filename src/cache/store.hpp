@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -46,8 +47,11 @@ using Builder = std::function<void(const std::filesystem::path& folder)>;
 /// The products for `key`, which holds everything that decides them. Where they are missing or damaged, one caller
 /// runs `build` while the others wait. If it throws or is killed, nothing is kept.
 ///
-/// `what` follows the word "compiling" in the messages of progress.hpp.
+/// `what` follows the word "compiling" in the messages of progress.hpp. If it is empty, there are none.
 Entry get(const std::vector<std::string>& key, const std::string& what, const Builder& build);
+
+/// The same if they are there and sound. It never waits or builds.
+std::optional<Entry> find(const std::vector<std::string>& key);
 
 /// Writes a product, for a builder. Throws Error.
 void write(const std::filesystem::path& file, std::string_view bytes);

@@ -5,6 +5,7 @@
 
 #include "cli/commands/command.hpp"
 #include "installation.hpp"
+#include "process.hpp"
 
 namespace tegel::cli {
 namespace {
@@ -64,7 +65,9 @@ int dispatch(const Words& words) {
 
 int main(int argc, char** argv) {
   try {
-    return tegel::cli::dispatch({argv + 1, argv + argc});
+    const int status = tegel::cli::dispatch({argv + 1, argv + argc});
+    tegel::cli::write_stdout("");
+    return status;
   } catch (const tegel::cli::Interrupted& interrupted) {
     std::raise(interrupted.signal);
   } catch (const std::exception& error) {

@@ -1,20 +1,15 @@
 #include "system.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
 #include <cstring>
 
 namespace tegel::cli {
-namespace {
 
-/// Appends what is left to read and closes the descriptor. False after an error.
 bool drain(int descriptor, std::string& bytes) {
   char chunk[65536];
   ssize_t count = 0;
@@ -24,61 +19,6 @@ bool drain(int descriptor, std::string& bytes) {
   close(descriptor);
   return count == 0;
 }
-
-std::vector<char*> pointers(const Words& words) {
-  std::vector<char*> result;
-  for (const std::string& word : words) result.push_back(const_cast<char*>(word.c_str()));
-  result.push_back(nullptr);
-  return result;
-}
-
-Words environment_with(const Words& variables) {
-  Words result = variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view name(*entry, std::strcspn(*entry, "=") + 1);
-    bool replaced = false;
-    for (const std::string& variable : variables) replaced |= variable.starts_with(name);
-    if (!replaced) result.emplace_back(*entry);
-  }
-  return result;
-}
-
-volatile std::sig_atomic_t child = 0, received = 0;
-
-/// While it lives, a request to stop goes to the child, so that no compiler or scratch folder is left behind.
-class SignalRelay {
- public:
-  SignalRelay() {
-    struct sigaction relay {};
-    relay.sa_handler = [](int signal) {
-      received = signal;
-      if (child > 0) kill(child, signal);
-    };
-    for (int i = 0; i < 3; ++i) {
-      sigaction(signals[i], nullptr, &before_[i]);
-      if (before_[i].sa_handler != SIG_IGN) sigaction(signals[i], &relay, nullptr);
-    }
-  }
-  ~SignalRelay() {
-    for (int i = 0; i < 3; ++i) sigaction(signals[i], &before_[i], nullptr);
-  }
-
- private:
-  static constexpr int signals[] = {SIGINT, SIGTERM, SIGHUP};
-  struct sigaction before_[3];
-};
-
-int wait_for(pid_t id, const std::string& name) {
-  int status = 0;
-  while (waitpid(id, &status, 0) < 0) {
-    if (errno != EINTR) fail_with_errno("cannot wait for", name);
-  }
-  child = 0;
-  if (received != 0) throw Interrupted{received};
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
-
-}  // namespace
 
 void fail_with_errno(const std::string& action, const fs::path& path) {
   const std::string reason = errno == ESPIPE ? "Not a regular file" : std::strerror(errno);
@@ -109,6 +49,11 @@ void write_file(const fs::path& path, std::string_view bytes) {
   if (file == nullptr) fail_with_errno("cannot write", path);
   const bool whole = std::fwrite(bytes.data(), 1, bytes.size(), file) == bytes.size();
   if (std::fclose(file) != 0 || !whole) fail_with_errno("cannot write", path);
+}
+
+void write_stdout(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) fail_with_errno("cannot write to", "standard output");
 }
 
 void replace_with_copy(const fs::path& from, const fs::path& to) {
@@ -172,49 +117,6 @@ std::optional<fs::path> find_program(const std::string& name) {
     if (runs(candidate)) return fs::absolute(candidate);
   }
   return {};
-}
-
-Finished capture(const Words& command, const Words& variables) {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) fail_with_errno("cannot start", command[0]);
-  posix_spawn_file_actions_t streams;
-  posix_spawn_file_actions_init(&streams);
-  posix_spawn_file_actions_adddup2(&streams, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&streams, ends[1], STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&streams, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-
-  const SignalRelay relay;
-  pid_t id = 0;
-  const int error = posix_spawnp(&id, command[0].c_str(), &streams, nullptr, pointers(command).data(),
-                                 pointers(environment_with(variables)).data());
-  child = id;
-  posix_spawn_file_actions_destroy(&streams);
-  close(ends[1]);
-  Finished finished{};
-  drain(ends[0], finished.output);
-  errno = error;
-  if (error != 0) fail_with_errno("cannot start", command[0]);
-
-  finished.status = wait_for(id, command[0]);
-  return finished;
-}
-
-int run_and_wait(const fs::path& program, const Words& arguments, const Words& variables) {
-  std::fflush(nullptr);
-  const SignalRelay relay;
-  pid_t id = 0;
-  const int error = posix_spawn(&id, program.c_str(), nullptr, nullptr, pointers(arguments).data(),
-                                pointers(environment_with(variables)).data());
-  child = id;
-  errno = error;
-  if (error != 0) fail_with_errno("cannot start", program);
-  return wait_for(id, program);
-}
-
-void become(const fs::path& program, const Words& arguments) {
-  std::fflush(nullptr);
-  execv(program.c_str(), pointers(arguments).data());
-  fail_with_errno("cannot start", program);
 }
 
 ScratchFolder::ScratchFolder() {

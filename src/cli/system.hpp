@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-// Files, the environment and other processes. No shell is involved anywhere.
+// Files and the environment.
 namespace tegel::cli {
 
 namespace fs = std::filesystem;
@@ -18,18 +18,19 @@ struct Failure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// A signal ended a child process. The program cleans up, and then dies of the same signal.
-struct Interrupted {
-  int signal;
-};
-
 /// A Failure that reads "ACTION 'PATH': REASON", with the reason taken from errno.
 [[noreturn]] void fail_with_errno(const std::string& action, const fs::path& path);
+
+/// Appends what is left to read and closes the descriptor. False after an error.
+bool drain(int descriptor, std::string& bytes);
 
 /// A regular file's bytes. Otherwise nothing, with the reason in errno.
 std::optional<std::string> try_read(const fs::path& path);
 std::string read_file(const fs::path& path);
 void write_file(const fs::path& path, std::string_view bytes);
+
+/// Writes to standard output. Throws Failure unless this, and all that was written before, has arrived.
+void write_stdout(std::string_view text);
 
 /// Copies in one step as others see it, even over a program that is running.
 void replace_with_copy(const fs::path& from, const fs::path& to);
@@ -44,20 +45,6 @@ void append(Words& words, const Words& more);
 
 /// Looks on the PATH, unless the name holds a slash.
 std::optional<fs::path> find_program(const std::string& name);
-
-struct Finished {
-  int status;          // as a shell gives it: 128 + N after signal N
-  std::string output;  // standard output and standard error
-};
-
-/// Runs a command with no input. `variables` holds NAME=VALUE entries for its environment.
-Finished capture(const Words& command, const Words& variables = {});
-
-/// Runs `program` with this process's streams, and returns its status as `Finished` has it.
-int run_and_wait(const fs::path& program, const Words& arguments, const Words& variables);
-
-/// Becomes `program`, which thereby gets this process's streams, signals and exit status.
-[[noreturn]] void become(const fs::path& program, const Words& arguments);
 
 /// A private folder that is removed with this object. Its path means nothing special to a shell.
 class ScratchFolder {

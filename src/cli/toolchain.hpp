@@ -1,6 +1,6 @@
 #pragma once
 
-#include "system.hpp"
+#include "process.hpp"
 
 // What this machine offers: compilers, GPUs and a CPU.
 namespace tegel::cli {
@@ -13,6 +13,8 @@ std::optional<fs::path> find_nvcc();
 
 /// Text that changes when the compiler does.
 std::string compiler_identity(const Words& compiler);
+
+inline bool is_clang(const std::string& identity) { return identity.find("clang version") != std::string::npos; }
 
 /// Text that changes when the meaning of -march=native does.
 std::string cpu_identity();

@@ -36,7 +36,7 @@ def build(tegel, source, target, folder):
     """Bundles a solution and builds it in an empty folder. Returns the library's path and the bundle's size."""
     text = call([tegel, "bundle", source])
     size = len(text.encode())
-    if size >= 500_000:
+    if size >= 1_000_000:
         raise Rejected(f"the bundle has {size} bytes")
     if found := [refused for refused in REFUSED if refused in text]:
         raise Rejected(f"the bundle holds {found}")

@@ -34,7 +34,7 @@ class Bundle : public Workspace {
     write("include/tegel/high.hpp", "#pragma once\n#include \"tegel/low.hpp\"\nnamespace tegel {\n" + high + "\n}\n");
     write("a.cpp", "#include <tegel/high.hpp>\n" + program);
     std::string text;
-    for (const bundle::Line& line : prune(bundle::inline_headers({"a.cpp", {}, {}, ""}, "include"))) {
+    for (const bundle::Line& line : prune(bundle::inline_headers({"a.cpp", {}, {}, ""}, "include", "."))) {
       text += squeezed(line) + '\n';
     }
     return text;
@@ -93,7 +93,8 @@ TEST_F(Bundle, NamesWhatTheJudgeWouldRefuse) {
   EXPECT_TRUE(refused(bundle_of("\nint resolution(int) { return 1; }\n" + entry), "a.cpp:2: the judge would take"));
   EXPECT_TRUE(refused(bundle_of("void solution(float*) noexcept {}"), "a.cpp:1: the judge looks for"));
   EXPECT_TRUE(refused(bundle_of(entry + "auto f = [] TEGEL_LAMBDA() {};"), "a.cpp:2: TEGEL_LAMBDA needs"));
-  EXPECT_TRUE(refused(bundle_of(entry + "auto s = \"" + std::string(500000, 's') + "\";"), "must stay under 500000"));
+  EXPECT_TRUE(refused(bundle_of(entry + "auto s = \"" + std::string(1000000, 's') + "\";"), "must stay under 1000000"));
+  EXPECT_EQ(bundle_of(entry + "auto s = \"" + std::string(600000, 's') + "\";").status, 0);
   EXPECT_EQ(bundle_of("extern \"C\" void solution(float*);\n" + entry).status, 0);
   EXPECT_EQ(bundle_of("int main() { std::sort(a, b); }").status, 0) << "it is not for the judge";
 }
@@ -187,6 +188,22 @@ TEST_F(Bundle, FollowsNamesIntoLaterHeadersWhereTheLanguageDoes) {
   EXPECT_TRUE(holds(pruned("show(Shape{})", low, high), "void spell"));
   EXPECT_TRUE(holds(pruned("show", low, "struct Later {};"), "struct Later{}"));
   EXPECT_TRUE(holds(pruned("show", low, "template <>\nconstexpr int trait<int> = 1;"), "trait<int>"));
+}
+
+TEST_F(Bundle, HoldsTheSourcesThatItsHeadersAreDefinedIn) {
+  write("src/ops/plan.cpp",
+        "#include \"tegel/high.hpp\"\n#include \"tegel/far.hpp\"\nnamespace tegel {\nnamespace {\n"
+        "int twice(int x) { return 2 * x; }\n}\nint plan(int x) { return twice(far(x)); }\n"
+        "int Plan::size() const { return 5; }\nint spare() { return 0; }\n}\n");
+  write("include/tegel/far.hpp", "#pragma once\n// Defined in src/ops/far.cpp\nnamespace tegel {\nint far(int);\n}\n");
+  write("src/ops/far.cpp", "#include \"tegel/far.hpp\"\nnamespace tegel {\nint far(int x) { return x + 1; }\n}\n");
+  const std::string defined = "// Defined in src/ops/plan.cpp\n";
+  const std::string program = "int main() { return tegel::op(); }";
+  const std::string library = pruned(program, defined + "int plan(int);\nstruct Plan {\nint size() const;\n};",
+                                     defined + "int spare();\ninline int op() { return plan(3) + Plan{}.size(); }");
+  EXPECT_FALSE(holds(library, "spare"));
+  write("whole.cpp", library + program);
+  EXPECT_EQ(run({"whole.cpp"}).status, 13);
 }
 
 }  // namespace

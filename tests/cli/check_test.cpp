@@ -30,6 +30,48 @@ int main(int argc, char** argv) {
 }
 )";
 
+/// One for the ways in which a run can go astray.
+const std::string wayward = R"(#include <tegel/tegel.hpp>
+#include <csignal>
+#include <sys/wait.h>
+using namespace tegel;
+TEGEL_FN void ending(Thread t, Span<int> data, char how) {
+  const int next = data(t.global.x + 1);
+  if (t.global.x < 2) return;
+  if (how == 'd') data(3 * t.global.y) = 7 / next;
+  if (how == 'a') std::abort();
+  if (how == 't') __builtin_trap();
+  if (how == 'e') std::exit(0);
+  if (how == 'k') std::raise(SIGKILL);
+}
+TEGEL_FN void mirror(Thread t, Span<int> data, Shared<int, 3> cells) {
+  cells(t.local.x) = 1;
+  t.barrier();
+  data(t.global.x) = cells(2 - t.local.x);
+}
+TEGEL_FN void sparse(Thread t, Span<char> data) { data(t.global.x * 256) = 1; }
+int main(int, char** argv) {
+  const std::string mode = argv[1];
+  Queue q;
+  if (mode == "fork" && fork() != 0) return wait(nullptr) < 0;
+  if (mode == "read" || mode == "once") {
+    char count = '0';
+    if (mode == "read" && read(0, &count, 1) != 1) return 0;
+    if (mode == "once" && std::remove("ticket") == 0) count = '2';
+    if (count > '0') q.launch<mirror>(Grid{.blocks = count - '0', .threads = 3}, q.allocate<int>(30));
+  } else if (mode == "churn") {
+    for (int i = 0; i < 150; ++i) q.launch<sparse>(Grid::over(3), q.allocate<char>(5'000'000));
+  } else if (mode == "huge") {
+    q.launch<ending>(Grid::over(3), q.upload(std::vector<int>(3)), ' ');
+    q.launch<sparse>(Grid::over(200'000), q.allocate<char>(200'000 * 256));
+  } else if (mode == "wait") {
+    return std::system(argv[2]) < 0;
+  } else {
+    q.launch<ending>(Grid::over(3), q.upload(std::vector<int>(3)), mode[0]);
+  }
+}
+)";
+
 class Check : public Workspace {
  protected:
   Finished tegel(const std::string& command, const Words& arguments, const Words& variables = {}) const {
@@ -86,6 +128,45 @@ TEST_F(Check, ReportsAndProfilesAProgram) {
   if (!find_program("gdb")) return;
   const Finished stopped = tegel("check", {"--debugger", "gdb -batch -nx", "--", "short"});
   EXPECT_TRUE(holds(stopped.output, "Breakpoint 1, "));
+}
+
+TEST_F(Check, CopesWithAWaywardProgram) {
+  write("a.cpp", wayward);
+  const auto shell = [&](const std::string& line) {
+    return call({"sh", "-c", "check() { \"$TEGEL\" check a.cpp \"$@\"; }; " + line});
+  };
+  const std::string finding = "a.cpp:6: error: data(3) is outside its extent (3) [out-of-bounds]";
+  for (const auto& [mode, words] : {std::pair{"divide", "a.cpp:8: error: thread 2 divides an integer by 0"},
+                                    {"abort", "a.cpp:9: error: thread 2 aborts"},
+                                    {"trap", "a.cpp:10: error: thread 2 runs into a trap"},
+                                    {"exit", "1 error in 1 launch"},
+                                    {"kill", "the program ended with status 137"},
+                                    {"fork", "1 error in 1 launch"}}) {
+    const Finished finished = shell(std::string("check -- ") + mode);
+    EXPECT_EQ(finished.status, 1) << mode;
+    EXPECT_TRUE(holds(finished.output, finding));
+    EXPECT_EQ(finished.output.find(finding), finished.output.rfind(finding)) << finished.output;
+    EXPECT_TRUE(holds(finished.output, words));
+  }
+
+  write("input", "x2rest");
+  for (const char* line : {"{ dd bs=1 count=1 status=none; check --barriers -- read; } < input",
+                           "{ printf 2; yes; } | check --barriers -- read"}) {
+    EXPECT_TRUE(holds(shell(line).output, "a.cpp:16: note: needed; without it"));
+  }
+  EXPECT_TRUE(shell("printf 2rest | { check --barriers -- read; cat; }").output.ends_with("launch\nrest"));
+  EXPECT_TRUE(holds(shell("touch ticket; check --barriers -- once").output, "a.cpp:16: note: cannot tell"));
+
+  EXPECT_TRUE(holds(shell("check -- wait 'timeout 60 \"$TEGEL\" check a.cpp -- exit'").output, finding));
+
+  const std::string limited = "ulimit -v 600000; ";
+  EXPECT_EQ(shell(limited + "check -- churn").output, "tegel: no errors in 150 launches\n");
+  const Finished huge = shell(limited + "check -- huge");
+  EXPECT_EQ(huge.status, 1);
+  EXPECT_TRUE(holds(huge.output, finding));
+  EXPECT_TRUE(holds(huge.output, "a.cpp:33: error: the checker has no memory left for this launch [out-of-memory]"));
+  EXPECT_TRUE(holds(huge.output, "--sample N"));
+  EXPECT_TRUE(holds(shell(limited + "check --sample 2 -- huge").output, "tegel: 1 error in 2 launches"));
 }
 
 TEST_F(Check, MissesADebuggerBeforeItBuilds) {

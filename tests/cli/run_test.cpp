@@ -106,6 +106,31 @@ TEST_F(RunCommand, KeepsTheProgram) {
   EXPECT_EQ(call({"./kept"}).output, "ran");
 }
 
+TEST_F(RunCommand, NoOutputOverwritesAnInput) {
+  write("a.cpp", "#include \"outer.hpp\"\nint main() {}");
+  write("outer.hpp", "#include <inner.hpp>");
+  write("far/inner.hpp", "// kept");
+  fs::create_symlink("far/inner.hpp", "link");
+  for (const Words& words : {Words{"run", "-o"}, {"check", "--json"}, {"profile", "--html"}, {"bundle", "-o"}}) {
+    for (const char* name : {"./outer.hpp", "link"}) {
+      EXPECT_TRUE(refused(call({TEGEL_PROGRAM, words[0], "a.cpp", "-Ifar", words[1], name}), "which is an input"));
+    }
+  }
+  EXPECT_TRUE(refused(call({TEGEL_PROGRAM, "puzzle", "1", "a.cpp", "-Ifar", "--json", "link"}), "which is an input"));
+  EXPECT_TRUE(refused(call({TEGEL_PROGRAM, "profile", "a.cpp", "--html", "x", "--json", "./x"}), "also the file for"));
+  EXPECT_EQ(read_file("outer.hpp") + read_file("link"), "#include <inner.hpp>// kept");
+}
+
+TEST_F(RunCommand, NoOutputIsLostInSilence) {
+  write("a.cpp", "int main() {}");
+  Words commands{
+      "--help", "devices", "layout 4:1", "puzzle", "profile a.cpp", "bundle a.cpp", "check a.cpp --json /dev/full"};
+  if (find_nvcc()) commands.emplace_back("run a.cpp --ptx");
+  for (const std::string& command : commands) {
+    EXPECT_TRUE(refused(call({"sh", "-c", "\"$TEGEL\" " + command + " > /dev/full"}), "No space left")) << command;
+  }
+}
+
 TEST_F(RunCommand, StoppingABuildLeavesNothingBehind) {
   write("a.cpp", "int main() {}");
   write_script("slow", "[ \"$1\" = --version ] && exit\nkill $PPID\nexec sleep 100");

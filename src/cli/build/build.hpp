@@ -1,20 +1,11 @@
 #pragma once
 
-#include <memory>
-
-#include "cache.hpp"
-#include "cli/system.hpp"
+#include "cache/store.hpp"
+#include "preprocessed.hpp"
+#include "source.hpp"
 
 // Turns a user's file into a program. Every command that builds goes through here.
 namespace tegel::cli {
-
-/// What the user gives to any command that builds.
-struct Source {
-  std::string path;
-  Words defines;
-  Words include_dirs;
-  std::string arch;  // as in "sm_80"; may be empty
-};
 
 enum class Product {
   host_program,    // by the host compiler
@@ -30,8 +21,6 @@ struct Recipe {
   Words architectures{};  // for nvcc
   Words flags{};          // for the host compiler, after the usual ones
   Words libraries{};      // files, linked before Tegel's own
-  // For a host program. Flags that the linker must not see make its build two steps.
-  Words compile_flags{};
   Words link_flags{};
   bool prints_log = true;
   /// A shared library instead of a program. It shows only the symbols that its source marks as visible, so that many
@@ -39,19 +28,27 @@ struct Recipe {
   bool is_library = false;
 };
 
-/// A finished build. Its files stay as they are while it lives.
+/// A finished build. Its files stay in the cache while it lives.
 class Build {
  public:
-  /// Compiles unless the cache is current, and prints the compiler's warnings either way. Throws Failure.
+  /// Compiles unless the cache has the result, and prints the compiler's warnings either way. Throws Failure.
   Build(const Source& source, const Recipe& recipe);
 
+  /// The same path always means the same code, as `dlopen` assumes.
   fs::path program() const { return entry_->folder() / "program"; }
-  std::string log() const { return read_file(entry_->folder() / "log"); }
-  std::string ptx() const { return read_file(entry_->folder() / "source.ptx"); }
-  std::string ptxas_report() const { return read_file(entry_->folder() / "report"); }
+  std::string log() const { return entry_->read("log"); }
+  std::string ptx() const { return entry_->read("source.ptx"); }
+  std::string ptxas_report() const { return entry_->read("report"); }
+
+  /// The source, its headers and the libraries.
+  const Paths& inputs() const { return inputs_; }
+
+  /// Keeps the files a little longer, for a process that opens them after this one has gone.
+  void linger() const { entry_->linger(); }
 
  private:
-  std::unique_ptr<CacheEntry> entry_;
+  Paths inputs_;
+  std::optional<cache::Entry> entry_;
 };
 
 }  // namespace tegel::cli

@@ -4,6 +4,8 @@
 
 #include "cli/system.hpp"
 
+// Reads compilers' messages as text. No flag confines a warning to kernels, and no structured form is common to the
+// compilers: clang 14 and nvcc have none, and g++ dropped its JSON for SARIF, which g++ 12 lacks.
 namespace tegel::cli {
 
 struct SourceLine {

@@ -3,7 +3,8 @@
 namespace tegel::cli::bundle {
 namespace {
 
-constexpr std::size_t most_bytes = 500'000;
+/// What one request to the judge holds.
+constexpr std::size_t most_bytes = 1'000'000;
 constexpr std::string_view entry = "solution";
 constexpr std::string_view blanks = " \t\n";
 

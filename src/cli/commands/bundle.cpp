@@ -1,12 +1,10 @@
 #include <algorithm>
-#include <cstdio>
 
 #include "cli/bundle/inline.hpp"
 #include "cli/bundle/judge.hpp"
 #include "cli/bundle/prune.hpp"
-#include "checking.hpp"
-#include "cli/build/includes.hpp"
 #include "cli/installation.hpp"
+#include "command.hpp"
 
 namespace tegel::cli {
 namespace {
@@ -39,8 +37,11 @@ std::string numbered(const bundle::Lines& lines) {
 int write_bundle(Options options, Words arguments) {
   finish_source(options.source, arguments);
   if (!arguments.empty()) throw Failure("a bundle is made of one FILE, but '" + arguments[0] + "' was given as well");
-  demand_writable("-o", options.output, options.source);
-  const bundle::Inlined inlined = bundle::inline_headers(options.source, installation::include_dir());
+  const OutputFiles outputs{{"-o", options.output}};
+  demand_writable(outputs, options.source.path);
+  const bundle::Inlined inlined =
+      bundle::inline_headers(options.source, installation::include_dir(), installation::data_dir());
+  demand_no_input(outputs, inlined.files);
 
   std::string text = std::string("// Made by tegel bundle ") + installation::version +
                      ". The parts of Tegel that the program needs come first, and the program last.\n";
@@ -54,8 +55,8 @@ int write_bundle(Options options, Words arguments) {
 
   if (!options.output.empty()) {
     write_file(options.output, text);
-  } else if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    fail_with_errno("cannot write", "standard output");
+  } else {
+    write_stdout(text);
   }
   return 0;
 }

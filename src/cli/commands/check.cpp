@@ -13,15 +13,33 @@ struct Options {
   bool barriers = false;
 };
 
+bool is_clean(const CheckedRun& run) { return run.status == 0 && run.report.errors() == 0; }
+
+bool has_same_work(const CheckReport& a, const CheckReport& b) {
+  return a.launches == b.launches && a.blocks == b.blocks && a.accesses == b.accesses && a.waits == b.waits;
+}
+
+/// What a `trial` without a wait shows of it. The `control` is a repeat of the `first` run with nothing left out.
+std::string verdict_on_wait(const CheckedRun& first, const CheckedRun& control, const CheckedRun& trial) {
+  const auto error = std::ranges::find_if(trial.report.findings, &Finding::is_error);
+  if (is_clean(control) && error != trial.report.findings.end()) {
+    return "needed; without it " + error->message + " [" + error->kind + ']';
+  }
+  if (!is_clean(control) || !has_same_work(first.report, control.report)) {
+    return "cannot tell; the program runs differently when it is started again";
+  }
+  if (trial.status != 0) return "needed, though the checker cannot say why; without it the program fails";
+  return has_same_work(first.report, trial.report) ? "not needed in this run"
+                                                   : "cannot tell; without it the program does other work";
+}
+
 /// Runs the program once without each barrier and wait, and says what the checker makes of that.
-void try_without_each(const CheckedProgram& program, CheckOptions options, const Words& waits) {
-  for (const std::string& wait : waits) {
+void try_without_each(CheckedProgram& program, CheckOptions options, const CheckedRun& first) {
+  if (first.report.waits.empty()) return;
+  const CheckedRun control = program.run(options, true);
+  for (const std::string& wait : first.report.waits) {
     options.skip_wait = wait;
-    const CheckedRun run = program.run(options, true);
-    const auto error = std::ranges::find_if(run.report.findings, &Finding::is_error);
-    std::string verdict = "not needed in this run";
-    if (run.status != 0) verdict = "needed, though the checker cannot say why; without it the program fails";
-    if (error != run.report.findings.end()) verdict = "needed; without it " + error->message + " [" + error->kind + ']';
+    const std::string verdict = verdict_on_wait(first, control, program.run(options, true));
     std::fprintf(stderr, "%s\n", check::printable(wait + ": note: " + verdict).c_str());
   }
 }
@@ -29,13 +47,13 @@ void try_without_each(const CheckedProgram& program, CheckOptions options, const
 int check(Options options, Words arguments) {
   CheckRequest& request = options.request;
   finish_source(request.source, arguments);
-  demand_writable("--json", request.json, request.source);
-  request.options.list_waits = options.barriers;
   const Words debugger = debugger_command(options.debugger);
-  const CheckedProgram program(request, std::move(arguments));
-  if (!debugger.empty()) program.debug(debugger);
+  request.options.list_waits = request.repeats = options.barriers;
+  request.debugs = !debugger.empty();
+  CheckedProgram program(request, std::move(arguments));
+  if (request.debugs) program.debug(debugger);
   const CheckedRun run = program.run(request.options);
-  if (run.report.errors() == 0 && run.status == 0) try_without_each(program, request.options, run.report.waits);
+  if (is_clean(run)) try_without_each(program, request.options, run);
   return program.conclude(run);
 }
 

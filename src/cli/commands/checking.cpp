@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <CLI/Validators.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <set>
@@ -38,12 +39,46 @@ std::optional<Finding> as_finding(std::string_view warning) {
   return finding;
 }
 
+Build build_for(const CheckRequest& request, OutputFiles outputs) {
+  outputs.push_back({"--json", request.json});
+  demand_writable(outputs, request.source.path);
+  Build build(request.source, checked_recipe(request.debugs));
+  demand_no_input(outputs, build.inputs());
+  return build;
+}
+
+/// The sum of what a program's processes left in a folder. Prints the findings of launches that never ended, since
+/// the program could not.
+CheckReport gather_reports(const fs::path& folder, bool is_quiet) {
+  CheckReport sum;
+  for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(folder), {})) {
+    if (file.extension() == check::partial_suffix) continue;
+    const std::optional<CheckReport> report = check::from_json(read_file(file));
+    if (!report) throw Failure("the program left a broken report in '" + folder.string() + "'");
+    if (file.extension() == check::unfinished_suffix && !is_quiet) {
+      for (const Finding& finding : report->findings) std::fputs(to_string(finding).c_str(), stderr);
+    }
+    sum.findings.insert(sum.findings.end(), report->findings.begin(), report->findings.end());
+    sum.profile.insert(sum.profile.end(), report->profile.begin(), report->profile.end());
+    for (const std::string& wait : report->waits) {
+      if (std::ranges::find(sum.waits, wait) == sum.waits.end()) sum.waits.push_back(wait);
+    }
+    sum.launches += report->launches;
+    sum.blocks += report->blocks;
+    sum.checked_blocks += report->checked_blocks;
+    sum.accesses += report->accesses;
+    sum.shadow_bytes = std::max(sum.shadow_bytes, report->shadow_bytes);
+  }
+  return sum;
+}
+
 }  // namespace
 
-Recipe checked_recipe() {
-  const bool is_clang = compiler_identity(host_compiler()).find("clang version") != std::string::npos;
+Recipe checked_recipe(bool describes_variables) {
+  const bool by_clang = is_clang(compiler_identity(host_compiler()));
   Recipe recipe{.prints_log = false};
-  recipe.compile_flags = split_words(is_clang ? installation::checked_clang_flags : installation::checked_gcc_flags);
+  recipe.flags = split_words(by_clang ? installation::checked_clang_flags : installation::checked_gcc_flags);
+  if (!describes_variables) recipe.flags.emplace_back("-g1");
   recipe.link_flags = split_words(installation::checked_link_flags);
   recipe.libraries = installation::checked_link_files();
   return recipe;
@@ -67,19 +102,9 @@ void add_check_options(CLI::App& command, CheckRequest& request) {
             detail::text("Accesses after which a block counts as stuck; ", options.steps, " by default"));
 }
 
-void demand_writable(const char* option, const std::string& path, const Source& source) {
-  if (path.empty()) return;
-  std::error_code ignored;
-  if (fs::equivalent(path, source.path, ignored)) {
-    throw Failure(std::string(option) + " is '" + path + "', which is the source file");
-  }
-  if (fs::is_directory(path, ignored)) throw Failure("cannot write '" + path + "': Is a directory");
-  const fs::path needed = fs::exists(path, ignored) ? fs::path(path) : fs::absolute(path).parent_path();
-  if (access(needed.c_str(), W_OK) != 0) fail_with_errno("cannot write", path);
-}
-
-CheckedProgram::CheckedProgram(const CheckRequest& request, Words arguments)
-    : request_(request), build_(request.source, checked_recipe()), arguments_(std::move(arguments)) {
+CheckedProgram::CheckedProgram(const CheckRequest& request, Words arguments, OutputFiles outputs)
+    : request_(request), build_(build_for(request, std::move(outputs))), arguments_(std::move(arguments)) {
+  if (request.repeats) input_.emplace();
   const std::string log = build_.log();
   std::set<std::string> shown;
   for (const std::string_view line : split_lines(log)) {
@@ -105,20 +130,20 @@ Words CheckedProgram::variables(const CheckOptions& options) const {
   return all;
 }
 
-CheckedRun CheckedProgram::run(const CheckOptions& options, bool is_quiet) const {
+CheckedRun CheckedProgram::run(const CheckOptions& options, bool is_quiet) {
   const ScratchFolder folder;
-  const fs::path file = folder.path() / "report.json";
-  Words settings = variables(options);
-  append(settings, {"TEGEL_CHECK_DRIVEN=1", "TEGEL_CHECK_JSON=" + file.string()});
-  Words command{is_quiet ? build_.program() : fs::path(request_.source.path).replace_extension()};
+  Process::Setup setup{build_.program(), variables(options), STDIN_FILENO, is_quiet};
+  setup.variables.push_back(std::string(check::folder_variable) + '=' + folder.path().string());
+  Words command{fs::path(request_.source.path).replace_extension()};
   append(command, arguments_);
   CheckedRun run;
-  run.status = is_quiet ? capture(command, settings).status : run_and_wait(build_.program(), command, settings);
-  if (const std::optional<std::string> text = try_read(file)) {
-    std::optional<CheckReport> report = check::from_json(*text);
-    if (!report) throw Failure("the program left a broken report; is '" + folder.path().string() + "' on a full disk?");
-    run.report = std::move(*report);
+  try {
+    run.status = (input_ ? input_->run(command, setup) : Process(command, setup).finish()).status;
+  } catch (const Interrupted&) {
+    gather_reports(folder.path(), is_quiet);
+    throw;
   }
+  run.report = gather_reports(folder.path(), is_quiet);
   run.report.findings.insert(run.report.findings.begin(), warnings_.begin(), warnings_.end());
   return run;
 }
@@ -126,6 +151,7 @@ CheckedRun CheckedProgram::run(const CheckOptions& options, bool is_quiet) const
 void CheckedProgram::debug(Words command) const {
   if (command.back() == "--args") command.insert(command.begin() + 1, {"-ex", "break tegel_finding", "-ex", "run"});
   if (command.back() == "--") command.insert(command.begin() + 1, {"-o", "b tegel_finding", "-o", "run"});
+  build_.linger();
   command.push_back(build_.program());
   append(command, arguments_);
   for (const std::string& variable : variables(request_.options)) {
@@ -136,7 +162,6 @@ void CheckedProgram::debug(Words command) const {
 }
 
 int CheckedProgram::conclude(const CheckedRun& run) const {
-  std::fflush(stdout);
   std::fputs(check::summary(run.report).c_str(), stderr);
   if (run.status != 0) std::fprintf(stderr, "tegel: the program ended with status %d\n", run.status);
   if (!request_.json.empty()) write_file(request_.json, check::to_json(run.report));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "command.hpp"
+#include "replayed_input.hpp"
 #include "tegel/runtime/check/checker.hpp"
 
 // What `tegel check` and `tegel profile` share.
@@ -10,16 +11,16 @@ struct CheckRequest {
   Source source;
   CheckOptions options;
   std::string json;
+  /// Whether the program runs more than once, each time on the same input; or in a debugger.
+  bool repeats = false;
+  bool debugs = false;
 };
 
-/// How a source is built for the checker.
-Recipe checked_recipe();
+/// How a source is built for the checker. Findings need lines alone; describing variables takes a fifth longer.
+Recipe checked_recipe(bool describes_variables);
 
 /// Declares the source's options, --json, --sample, --resident and --steps.
 void add_check_options(CLI::App& command, CheckRequest& request);
-
-/// Refuses now what could not be written after a long run, or would overwrite the source.
-void demand_writable(const char* option, const std::string& path, const Source& source);
 
 struct CheckedRun {
   CheckReport report;
@@ -30,11 +31,12 @@ struct CheckedRun {
 /// A user's file, built for the checker.
 class CheckedProgram {
  public:
-  /// Prints the compiler's warnings, and keeps those about kernels as findings.
-  CheckedProgram(const CheckRequest& request, Words arguments);
+  /// Prints the compiler's warnings, and keeps those about kernels as findings. `outputs` are the files that the
+  /// command will write besides the JSON.
+  CheckedProgram(const CheckRequest& request, Words arguments, OutputFiles outputs = {});
 
-  /// With `is_quiet` the program gets no input, and nothing of it is shown.
-  CheckedRun run(const CheckOptions& options, bool is_quiet = false) const;
+  /// With `is_quiet` nothing of the program is shown.
+  CheckedRun run(const CheckOptions& options, bool is_quiet = false);
 
   /// Replaces this process by a debugger, given as its `debugger_command`, that stops at the first finding.
   [[noreturn]] void debug(Words command) const;
@@ -48,6 +50,7 @@ class CheckedProgram {
   const CheckRequest& request_;
   Build build_;
   Words arguments_;
+  std::optional<ReplayedInput> input_;
   std::vector<Finding> warnings_;
 };
 

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "cli/build/build.hpp"
+#include "outputs.hpp"
 
 namespace tegel::cli {
 

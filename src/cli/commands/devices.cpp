@@ -1,8 +1,8 @@
 #include <cstdio>
 
+#include "cli/toolchain.hpp"
 #include "command.hpp"
 #include "tegel/runtime/opencl/launch.hpp"
-#include "cli/toolchain.hpp"
 
 namespace tegel::cli {
 namespace {

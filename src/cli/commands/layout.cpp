@@ -1,7 +1,7 @@
 #include <cstdio>
 
-#include "command.hpp"
 #include "cli/layout/picture.hpp"
+#include "command.hpp"
 
 namespace tegel::cli {
 namespace {
@@ -86,7 +86,6 @@ int run(Options options, const Words& more) {
     std::fprintf(stderr, "tegel: refused: %s\n", refusal.what());
     return refused_status;
   }
-  if (std::fflush(stdout) != 0) fail_with_errno("cannot write to", "standard output");
   return 0;
 }
 

@@ -1,5 +1,4 @@
-#include <cstdio>
-
+#include "cache/progress.hpp"
 #include "checking.hpp"
 #include "cli/toolchain.hpp"
 
@@ -14,7 +13,7 @@ struct Options {
 int build_library(Options options, Words arguments) {
   finish_source(options.source, arguments);
   if (!arguments.empty()) throw Failure("'" + arguments[0] + "' was given after --, but a library takes no arguments");
-  Recipe recipe = options.check ? checked_recipe() : Recipe{};
+  Recipe recipe = options.check ? checked_recipe(false) : Recipe{};
   recipe.is_library = true;
   if (options.cuda) {
     recipe.product = Product::cuda_program;
@@ -22,7 +21,8 @@ int build_library(Options options, Words arguments) {
     if (recipe.architectures.empty()) recipe.architectures = {"sm_90a"};
   }
   const Build build(options.source, recipe);
-  std::puts(lasting_copy(build.program()).c_str());
+  build.linger();
+  write_stdout(build.program().string() + '\n');
   return 0;
 }
 
@@ -36,6 +36,8 @@ Action define_library(CLI::App& command) {
   command.get_option("FILE")->description("A C++ source file");
   auto* cuda = command.add_flag("--cuda", options->cuda, "Build with nvcc, for CUDA as well as the CPU");
   command.add_flag("--check", options->check, "Build for the checker")->excludes(cuda);
+  command.add_option_function<int>("--progress-to", cache::report_progress_to,
+                                   "The descriptor for word of each compile, apart from its warnings");
   return [options](Words arguments) { return build_library(*options, std::move(arguments)); };
 }
 

@@ -16,13 +16,11 @@ struct Options {
 int profile(Options options, Words arguments) {
   CheckRequest& request = options.request;
   finish_source(request.source, arguments);
-  demand_writable("--json", request.json, request.source);
-  demand_writable("--html", options.html, request.source);
   request.options.profile = true;
-  const CheckedProgram program(request, std::move(arguments));
+  CheckedProgram program(request, std::move(arguments), {{"--html", options.html}});
   CheckedRun run = program.run(request.options);
   sort_by_line(run.report.profile);
-  std::fputs(profile_table(run.report).c_str(), stdout);
+  write_stdout(profile_table(run.report));
   if (!options.html.empty()) write_file(options.html, profile_page(run.report, request.source.path));
   return program.conclude(run);
 }

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "check/report_format.hpp"
-#include "profile_views.hpp"
 #include "cli/system.hpp"
+#include "profile_views.hpp"
 
 namespace tegel::cli {
 namespace {

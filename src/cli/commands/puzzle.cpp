@@ -3,8 +3,8 @@
 
 #include "check/report_format.hpp"
 #include "checking.hpp"
-#include "profile_views.hpp"
 #include "cli/puzzle/course.hpp"
+#include "profile_views.hpp"
 
 namespace tegel::cli {
 namespace {
@@ -22,7 +22,7 @@ struct Options {
   CheckRequest request;
 };
 
-void say(const std::string& line) { std::puts(line.c_str()); }
+void say(const std::string& line) { write_stdout(line + '\n'); }
 
 int list(const std::vector<Puzzle>& course) {
   for (const Puzzle& puzzle : course) std::printf("%3d  %s\n", puzzle.number, puzzle.title.c_str());
@@ -95,9 +95,7 @@ int attempt(const std::vector<Puzzle>& course, Options options) {
   Words none;
   finish_source(source, none);
   source.include_dirs.push_back(course_folder());
-  demand_writable("--json", request.json, source);
   say("Running " + check::printable(source.path) + " under the checker.\n");
-  std::fflush(stdout);
 
   request.options.profile = !puzzle.goals.empty();
   CheckedRun run = CheckedProgram(request, {}).run(request.options);

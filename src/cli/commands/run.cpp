@@ -1,11 +1,11 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "command.hpp"
 #include "cli/build/kernels.hpp"
+#include "cli/toolchain.hpp"
+#include "command.hpp"
 #include "tegel/runtime/open.hpp"
 #include "tegel/runtime/opencl/launch.hpp"
-#include "cli/toolchain.hpp"
 
 namespace tegel::cli {
 namespace {
@@ -51,8 +51,8 @@ int show_kernels(const Options& options) {
   const Build build(options.source,
                     {.product = Product::device_code, .architectures = {arch}, .flags = {"-DTEGEL_NOTE_SHARED"}});
   const std::vector<Kernel> kernels = list_kernels(build.ptxas_report(), build.ptx());
-  if (options.ptx) std::fputs(annotate_ptx(build.ptx(), kernels).c_str(), stdout);
-  if (options.resources) std::fputs(resource_table(kernels, arch).c_str(), stdout);
+  if (options.ptx) write_stdout(annotate_ptx(build.ptx(), kernels));
+  if (options.resources) write_stdout(resource_table(kernels, arch));
   return 0;
 }
 
@@ -64,10 +64,8 @@ int run(Options options, Words arguments) {
   if (options.resources || options.ptx) return show_kernels(options);
 
   Words debugger = debugger_command(options.debugger);
-  std::error_code ignored;
-  if (fs::equivalent(options.output, options.source.path, ignored)) {
-    throw Failure("-o is '" + options.output + "', which is the source file");
-  }
+  const OutputFiles outputs{{"-o", options.output}};
+  demand_writable(outputs, options.source.path);
 
   const Words gpus = device.empty() || is_of_kind(device, "cuda") ? gpu_architectures() : Words{};
   if (device.empty()) {
@@ -88,6 +86,7 @@ int run(Options options, Words arguments) {
   }
 
   const Build build(options.source, recipe);
+  demand_no_input(outputs, build.inputs());
   if (!options.output.empty()) replace_with_copy(build.program(), options.output);
   if (options.build_only) return 0;
 
@@ -98,6 +97,7 @@ int run(Options options, Words arguments) {
     become(build.program(), arguments);
   }
   setenv("TEGEL_THREADS", "1", 0);  // so that stepping does not jump between blocks
+  build.linger();
   debugger.push_back(build.program());
   append(debugger, arguments);
   become(find_program(debugger[0]).value(), debugger);
