@@ -53,7 +53,7 @@ std::string cpu_identity() {
 
 std::vector<Gpu> cuda_gpus(std::string& why_none) {
   void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
-  why_none = "there is no NVIDIA driver (libcuda.so.1); install one for CUDA 13 if this machine has an NVIDIA GPU";
+  why_none = "there is no NVIDIA driver (libcuda.so.1); install one if this machine has an NVIDIA GPU";
   if (driver == nullptr) return {};
   const auto call = [&](const char* name, auto... arguments) {
     const auto function = reinterpret_cast<int (*)(decltype(arguments)...)>(dlsym(driver, name));

@@ -1,5 +1,9 @@
 #pragma once
 
+#if defined(__CUDACC_VER_MAJOR__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1206
+#error "Tegel needs CUDA 12.6 or later; install a newer toolkit, and put its nvcc first on the PATH"
+#endif
+
 /// Marks a function that kernels may call, or that is a kernel. It compiles for every back end.
 #ifdef __CUDACC__
 #define TEGEL_FN __host__ __device__ __forceinline__

@@ -46,7 +46,7 @@ void show_cuda() {
   const std::vector<Gpu> gpus = cuda_gpus(why_none);
   if (gpus.empty()) return show_line("cuda", "none: " + why_none);
   const std::string no_compiler = problem_of([] {
-    if (!find_nvcc()) throw Failure("nvcc was not found; install the CUDA toolkit 13, or set CUDACXX");
+    if (!find_nvcc()) throw Failure("nvcc was not found; install CUDA 12.6 or later, or set CUDACXX");
   });
   for (int ordinal = 0; const Gpu& gpu : gpus) {
     Device device{DeviceKind::cuda,
