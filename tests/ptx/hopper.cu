@@ -4,6 +4,7 @@
 // ptx sm_90a hopper_matmul has cp\.async\.bulk\.tensor\.2d\.shared::cluster.*multicast::cluster
 // ptx sm_90a hopper_matmul has cp\.async\.bulk\.tensor\.2d\.global
 // ptx sm_90a hopper_matmul has setmaxnreg\.inc
+// ptx sm_90a hopper_matmul has mbarrier\.inval
 // ptx sm_90a hopper_matmul lacks \.local
 // ptx sm_90 hopper_matmul lacks wgmma\.|setmaxnreg
 // ptx sm_80 hopper_matmul lacks wgmma\.|mbarrier\.|cp\.async\.bulk

@@ -10,7 +10,8 @@ TEGEL_FN void scale_vectors(Thread t, Span<const float> in, Span<float> out) {
 }
 
 // ptx sm_75 pool_three has ld\.shared
-// ptx sm_75 pool_three lacks \.f64|\.local|call
+// ptx sm_75 pool_three has barrier\.sync
+// ptx sm_75 pool_three lacks \.f64|\.local|call|bar\.sync|\.aligned
 TEGEL_FN void pool_three(Thread t, Span<const float> in, Span<float> out, Shared<float, 8> window) {
   const int i = t.local.x;
   window(i) = in(i);
@@ -20,7 +21,10 @@ TEGEL_FN void pool_three(Thread t, Span<const float> in, Span<float> out, Shared
   out(i) = sum;
 }
 
-// ptx sm_75 in_registers lacks \.local
+// ptx sm_75 fenced has fence\.sc\.gpu
+TEGEL_FN void fenced(Thread /*t*/) { atomic_fence(); }
+
+// ptx sm_75 in_registers lacks \.local|bar\.sync
 TEGEL_FN void in_registers(Thread t, Matrix<const float> in, Span<float> out) {
   Registers<float, 2, 4> kept{};
   const auto mine = distribute<RowMajor<4, 8>>(tile<8, 32>(in, t.block.y, t.block.x), t.local.x);
@@ -28,6 +32,7 @@ TEGEL_FN void in_registers(Thread t, Matrix<const float> in, Span<float> out) {
   out(t.global.x) = block_reduce(t, slice(kept, 1)(3) * transposed(kept)(2, 0));
 }
 
+// ptx sm_80 through_shared has bar\.sync
 // ptx sm_80 through_shared has st\.global\.(v2\.[ub]64|v4\.)
 TEGEL_FN void through_shared(Block<128> blk, Matrix<const float> in, Matrix<float> out, Shared<float, 32, 64> staged) {
   copy(blk, tile<32, 64>(in, blk.index.y, blk.index.x), staged, fill(0));
@@ -75,6 +80,7 @@ TEGEL_FN void product(Block<128> blk, Matrix<const T> a, Matrix<const T> b, Matr
 void instantiate(Queue& q, const Grid& grid, Span<float> span, Matrix<float> matrix) {
   q.launch<scale_vectors>(grid, span, span);
   q.launch<pool_three>(grid, span, span);
+  q.launch<fenced>(grid);
   q.launch<in_registers>(grid, matrix, span);
   q.launch<through_shared>(grid, matrix, matrix);
   q.launch<through_registers>(grid, matrix, matrix);

@@ -20,6 +20,8 @@ struct Fault {
   char format[max_format_bytes];
   std::uint64_t words[max_message_words];
   char strings[1024];
+  /// The `launch_number` of the last launch that failed, until the host takes the fault.
+  std::uint64_t stopped_launch;
 };
 
 /// The message as text. The word of a %s counts from the address `strings`.

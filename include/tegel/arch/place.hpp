@@ -24,6 +24,8 @@ struct Place {
   Fault* fault;
   /// Set where it is known that the launch is a `Grid::over`, whose blocks may lack threads.
   bool may_lack_threads = false;
+  /// Set where the launch bounds divide a multiprocessor's registers among several blocks.
+  bool shares_registers = false;
 };
 
 TEGEL_FN constexpr Place place_of(Xyz<int> local, Xyz<Index> block, Xyz<int> size, Xyz<Index> grid, Fault* fault) {

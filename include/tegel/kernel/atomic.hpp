@@ -29,8 +29,9 @@ TEGEL_FN AtomicBits<T>* bits_at(T& target) {
 
 }  // namespace detail
 
-/// Orders this thread's earlier and later accesses, as seen through atomics from anywhere on the device.
-TEGEL_FN void atomic_fence() { detail::arch::fence(); }
+/// Orders this thread's earlier and later accesses, as seen through atomics from anywhere on the device. It is
+/// sequentially consistent.
+TEGEL_FN void atomic_fence() { detail::arch::sequential_fence(); }
 
 template <class T>
 TEGEL_FN T atomic_load(const T& source, MemoryOrder order = MemoryOrder::relaxed) {
@@ -77,9 +78,11 @@ template <arch::Update How, class T, class Op>
 TEGEL_FN T atomic_apply(T& target, T operand, MemoryOrder order, Op op) {
   if constexpr (arch::has_atomic<How, T>) {
     const T old = arch::atomic_update<How>(reinterpret_cast<T*>(bits_at(target)), operand, order);
-    // An update that changes nothing is how locks and flags are often polled.
+    // An update that changes nothing is how locks and flags are often polled. A GPU is faster where `old` is not used.
     if constexpr (arch::sm == 0) {
       if (How == arch::Update::add ? operand == T{} : op(old, operand) == old) arch::poll();
+    } else if (How == arch::Update::exchange || operand == T{}) {
+      arch::poll();
     }
     return old;
   } else {

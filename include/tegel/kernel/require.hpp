@@ -18,8 +18,9 @@ struct Condition {
 
 }  // namespace detail
 
-/// An assertion, in every build. Where `condition` is false the thread ends, and the queue's next `wait` or `download`
-/// throws a KernelError with the line, the thread and up to 24 `values`, printed as by `print`.
+/// An assertion, in every build. Where `condition` is false the thread ends, as do those that wait for it in vain, and
+/// the queue's next `wait` or `download` throws a KernelError with the line, the thread and up to 24 `values`, printed
+/// as by `print`.
 template <Scope S, class... Values>
 TEGEL_FN void require(const S& scope, detail::Condition condition, Values... values) {
   if (condition.holds) return;
@@ -37,7 +38,7 @@ TEGEL_FN void require(const S& scope, detail::Condition condition, Values... val
   if constexpr (!whole_block) detail::pack_value(out, t.local);
   detail::pack_value(out, t.block);
   (detail::pack_value(out, values), ...);
-  detail::arch::fail(detail::ScopeAccess::place(t).fault, format.text, words);
+  detail::arch::fail(detail::ScopeAccess::place(t).fault, format.text, words, std::is_same_v<S, detail::Team<128>>);
 }
 
 }  // namespace TEGEL_NAMESPACE

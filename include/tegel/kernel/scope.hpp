@@ -63,7 +63,11 @@ class Block {
   Xyz<Index> grid_size;
 
   TEGEL_FN constexpr explicit Block(const detail::arch::Place& place)
-      : index(place.block), grid_size(place.grid_size), thread_(place.local.x), fault_(place.fault) {}
+      : index(place.block),
+        grid_size(place.grid_size),
+        thread_(place.local.x),
+        shares_registers_(place.shares_registers),
+        fault_(place.fault) {}
 
 #ifdef __CUDACC__
   /// The calling block, inside a `__global__` function of your own that runs with `Threads` threads a block.
@@ -82,12 +86,13 @@ class Block {
 
   /// What the block wrote before it, the block can read after it.
   TEGEL_FN void barrier() const {
-    if constexpr (detail::arch::real_threads) detail::arch::block_barrier();
+    if constexpr (detail::arch::real_threads) detail::arch::uniform_barrier();
   }
 
  private:
   friend struct detail::ScopeAccess;
   int thread_;
+  bool shares_registers_;
   detail::arch::Fault* fault_;
 };
 
@@ -104,6 +109,11 @@ struct ScopeAccess {
   TEGEL_FN static constexpr Thread thread(const Thread& t) { return t; }
 
   TEGEL_FN static constexpr const arch::Place& place(const Thread& t) { return t; }
+
+  template <int Threads>
+  TEGEL_FN static constexpr bool shares_registers(const Block<Threads>& blk) {
+    return blk.shares_registers_;
+  }
 };
 
 /// The thread that is running a scope's code.

@@ -17,16 +17,52 @@ struct WgmmaProbe {
   }
 };
 
+/// A file that asks `has_mma_async`. The linker keeps any one file's copy of a kernel, so all must agree.
+struct AskingFile {
+  bool (*has_wgmma)(const Queue& q);
+  const AskingFile* next = std::exchange(last, this);
+  [[gnu::visibility("hidden")]] static inline const AskingFile* last = nullptr;
+};
+
+// Each file has its own instance of these, and so of the kernel.
+namespace {  // NOLINT(cert-dcl59-cpp,google-build-namespaces)
+
+template <class Probe>
+struct ThisFile : Probe {
+  static bool has_wgmma(const Queue& q) {
+    constexpr LaunchOptions options{.target = Target::gpu};
+    return q.occupancy<options>(Grid{}, ThisFile{}, static_cast<int*>(nullptr)).shared_bytes > 0;
+  }
+  static inline const AskingFile listed{has_wgmma};
+};
+
+}  // namespace
+
+[[gnu::cold]] inline bool agreed_by_all_files(const Queue& q, bool answer) {
+  for (const AskingFile* file = AskingFile::last; file != nullptr; file = file->next) {
+    if (file->has_wgmma(q) == answer) continue;
+    refuse<DeviceError>("some of this program's files were built for sm_90a and others were not, but they share their ",
+                        "kernels; build all for the same GPUs");
+  }
+  return answer;
+}
+
 }  // namespace detail
 
 /// Whether this program's kernels can use `mma_async` on the queue: on the CPU, or on a Hopper GPU if built for sm_90a.
+/// Refuses a program whose files differ in that.
 template <class Probe = detail::WgmmaProbe>
 TEGEL_LAUNCHES bool has_mma_async(const Queue& q) {
   if (q.device().kind == DeviceKind::cpu) return true;
-  if (!detail::compiled_by_nvcc || q.device().kind != DeviceKind::cuda || q.device().sm != 90) return false;
-  static const bool is_built =
-      q.occupancy<LaunchOptions{.target = Target::gpu}>(Grid{}, Probe{}, static_cast<int*>(nullptr)).shared_bytes > 0;
-  return is_built;
+  if constexpr (detail::compiled_by_nvcc) {
+    if (q.device().kind != DeviceKind::cuda || q.device().sm != 90) return false;
+    using File = detail::ThisFile<Probe>;
+    static_cast<void>(&File::listed);
+    static const bool is_built = detail::agreed_by_all_files(q, File::has_wgmma(q));
+    return is_built;
+  } else {
+    return false;
+  }
 }
 
 /// A grid for `PersistentTiles`, in clusters of `cluster`: the fewest blocks that need no more rounds for the tiles

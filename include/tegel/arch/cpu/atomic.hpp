@@ -6,7 +6,8 @@
 // `Bits` is an unsigned integer of 2, 4 or 8 bytes. Operations that change memory return its old value.
 namespace TEGEL_NAMESPACE::detail::arch {
 
-TEGEL_FN void fence() { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
+/// All such fences take place in one order, so it also keeps a store before a later load.
+TEGEL_FN void sequential_fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 
 /// Says that the thread may be waiting for another to change memory.
 TEGEL_FN void poll() { hooks::poll(); }

@@ -30,6 +30,10 @@ TEGEL_FN void run_roles(int count, const Role& role) {
 
 TEGEL_FN void group_barrier(int id, int threads) { scheduler::group_barrier(id, threads); }
 
+/// Comes before `count` barriers, `pitch` words apart, are set up. It invalidates them if `stamp` shows that this block
+/// has set them up before.
+TEGEL_FN void retire_barriers(std::uint64_t* /*first*/, int /*count*/, int /*pitch*/, std::uint64_t& /*stamp*/) {}
+
 /// Once a barrier of the block or the cluster has followed, threads and TMA may use it.
 TEGEL_FN void init_barrier(std::uint64_t* barrier, int arrivals) { scheduler::init_barrier(barrier, arrivals); }
 TEGEL_FN void publish_barriers() {}

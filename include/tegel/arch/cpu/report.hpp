@@ -12,7 +12,8 @@ TEGEL_FN void print(const char* format, const std::uint64_t* words) {
 }
 
 /// Ends the calling thread, and leaves the message for the queue's next wait.
-[[noreturn]] TEGEL_FN void fail(Fault* /*fault*/, const char* format, const std::uint64_t* words) {
+[[noreturn]] TEGEL_FN void fail(Fault* /*fault*/, const char* format, const std::uint64_t* words,
+                                bool /*in_warpgroup*/ = false) {
   TEGEL_TELL_CHECKER(about_to_fail());
   std::string message = message_text(format, words);
   message.pop_back();  // the newline

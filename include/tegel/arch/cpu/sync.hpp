@@ -18,6 +18,9 @@ TEGEL_FN void warp_barrier() { hooks::warp_exchange("", 1); }
 
 TEGEL_FN void block_barrier() { scheduler::block_barrier(); }
 
+/// The same where all threads have come the same way.
+TEGEL_FN void uniform_barrier() { scheduler::block_barrier(); }
+
 template <class T>
 TEGEL_FN const hooks::WarpExchange& exchange(const T& value) {
   static_assert(sizeof(T) <= hooks::WarpExchange::lane_bytes);

@@ -1,12 +1,18 @@
 #pragma once
 
 #include "tegel/arch/atomic_kinds.hpp"
+#include "tegel/arch/cuda/stop.hpp"
 
 // An ordered operation is a relaxed one with a fence before it to release, and after it to acquire.
 namespace TEGEL_NAMESPACE::detail::arch {
 
 TEGEL_FN void fence() { asm volatile("fence.acq_rel.gpu;" ::: "memory"); }
-TEGEL_FN void poll() {}
+TEGEL_FN void sequential_fence() { asm volatile("fence.sc.gpu;" ::: "memory"); }
+
+// One poll in 256 asks, by the clock.
+TEGEL_FN void poll() {
+  if ((cycles() & 0xff000) == 0) end_if_launch_stopped();
+}
 
 template <class Bits>
 TEGEL_FN Bits atomic_load(const Bits* target, MemoryOrder order) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/arch/cuda/stop.hpp"
 #include "tegel/arch/place.hpp"
 
 namespace TEGEL_NAMESPACE::detail::arch {
@@ -23,11 +24,7 @@ __device__ __forceinline__ volatile LaunchNote& launch_note() {
   return note;
 }
 
-__device__ __forceinline__ std::uint64_t launch_stamp() {
-  std::uint64_t grid = 0;
-  asm("mov.u64 %0, %%gridid;" : "=l"(grid));
-  return grid ^ 0x7465676c6e6f7465U;
-}
+__device__ __forceinline__ std::uint64_t launch_stamp() { return launch_number() ^ 0x7465676c6e6f7465U; }
 
 template <class... Arguments>
 __device__ __forceinline__ void note_launch(const Place& place, const Arguments&... arguments) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "tegel/arch/cuda/stop.hpp"
+#include "tegel/arch/cuda/sync.hpp"
 #include "tegel/arch/place.hpp"
 
 namespace TEGEL_NAMESPACE::detail::arch {
@@ -21,7 +23,11 @@ TEGEL_FN void cluster_arrive(bool releases) {
   }
 }
 
-TEGEL_FN void cluster_wait() { asm volatile("barrier.cluster.wait.acquire;" ::: "memory"); }
+TEGEL_FN void cluster_wait() {
+  const unsigned start = cycles();
+  asm volatile("barrier.cluster.wait.acquire;" ::: "memory");
+  end_if_left_waiting(start);  // rather than access a block that has ended
+}
 
 template <class T>
 TEGEL_FN T* in_block(T* address, int rank) {
@@ -33,7 +39,7 @@ TEGEL_FN T* in_block(T* address, int rank) {
 TEGEL_FN int cluster_rank() { return 0; }
 TEGEL_FN Xyz<int> cluster_shape() { return {1, 1, 1}; }
 TEGEL_FN void cluster_arrive(bool /*releases*/) {}
-TEGEL_FN void cluster_wait() { __syncthreads(); }
+TEGEL_FN void cluster_wait() { block_barrier(); }
 
 template <class T>
 TEGEL_FN T* in_block(T* address, int /*rank*/) {

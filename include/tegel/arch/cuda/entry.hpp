@@ -67,7 +67,9 @@ __global__ void __launch_bounds__(MaxThreads, (blocks_that_fit<MaxThreads, MinBl
   asm volatile("// tegel: %0 static bytes, %1 dynamic" ::"n"(Call::static_shared_bytes),
                "n"(Call::dynamic_shared_count));
 #endif
-  const Place place = place_in<Call::threads>(part.first_y, part.first_z, part.blocks, part.fault);
+  __builtin_assume(part.fault != nullptr);  // so that `fail` needs no printf
+  Place place = place_in<Call::threads>(part.first_y, part.first_z, part.blocks, part.fault);
+  place.shares_registers = blocks_that_fit<MaxThreads, MinBlocks> > 1;
   if constexpr (Call::may_be_exact) {
     if ((place.global.x >= part.end_x) | (blockIdx.y * blockDim.y + threadIdx.y >= part.end_y)) return;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/arch/cuda/memory.hpp"
+#include "tegel/arch/cuda/stop.hpp"
 
 // PTX that only sm_90 and later have, and PTX that only sm_90a has.
 #if __CUDA_ARCH__ >= 900
@@ -44,13 +45,27 @@ template <class Role>
 TEGEL_FN void run_roles(int count, const Role& role);
 
 TEGEL_FN void group_barrier(int id, int threads) {
+  const unsigned start = cycles();
   asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
+  end_if_left_waiting(start);
 }
 
 TEGEL_FN void fence_async() { TEGEL_SM90("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 TEGEL_FN void init_barrier(std::uint64_t* barrier, int arrivals) {
   TEGEL_SM90("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(barrier)), "r"(arrivals) : "memory");
+}
+
+// PTX lets only a valid mbarrier be invalidated, and no valid one be set up again. One that a block leaves behind ends
+// with it.
+TEGEL_FN void retire_barriers(std::uint64_t* first, int count, int pitch, std::uint64_t& stamp) {
+  const std::uint64_t mine = block_stamp();
+  if (stamp == mine) {
+    for (int i = 0; i < count; ++i) {
+      TEGEL_SM90("mbarrier.inval.shared::cta.b64 [%0];" ::"r"(shared_address(first + i * pitch)) : "memory");
+    }
+  }
+  stamp = mine;
 }
 
 TEGEL_FN void publish_barriers() {
@@ -77,11 +92,22 @@ TEGEL_FN void arrive_in_block(std::uint64_t* barrier, int rank, int arrivals) {
       : "memory");
 }
 
-TEGEL_FN void wait_barrier(std::uint64_t* barrier, int parity) {
-  TEGEL_SM90("{\n.reg .pred p;\nagain:\nmbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1;\n@!p bra again;\n}" ::"r"(
-                 shared_address(barrier)),
-             "r"(parity)
+TEGEL_FN bool try_wait(std::uint64_t* barrier, int parity) {
+  unsigned ended = 1;
+  TEGEL_SM90("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+             : "=r"(ended)
+             : "r"(shared_address(barrier)), "r"(parity)
              : "memory");
+  return ended != 0;
+}
+
+TEGEL_FN void wait_barrier(std::uint64_t* barrier, int parity) {
+  if (__builtin_expect(try_wait(barrier, parity), true)) return;
+  for (unsigned start = cycles(); !try_wait(barrier, parity);) {
+    if (cycles() - start < linger_cycles / 4) continue;
+    end_if_launch_stopped();
+    start = cycles();
+  }
 }
 
 TEGEL_FN void prefetch_descriptor(const TensorDescriptor* map) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tegel/arch/message.hpp"
+#include "tegel/arch/cuda/stop.hpp"
 #include "tegel/base/unroll.hpp"
 
 namespace TEGEL_NAMESPACE::detail::arch {
@@ -11,15 +11,18 @@ TEGEL_FN void print(const char* format, const std::uint64_t (&words)[Count]) {
   with_indices<Count>([&](auto... i) { printf(format, words[i]...); });
 }
 
-__device__ __noinline__ inline void record(Fault& fault, const char* format, const std::uint64_t* words) {
+// Inlined, because ptxas cannot call one function from roles whose registers differ, nor overlap wgmma around a call.
+__device__ __forceinline__ void record(Fault& fault, const char* format, const std::uint64_t* words) {
   if (*static_cast<volatile unsigned*>(&fault.raised) != 0 || atomicCAS(&fault.raised, 0U, 1U) != 0) return;
   constexpr int last = sizeof fault.strings - 1;
   int used = 0;
   int word = 0;
+  TEGEL_NO_UNROLL
   for (int i = 0; (fault.format[i] = format[i]) != '\0'; ++i) {
     if (format[i] != '%') continue;
     fault.words[word] = format[i + 1] == 's' ? used : words[word];
     if (format[i + 1] == 's') {
+      TEGEL_NO_UNROLL
       for (auto* c = reinterpret_cast<const char*>(words[word]); *c != '\0' && used < last; ++c)
         fault.strings[used++] = *c;
       fault.strings[used] = '\0';
@@ -31,14 +34,14 @@ __device__ __noinline__ inline void record(Fault& fault, const char* format, con
 
 // A trap would spoil the whole CUDA context, so it is kept for kernels that no queue launched.
 template <int Count>
-[[noreturn]] TEGEL_FN void fail(Fault* fault, const char* format, const std::uint64_t (&words)[Count]) {
+[[noreturn]] TEGEL_FN void fail(Fault* fault, const char* format, const std::uint64_t (&words)[Count],
+                                bool in_warpgroup = false) {
   if (fault == nullptr) {
     print(format, words);
     __trap();
   }
   record(*fault, format, words);
-  asm volatile("exit;" ::: "memory");
-  __builtin_unreachable();
+  stop_launch(*fault, in_warpgroup);
 }
 
 }  // namespace TEGEL_NAMESPACE::detail::arch

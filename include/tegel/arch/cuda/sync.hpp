@@ -9,8 +9,10 @@ namespace TEGEL_NAMESPACE::detail::arch {
 // Lanes that have ended, or that a short block lacks, count as arrived.
 inline constexpr unsigned all_lanes = 0xffffffffU;
 
-TEGEL_FN void block_barrier() { __syncthreads(); }
-TEGEL_FN void rendezvous() { __syncthreads(); }
+// __syncthreads needs a warp's lanes at one instruction. Outside uniform code, the compiler may have copied it.
+TEGEL_FN void uniform_barrier() { __syncthreads(); }
+TEGEL_FN void block_barrier() { __barrier_sync(0); }
+TEGEL_FN void rendezvous() { block_barrier(); }
 TEGEL_FN void warp_barrier() { __syncwarp(); }
 TEGEL_FN std::uint32_t ballot(bool vote) { return __ballot_sync(all_lanes, vote); }
 

@@ -11,6 +11,7 @@ namespace cl {
 inline constexpr int device_scope = 1;
 inline constexpr int relaxed = 0;
 inline constexpr int acquire_release_all_memory = 0x308;
+inline constexpr int sequential_all_memory = 0x310;
 
 TEGEL_DEVICE_ONLY void memory_barrier(int scope, int semantics) __asm__("_Z21__spirv_MemoryBarrierii");
 
@@ -81,6 +82,7 @@ TEGEL_DEVICE_ONLY inline void store(std::uint16_t* target, int scope, int semant
 }  // namespace cl
 
 TEGEL_FN void fence() { cl::memory_barrier(cl::device_scope, cl::acquire_release_all_memory); }
+TEGEL_FN void sequential_fence() { cl::memory_barrier(cl::device_scope, cl::sequential_all_memory); }
 TEGEL_FN void poll() { tegel_meet(cl::Meeting::poll, 0, 0); }
 
 template <class Bits>

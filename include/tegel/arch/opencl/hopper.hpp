@@ -19,6 +19,7 @@ inline constexpr bool has_wgmma = true;
 TEGEL_REFUSED(run_roles, "a role for each warpgroup")
 TEGEL_REFUSED(set_registers, "a role for each warpgroup")
 TEGEL_REFUSED(group_barrier, "a warpgroup's barrier")
+TEGEL_REFUSED(retire_barriers, "an mbarrier")
 TEGEL_REFUSED(init_barrier, "an mbarrier")
 TEGEL_REFUSED(publish_barriers, "an mbarrier")
 TEGEL_REFUSED(arrive, "an mbarrier")

@@ -61,7 +61,8 @@ TEGEL_FN void print(const char* format, const std::uint64_t (&words)[Count]) {
 }
 
 template <int Count>
-[[noreturn]] TEGEL_FN void fail(Fault* /*fault*/, const char* format, const std::uint64_t (&words)[Count]) {
+[[noreturn]] TEGEL_FN void fail(Fault* /*fault*/, const char* format, const std::uint64_t (&words)[Count],
+                                bool /*in_warpgroup*/ = false) {
   cl::record_fault(*tegel_journal(), format, words, Count);
   tegel_exit();
 }

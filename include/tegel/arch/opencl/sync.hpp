@@ -9,6 +9,7 @@
 namespace TEGEL_NAMESPACE::detail::arch {
 
 TEGEL_FN void block_barrier() { tegel_meet(cl::Meeting::block, 0, 0); }
+TEGEL_FN void uniform_barrier() { block_barrier(); }
 TEGEL_FN void rendezvous() { block_barrier(); }
 TEGEL_FN void warp_barrier() { tegel_meet(cl::Meeting::warp, 0, 0); }
 TEGEL_FN std::uint32_t ballot(bool vote) {

@@ -9,6 +9,7 @@ namespace TEGEL_NAMESPACE {
 /// through phases 0, 1, 2, ...; each ends once its threads have arrived and the bytes that it expects have landed.
 struct Mbarrier {
   std::uint64_t state;
+  std::uint64_t stamp;
 };
 
 namespace detail {
@@ -26,6 +27,11 @@ TEGEL_FN void count_arrivals(const S& scope, int targets, F f) {
   }
 }
 
+/// Comes before `count` neighbouring barriers are set up, always together.
+TEGEL_FN void retire_barriers(Mbarrier& first, int count) {
+  arch::retire_barriers(&first.state, count, sizeof(Mbarrier) / sizeof first.state, first.stamp);
+}
+
 /// `init` sets up any number of barriers. They share one fence, which takes longer than all of them.
 template <Scope S, class F>
 TEGEL_FN void init_barriers(const S& scope, int arrivals, F init) {
@@ -39,10 +45,13 @@ TEGEL_FN void init_barriers(const S& scope, int arrivals, F init) {
 }  // namespace detail
 
 /// Starts phase 0, and has each phase wait for `arrivals` threads. A barrier of the block must follow before any use,
-/// and one of the cluster before another block's.
+/// and one of the cluster before another block's. Once all its users are done, it may be set up again.
 template <Scope S>
 TEGEL_FN void init_barrier(const S& scope, Mbarrier& barrier, int arrivals) {
-  detail::init_barriers(scope, arrivals, [&] { detail::arch::init_barrier(&barrier.state, arrivals); });
+  detail::init_barriers(scope, arrivals, [&] {
+    detail::retire_barriers(barrier, 1);
+    detail::arch::init_barrier(&barrier.state, arrivals);
+  });
 }
 
 /// Counts each thread of the scope as arrived. What they did before, a thread that has waited for the phase can see.

@@ -73,6 +73,7 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
 
   /// For `start_pipelines`.
   TEGEL_FN void prepare(detail::Trusted, int arrivals) const {
+    detail::retire_barriers(full(0), 2 * Stages);
     TEGEL_UNROLL
     for (int stage = 0; stage < Stages; ++stage) {
       detail::arch::init_barrier(&full(stage).state, 1);
@@ -91,15 +92,19 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
       const Stage stage = pipeline_.stage(next_.stage);
       detail::arch::wait_barrier(&pipeline_.empty(next_.stage).state, next_.round ^ 1);
       arrive_expecting(scope_, full, (0 + ... + Maps::tile_bytes));
-      detail::with_indices<sizeof...(Maps)>([&]<Index... I>(Const<I>...) {
-        (load_async(scope_, from, stage.template get<I>(), full), ...);
-      });
+      load_each(std::index_sequence_for<Maps...>{}, stage, full, from...);
       next_.advance();
     }
 
    private:
     friend Pipeline;
     TEGEL_FN Producer(const Pipeline& pipeline, const Solo& scope) : pipeline_(pipeline), scope_(scope) {}
+
+    template <std::size_t... I, class... Maps>
+    TEGEL_FN void load_each(std::index_sequence<I...>, const Stage& stage, Mbarrier& full,
+                            const detail::MappedTile<Maps>&... from) const {
+      (load_async(scope_, from, stage.template get<I>(), full), ...);
+    }
 
     Pipeline pipeline_;
     Solo scope_;
@@ -158,7 +163,7 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
   TEGEL_FN Mbarrier& empty(int number) const { return full(Stages + number); }
 };
 
-/// Prepares pipelines whose consumers have `consumers` threads in all, in each block. The whole cluster calls it once,
+/// Prepares pipelines whose consumers have `consumers` threads in all, in each block. The whole cluster calls it,
 /// and it ends in the cluster's barrier.
 template <int Threads, class... Pipelines>
 TEGEL_FN void start_pipelines(const Block<Threads>& blk, int consumers, const Pipelines&... pipelines) {

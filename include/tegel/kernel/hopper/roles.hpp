@@ -22,12 +22,15 @@ template <int Threads>
 inline constexpr int launch_registers = Threads <= 256 ? 256 : 65536 / Threads / 8 * 8;
 
 template <int Threads, int First, class R, class... Rest>
-TEGEL_FN void play_role(const Thread& t, int warpgroup, const R& role, const Rest&... rest) {
+TEGEL_FN void play_role(const Thread& t, int warpgroup, bool moves_registers, const R& role, const Rest&... rest) {
   if constexpr (sizeof...(Rest) > 0) {
-    if (warpgroup >= First + R::count) return play_role<Threads, First + R::count>(t, warpgroup, rest...);
+    if (warpgroup >= First + R::count)
+      return play_role<Threads, First + R::count>(t, warpgroup, moves_registers, rest...);
   }
   // Up to 256 threads have all the registers that they can name.
-  if constexpr (R::registers > 0 && Threads > 256) arch::set_registers<launch_registers<Threads>, R::registers>();
+  if constexpr (R::registers > 0 && Threads > 256) {
+    if (moves_registers) arch::set_registers<launch_registers<Threads>, R::registers>();
+  }
   if constexpr (R::is_solo) {
     run_solo(t, warpgroup, role.f);
   } else {
@@ -50,8 +53,7 @@ TEGEL_FN auto solo(F f) {
 }
 
 /// Gives the block's warpgroups their roles, in order. Roles share the kernel's locals on the CPU, and so must not
-/// write them. No barrier comes before or after. Registers move once, in a launch with `min_blocks = 1`; with more,
-/// the block lacks them and waits forever.
+/// write them. No barrier comes before or after. Registers move once, and only in a launch with `min_blocks = 1`.
 template <int Threads, class... Roles>
 TEGEL_FN void by_roles(const Block<Threads>& blk, const Roles&... roles) {
   static_assert((0 + ... + Roles::count) * Warpgroup::threads == Threads,
@@ -62,9 +64,12 @@ TEGEL_FN void by_roles(const Block<Threads>& blk, const Roles&... roles) {
   const Thread t = detail::thread_of(blk);
   if constexpr (detail::runs_alone<Block<Threads>>) {
     detail::arch::run_roles(Threads / Warpgroup::threads,
-                            [&](int warpgroup) { detail::play_role<Threads, 0>(t, warpgroup, roles...); });
+                            [&](int warpgroup) { detail::play_role<Threads, 0>(t, warpgroup, false, roles...); });
   } else {
-    detail::play_role<Threads, 0>(t, detail::arch::warpgroup_of(t.number()), roles...);
+    // A block that shares its multiprocessor lacks the registers, and would wait for them forever. And ptxas cannot
+    // call a bounds check from roles whose registers differ.
+    const bool moves_registers = !detail::arch::checks_bounds && !detail::ScopeAccess::shares_registers(blk);
+    detail::play_role<Threads, 0>(t, detail::arch::warpgroup_of(t.number()), moves_registers, roles...);
   }
 }
 

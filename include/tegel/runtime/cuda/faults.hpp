@@ -23,6 +23,7 @@ struct alignas(4096) FaultRecord {
   std::string take() {
     if (!is_raised()) return "";
     const arch::Fault copy = fault;
+    fault.stopped_launch = 0;
     if (__atomic_exchange_n(&fault.raised, 0, __ATOMIC_ACQ_REL) == 0) return "";
     std::string message = arch::message_text(copy.format, copy.words, reinterpret_cast<std::uintptr_t>(copy.strings));
     message.pop_back();  // the newline
