@@ -16,6 +16,7 @@ AnyTensor<typename X::element_type> output_of(const Queue& q, const char* op, co
   static_assert(!std::is_const_v<typename X::element_type>, "cannot write to a tensor of const elements");
   const AnyLayout layout = input_of(q, op, name, tensor).layout();
   about([&] { demand_distinct_elements(layout); }, op, ": ", name);
+  note_output(q.backend(Trusted{}), tensor.data(), layout, sizeof(typename X::value_type));
   return tensor;
 }
 

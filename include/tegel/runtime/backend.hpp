@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
 #include <memory>
 #include <vector>
 
@@ -12,6 +15,23 @@ struct CUstream_st;
 
 // What a Queue needs from a back end. It is the same under every compiler, so that queues can pass between them.
 namespace tegel::hooks {
+
+/// Prints a fault that no wait has thrown, and keeps the program from exiting with 0.
+[[gnu::cold]] inline void report_unwaited(const char* fault) {
+  std::fprintf(stderr, "tegel: a queue ended with a fault that no wait had thrown: %s\n", fault);
+  // Called from a handler, glibc's exit runs the remaining ones and takes the new status.
+  [[maybe_unused]] static const int registered = on_exit(
+      [](int status, void* /*unused*/) {
+        if (status == 0) std::exit(EXIT_FAILURE);  // NOLINT(concurrency-mt-unsafe)
+      },
+      nullptr);
+}
+
+/// The addresses from `first` up to, but without, `end`.
+struct Bytes {
+  std::uintptr_t first = 0;
+  std::uintptr_t end = 0;
+};
 
 /// A point in a queue's work.
 class Mark {
@@ -67,7 +87,7 @@ class Backend {
     try {
       wait();
     } catch (const KernelError& fault) {
-      std::fprintf(stderr, "tegel: a queue ended with a fault that no wait had thrown: %s\n", fault.what());
+      report_unwaited(fault.what());
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the driver may already have shut down
     }
   }
@@ -85,6 +105,21 @@ class CpuBackend : public Backend {
 
 std::shared_ptr<Backend> open_cpu();
 
+/// While `tune` tries a configuration, this hears of all that the thread's launches and uploads may write.
+class Trial {
+ public:
+  virtual void will_write(const Backend& backend, Bytes bytes) = 0;
+  /// For an argument that may hold tensors or pointers.
+  virtual void may_write_through(const Backend& backend, const void* object, std::size_t size) = 0;
+  /// Around work that writes the CPU's memory.
+  virtual void before_host_writes() = 0;
+  virtual void after_host_writes() = 0;
+
+ protected:
+  ~Trial() = default;
+};
+inline thread_local Trial* trial = nullptr;
+
 /// Where an adopted queue takes all its memory from, unless `allocate` is null. Both follow the order of the stream.
 struct Allocator {
   /// Aligned to 256 bytes; null where there is no room.
@@ -101,6 +136,8 @@ struct CudaDoor {
   std::shared_ptr<Backend> (*adopt)(CUstream_st* stream, const Allocator& allocator);
   /// The GPU whose memory holds an address, or -1.
   int (*owner)(const void* address);
+  /// The allocation of CUDA's that holds an address; zeros for none.
+  Bytes (*allocation_at)(std::uintptr_t address);
 };
 inline const CudaDoor* cuda_door = nullptr;
 

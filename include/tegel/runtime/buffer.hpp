@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tegel/runtime/backend.hpp"
+#include "tegel/runtime/allocations.hpp"
 #include "tegel/tensor/tensor.hpp"
 
 namespace TEGEL_NAMESPACE {
@@ -9,8 +9,10 @@ namespace detail {
 /// Gives memory back to the queue that allocated it, after the work that is on that queue.
 struct Release {
   std::shared_ptr<hooks::Backend> backend;
+  Allocations::Node* listed = nullptr;
 
   void operator()(void* memory) const {
+    if (listed != nullptr) Allocations::remove(listed);
     if (backend->retired != nullptr) {
       backend->retired->push_back(memory);
     } else {
@@ -33,7 +35,8 @@ inline Memory allocate_memory(const std::shared_ptr<hooks::Backend>& backend, In
                              " has ", device.memory_bytes, " bytes in all",
                              bytes <= device.memory_bytes ? ", and too few are free" : "");
   }
-  return {memory, {backend}};
+  const auto first = reinterpret_cast<std::uintptr_t>(memory);
+  return {memory, {backend, allocations.add({{first, first + bytes}, 0, backend.get(), scratch})}};
 }
 
 }  // namespace detail

@@ -4,6 +4,15 @@
 
 namespace TEGEL_NAMESPACE {
 
+namespace detail {
+
+inline void demand_no_trial() {
+  if (hooks::trial == nullptr) return;
+  refuse<Error>("tune cannot undo what a graph writes; tune the launches themselves, and capture them afterwards");
+}
+
+}  // namespace detail
+
 /// Launches that `Queue::capture` recorded; on CUDA, a CUDA graph. It keeps the buffers that were freed during the
 /// capture. Any others that its launches use must outlive it.
 class Graph {
@@ -11,6 +20,7 @@ class Graph {
   /// Puts the recorded work on its queue.
   void replay() const {
     if (backend_->retired != nullptr) detail::refuse<Error>("a graph cannot be replayed during a capture");
+    detail::demand_no_trial();
     recording_->replay();
   }
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "tegel/runtime/backend.hpp"
+#include "tegel/runtime/open_queues.hpp"
 
 #ifdef TEGEL_CHECKED
 #include "tegel/runtime/check/checker.hpp"
@@ -54,7 +54,7 @@ inline constexpr bool has_cpu_backend = true;
 #ifdef TEGEL_CHECKED
   // The checker stands in for every device, so that a program need not change.
   for (const char* device : {"", "cpu", "cuda", "cuda:0", "opencl", "opencl:0"}) {
-    if (name == device) return hooks::checker::open();
+    if (name == device) return OpenQueues::add(hooks::checker::open());
   }
 #endif
 #ifdef TEGEL_CUDA_ONLY
@@ -64,14 +64,14 @@ inline constexpr bool has_cpu_backend = true;
   if (std::string why_none; name.empty()) {
     name = hooks::cuda_door != nullptr && hooks::cuda_door->count_devices(why_none) > 0 ? "cuda" : "cpu";
     try {
-      if (name == "cpu" && hooks::open_opencl != nullptr) return hooks::open_opencl(-1);
+      if (name == "cpu" && hooks::open_opencl != nullptr) return OpenQueues::add(hooks::open_opencl(-1));
     } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the CPU is then the best device
     }
   }
-  if (name == "cpu") return hooks::open_cpu();
+  if (name == "cpu") return OpenQueues::add(hooks::open_cpu());
 #endif
   if (const int ordinal = ordinal_in(name.c_str(), "opencl:"); name == "opencl" || ordinal >= 0) {
-    if (hooks::open_opencl != nullptr) return hooks::open_opencl(ordinal);
+    if (hooks::open_opencl != nullptr) return OpenQueues::add(hooks::open_opencl(ordinal));
     refuse<DeviceError>("no such device: this program was built without OpenCL; build it with ",
                         "`tegel run --device opencl` or tegel_add_opencl_executable");
   }
@@ -79,7 +79,7 @@ inline constexpr bool has_cpu_backend = true;
   if (ordinal < 0) {
     refuse<DeviceError>("no such device: \"", given, "\"; the names are cpu, cuda and cuda:N, opencl and opencl:N");
   }
-  return cuda_door_to(ordinal).open(ordinal);
+  return OpenQueues::add(cuda_door_to(ordinal).open(ordinal));
 }
 
 [[gnu::cold]] inline std::shared_ptr<hooks::Backend> open_default_backend() {

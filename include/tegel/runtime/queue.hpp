@@ -46,7 +46,7 @@ class Queue : streams::FoundThroughQueue {
 
   /// The same with all memory from the caller's allocator, for the library's bindings.
   Queue(detail::Trusted, CUstream_st* stream, const hooks::Allocator& allocator)
-      : backend_(detail::cuda_door_to(0).adopt(stream, allocator)) {}
+      : backend_(detail::OpenQueues::add(detail::cuda_door_to(0).adopt(stream, allocator))) {}
 
   const Device& device() const { return backend_->device; }
 
@@ -116,7 +116,10 @@ class Queue : streams::FoundThroughQueue {
       detail::refuse("upload: the target has shape ", layout.shape(), " and strides ", layout.strides(),
                      ", but must be row-major; use ops::copy, which takes any strides");
     }
-    if (target.size() > 0) backend_->upload(target.data(), std::data(values), target.size() * sizeof(T));
+    if (target.size() == 0) return;
+    detail::note_output(*backend_, target.data(), layout, sizeof(T));
+    backend_->upload(target.data(), std::data(values), target.size() * sizeof(T));
+    if (hooks::trial != nullptr) hooks::trial->after_host_writes();
   }
 
   /// Waits, then returns the elements of any tensor in row-major order.
@@ -202,6 +205,7 @@ class Queue : streams::FoundThroughQueue {
   template <class F>
   Graph capture(F f) {
     demand_not_capturing("start another capture");
+    detail::demand_no_trial();
     return {backend_, f};
   }
 

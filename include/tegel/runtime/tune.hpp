@@ -2,6 +2,7 @@
 
 #include "tegel/runtime/queue.hpp"
 #include "tegel/runtime/spin_lock.hpp"
+#include "tegel/runtime/undo_log.hpp"
 
 namespace TEGEL_NAMESPACE {
 
@@ -41,16 +42,22 @@ Tuning time_each(Queue& q, int count, Run& run) {
   constexpr int repeats = 5;
   Tuning tuning{-1, std::vector<double>(count, -1)};
   std::string refusal = "the list is empty";
+  q.wait();
+  UndoLog log;
   for (int i = 0; i < count; ++i) {
     try {
-      run(i);
+      log.run(false, [&] { run(i); });
     } catch (const LimitError& error) {
       refusal = error.what();
       continue;
     }
     double& least = tuning.milliseconds[i];
     for (int repeat = 0; repeat < repeats; ++repeat) {
-      const double time = q.time([&] { run(i); });
+      double time = 0;
+      log.run(true, [&] {
+        time = q.time([&] { run(i); });
+        if (q.device().kind == DeviceKind::cpu && log.own_milliseconds() < time) time -= log.own_milliseconds();
+      });
       if (repeat == 0 || time < least) least = time;
     }
     if (tuning.best < 0 || least < tuning.milliseconds[tuning.best]) tuning.best = i;
@@ -74,8 +81,8 @@ Tuning tune_by_position(Queue& q, const std::string& key, int count, Run run) {
 }  // namespace detail
 
 /// Calls run(configuration) with the fastest configuration. The first call with a `key` on a device finds it by timing
-/// each several times, and skips those that throw a LimitError; so `run` must be safe to repeat. The choice lasts as
-/// long as the process. Configurations may differ in type, as `Const<16>{}, Const<32>{}` do.
+/// each several times, and skips those that throw a LimitError. What these trials write to tensors is undone. The
+/// choice lasts as long as the process. Configurations may differ in type, as `Const<16>{}, Const<32>{}` do.
 template <class Run, class... Configurations>
 Tuning tune(Queue& q, const std::string& key, Run run, const Configurations&... configurations) {
   return detail::tune_by_position(q, key, sizeof...(Configurations), [&](int wanted) {

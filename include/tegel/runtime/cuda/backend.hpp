@@ -136,8 +136,12 @@ class StreamBackend final : public hooks::Backend {
   void wait() override {
     const OnDevice here(context, ordinal);
     if (is_capturing(stream)) refuse<Error>("a stream cannot be waited for while it is captured");
-    check(driver().cuStreamSynchronize(stream), "running kernels");
-    if (const std::string message = fault_->take(); !message.empty()) throw KernelError(message);
+    const CUresult status = driver().cuStreamSynchronize(stream);
+    if (std::string message = fault_->take(); !message.empty()) {
+      if (status != CUDA_SUCCESS) message += text("; then CUDA failed: ", driver().describe(status));
+      throw KernelError(message);
+    }
+    check(status, "running kernels");
   }
 
   std::unique_ptr<hooks::Mark> mark() override {
@@ -231,7 +235,17 @@ inline std::shared_ptr<hooks::Backend> adopt(CUstream stream, const hooks::Alloc
 /// Asks CUDA only once a queue has started it.
 inline int owner(const void* address) { return Gpu::in_use ? residence_of(address).gpu : -1; }
 
-inline constexpr hooks::CudaDoor door{count_devices, open, adopt, owner};
+inline hooks::Bytes allocation_at(std::uintptr_t address) {
+  const int gpu = owner(host_pointer(address));
+  if (gpu < 0) return {};
+  const OnDevice here(gpu);
+  CUdeviceptr first = 0;
+  std::size_t bytes = 0;
+  if (driver().cuMemGetAddressRange(&first, &bytes, address) != CUDA_SUCCESS) return {};
+  return {first, first + bytes};
+}
+
+inline constexpr hooks::CudaDoor door{count_devices, open, adopt, owner, allocation_at};
 inline const bool door_is_open = (hooks::cuda_door = &door) != nullptr;
 
 }  // namespace TEGEL_NAMESPACE::detail::cuda

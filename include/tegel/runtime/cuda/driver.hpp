@@ -6,7 +6,7 @@
 #include "tegel/base/error.hpp"
 #include "tegel/base/macros.hpp"
 
-#if CUDA_VERSION < 12060
+#if CUDA_VERSION < 12060 && !defined(__CUDACC__)
 #error "Tegel needs CUDA 12.6 or later, but this <cuda.h> is older"
 #endif
 
@@ -71,6 +71,7 @@ class Driver {
   TEGEL_FIND(cuMemAllocFromPoolAsync);
   TEGEL_FIND(cuMemFree);
   TEGEL_FIND(cuMemFreeAsync);
+  TEGEL_FIND(cuMemGetAddressRange);
   TEGEL_FIND(cuMemHostGetDevicePointer);
   TEGEL_FIND(cuMemHostRegister);
   TEGEL_FIND(cuMemPoolCreate);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <mutex>
 
@@ -131,6 +133,19 @@ class Gpu {
         {.shared_bytes = read(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)}};
     if (read(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0) device.limits.cluster_blocks = hooks::max_cluster_blocks;
     has_pools_ = read(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0;
+    report_at_exit();
+  }
+
+  /// Once the driver has started, so that the handler runs before that ends. An adopted stream may be gone by then.
+  static void report_at_exit() {
+    static const pid_t process = getpid();
+    [[maybe_unused]] static const int registered = std::atexit([] {
+      if (getpid() != process) return;  // a forked child cannot use CUDA
+      for (FaultRecord* record = faults->first(); record != nullptr; record = record->next) {
+        if (record->in_use) record->wait_for_gpu(record->gpu);
+        if (const std::string message = record->take(); !message.empty()) hooks::report_unwaited(message.c_str());
+      }
+    });
   }
 
   int read(CUdevice_attribute attribute) const {

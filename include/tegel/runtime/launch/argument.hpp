@@ -29,6 +29,22 @@ void demand_on(const hooks::Backend& backend, const X& tensor) {
   }
 }
 
+/// Lets a trial of `tune` save a tensor that is about to be written.
+template <class L>
+void note_output(const hooks::Backend& backend, const void* data, const L& layout, Index element_bytes) {
+  if (hooks::trial == nullptr || layout.size() == 0) return;
+  const auto at = [&](Index offset) { return reinterpret_cast<std::uintptr_t>(data) + offset * element_bytes; };
+  hooks::trial->will_write(backend, {at(layout.min_offset()), at(layout.max_offset() + 1)});
+}
+
+/// The same for whatever the tensors and pointers inside a value lead to.
+template <class T>
+void note_pointers_in([[maybe_unused]] const hooks::Backend& backend, [[maybe_unused]] const T& value) {
+  if constexpr (alignof(T) >= alignof(void*) && !std::is_arithmetic_v<T>) {
+    if (hooks::trial != nullptr) hooks::trial->may_write_through(backend, std::addressof(value), sizeof(T));
+  }
+}
+
 /// Refuses an output in which two coordinates are one element.
 inline void demand_distinct_elements(const AnyLayout& layout) {
   if (may_repeat_offsets(layout)) {
@@ -65,6 +81,7 @@ Param convert_tensor(const hooks::Backend& backend, const Argument& argument) {
   if constexpr (!std::is_const_v<T> && order_of<L> == Order::any && L::Leaves::rank <= max_rank) {
     demand_distinct_elements(param.layout().leaves());
   }
+  if constexpr (!std::is_const_v<T>) note_output(backend, param.data(), param.layout(), sizeof(T));
   return param;
 }
 
@@ -89,7 +106,9 @@ Param convert_argument([[maybe_unused]] const hooks::Backend& backend, const Arg
   } else {
     static_assert(std::is_convertible_v<const Argument&, Param>,
                   "an argument does not convert to the kernel's parameter");
-    return static_cast<Param>(argument);
+    auto param = static_cast<Param>(argument);
+    note_pointers_in(backend, param);
+    return param;
   }
 }
 

@@ -51,6 +51,7 @@ class Launcher {
     }
     demand_shared_bytes(shared_bytes_, backend.device.limits);
     Call::demand_cluster(cluster_size_of(work_.grid));
+    note_pointers_in(backend, call.kernel);
   }
 
   TEGEL_LAUNCHES void run() const {
@@ -59,11 +60,13 @@ class Launcher {
     dispatch<void>(
         [&]([[maybe_unused]] hooks::CpuBackend& cpu) {
           if constexpr (Where != Target::gpu) {
+            if (hooks::trial != nullptr) hooks::trial->before_host_writes();
 #ifdef TEGEL_CHECKED
             if (!empty) CheckedWork<Call>{grid, work_.call}.launch(cpu);
 #elif !defined(TEGEL_CUDA_ONLY)
             if (!empty) cpu.run(work_.plan(shared_bytes_));
 #endif
+            if (hooks::trial != nullptr) hooks::trial->after_host_writes();
           }
         },
         [&](auto&& entry, auto& gpu) {

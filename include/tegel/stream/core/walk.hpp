@@ -102,7 +102,8 @@ class Operands {
  public:
   /// `name` is "input", "output" or the like. Refuses memory that the queue cannot reach.
   template <class... Nodes>
-  Operands(const Queue& q, const char* op, const char* name, Nodes&... nodes) : op_(op), name_(name) {
+  Operands(const Queue& q, const char* op, const char* name, Nodes&... nodes)
+      : backend_(q.backend(Trusted{})), op_(op), name_(name) {
     (nodes.enlist(*this), ...);
     demand_reachable_by(q);
   }
@@ -156,6 +157,7 @@ class Operands {
       about([&] { demand_distinct_elements(o->layout); }, op_, ": ", name_of(*o));
       demand_apart(*o, *this, o->next, false);
       demand_apart(*o, inputs, inputs.first_, in_place);
+      note_output(backend_, o->address, o->layout, o->element_bytes);
     }
   }
 
@@ -221,6 +223,7 @@ class Operands {
     }
   }
 
+  const hooks::Backend& backend_;
   const char* op_;
   const char* name_;
   Operand* first_ = nullptr;
