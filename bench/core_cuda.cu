@@ -40,7 +40,7 @@ Result matmul_op(int m, int n, int k) {
     if constexpr (std::is_same_v<T, float>) {
       ops::matmul(q, a, b, c);
     } else {
-      detail::run_matmul<Precision::full, false>(q, a, b, c);
+      ops::detail::run_matmul<Precision::full, false>(q, a, b, c);
     }
   });
 }

@@ -11,7 +11,21 @@ file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/cpu/*.cpp")
 tegel_unite(sources cpu EXCEPT "^(gemm|worker_pool)") # not every program needs those, or the rest with them
 file(GLOB cache_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/cache/*.cpp")
 tegel_unite(cache_sources cache)
-add_library(tegel STATIC ${sources} ${cache_sources})
+file(GLOB ops CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/ops/*.cpp")
+
+# NVRTC gets the kernels' headers from the library itself, so that they are those that the plans were compiled with.
+set(include "${PROJECT_SOURCE_DIR}/include")
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${include}" "${include}/tegel/*.hpp")
+list(FILTER headers INCLUDE REGEX "^tegel/(base|arch|numeric|layout|tensor|kernel|runtime/launch|plan|ops)/")
+list(FILTER headers EXCLUDE REGEX "/(cpu|opencl)/|plan\\.hpp$")
+list(TRANSFORM headers PREPEND "${include}/" OUTPUT_VARIABLE header_paths)
+set(embedded "${PROJECT_BINARY_DIR}/generated/embedded.cpp")
+add_custom_command(OUTPUT "${embedded}" DEPENDS ${header_paths} "${PROJECT_SOURCE_DIR}/cmake/embed.cmake" VERBATIM
+                   COMMAND "${CMAKE_COMMAND}" "-DINCLUDE=${include}" "-DHEADERS=${headers}" "-DOUTPUT=${embedded}"
+                           -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
+                   COMMENT "Embedding the kernels' headers")
+
+add_library(tegel STATIC ${ops} "${embedded}" ${sources} ${cache_sources})
 add_library(tegel::tegel ALIAS tegel)
 set_target_properties(tegel PROPERTIES POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 target_compile_features(tegel PUBLIC cxx_std_20)

@@ -67,24 +67,30 @@ def _run(command: list[str], folder: Path) -> subprocess.CompletedProcess[bytes]
             os.close(descriptor)
 
 
+def build_library(path: Path, options: list[str]) -> bytes:
+    """Returns where the library lies in the cache."""
+    finished = _run([str(PROGRAM), "library", str(path), *options], path.parent)
+    log = finished.stderr.decode(errors="backslashreplace").rstrip()
+    if finished.returncode != 0:
+        raise BuildError(log or f"the build of '{path}' ended with status {finished.returncode}")
+    if log:
+        warnings.warn(f"building '{path}':\n{log}", stacklevel=2)
+    return finished.stdout.removesuffix(b"\n")
+
+
 @dataclass(frozen=True)
 class Source:
     path: Path
     options: tuple[str, ...]
 
     def build(self, on_gpu: bool, check: bool, defines: tuple[str, ...] = ()) -> dict[str, Export]:
-        command = [str(PROGRAM), "library", str(self.path), *self.options, *(f"-D{define}" for define in defines)]
+        options = [*self.options, *(f"-D{define}" for define in defines)]
         if check:
-            command.append("--check")
+            options.append("--check")
         elif on_gpu or self.path.suffix == ".cu":
-            command.append("--cuda")
-        finished = _run(command, self.path.parent)
-        log = finished.stderr.decode(errors="backslashreplace").rstrip()
-        if finished.returncode != 0:
-            raise BuildError(log or f"the build of '{self.path}' ended with status {finished.returncode}")
-        if log:
-            warnings.warn(f"building '{self.path}':\n{log}", stacklevel=2)
+            options.append("--cuda")
+        library = build_library(self.path, options)
         try:
-            return open_library(finished.stdout.removesuffix(b"\n"))
+            return open_library(library)
         except OSError as error:
             raise BuildError(f"cannot load the build of '{self.path}': {error}") from None

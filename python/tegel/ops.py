@@ -1,15 +1,18 @@
 """The ready operations of docs/ops.md. Each takes its inputs and then `out`, which it fills and returns.
 
-Each is built on its first call with a new dtype, rank, layout or device.
+Their plans are part of the extension module. A kernel is compiled when a plan first names it, and then cached.
 """
 
-import functools
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar, get_args
 
+from . import _core
+from ._build import Export, open_library
 from ._errors import ArgumentError, ArgumentTypeError
-from ._module import Module, load
+from ._function import Function
 
 __all__ = [
     "attention",
@@ -44,9 +47,16 @@ PoolKind: TypeAlias = Literal["average", "sum", "max"]
 Precision: TypeAlias = Literal["full", "tf32", "split"]
 
 
-@functools.cache
-def _bound() -> Module:
-    return load(Path(__file__).with_name("ops.cpp"))
+class _Built:
+    """The extension module's own exports, which serve every device."""
+
+    path = Path(_core.__file__)
+
+    def build(self, on_gpu: bool = False, check: bool = False, defines: tuple[str, ...] = ()) -> dict[str, Export]:
+        return open_library(os.fsencode(self.path))
+
+
+_bound = SimpleNamespace(**{name: Function(_Built(), export, False) for name, export in _Built().build().items()})
 
 
 def _pair(op: str, name: str, value: Any) -> list[Any]:
@@ -68,31 +78,31 @@ def _choice(op: str, name: str, value: str, enumeration: object) -> int:
     return words.index(value)
 
 
-def _norm_axes(op: str, axes: int | None, weight: Array | None) -> int:
+def _norm_axes(op: str, axes: int | None, weight: Array | None) -> int | None:
     if axes is not None and weight is not None:
         raise ArgumentTypeError(f"{op}: argument 'axes': the weight's rank says how many there are; leave it out")
-    return 1 if axes is None else axes
+    return axes
 
 
 def fill(out: Out, value: float, *, check: bool = False) -> Out:
-    _bound().fill(out, value, check=check)
+    _bound.fill(out, value, bool(check))
     return out
 
 
 def copy(x: Array, out: Out, *, check: bool = False) -> Out:
     """Copies, and converts to the dtype of `out`."""
-    _bound().copy(x, out, check=check)
+    _bound.copy(x, out, bool(check))
     return out
 
 
 def leaky_relu(x: Array, out: Out, slope: float = 0.01, *, check: bool = False) -> Out:
-    _bound().leaky_relu(x, out, slope, check=check)
+    _bound.leaky_relu(x, out, slope, bool(check))
     return out
 
 
 def matmul(a: Array, b: Array, out: Out, *, precision: Precision = "full", check: bool = False) -> Out:
     """Batch axes broadcast. The other precisions let float32 run on tensor cores."""
-    _bound().matmul(a, b, out, _choice("matmul", "precision", precision, Precision), check=check)
+    _bound.matmul(a, b, out, _choice("matmul", "precision", precision, Precision), bool(check))
     return out
 
 
@@ -107,7 +117,7 @@ def attention(
     check: bool = False,
 ) -> Out:
     """The axes are (batch, head, position, feature), or the last two or three of those."""
-    _bound().attention(query, key, value, out, causal, scale, check=check)
+    _bound.attention(query, key, value, out, causal, scale, bool(check))
     return out
 
 
@@ -122,9 +132,7 @@ def pool1d(
     check: bool = False,
 ) -> Out:
     op = "pool1d"
-    _bound().pool1d(
-        x, out, size, stride, _pair(op, "padding", padding), _choice(op, "kind", kind, PoolKind), check=check
-    )
+    _bound.pool1d(x, out, size, stride, _pair(op, "padding", padding), _choice(op, "kind", kind, PoolKind), bool(check))
     return out
 
 
@@ -141,7 +149,7 @@ def pool2d(
 ) -> Out:
     op = "pool2d"
     window = _pair(op, "size", size), _pair(op, "stride", stride), _sides(op, padding), _pair(op, "dilation", dilation)
-    _bound().pool2d(x, out, *window, _choice(op, "kind", kind, PoolKind), check=check)
+    _bound.pool2d(x, out, *window, _choice(op, "kind", kind, PoolKind), bool(check))
     return out
 
 
@@ -156,7 +164,7 @@ def conv1d(
     groups: int = 1,
     check: bool = False,
 ) -> Out:
-    _bound().conv1d(x, weight, out, stride, _pair("conv1d", "padding", padding), dilation, groups, check=check)
+    _bound.conv1d(x, weight, out, stride, _pair("conv1d", "padding", padding), dilation, groups, bool(check))
     return out
 
 
@@ -173,17 +181,17 @@ def conv2d(
 ) -> Out:
     op = "conv2d"
     window = _pair(op, "stride", stride), _sides(op, padding), _pair(op, "dilation", dilation)
-    _bound().conv2d(x, weight, out, *window, groups, check=check)
+    _bound.conv2d(x, weight, out, *window, groups, bool(check))
     return out
 
 
 def softmax(x: Array, out: Out, axis: int = -1, *, check: bool = False) -> Out:
-    _bound().softmax(x, out, axis, check=check)
+    _bound.softmax(x, out, axis, bool(check))
     return out
 
 
 def log_softmax(x: Array, out: Out, axis: int = -1, *, check: bool = False) -> Out:
-    _bound().log_softmax(x, out, axis, check=check)
+    _bound.log_softmax(x, out, axis, bool(check))
     return out
 
 
@@ -201,7 +209,7 @@ def layer_norm(
     if (weight is None) != (bias is None):
         missing = "weight" if weight is None else "bias"
         raise ArgumentTypeError(f"layer_norm: argument '{missing}': give both a weight and a bias, or neither")
-    _bound().layer_norm(x, weight, bias, out, _norm_axes("layer_norm", axes, weight), epsilon, check=check)
+    _bound.layer_norm(x, weight, bias, out, _norm_axes("layer_norm", axes, weight), epsilon, bool(check))
     return out
 
 
@@ -215,16 +223,16 @@ def rms_norm(
     check: bool = False,
 ) -> Out:
     """Over the same axes as layer_norm."""
-    _bound().rms_norm(x, weight, out, _norm_axes("rms_norm", axes, weight), epsilon, check=check)
+    _bound.rms_norm(x, weight, out, _norm_axes("rms_norm", axes, weight), epsilon, bool(check))
     return out
 
 
 def transpose(x: Array, out: Out, first: int = -2, second: int = -1, *, check: bool = False) -> Out:
-    _bound().transpose(x, out, first, second, check=check)
+    _bound.transpose(x, out, first, second, bool(check))
     return out
 
 
 def permute(x: Array, out: Out, axes: Sequence[int], *, check: bool = False) -> Out:
     """Axis i of `out` is axis axes[i] of `x`."""
-    _bound().permute(x, out, axes, check=check)
+    _bound.permute(x, out, axes, bool(check))
     return out

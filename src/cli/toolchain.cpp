@@ -1,5 +1,7 @@
 #include "toolchain.hpp"
 
+#include "build/source.hpp"
+
 #include <dlfcn.h>
 
 #include <set>
@@ -29,6 +31,17 @@ std::optional<fs::path> find_nvcc() {
   const std::string home = environment("CUDA_HOME");
   if (auto path = find_program("nvcc")) return path;
   return find_program((home.empty() ? "/usr/local/cuda" : home) + "/bin/nvcc");
+}
+
+Words on_demand_flags() {
+  fs::path nvrtc = environment("TEGEL_NVRTC");
+  if (const std::optional<fs::path> nvcc = find_nvcc(); nvrtc.empty() && nvcc) {
+    for (const char* folder : {"lib", "lib64"}) {
+      const fs::path own = fs::canonical(*nvcc).parent_path().parent_path() / folder / "libnvrtc.so";
+      if (fs::exists(own)) nvrtc = fs::canonical(own);
+    }
+  }
+  return nvrtc.empty() ? Words{} : Words{"-DTEGEL_NVRTC_PATH=" + c_literal(nvrtc.string())};
 }
 
 std::string compiler_identity(const Words& compiler) {

@@ -11,6 +11,10 @@ Words host_compiler();
 /// CUDACXX, or else nvcc from the PATH, CUDA_HOME or /usr/local/cuda.
 std::optional<fs::path> find_nvcc();
 
+/// The flags with which a CUDA build leaves its ops' kernels to NVRTC: that of TEGEL_NVRTC, or else nvcc's. None if
+/// there is neither.
+Words on_demand_flags();
+
 /// Text that changes when the compiler does.
 std::string compiler_identity(const Words& compiler);
 

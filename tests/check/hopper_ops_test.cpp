@@ -1,6 +1,7 @@
 // The kernels that ship for Hopper are clean, and the loss of any of their waits is found.
 #include "../../examples/hopper_matmul.hpp"
 #include "mutation.hpp"
+#include "support/forced_tiling.hpp"
 
 namespace tegel {
 namespace {
@@ -13,20 +14,21 @@ TEST(HopperOps, TheExample) {
   expect_clean_and_tight(7, [&] { launch_hopper_matmul(q, a, b, c); });
 }
 
-template <class Tiles, class T>
+using test::WarpgroupTiles;
+
+template <WarpgroupTiles Tiles, class T>
 void multiply(Queue& q, int n, int k, int parts) {
   const auto a = ones<T>(q, 8, k);
   const auto b = ones<T>(q, n, k);
   const auto c = q.allocate<float>(8, n);
-  detail::launch_warpgroup_matmul<Tiles, true, false, T>(q, {a}, {transposed(b)}, AnyTensor<float>(c),
-                                                         detail::NoEpilogue{}, parts);
+  test::multiply_with<Tiles, true, false>(q, a, transposed(b), c, parts);
 }
 
 TEST(HopperOps, Matmul) {
   Queue q;
-  expect_clean_and_tight(7, [&] { multiply<detail::WideTiles, bf16>(q, 256, 328, 1); });
-  expect_clean_and_tight(6, [&] { multiply<detail::ShortTiles, bf16>(q, 127, 584, 1); });
-  EXPECT_EQ(to_string(run_checked([&] { multiply<detail::FoldingTiles, e4m3>(q, 24, 1920, 2); })),
+  expect_clean_and_tight(7, [&] { multiply<WarpgroupTiles::wide, bf16>(q, 256, 328, 1); });
+  expect_clean_and_tight(6, [&] { multiply<WarpgroupTiles::low, bf16>(q, 127, 584, 1); });
+  EXPECT_EQ(to_string(run_checked([&] { multiply<WarpgroupTiles::folding, e4m3>(q, 24, 1920, 2); })),
             "tegel: no errors in 2 launches\n");
 }
 
@@ -38,7 +40,8 @@ TEST(HopperOps, Attention) {
   expect_clean_and_tight(12, [&] {
     for (const int keys : {7, 130}) {
       const auto key = ones<f16>(q, 1, 1, keys, 64);
-      launch(q, Grid{}, detail::WarpgroupAttention<f16, 64>{}, query, key, key, out, detail::AttentionRule{1, false});
+      launch(q, Grid{}, ops::detail::WarpgroupAttention<f16, 64>{}, query, key, key,
+             ops::kit::AnyOperand(out).last_axes<4>(), ops::detail::AttentionRule{1, false}, false);
     }
   });
 }

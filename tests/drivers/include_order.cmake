@@ -2,7 +2,7 @@
 # on the target stays in arch/.
 cmake_minimum_required(VERSION 3.22)
 
-set(order base arch numeric layout tensor kernel runtime stream ops export)
+set(order base arch numeric layout tensor kernel runtime plan stream ops export)
 set(target_words
     __CUDA_ARCH[A-Z_]* asm __asm __asm__ threadIdx blockIdx blockDim gridDim __syncthreads[a-z_]* __syncwarp
     __threadfence[a-z_]* __activemask __[a-z_]+_sync __ldg __cvta_[a-z_]+ __nv_cvt_[a-z0-9_]+
@@ -10,7 +10,7 @@ set(target_words
 list(JOIN target_words "|" target_words)
 
 # Beside arch/ and runtime/, these may ask whether nvcc is the compiler: they declare names that exist only there.
-set(knows_nvcc base/macros.hpp numeric/min_max.hpp kernel/scope.hpp export/call.hpp)
+set(knows_nvcc base/macros.hpp numeric/min_max.hpp kernel/scope.hpp plan/run.hpp)
 
 file(GLOB_RECURSE headers RELATIVE "${INCLUDE}/tegel" "${INCLUDE}/tegel/*")
 if(NOT headers)
@@ -42,6 +42,10 @@ foreach(header IN LISTS headers)
 
   if(NOT header MATCHES "^arch/" AND " ${text} " MATCHES "[^A-Za-z0-9_](${target_words})[^A-Za-z0-9_]")
     message(SEND_ERROR "${header} uses ${CMAKE_MATCH_1}, which belongs in arch/")
+  endif()
+  # Ops are in tegel::ops::detail, from where the rest of the library's private names need one of these.
+  if(header MATCHES "^ops/" AND text MATCHES "(arch::|hooks::|tegel::detail|TEGEL_NAMESPACE::detail|TEGEL_NAMESPACE *{)")
+    message(SEND_ERROR "${header} uses ${CMAKE_MATCH_1}; ops stand on the public API and tegel::ops::kit alone")
   endif()
   if(NOT header MATCHES "^(arch|runtime)/" AND NOT header IN_LIST knows_nvcc AND text MATCHES "__CUDACC__")
     message(SEND_ERROR "${header} uses __CUDACC__, which belongs in arch/ or runtime/")

@@ -21,6 +21,8 @@ expect_bad_header(unknown_folder misc/a.hpp "" "unknown folder")
 expect_bad_header(target_macro runtime/a.hpp "#ifdef __CUDA_ARCH__" "uses __CUDA_ARCH__")
 expect_bad_header(compiler_macro kernel/a.hpp "#ifdef __CUDACC__" "uses __CUDACC__")
 expect_bad_header(assembly kernel/a.hpp "asm volatile(\"trap\")" "uses asm")
+expect_bad_header(op_on_arch ops/a.hpp "arch::barrier()" "uses arch::")
+expect_bad_header(op_in_detail ops/a.hpp "namespace TEGEL_NAMESPACE::detail {}" "uses TEGEL_NAMESPACE::detail")
 expect_bad_header(intrinsic ops/a.hpp "x = __shfl_sync(~0u, x, 0)" "uses __shfl_sync")
 
 file(WRITE "${faulty}/errors.cpp" [[

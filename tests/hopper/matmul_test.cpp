@@ -1,4 +1,5 @@
 #include "hopper.hpp"
+#include "support/forced_tiling.hpp"
 
 // Hopper's matmul kernel. The plain CPU build has none, and takes the other path to the same results.
 namespace tegel::test {
@@ -84,7 +85,7 @@ TEST_F(HopperMatmul, HalvesOfEveryShape) {
 
 TEST(HopperMatmulChoice, LeavesOutManySmallLaunchesAndUncountableTiles) {
   const auto suits = [](const AnyLayout& a, const AnyLayout& b, const AnyLayout& c, bool are_halves) {
-    return detail::suits_warpgroups(132, a, b, c, are_halves);
+    return ops::detail::suits_warpgroups(132, a, b, c, are_halves);
   };
   const auto packed = [](Index side) {
     return AnyLayout({50, 8, side, side}, {8 * side * side, side * side, side, 1});
@@ -101,35 +102,33 @@ TEST(HopperMatmulChoice, LeavesOutManySmallLaunchesAndUncountableTiles) {
 }
 
 #if defined(__CUDACC__) || defined(TEGEL_REAL_THREADS)
-template <class Tiles, bool ARows, bool BRows, class T, class Out>
+template <WarpgroupTiles Tiles, bool ARows, bool BRows, class T, class Out>
 void expect_tiling(Queue& q, Coord<4> size, Index parts, double tolerance, bool c_by_columns = false) {
-  if (!detail::ops_use_warpgroups(q)) return;
+  if (!ops::kit::machine_of<true>(q).has_mma_async) return;
   const Problem<T> problem{size[0], size[1], size[2], size[3], !ARows, !BRows, c_by_columns};
   const auto found = problem.template run<Out>(q, [&](const auto& a, const auto& b, const auto& c) {
-    const detail::AlignedOperand<T> left(q, a, ARows, true);
-    const detail::AlignedOperand<T> right(q, b, BRows, true);
-    detail::launch_warpgroup_matmul<Tiles, ARows, BRows, T>(q, {left.tensor}, {right.tensor}, c, AddPlace{}, parts);
+    multiply_with<Tiles, ARows, BRows>(q, a, b, c, parts, AddPlace{});
   });
   EXPECT_TRUE(near(found, product_with_places(problem), tolerance)) << to_string(size) << " in " << parts << " parts";
 }
 
 // Where n is odd TMA cannot store c, and where a line is odd the operand is repacked.
 TEST_F(HopperMatmul, PairedTilesOnRaggedSizes) {
-  expect_tiling<detail::WideTiles, true, true, bf16, float>(q, {2, 264, 520, 328}, 1, 2e-4);
-  expect_tiling<detail::WideTiles, true, true, bf16, float>(q, {1, 131, 259, 67}, 1, 2e-4);
-  expect_tiling<detail::MediumTiles, true, true, bf16, float>(q, {1, 264, 392, 392}, 1, 2e-4);
-  expect_tiling<detail::WideTiles, false, false, f16, f16>(q, {1, 136, 264, 72}, 1, 0x1p-7);
+  expect_tiling<WarpgroupTiles::wide, true, true, bf16, float>(q, {2, 264, 520, 328}, 1, 2e-4);
+  expect_tiling<WarpgroupTiles::wide, true, true, bf16, float>(q, {1, 131, 259, 67}, 1, 2e-4);
+  expect_tiling<WarpgroupTiles::medium, true, true, bf16, float>(q, {1, 264, 392, 392}, 1, 2e-4);
+  expect_tiling<WarpgroupTiles::wide, false, false, f16, f16>(q, {1, 136, 264, 72}, 1, 0x1p-7);
   for (const bool c_by_columns : {false, true}) {
-    expect_tiling<detail::WideTiles, false, false, f16, f16>(q, {1, 133, 261, 72}, 1, 0x1p-7, c_by_columns);
+    expect_tiling<WarpgroupTiles::wide, false, false, f16, f16>(q, {1, 133, 261, 72}, 1, 0x1p-7, c_by_columns);
   }
 }
 
 TEST_F(HopperMatmul, SingleTilesWithKInParts) {
   for (const Index parts : {1, 3}) {
-    expect_tiling<detail::NarrowTiles, true, false, f16, float>(q, {2, 17, 132, 711}, parts, 4e-4);
-    expect_tiling<detail::ShortTiles, true, true, bf16, float>(q, {1, 67, 131, 711}, parts, 4e-4, true);
+    expect_tiling<WarpgroupTiles::narrow, true, false, f16, float>(q, {2, 17, 132, 711}, parts, 4e-4);
+    expect_tiling<WarpgroupTiles::low, true, true, bf16, float>(q, {1, 67, 131, 711}, parts, 4e-4, true);
   }
-  expect_tiling<detail::ShortTiles, true, true, bf16, float>(q, {1, 3, 5, 1221}, 19, 4e-4);
+  expect_tiling<WarpgroupTiles::low, true, true, bf16, float>(q, {1, 3, 5, 1221}, 19, 4e-4);
 }
 #endif
 

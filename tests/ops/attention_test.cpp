@@ -84,6 +84,14 @@ TEST(Attention, ManyCausalTilesInBf16) {
   expect_attention<bf16>({1, heads, 1, 300, 300, 64, 64}, {.causal = true}, 8e-3);
 }
 
+// One key then gets all of a row's weight. At the smaller scales, only some rows' scores count as large.
+TEST(Attention, HugeScores) {
+  for (const double scale : {500.0, 1e7, 1e12, 1e30}) {
+    expect_attention<f16>({1, 1, 1, 70, 300, 64, 64}, {.causal = scale == 1e7, .scale = scale}, 1e-3);
+  }
+  expect_attention<bf16>({1, 1, 1, 140, 300, 64, 64}, {.causal = true, .scale = 1e12}, 8e-3);
+}
+
 TEST(Attention, NoKeysGiveZeros) { expect_attention<f16>({1, 2, 2, 5, 0, 64, 64}, {}, 0); }
 
 TEST(Attention, TwoAxesAndASharedBatch) {

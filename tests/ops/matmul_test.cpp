@@ -36,7 +36,7 @@ std::vector<double> product(const A& a, const B& b, Index m, Index n, Index k) {
 /// `ops::matmul` without Hopper's kernels, which have their own tests.
 template <class A, class B, class C>
 void multiply_portably(Queue& q, const A& a, const B& b, const C& c) {
-  detail::run_matmul<Precision::full, false>(q, a, b, c);
+  ops::detail::run_matmul<Precision::full, false>(q, a, b, c);
 }
 
 struct Strides {

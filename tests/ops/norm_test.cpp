@@ -51,6 +51,39 @@ TEST(Norms, KeepALargeMeanApartFromTheVariance) {
   }
 }
 
+// At 1e17 only the sum over a whole long line overflows, and at 3e38 the mean and the distances from it do too.
+TEST(Norms, TakeValuesWhoseSquaresOverflow) {
+  Queue q;
+  for (const LineShape& s : {LineShape{70, 3}, LineShape{9, 131}, LineShape{3, 9001}, LineShape{1, 300001}}) {
+    for (const float size : {1e17F, 1e19F, 3e38F}) {
+      std::vector<float> values = noise<float>(s.size(), 3);
+      for (Index i = 0; i < s.size(); ++i) values[i] *= i / 2000 % 3 == 1 || i / s.length == 2 ? 1 : size;
+      const std::vector<bf16> halves(values.begin(), values.end());
+      expect_norm(q, s, values, true, 0, 4e-6);
+      expect_norm(q, s, values, false, 0, 4e-6);
+      expect_norm(q, s, halves, true, 0x1p-8, 4e-6);
+    }
+  }
+  expect_norm(q, {2, 1024}, std::vector<bf16>(2048, bf16(0x1p127F)), true, 0, 0);
+}
+
+TEST(Norms, TakeHugeValuesInLinesThatLieSideBySide) {
+  Queue q;
+  std::vector<float> values = noise<float>(Index{700} * 37, 3);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] *= i % 37 % 3 == 0 ? 1e30F : 1;
+  const auto in = q.upload(values, 700, 37);
+  const auto out = poisoned<float>(q, 700, 37);
+  ops::layer_norm(q, transposed(in), transposed(out));
+  std::vector<double> expected;
+  for (Index col = 0; col < 37; ++col) {
+    std::vector<double> line(700);
+    for (Index i = 0; i < 700; ++i) line[i] = values[i * 37 + col];
+    normalize(line, true, 1e-5);
+    expected.insert(expected.end(), line.begin(), line.end());
+  }
+  EXPECT_TRUE(near(q.download(transposed(out)), expected, 4e-6));
+}
+
 TEST(Norms, TreatInfinitiesAndNanAsPyTorchDoes) {
   Queue q;
   for (const Index length : {5, 20000}) {

@@ -8,8 +8,8 @@
 // ptx sm_75 StagedLines lacks barrier\.cluster|cp\.async
 // ptx sm_90a TransposeStaged has ld\.global\.v4\.
 // ptx sm_90a TransposeStaged has st\.global\.(v2\.[ub]64|v4\.)
-#include "tegel/ops/softmax.hpp"
-#include "tegel/ops/transpose.hpp"
+#include "tegel/ops/rows/softmax.hpp"
+#include "tegel/ops/transpose/transpose.hpp"
 
 void both(tegel::Queue& q, tegel::Matrix<const float> in, tegel::Matrix<float> out) {
   tegel::ops::softmax(q, in, out);

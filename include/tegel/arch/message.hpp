@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstdio>
 #include <cstring>
-#include <string>
 
 #include "tegel/arch/target.hpp"
 
@@ -24,6 +22,7 @@ struct Fault {
   std::uint64_t stopped_launch;
 };
 
+#ifdef TEGEL_HAS_HOST
 /// The message as text. The word of a %s counts from the address `strings`.
 inline std::string message_text(const char* format, const std::uint64_t* words, std::uintptr_t strings = 0) {
   std::string result;
@@ -48,5 +47,6 @@ inline std::string message_text(const char* format, const std::uint64_t* words, 
   }
   return result;
 }
+#endif
 
 }  // namespace TEGEL_NAMESPACE::detail::arch

@@ -1,11 +1,13 @@
 #pragma once
 
-#include <cstdio>
-#include <stdexcept>
-#include <string>
 #include <type_traits>
 
 #include "tegel/base/index.hpp"
+
+#ifdef TEGEL_HAS_HOST
+#include <cstdio>
+#include <stdexcept>
+#include <string>
 
 namespace tegel {
 
@@ -84,3 +86,4 @@ template <class E = ArgumentError, class... Parts>
 }
 
 }  // namespace TEGEL_NAMESPACE::detail
+#endif

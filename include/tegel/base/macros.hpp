@@ -67,9 +67,22 @@
 #define TEGEL_NAMESPACE tegel
 #endif
 
+// The library holds the ops' plans, compiled once. Builds with names of their own take them from the headers.
+#if defined(TEGEL_CUDA_ONLY) || defined(TEGEL_BOUNDS_CHECKS) || defined(TEGEL_REAL_THREADS)
+#define TEGEL_INLINE_PLANS
+#define TEGEL_PLAN inline
+#else
+#define TEGEL_PLAN
+#endif
+
+// NVRTC compiles a kernel alone, and has no strings, exceptions or other host code.
+#ifndef __CUDACC_RTC__
+#define TEGEL_HAS_HOST
+#endif
+
 // Types are the same under nvcc and a host compiler, but only nvcc's functions can start CUDA kernels. Every function
 // that launches carries this tag, so that the linker keeps both versions.
-#ifdef __CUDACC__
+#if defined(__CUDACC__) && defined(TEGEL_HAS_HOST)
 #define TEGEL_LAUNCHES __attribute__((abi_tag("cuda")))
 #elif defined(__HIP__)
 #define TEGEL_LAUNCHES __attribute__((abi_tag("offload")))

@@ -31,7 +31,7 @@ class Arguments {
     int position;
 
     template <class Param>
-    operator Param() const requires(dtype_of<Param>() >= 0) {
+    operator Param() const requires(dtype_number<Param> >= 0) {
       return all.take<Param>(position);
     }
   };
@@ -101,7 +101,7 @@ inline Status run_on_device(Call& call, Runner runner) {
     run_and_wait(cpu, call, runner);
     return Status::done;
   }
-#ifdef __CUDACC__
+#ifdef TEGEL_HAS_CUDA_BACKEND
   // The default stream, and one that is being captured, are taken to be the current device's.
   const cuda::OnDevice here(call.gpu);
   cuda::KnownAddresses known(call.gpu);
@@ -130,6 +130,8 @@ inline Status run_guarded(Call& call, Runner runner) {
     return conclude(call, Status::device, error.what());
   } catch (const KernelError& error) {
     return conclude(call, Status::kernel, error.what());
+  } catch (const CheckFailed& error) {
+    return conclude(call, Status::check, error.what());
   } catch (const std::exception& error) {
     return conclude(call, Status::other, error.what());
   } catch (...) {

@@ -14,9 +14,6 @@ concept IntegerRange = std::is_integral_v<std::remove_cvref_t<decltype(*std::beg
 
 }  // namespace detail
 
-/// The most axes that a layout of run-time rank can have.
-inline constexpr int max_rank = 8;
-
 /// Up to `max_rank` integers: a shape or strides. Made from a braced list, a `Coord` or any range of integers.
 class Dims {
  public:

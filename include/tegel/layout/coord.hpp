@@ -1,12 +1,13 @@
 #pragma once
 
-#include <string>
-
 #include "tegel/base/array.hpp"
 #include "tegel/base/error.hpp"
 #include "tegel/base/unroll.hpp"
 
 namespace TEGEL_NAMESPACE {
+
+/// The most axes that a layout of run-time rank can have.
+inline constexpr int max_rank = 8;
 
 /// One integer for each of N axes: a position, a shape or strides. Written `{i, j}`, or just `i` for one axis.
 template <int N>
@@ -44,6 +45,11 @@ inline constexpr int coord_rank = 0;
 template <int N>
 inline constexpr int coord_rank<Coord<N>> = N;
 
+}  // namespace detail
+
+#ifdef TEGEL_HAS_HOST
+namespace detail {
+
 /// "(3, 4)".
 [[gnu::cold, gnu::noinline]] inline std::string list_text(const Index* values, int count) {
   std::string result;
@@ -62,5 +68,6 @@ template <int N>
 std::string to_string(const Coord<N>& coord) {
   return detail::list_text(coord.data(), N);
 }
+#endif
 
 }  // namespace TEGEL_NAMESPACE

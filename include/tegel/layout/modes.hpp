@@ -139,6 +139,7 @@ TEGEL_FN constexpr Index to_index(const L& layout, const Coord<L::rank>& coordin
   return index;
 }
 
+#ifdef TEGEL_HAS_HOST
 /// "(4,(2,3)):(1,(4,8))", as `tegel layout` reads it. A swizzled layout is "Sw<3,3,3> o 0 o (8,64):(64,1)".
 template <detail::IsLayout L>
 std::string to_string(const L& layout) {
@@ -151,6 +152,7 @@ template <class Traits, detail::IsLayout L>
 std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const L& layout) {
   return out << to_string(layout);
 }
+#endif
 
 /// The coordinate whose offset is `offset`. Refused where there is none, or where the layout's leaves overlap or
 /// interleave, so that there might be several.

@@ -47,6 +47,13 @@ struct ThisFile : Probe {
   return answer;
 }
 
+/// `most` clusters run at once.
+inline Grid persistent_grid_on(Index most, Index tiles, int cluster) {
+  const Index needed = ceil_div(tiles, cluster);
+  const Index clusters = needed <= most ? needed : ceil_div(needed, ceil_div(needed, most > 0 ? most : 1));
+  return Grid{.blocks = clusters * cluster, .cluster = cluster};
+}
+
 }  // namespace detail
 
 /// Whether this program's kernels can use `mma_async` on the queue: on the CPU, or on a Hopper GPU if built for sm_90a.
@@ -71,10 +78,7 @@ inline Grid persistent_grid(const Queue& q, Index tiles, int cluster = 1) {
   if (tiles < 0 || cluster < 1) detail::refuse("persistent_grid: there are ", tiles, " tiles in clusters of ", cluster);
   // One of the CPU's workers runs a whole cluster.
   const Index units = q.device().compute_units;
-  const Index most = q.device().kind == DeviceKind::cpu ? units : ceil_div(units - cluster + 1, cluster);
-  const Index needed = ceil_div(tiles, cluster);
-  const Index clusters = needed <= most ? needed : ceil_div(needed, ceil_div(needed, most));
-  return Grid{.blocks = clusters * cluster, .cluster = cluster};
+  return detail::persistent_grid_on(q.device().kind == DeviceKind::cpu ? units : units / cluster, tiles, cluster);
 }
 
 }  // namespace TEGEL_NAMESPACE

@@ -41,6 +41,7 @@ TEGEL_FN auto view(T* data, const Coord<N>& shape) {
   return view(data, detail::row_major_for(shape));
 }
 
+#ifdef TEGEL_HAS_HOST
 /// The row-major tensor over a `std::vector` or the like, with rank 1 or the extents given. Refused unless they hold
 /// exactly its values.
 template <detail::HostContainer R, class... Shape>
@@ -57,6 +58,7 @@ auto view(R& values, const Shape&... shape) {
     return t;
   }
 }
+#endif
 
 /// The static tensor over a built-in array, such as `__shared__ float cells[32][33]`.
 template <class A>

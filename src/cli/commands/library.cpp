@@ -17,6 +17,7 @@ int build_library(Options options, Words arguments) {
   recipe.is_library = true;
   if (options.cuda) {
     recipe.product = Product::cuda_program;
+    recipe.flags = on_demand_flags();
     recipe.architectures = options.source.arch.empty() ? gpu_architectures() : Words{options.source.arch};
     if (recipe.architectures.empty()) recipe.architectures = {"sm_90a"};
   }

@@ -83,6 +83,8 @@ int run(Options options, Words arguments) {
     }
     recipe.product = Product::cuda_program;
     recipe.architectures = architectures(options.source, gpus);
+    // A program that is kept must run with the driver alone.
+    if (options.output.empty() && options.source.arch.empty() && !options.debug) recipe.flags = on_demand_flags();
   }
 
   const Build build(options.source, recipe);

@@ -74,6 +74,8 @@ def check_cpp(options, reference):
     used = names.used_names(unit, pin)
     code = re.sub("//.*", "", "".join(path.read_text() for path in pin.glob("*.hpp")))
     used |= {name for name, cursor in declared if names.is_opaque(cursor) and f"{name[-1]}<" in code}
+    # Most of the kit is using-declarations, through which a reference leads to the original.
+    used |= {("ops", "kit", word) for word in re.findall(r"\bkit::(\w+)", code)}
     for name in sorted({name for name, _ in declared if names.is_spelled(name) and name[-1] not in UNNAMED}):
         if name not in used:
             yield f"{'::'.join(name)} is not in the pin"

@@ -2,6 +2,7 @@
 #include "checker.hpp"
 #include "hopper.hpp"
 #include "kernels.hpp"
+#include "kit.hpp"
 #include "layouts.hpp"
 #include "math.hpp"
 #include "ops.hpp"

@@ -143,7 +143,14 @@ class Pin(unittest.TestCase):
 
     def test_variables_that_need_other_tools(self):
         sources = "".join(path.read_text() for path in (ROOT / "src").rglob("*.cpp"))
-        for name in ("TEGEL_OPENCL_HOME", "TEGEL_OPENCL_WARPS", "CUDA_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"):
+        for name in (
+            "TEGEL_OPENCL_HOME",
+            "TEGEL_OPENCL_WARPS",
+            "TEGEL_NVRTC",
+            "CUDA_HOME",
+            "XDG_CACHE_HOME",
+            "XDG_DATA_HOME",
+        ):
             self.assertTrue(f'"{name}"' in sources, f"nothing reads {name}")
 
     def test_switches(self):

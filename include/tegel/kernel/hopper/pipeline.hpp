@@ -64,6 +64,7 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
                 "a Pipeline takes its number of stages, and then the type of each tile, such as a SharedTile");
   using Memory = detail::PipelineMemory<Stages, Tiles...>;
   using Stage = detail::Stage<Tiles...>;
+  using Whole = std::type_identity_t<Pipeline>;  // NVRTC takes the plain name for an incomplete type
   static constexpr int stage_bytes = Stage::offset(sizeof...(Tiles));
 
  public:
@@ -106,7 +107,7 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
       (load_async(scope_, from, stage.template get<I>(), full), ...);
     }
 
-    Pipeline pipeline_;
+    Whole pipeline_;
     Solo scope_;
     detail::Cursor<Stages> next_;
   };
@@ -138,7 +139,7 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
     friend Pipeline;
     TEGEL_FN Consumer(const Pipeline& pipeline, const S& scope) : pipeline_(pipeline), scope_(scope) {}
 
-    Pipeline pipeline_;
+    Whole pipeline_;
     S scope_;
     detail::Cursor<Stages> next_;
     detail::Cursor<Stages> oldest_;

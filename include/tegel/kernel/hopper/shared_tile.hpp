@@ -8,7 +8,11 @@
 namespace TEGEL_NAMESPACE {
 namespace detail {
 
-TEGEL_FN constexpr int log2_of(Index power) { return power > 1 ? __builtin_ctzll(power) : 0; }
+TEGEL_FN constexpr int log2_of(Index power) {
+  int bits = 0;
+  for (; power > 1; power /= 2) ++bits;
+  return bits;
+}
 
 template <class T, Index Rows, Index Cols>
 struct TileLayoutOf {

@@ -34,6 +34,17 @@ TEGEL_FN constexpr void spell_swizzle(int bits, int base, int shift, Index origi
   out.add(" o ");
 }
 
+/// A call that was refused.
+template <int N>
+struct Refusal {
+  Op op;
+  const Tree<N>& a;
+  const Tree<N>& b;
+  bool by_mode;
+  const Verdict& verdict;
+};
+
+#ifdef TEGEL_HAS_HOST
 struct Spelling {
   std::string text;
   void add(const char* piece) { append(text, piece); }
@@ -47,16 +58,7 @@ template <int N>
   return out.text;
 }
 
-/// "compose(4:1, 2:3): ...", for a call that was refused.
-template <int N>
-struct Refusal {
-  Op op;
-  const Tree<N>& a;
-  const Tree<N>& b;
-  bool by_mode;
-  const Verdict& verdict;
-};
-
+/// "compose(4:1, 2:3): ...".
 template <int N>
 [[gnu::cold]] std::string to_string(const Refusal<N>& refusal) {
 #define TEGEL_TEXT(name) #name,
@@ -88,5 +90,6 @@ template <int N>
   }
   return message;
 }
+#endif
 
 }  // namespace TEGEL_NAMESPACE::detail::algebra

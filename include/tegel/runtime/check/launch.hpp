@@ -3,7 +3,7 @@
 #include "tegel/arch/cpu/entry.hpp"
 #include "tegel/numeric/vec_type.hpp"
 #include "tegel/runtime/check/checker.hpp"
-#include "tegel/runtime/launch/call.hpp"
+#include "tegel/runtime/launch/bind.hpp"
 
 // A launch, described to the checker.
 namespace TEGEL_NAMESPACE::detail {

@@ -1,5 +1,7 @@
 #pragma once
 
+#define TEGEL_HAS_CUDA_BACKEND
+
 #include "tegel/runtime/cuda/addresses.hpp"
 #include "tegel/runtime/cuda/gpu.hpp"
 

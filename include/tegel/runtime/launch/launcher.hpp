@@ -1,8 +1,9 @@
 #pragma once
 
 #include "tegel/runtime/grid.hpp"
-#include "tegel/runtime/launch/call.hpp"
+#include "tegel/runtime/launch/bind.hpp"
 #include "tegel/runtime/launch/gpu_backend.hpp"
+#include "tegel/runtime/launch/options.hpp"
 
 #ifndef TEGEL_CUDA_ONLY
 #include "tegel/arch/cpu/entry.hpp"
@@ -12,19 +13,6 @@
 #endif
 
 namespace TEGEL_NAMESPACE {
-
-/// The devices for which a kernel is compiled. `gpu` is every device but the CPU; under nvcc such a kernel may be
-/// `__device__`, and call `__device__` helpers.
-enum class Target { any, cpu, gpu };
-
-/// What a launch fixes at compile time: `q.launch<kernel, LaunchOptions{.max_threads = 256}>(...)`.
-struct LaunchOptions {
-  /// CUDA's launch bounds: the most threads a block will have, and the blocks that should fit on a multiprocessor.
-  /// 0 leaves them open. A `Block<N>` sets the first by itself.
-  int max_threads = 0;
-  int min_blocks = 0;
-  Target target = Target::any;
-};
 
 namespace detail {
 
@@ -113,7 +101,7 @@ class Launcher {
 
 template <LaunchOptions Options, class Kernel, class... Arguments>
 auto prepare_launch(hooks::Backend& backend, const Grid& grid, const Kernel& kernel, const Arguments&... arguments) {
-  const auto call = SignatureOf<Kernel, Arguments...>::type::bind(backend, kernel, arguments...);
+  const auto call = Binding<typename SignatureOf<Kernel, Arguments...>::type>::bind(backend, kernel, arguments...);
   return Launcher<std::remove_const_t<decltype(call)>, Options.max_threads, Options.min_blocks, Options.target>(
       backend, grid, call);
 }

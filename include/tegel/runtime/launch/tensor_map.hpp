@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/kernel/hopper/tma.hpp"
-#include "tegel/runtime/launch/call.hpp"
+#include "tegel/runtime/launch/bind.hpp"
 
 #ifdef __CUDACC__
 #include "tegel/runtime/cuda/tensor_map.hpp"
@@ -56,20 +56,9 @@ namespace TEGEL_NAMESPACE::detail {
 }
 
 template <class Tile, int Rank, int Shares, bool Writes>
-struct Carried<TensorMap<Tile, Rank, Shares, Writes>> {
+struct Binder<TensorMap<Tile, Rank, Shares, Writes>> {
   using Map = TensorMap<Tile, Rank, Shares, Writes>;
-
-  struct Bound {
-    arch::TensorDescriptor descriptor;
-    Coord<Rank> shape;
-
-    TEGEL_FN Map handle() const {
-      if (!Writes || shape[0] > 0) arch::prefetch_descriptor(&descriptor);
-      return Map(Trusted{}, &descriptor, shape);
-    }
-  };
-  using type = Bound;
-  static constexpr int cluster_blocks = Shares;
+  using Bound = typename Carried<Map>::type;
 
   template <class Argument>
   static Bound from(const hooks::Backend& backend, const Argument& argument) {
@@ -81,7 +70,7 @@ struct Carried<TensorMap<Tile, Rank, Shares, Writes>> {
     // A target with no elements takes stores, and skips them all.
     if (Writes && tensor.size() == 0) return Bound{};
     const hooks::BoxMap box{nullptr, Rank, sizeof(T), {}, {}, {Cut::cols, Cut::rows}, Cut::Shape::swizzle};
-    return Bound{describe_tensor(backend.device, tensor.data(), tensor.layout(), box, Writes), tensor.shape()};
+    return Bound{{describe_tensor(backend.device, tensor.data(), tensor.layout(), box, Writes), tensor.shape()}};
   }
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "tegel/layout/batches.hpp"
 #include "tegel/runtime/queue.hpp"
-#include "tegel/stream/core/batches.hpp"
 
 // A stream operation numbers the elements of its shape 0, 1, 2, ... along a route, and its kernels know only those
 // positions. Each operand turns them into offsets of its own, so a packed one needs no arithmetic beside a strided one.

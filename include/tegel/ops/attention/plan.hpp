@@ -1,0 +1,80 @@
+#pragma once
+
+#include "tegel/ops/attention/attention.hpp"
+#include "tegel/ops/matmul/aligned_operand.hpp"
+
+namespace TEGEL_NAMESPACE::ops::detail {
+
+inline void check_attention_shapes(const AnyLayout& query, const AnyLayout& key, const AnyLayout& value,
+                                   const AnyLayout& out) {
+  const auto demand = [&](bool holds, const char* reason) {
+    if (holds) return;
+    refuse("attention: query has shape ", query.shape(), ", key ", key.shape(), ", value ", value.shape(), " and out ",
+           out.shape(), ", but ", reason);
+  };
+  const int rank = query.rank();
+  demand(rank >= 2 && rank <= 4 && key.rank() == rank && value.rank() == rank && out.rank() == rank,
+         "all need the axes (batch, head, position, feature), or the last two or three of those");
+  demand(query.extent(-1) == key.extent(-1) && query.extent(-1) > 0,
+         "query and key need the same features, at least 1");
+  demand(key.extent(-2) == value.extent(-2), "key and value need the same positions");
+  Dims needed = query.shape();
+  needed[rank - 1] = value.extent(-1);
+  demand(out.shape() == needed, "out needs query's shape, with value's features");
+  for (const AnyLayout* side : {&key, &value}) {
+    demand(rank < 3 || query.extent(-3) == 0 || (side->extent(-3) > 0 && query.extent(-3) % side->extent(-3) == 0),
+           "the heads of key and of value must divide query's");
+    demand(rank < 4 || side->extent(0) == 1 || side->extent(0) == query.extent(0),
+           "key and value need query's batches, or 1");
+  }
+  demand(query.extent(-2) <= 1 << 30 && key.extent(-2) <= 1 << 30, "at most 2^30 positions are allowed");
+}
+
+/// An input as TMA takes it. A batch or a head that only repeats is one, which `head_in` then gives to all.
+inline AnyOperand heads_for_tma(Plan& plan, const AnyOperand& given) {
+  const Untyped<4> four = given.last_axes<4>();
+  const AnyOperand heads = aligned(plan, given.viewed(four.shape, four.strides), true, true);
+  Dims shape = heads.shape();
+  for (int axis = 0; axis < 2; ++axis) shape[axis] = heads.stride(axis) == 0 ? 1 : shape[axis];
+  return heads.viewed(shape, heads.strides());
+}
+
+TEGEL_PLAN void plan_attention(Plan& plan, const AnyOperand& query, const AnyOperand& key, const AnyOperand& value,
+                               const AnyOperand& out, const Attention& options) {
+  const Dtype dtype = query.dtype;
+  if ((dtype != Dtype::f32 && dtype != Dtype::f16 && dtype != Dtype::bf16) || key.dtype != dtype ||
+      value.dtype != dtype || out.dtype != dtype) {
+    refuse("attention: query holds ", dtype, ", key ", key.dtype, ", value ", value.dtype, " and out ", out.dtype,
+           ", but they need one type: float, f16 or bf16");
+  }
+  const char* const names[] = {"query", "key", "value"};
+  AnyOperand in[] = {query, key, value};
+  for (int i = 0; i < 3; ++i) plan.check_input("attention", names[i], in[i]);
+  plan.check_output("attention", "out", out);
+  check_attention_shapes(query, key, value, out);
+  for (int i = 0; i < 3; ++i) demand_apart("attention", out, names[i], in[i]);
+  if (out.size() == 0) return;
+
+  for (AnyOperand& operand : in) operand = realigned(plan, operand);
+  const Untyped<4> result = out.last_axes<4>();
+  const Index heads = result.shape[0] * result.shape[1];
+  const Index features = query.extent(-1);
+  const double scale = options.scale.value_or(1 / tegel::sqrt(static_cast<double>(features)));
+  const AttentionRule rule{static_cast<float>(scale * 1.4426950408889634), options.causal};
+  const bool fits =
+      (features == 64 || features == 128) && out.extent(-1) == features && key.size() > 0 && rule.factor > 0;
+  if (fits && dtype != Dtype::f32 && plan.machine.has_mma_async) {
+    for (AnyOperand& operand : in) operand = heads_for_tma(plan, operand);
+    const Index tiles = heads * ceil_div(out.extent(-2), warpgroup_positions);
+    const bool paired = rule.causal && tiles > 2 * Index{plan.machine.compute_units};
+    plan.launch(warpgroup_attention(dtype, features), persistent_grid(plan.machine, tiles), in[0], in[1], in[2], result,
+                rule, paired);
+    return;
+  }
+  const Grid grid{
+      .blocks = {ceil_div(out.extent(-2), portable_queries), heads, ceil_div(out.extent(-1), portable_features)}};
+  plan.launch(portable_attention(dtype), grid, in[0].last_axes<4>(), in[1].last_axes<4>(), in[2].last_axes<4>(), result,
+              rule);
+}
+
+}  // namespace TEGEL_NAMESPACE::ops::detail

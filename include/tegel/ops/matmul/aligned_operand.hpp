@@ -1,0 +1,63 @@
+#pragma once
+
+#include "tegel/ops/elementwise/elementwise.hpp"
+#include "tegel/ops/matmul/repack_kernel.hpp"
+
+// For plans: operands whose lines are aligned to 16 bytes, as wide loads and TMA need them.
+namespace TEGEL_NAMESPACE::ops::detail {
+
+struct AlignedOperand : AnyOperand {
+  /// The axis, -2 or -1, along which a copy's lines are filled up to 16 bytes with zeros; 0 if it is no copy.
+  int padded_axis = 0;
+  /// The distance to its two further planes, if it is the first of a split float's.
+  Index plane_stride = 0;
+
+  /// How far axis -2 or -1 may be read.
+  Index reach(int axis) const { return round_up(extent(axis), axis == padded_axis ? 16 / element_bytes : 1); }
+};
+
+/// A copy in scratch memory, by rows or by columns. A batch axis that only repeats its matrix is copied once.
+inline AlignedOperand repacked(Plan& plan, const AnyOperand& given, Dtype dtype, bool by_rows, int planes = 1) {
+  const int run = 16 / bytes_of(dtype);
+  const int along = given.rank() - (by_rows ? 1 : 2);
+  const int line = given.rank() - (by_rows ? 2 : 1);
+  const Index runs = ceil_div(given.extent(along), run);
+  Dims shape = given.shape();
+  Dims strides = shape;
+  // Long lines start on a cache line, so that each row of a tile lies in one.
+  Index size = (runs < 64 ? runs : round_up(runs, 8)) * run;
+  for (int axis = given.rank() - 1; axis >= 0; --axis) {
+    if (axis + 2 < given.rank() && given.stride(axis) == 0) shape[axis] = 1;
+    strides[axis] = axis == along ? 1 : size;
+    if (axis != along) size *= shape[axis];
+  }
+  Repacking work{{},
+                 {given.data, {shape[line], shape[along]}, {given.stride(line), given.stride(along)}},
+                 plan.scratch(size * planes, bytes_of(dtype)),
+                 strides[line],
+                 size,
+                 given.stride(line) == 1 && given.stride(along) != 1};
+  for (int axis = 0; axis + 2 < given.rank(); ++axis)
+    work.batches.add(shape[axis], {given.stride(axis), strides[axis]});
+  const Grid grid = work.across ? Grid::over(work.batches.count(), ceil_div(runs, 2), 2 * shape[line])
+                                : Grid::over(work.batches.count(), shape[line], runs);
+  if (size > 0) plan.launch(repack_lines(given.dtype, dtype, planes), grid, work);
+  return {{AnyLayout(shape, strides), work.to, dtype}, along - given.rank(), planes > 1 ? size : 0};
+}
+
+/// The operand itself where it is aligned, and otherwise a copy. TMA also needs strides that go `forwards`.
+inline AlignedOperand aligned(Plan& plan, const AnyOperand& given, bool by_rows, bool forwards) {
+  const int inner = given.rank() - (by_rows ? 1 : 2);
+  const int run = 16 / given.element_bytes;
+  Dims strides = given.strides();
+  if (given.extent(inner) == 1 || given.size() == 0) strides[inner] = 1;
+  bool fits = strides[inner] == 1 && given.address() % 16 == 0;
+  for (int axis = 0; axis < given.rank(); ++axis) {
+    const bool goes_back = strides[axis] < (axis + 2 < given.rank() ? 0 : 1);
+    fits &= axis == inner || given.extent(axis) == 1 || (strides[axis] % run == 0 && !(forwards && goes_back));
+  }
+  if (fits || given.size() == 0) return {given.viewed(given.shape(), strides)};
+  return repacked(plan, given, given.dtype, by_rows);
+}
+
+}  // namespace TEGEL_NAMESPACE::ops::detail

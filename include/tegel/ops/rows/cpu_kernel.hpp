@@ -1,0 +1,167 @@
+#pragma once
+
+#include "tegel/kernel/scope.hpp"
+#include "tegel/kernel/shared.hpp"
+#include "tegel/ops/rows/rules.hpp"
+
+// Softmax and the norms on the CPU: plain loops that vectorise, over pieces that stay in the cache. Loops work on
+// copies of their settings, which the compiler knows that no store can change.
+namespace TEGEL_NAMESPACE::ops::detail {
+
+/// get(0), ..., get(count - 1) combined by a commutative `op`, in independent chains.
+template <class W, class Get, class Op>
+TEGEL_FN W fold_in_chains(int count, W identity, Get get, Op op) {
+  constexpr int chains = 64;
+  W partial[chains];
+  for (W& value : partial) value = identity;
+  int i = 0;
+  for (; i + chains <= count; i += chains) {
+    for (int j = 0; j < chains; ++j) partial[j] = op(partial[j], get(Index{i} + j));
+  }
+  for (int j = 0; j < count - i; ++j) partial[j] = op(partial[j], get(Index{i} + j));
+  unroll<6>([&]<Index Round>(Const<Round>) {
+    constexpr int half = chains >> (Round + 1);
+    for (int j = 0; j < half; ++j) partial[j] = op(partial[j], partial[j + half]);
+  });
+  return partial[0];
+}
+
+/// A block takes one piece of up to `count` lines, which are neighbours along an axis of `width`, `steps` apart.
+struct LineGroup {
+  static constexpr int widest = 512;
+  Index width;
+  Coord<2> steps;
+  int count;
+};
+
+inline constexpr KernelTemplate direct_lines{"DirectLines", 3, 2, "tegel/ops/rows/cpu_kernel.hpp"};
+
+/// SIMD lanes go `Across` neighbouring lines, or else along lines of stride 1.
+template <class T, class Out, class Weight, int Kind, bool Across>
+struct DirectLines {
+  static constexpr KernelId id = direct_lines(dtype_of<T>, dtype_of<Out>, dtype_of<Weight>, Kind, Across);
+  static constexpr LaunchOptions options{0, 0, Target::cpu};
+  using Rule = LineRule<T, Weight, Kind>;
+  using W = typename Rule::Number;
+
+  /// `terms` is empty, or has room for a line's terms where the output cannot hold them. They are then computed once.
+  TEGEL_FN void operator()(Block<1> blk, const Lines& work, const LineGroup& group,
+                           [[maybe_unused]] Shared<W, dyn> terms) const {
+    const Index block = work.ordered(blk.index.x, blk.grid_size.x);
+    const Index skipped = block % ceil_div(group.width, group.count) * group.count;
+    const Index line = block / ceil_div(group.width, group.count) * group.width + skipped;
+    const auto lines = static_cast<int>(tegel::min(group.width - skipped, group.count));
+    const Index piece = work.ordered(blk.index.y, blk.grid_size.y);
+    const Index origin = piece * work.piece_length;
+    const Coord<2> start = work.starts.offsets(line);
+    Piece at{static_cast<const T*>(work.in) + (start[0] + origin * work.strides[0]),
+             static_cast<Out*>(work.out) + (start[1] + origin * work.strides[1]),
+             line,
+             piece,
+             origin,
+             static_cast<int>(tegel::min(work.length - origin, work.piece_length))};
+    if constexpr (Across) {
+      side_by_side(work, at, group.steps, lines);
+    } else {
+      for (; at.line < line + lines; ++at.line, at.in += group.steps[0], at.out += group.steps[1])
+        along(work, at, terms.size() > 0 ? terms.data() : nullptr);
+    }
+  }
+
+ private:
+  struct Piece {
+    const T* in;
+    Out* out;
+    Index line;
+    Index number;
+    Index origin;
+    int count;
+  };
+
+  TEGEL_FN static void along(const Lines& work, const Piece at, [[maybe_unused]] W* terms) {
+    const Rule rule(work);
+    const auto elements = [in = at.in](W factor) {
+      return [in, factor](Index i) { return scaled<Rule>(static_cast<W>(in[i]), factor); };
+    };
+    Summary<W> summary{0, 0, static_cast<W>(at.count), 1};
+    if (work.pass == LinePass::apply) summary = work.total<W>(at.line);
+    while (work.pass != LinePass::apply) {
+      const auto x = elements(summary.factor);
+      if (const W first = x(0); rule.has_centre()) {
+        const auto sample = [x, first](Index i) { return Rule::sample(x(i), first); };
+        const W folded = fold_in_chains(at.count, rule.identity(), sample, typename Rule::Fold{});
+        summary.centre = rule.centre(folded, first, summary.count);
+      }
+      const auto term = [x, centre = summary.centre](Index i) { return Rule::term(x(i), centre); };
+      if constexpr (Rule::scales_terms) {
+        if constexpr (std::is_same_v<Out, W>) terms = at.out;
+        if (work.pass == LinePass::whole && terms != nullptr) {
+          for (int i = 0; i < at.count; ++i) terms[i] = term(i);
+          const auto kept = [terms](Index i) { return terms[i]; };
+          summary.spread = fold_in_chains(at.count, W{0}, kept, plus{});
+          const W scale = rule.scale(summary);
+          for (int i = 0; i < at.count; ++i) at.out[i] = static_cast<Out>(terms[i] * scale);
+          return;
+        }
+      }
+      summary.spread = fold_in_chains(at.count, W{0}, term, plus{});
+      if (!Rule::may_overflow || summary.factor != 1 || isfinite(summary.spread)) break;
+      summary.factor = Rule::shrink;
+    }
+    if (work.pass == LinePass::summarize) {
+      work.summary<W>(at.line, at.number) = summary;
+      return;
+    }
+    const auto x = elements(summary.factor);
+    const W centre = summary.centre;
+    const W scale = rule.scale(summary);
+    for (int i = 0; i < at.count; ++i)
+      at.out[i] = static_cast<Out>(line_result(rule, x(i), at.origin + i, centre, scale));
+  }
+
+  TEGEL_FN static void side_by_side(const Lines& work, const Piece at, const Coord<2> apart, int lines) {
+    const Rule rule(work);
+    const Coord<2> down = work.strides;
+    const auto count = static_cast<W>(at.count);
+    W centre[LineGroup::widest];
+    W spread[LineGroup::widest];
+    W factor[LineGroup::widest];
+    const auto x = [&](Index i, Index k) {
+      return scaled<Rule>(static_cast<W>(at.in[i * down[0] + k * apart[0]]), factor[k]);
+    };
+    const auto sweep = [&](auto f) {
+      for (Index i = 0; i < at.count; ++i) {
+        for (Index k = 0; k < lines; ++k) f(i, k);
+      }
+    };
+    for (int k = 0; k < lines; ++k) factor[k] = 1;
+    for (bool again = true; again;) {
+      again = false;
+      for (int k = 0; k < lines; ++k) centre[k] = rule.identity(), spread[k] = 0;
+      if (work.pass == LinePass::apply) break;
+      if (rule.has_centre()) {
+        sweep([&](Index i, Index k) { centre[k] = typename Rule::Fold{}(centre[k], rule.sample(x(i, k), x(0, k))); });
+        for (int k = 0; k < lines; ++k) centre[k] = rule.centre(centre[k], x(0, k), count);
+      }
+      sweep([&](Index i, Index k) { spread[k] += rule.term(x(i, k), centre[k]); });
+      for (int k = 0; Rule::may_overflow && k < lines; ++k) {
+        if (factor[k] == 1 && !isfinite(spread[k])) factor[k] = Rule::shrink, again = true;
+      }
+    }
+    for (int k = 0; k < lines; ++k) {
+      Summary<W> summary{centre[k], spread[k], count, factor[k]};
+      if (work.pass == LinePass::summarize) work.summary<W>(at.line + k, at.number) = summary;
+      if (work.pass == LinePass::apply) summary = work.total<W>(at.line + k);
+      centre[k] = summary.centre;
+      spread[k] = rule.scale(summary);
+      factor[k] = summary.factor;
+    }
+    if (work.pass == LinePass::summarize) return;
+    sweep([&](Index i, Index k) {
+      at.out[i * down[1] + k * apart[1]] =
+          static_cast<Out>(line_result(rule, x(i, k), at.origin + i, centre[k], spread[k]));
+    });
+  }
+};
+
+}  // namespace TEGEL_NAMESPACE::ops::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+
+#include "tegel/ops/elementwise/elementwise.hpp"
+#include "tegel/ops/rows/cpu_kernel.hpp"
+#include "tegel/ops/rows/gpu_kernel.hpp"
+#include "tegel/ops/rows/merge_kernel.hpp"
+
+// What the calls of softmax and the norms share.
+namespace TEGEL_NAMESPACE::ops {
+
+struct Norm {
+  /// How many of the last axes are normalised together; by default, as many as the weight has, or 1.
+  std::optional<Index> axes{};
+  double epsilon = 1e-5;
+};
+
+namespace detail {
+
+TEGEL_PLAN void plan_softmax(Plan& plan, const char* op, LineKind kind, const AnyOperand& in, const AnyOperand& out,
+                             Index axis);
+
+using MaybeOperand = std::optional<AnyOperand>;
+
+/// Layer norm is `centred`, and RMS norm is not. A bias needs a weight.
+TEGEL_PLAN void plan_norm(Plan& plan, const char* op, bool centred, const AnyOperand& in, const MaybeOperand& weight,
+                          const MaybeOperand& bias, const AnyOperand& out, const Norm& norm);
+
+template <class T, class Out, class Weight, LineKind Which, int Kind = static_cast<int>(Which)>
+struct LineKernels {
+  static_assert(Floating<T> && Floating<Out>, "softmax and the norms need floating-point elements");
+  using type = Kernels<StagedLines<T, Out, Weight, Kind>, DirectLines<T, Out, Weight, Kind, false>,
+                       DirectLines<T, Out, Weight, Kind, true>, MergePieces<Computed<T>, Kind>>;
+};
+
+}  // namespace detail
+}  // namespace TEGEL_NAMESPACE::ops
+
+#ifdef TEGEL_INLINE_PLANS
+#include "tegel/ops/rows/plan.hpp"
+#endif

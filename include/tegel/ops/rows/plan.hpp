@@ -1,0 +1,205 @@
+#pragma once
+
+#include "tegel/ops/rows/lines.hpp"
+
+// How softmax and the norms cut their lines up for a device.
+namespace TEGEL_NAMESPACE::ops::detail {
+
+/// The template arguments of an op's kernels.
+struct LineTypes {
+  Dtype in;
+  Dtype out;
+  Dtype weight;
+  LineKind kind;
+
+  Index number_bytes() const { return bytes_of(computed_dtype(in)); }
+};
+
+/// Calls add() for each pass: one if the lines stay `whole`, and otherwise two, with the pieces merged between them.
+template <class Add>
+void add_passes(Plan& plan, const LineTypes& types, Lines& work, Index pieces, bool whole, Add add) {
+  if (whole) return add();
+  const Index count = work.starts.count();
+  const Index bytes = Index{sizeof(Summary<float>) / sizeof(float)} * types.number_bytes();
+  work.summaries = {plan.scratch(count * (pieces + 1), bytes), {count, pieces + 1}, {pieces + 1, 1}};
+  work.pass = LinePass::summarize;
+  add();
+  plan.launch(merge_pieces(computed_dtype(types.in), types.kind), Grid{.blocks = count}, work);
+  work.pass = LinePass::apply;
+  add();
+}
+
+inline void add_direct_lines(Plan& plan, const LineTypes& types, Lines work) {
+  Batches<2> outer = work.starts;
+  const std::pair<Index, Coord<2>> inner = outer.take_innermost();
+  const bool across = work.strides != Coord{1, 1} || work.length <= 15;
+  const Index wanted = 4 * Index{plan.machine.compute_units};
+  Index group = across ? LineGroup::widest : tegel::clamp(16384 / work.length, 1, LineGroup::widest);
+  while (group > 64 && outer.count() * ceil_div(inner.first, group) < wanted) group /= 2;
+  const Index groups = outer.count() * ceil_div(inner.first, group);
+  // The longest piece bounds the rounding in a chain of sums; the shortest is still worth waking a worker for.
+  const Index longest = across ? 4096 : 1 << 18;
+  const Index shortest = across ? 1024 : 1 << 14;
+  work.piece_length =
+      static_cast<int>(tegel::clamp(ceil_div(work.length, ceil_div(wanted, groups)), shortest, longest));
+  const Index pieces = ceil_div(work.length, work.piece_length);
+  const bool keeps_terms = types.kind == LineKind::softmax && types.out != computed_dtype(types.in) && !across &&
+                           work.length * types.number_bytes() <= plan.machine.shared_bytes;
+  add_passes(plan, types, work, pieces, pieces == 1, [&] {
+    plan.launch(direct_lines(types.in, types.out, types.weight, types.kind, across), Grid{.blocks = {groups, pieces}},
+                work, LineGroup{inner.first, inner.second, static_cast<int>(group)},
+                Coord<1>(keeps_terms ? work.length : 0));
+  });
+}
+
+/// Chooses how threads take lines, and returns the places that a line may span once it is cut at boundaries.
+inline Index choose_teams(const LineTypes& types, const Lines& work, int run, Teams& teams) {
+  Batches<2> outer = work.starts;
+  const std::pair<Index, Coord<2>> inner = outer.take_innermost();
+  teams.across = inner.first > 1 && abs(inner.second[0]) < abs(work.strides[0]);
+  const Index in = reinterpret_cast<std::intptr_t>(work.in) / bytes_of(types.in);
+  const Index out = reinterpret_cast<std::intptr_t>(work.out) / bytes_of(types.out);
+  Index differences = in - out;
+  Index offsets = out;
+  for (outer = work.starts; outer.count() > 1;) {
+    const Coord<2> steps = outer.take_innermost().second;
+    differences |= steps[0] - steps[1];
+    offsets |= steps[1];
+  }
+  teams.has_runs = !teams.across && work.strides == Coord{1, 1} && differences % run == 0 && work.length >= run;
+  // A warp's stores to a long line then fill whole cache lines.
+  if (teams.has_runs) teams.boundary = work.length >= 2048 ? 128 / bytes_of(types.out) : run;
+  return work.length + (offsets % teams.boundary == 0 ? 0 : teams.boundary - 1);
+}
+
+inline void add_staged_lines(Plan& plan, const LineTypes& types, Lines work) {
+  const Machine& machine = plan.machine;
+  const int run = run_length(bytes_of(types.in), bytes_of(types.out));
+  const Index count = work.starts.count();
+  Teams teams;
+  const Index places = choose_teams(types, work, run, teams);
+  int lines = teams.across ? power_of_two_for(count, 1, warp_size) : 1;
+
+  // Several blocks share a multiprocessor, so that some load while others compute. With few lines, pieces shrink until
+  // every multiprocessor has some.
+  const Index bytes = places * lines * bytes_of(types.in);
+  const Index usual = machine.shared_bytes / 4 - 1024;
+  const Index most = machine.shared_bytes - 16384;
+  const Index groups = ceil_div(count, lines);
+  const int cluster = machine.cluster_blocks;
+  Index pieces = ceil_div(bytes, tegel::clamp(bytes * groups / (2 * Index{machine.compute_units}), Index{8192}, usual));
+  const bool whole = bytes / cluster <= (groups * cluster >= machine.compute_units ? most : usual);
+  if (whole) pieces = tegel::min(pieces, cluster);
+  work.piece_length = static_cast<int>(round_up(ceil_div(places, pieces), teams.boundary));
+  pieces = ceil_div(places, work.piece_length);
+
+  // A thread's fixed costs want about a dozen runs to spread over, and twice that in a large block.
+  const Index runs = ceil_div(work.piece_length, run);
+  int lanes = power_of_two_for(runs / 12, 1, 128);
+  lanes = tegel::min(power_of_two_for(runs / 24, lanes, Teams::most_threads), Teams::most_threads / lines);
+  if (teams.across) {
+    lanes = tegel::max(lanes, warp_size / lines);
+  } else {
+    lanes = tegel::max(lanes, power_of_two_for(runs / 2, 1, runs < 128 ? 8 : warp_size));
+    if (lanes <= warp_size) lines = power_of_two_for(count, warp_size / lanes, 128 / lanes);
+  }
+  const int blocks = whole ? static_cast<int>(pieces) : 1;
+  const Grid grid{.blocks = {ceil_div(count, lines), pieces},
+                  .threads = {teams.across ? lines : lanes, teams.across ? lanes : lines},
+                  .cluster = {1, blocks}};
+  add_passes(plan, types, work, pieces, whole, [&] {
+    plan.launch(staged_lines(types.in, types.out, types.weight, types.kind), grid, work, teams,
+                Coord<1>(lines * work.piece_length),
+                Coord<2>(2, ceil_div(lines * lanes, warp_size) * (teams.across ? lines : 1)),
+                Coord<2>(blocks, blocks > 1 ? lines : 0));
+  });
+}
+
+inline void add_lines(Plan& plan, const LineTypes& types, const Lines& work) {
+  plan.machine.is_cpu ? add_direct_lines(plan, types, work) : add_staged_lines(plan, types, work);
+}
+
+/// The axes from `first` to `last` of two layouts as one: its extent and strides. The extent is 0 if they form none.
+inline std::pair<Index, Coord<2>> as_one_axis(const AnyLayout& in, const AnyLayout& out, int first, int last) {
+  Batches<2> axes;
+  for (int axis = first; axis <= last; ++axis) axes.add(in.extent(axis), {in.stride(axis), out.stride(axis)});
+  const std::pair<Index, Coord<2>> inner = axes.take_innermost();
+  return {axes.count() == 1 ? inner.first : 0, inner.first == 1 ? Coord{1, 1} : inner.second};
+}
+
+/// The lines of tensors with elements. The axes from `first` to `last` must form one.
+inline Lines lines_along(const AnyOperand& in, const AnyOperand& out, int first, int last) {
+  const std::pair<Index, Coord<2>> axis = as_one_axis(in, out, first, last);
+  return {in.data, out.data, axes_in_memory_order(in, out, 0, first, last), axis.second, axis.first};
+}
+
+inline void check_lines(const Plan& plan, const char* op, const AnyOperand& in, const AnyOperand& out) {
+  demand_floating(op, "the input", in);
+  demand_floating(op, "the output", out);
+  check_alike(plan, op, in, out);
+}
+
+TEGEL_PLAN void plan_softmax(Plan& plan, const char* op, LineKind kind, const AnyOperand& in, const AnyOperand& out,
+                             Index axis) {
+  const int position = axis_position(op, axis, in.rank());
+  check_lines(plan, op, in, out);
+  if (out.size() == 0) return;
+  add_lines(plan, {in.dtype, out.dtype, in.dtype, kind}, lines_along(realigned(plan, in), out, position, position));
+}
+
+/// A row-major tensor with the elements of `given`: itself if it is one, and otherwise a copy.
+inline AnyOperand row_major(Plan& plan, const AnyOperand& given) {
+  const AnyOperand aligned = realigned(plan, given);
+  if (aligned.is_row_major()) return aligned;
+  const AnyOperand packed = scratch_like(plan, aligned);
+  add_copy(plan, aligned, packed);
+  return packed;
+}
+
+/// A weight or a bias needs `axes` axes that are the last of the output's, and must lie apart from it.
+inline void check_weight(const Plan& plan, const char* op, const char* name, const AnyOperand& given,
+                         const AnyOperand& out, int axes) {
+  demand_floating(op, name, given);
+  plan.check_input(op, name, given);
+  Dims shape;
+  for (int axis = tegel::max(out.rank() - axes, 0); axis < out.rank(); ++axis) shape.push_back(out.extent(axis));
+  if (given.shape() != shape) {
+    refuse(op, ": ", name, " has shape ", given.shape(), ", but needs ", shape, ", the last axes of ", out.shape());
+  }
+  demand_apart(op, out, name, given);
+}
+
+TEGEL_PLAN void plan_norm(Plan& plan, const char* op, bool centred, const AnyOperand& in, const MaybeOperand& weight,
+                          const MaybeOperand& bias, const AnyOperand& out, const Norm& norm) {
+  check_lines(plan, op, in, out);
+  const Index axes = norm.axes.value_or(weight ? weight->rank() : 1);
+  if (weight && axes != weight->rank()) {
+    refuse(op, ": there are ", axes, " axes to normalise, but the weight has shape ", weight->shape(),
+           "; leave .axes out");
+  }
+  if (weight) check_weight(plan, op, "the weight", *weight, out, weight->rank());
+  if (bias) check_weight(plan, op, "the bias", *bias, out, weight->rank());
+  if (bias && bias->dtype != weight->dtype) {
+    refuse(op, ": the weight holds ", weight->dtype, " and the bias ", bias->dtype, ", but they need one element type");
+  }
+  if (axes < 1 || axes > in.rank()) {
+    refuse(op, ": there are ", axes, " axes to normalise, but the shape ", in.shape(), " allows 1 to ", in.rank());
+  }
+  if (!(norm.epsilon >= 0)) refuse(op, ": epsilon is negative or NaN, but must be 0 or more");
+  if (out.size() == 0) return;
+
+  const int first = in.rank() - static_cast<int>(axes);
+  const int last = in.rank() - 1;
+  const auto is_line = [&](const AnyLayout& layout) { return as_one_axis(layout, layout, first, last).first > 0; };
+  const AnyOperand source = is_line(in) ? realigned(plan, in) : row_major(plan, in);
+  const AnyOperand target = is_line(out) ? out : scratch_like(plan, out);
+  Lines work = lines_along(source, target, first, last);
+  work.centred = centred;
+  work.epsilon = norm.epsilon;
+  if (weight) work.weight = row_major(plan, *weight).data;
+  if (bias) work.bias = row_major(plan, *bias).data;
+  add_lines(plan, {in.dtype, out.dtype, weight ? weight->dtype : in.dtype, LineKind::norm}, work);
+  if (target.data != out.data) add_copy(plan, target, out);
+}
+
+}  // namespace TEGEL_NAMESPACE::ops::detail

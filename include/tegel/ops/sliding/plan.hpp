@@ -1,0 +1,174 @@
+#pragma once
+
+#include "tegel/ops/sliding/options.hpp"
+
+namespace TEGEL_NAMESPACE::ops::detail {
+
+inline Slide narrowed(const SlideRequest& window) {
+  return {static_cast<int>(window.size), static_cast<int>(window.stride), static_cast<int>(window.dilation),
+          static_cast<int>(window.padding.before)};
+}
+
+/// Which of a tensor's last axes an op has: one or two to slide along, and before them perhaps channels.
+struct SlidingAxes {
+  int spatial;
+  bool has_channels;
+
+  int count() const { return spatial + int{has_channels}; }
+
+  /// Those axes of `t` as channels, rows and columns. At rank 4, a filter's, there are two axes of channels.
+  template <int Rank>
+  Untyped<Rank> of(const AnyOperand& t) const {
+    Untyped<Rank> part{t.data, {}, {}};
+    for (int i = Rank - 1, axis = t.rank(); i >= 0; --i) {
+      const bool present = i == Rank - 1 || (i == Rank - 2 ? spatial == 2 : has_channels);
+      axis -= int{present};
+      part.shape[i] = present ? t.extent(axis) : 1;
+      part.strides[i] = present ? t.stride(axis) : 0;
+    }
+    return part;
+  }
+};
+
+inline void check_sliding(const Plan& plan, const char* op, const AnyOperand& in, const AnyOperand& out) {
+  demand_floating(op, "the input", in);
+  demand_floating(op, "the output", out);
+  plan.check_input(op, "the input", in);
+  plan.check_output(op, "the output", out);
+}
+
+/// Refuses an output that has not the shape that it needs, or that overlaps the input.
+inline void demand_output(const char* op, const AnyOperand& in, const AnyOperand& out, const Dims& shape) {
+  if (out.shape() != shape) {
+    refuse(op, ": the output has shape ", out.shape(), ", but needs ", shape, " for an input of ", in.shape());
+  }
+  demand_apart(op, out, "the input", in);
+}
+
+/// The work for tensors with elements, whose channels fall into `groups` equal groups.
+inline Sliding sliding_work(const AnyOperand& in, const AnyOperand& out, SlidingAxes axes, const SlideRequest& rows,
+                            const SlideRequest& cols, Index groups) {
+  Sliding work{{}, axes.of<3>(in), axes.of<3>(out), narrowed(rows), narrowed(cols), 0, 0, {}, {}};
+  work.inputs = work.in.shape[0] / groups;
+  work.outputs = work.out.shape[0] / groups;
+  for (int axis = 0; axis < in.rank() - axes.count(); ++axis) {
+    work.images.add(in.extent(axis), {in.stride(axis), out.stride(axis)});
+  }
+  return work;
+}
+
+inline void add_sliding(Plan& plan, Dtype in, Dtype out, Dtype filter, TapKind kind, const Sliding& work) {
+  const Index planes = work.images.count() * work.out.shape[0];
+  const Index rows = work.out.shape[1];
+  const Index cols = work.out.shape[2];
+  const bool dense =
+      work.rows.stride == 1 && work.cols.stride == 1 && work.rows.dilation == 1 && work.cols.dilation == 1;
+  if (plan.machine.is_cpu) {
+    plan.launch(slide_strips(in, out, filter, kind), Grid{.blocks = {ceil_div(cols, Sliding::strip), rows, planes}},
+                work);
+  } else if (kind == TapKind::filter && dense && work.cols.size > 1 && cols >= 16) {
+    const int height = power_of_two_for(rows, 1, warp_size);
+    const int width = power_of_two_for(ceil_div(cols, Sliding::run), warp_size / height, Sliding::threads / height);
+    const Index part_rows = tegel::min(work.rows.size, height);
+    const Index part_cols =
+        tegel::min(round_up(work.cols.size, Sliding::step), (height == 1 ? 2048 : 256) / bytes_of(computed_dtype(in)));
+    const Grid grid{.blocks = {ceil_div(cols, width * Sliding::run), ceil_div(rows, height), planes},
+                    .threads = {width, height}};
+    plan.launch(slide_staged(in, out, filter), grid, work,
+                Coord<2>(height + part_rows - 1, width * Sliding::run + part_cols), Coord<2>(part_rows, part_cols));
+  } else {
+    const Index part = ceil_div(cols, Sliding::parts);
+    plan.launch(slide_direct(in, out, filter, kind), Grid::over(planes, rows, part), work, part);
+  }
+}
+
+/// With one `spatial` axis, the settings for rows leave them as they are.
+inline void plan_conv(Plan& plan, const char* op, int spatial, const AnyOperand& in, const AnyOperand& filter,
+                      const AnyOperand& out, const Conv2d& conv) {
+  check_sliding(plan, op, in, out);
+  plan.check_input(op, "the filter", filter);
+  const auto refuse_shapes = [&](auto... reason) {
+    refuse(op, ": the input has shape ", in.shape(), " and the filter ", filter.shape(), ", but ", reason...);
+  };
+  const SlidingAxes axes{spatial, filter.rank() != spatial};
+  if (axes.has_channels && filter.rank() != spatial + 2) {
+    refuse_shapes("the filter needs rank ", spatial, ", or ", spatial + 2, " with its output and input channels");
+  }
+  if (in.rank() < axes.count()) refuse_shapes("the input needs rank ", axes.count(), " or more");
+  const Coord<4> taps = axes.of<4>(filter).shape;
+  const Index channels = axes.has_channels ? in.extent(-axes.count()) : 1;
+  if (conv.groups < 1 || channels % conv.groups != 0 || taps[0] % conv.groups != 0) {
+    refuse_shapes(conv.groups, " groups do not divide the ", channels, " input and ", taps[0], " output channels");
+  }
+  if (taps[1] != channels / conv.groups) {
+    refuse_shapes("the filter's axis 1 needs extent ", channels / conv.groups, ", the input channels of a group");
+  }
+  const SlideRequest rows{taps[2], conv.stride.rows, conv.dilation.rows, conv.padding.rows};
+  const SlideRequest cols{taps[3], conv.stride.cols, conv.dilation.cols, conv.padding.cols};
+  Dims shape = in.shape();
+  shape[in.rank() - 1] = cols.output_length(op, in.extent(-1));
+  if (spatial == 2) shape[in.rank() - 2] = rows.output_length(op, in.extent(-2));
+  if (axes.has_channels) shape[in.rank() - axes.count()] = taps[0];
+  demand_apart(op, out, "the filter", filter);
+  demand_output(op, in, out, shape);
+  if (out.size() == 0) return;
+  Sliding work = sliding_work(realigned(plan, in), out, axes, rows, cols, conv.groups);
+  work.filter = axes.of<4>(realigned(plan, filter));
+  add_sliding(plan, in.dtype, out.dtype, filter.dtype, TapKind::filter, work);
+}
+
+TEGEL_PLAN void plan_conv1d(Plan& plan, const AnyOperand& in, const AnyOperand& filter, const AnyOperand& out,
+                            const Conv1d& conv) {
+  plan_conv(plan, "conv1d", 1, in, filter, out,
+            Conv2d{{1, conv.stride}, {Padding(), conv.padding}, {1, conv.dilation}, conv.groups});
+}
+
+TEGEL_PLAN void plan_conv2d(Plan& plan, const AnyOperand& in, const AnyOperand& filter, const AnyOperand& out,
+                            const Conv2d& conv) {
+  plan_conv(plan, "conv2d", 2, in, filter, out, conv);
+}
+
+TEGEL_PLAN void plan_pool1d(Plan& plan, const AnyOperand& in, const AnyOperand& out, const Pool1d& pool) {
+  check_sliding(plan, "pool1d", in, out);
+  if (in.rank() == 0) refuse("pool1d: the input has rank 0, but needs at least one axis");
+  const Index length = pool.output_length(in.extent(-1));
+  Dims shape = in.shape();
+  shape[in.rank() - 1] = length;
+  demand_output("pool1d", in, out, shape);
+  if (out.size() == 0) return;
+  Pooling work{{},
+               realigned(plan, in).last_axes<1>(),
+               {out.data, {1, length}, {0, out.stride(-1)}},
+               pool.size,
+               pool.stride,
+               pool.padding.before,
+               pool.kind == PoolKind::average};
+  for (int axis = 0; axis + 1 < in.rank(); ++axis) work.rows.add(in.extent(axis), {in.stride(axis), out.stride(axis)});
+  const bool is_max = pool.kind == PoolKind::max;
+  const Index staged =
+      round_up((Pooling::outputs_a_block - 1) * pool.stride + pool.size, Pooling::boundary) + Pooling::boundary;
+  if (length >= Pooling::outputs_a_block / 2 && staged * in.element_bytes <= 32768) {
+    const Grid grid{.blocks = {ceil_div(length, Pooling::outputs_a_block), work.rows.count()}};
+    plan.launch(pool_staged(in.dtype, out.dtype, is_max), grid, work, Coord<1>(staged));
+  } else {
+    plan.launch(pool_direct(in.dtype, out.dtype, is_max), Grid::over(work.rows.count(), length), work);
+  }
+}
+
+TEGEL_PLAN void plan_pool2d(Plan& plan, const AnyOperand& in, const AnyOperand& out, const Pool2d& pool) {
+  check_sliding(plan, "pool2d", in, out);
+  if (in.rank() < 2) refuse("pool2d: the input has shape ", in.shape(), ", but needs at least two axes");
+  const Coord<2> plane = pool.output_shape({in.extent(-2), in.extent(-1)});
+  Dims shape = in.shape();
+  shape[in.rank() - 2] = plane[0];
+  shape[in.rank() - 1] = plane[1];
+  demand_output("pool2d", in, out, shape);
+  if (out.size() == 0) return;
+  const SlideRequest rows{pool.size.rows, pool.stride.rows, pool.dilation.rows, pool.padding.rows};
+  const SlideRequest cols{pool.size.cols, pool.stride.cols, pool.dilation.cols, pool.padding.cols};
+  Sliding work = sliding_work(realigned(plan, in), out, {2, false}, rows, cols, 1);
+  work.divisor = static_cast<double>(pool.kind == PoolKind::average ? rows.size * cols.size : 1);
+  add_sliding(plan, in.dtype, out.dtype, in.dtype, pool.kind == PoolKind::max ? TapKind::max : TapKind::sum, work);
+}
+
+}  // namespace TEGEL_NAMESPACE::ops::detail

@@ -1,0 +1,167 @@
+#pragma once
+
+#include <cstring>
+
+#include "tegel/kernel/scope.hpp"
+#include "tegel/kernel/shared.hpp"
+#include "tegel/plan/kit.hpp"
+
+namespace TEGEL_NAMESPACE::ops::detail {
+
+/// A copy in which the input is fastest along the columns of each plane, and the output along the rows.
+struct Planes {
+  static constexpr int threads = 256;
+  /// A GPU's tiles are square; the CPU's have this many rows and columns.
+  TEGEL_FN static constexpr int side_for(int element_bytes) { return element_bytes <= 4 ? 64 : 32; }
+  static constexpr int cpu_rows = 64;
+  static constexpr int cpu_cols = 256;
+
+  Batches<2> starts;
+  Untyped<2> in;
+  Untyped<2> out;
+  /// Whether both tensors can move in aligned runs.
+  bool has_runs;
+};
+
+inline constexpr KernelTemplate transpose_staged{"TransposeStaged", 2, 0, "tegel/ops/transpose/kernels.hpp"};
+inline constexpr KernelTemplate transpose_direct{"TransposeDirect", 2, 0, "tegel/ops/transpose/kernels.hpp"};
+
+/// A block for each tile, which it reads by rows into shared memory and writes by columns.
+template <class T, class Out>
+struct TransposeStaged {
+  static constexpr KernelId id = transpose_staged(dtype_of<T>, dtype_of<Out>);
+  static constexpr LaunchOptions options{Planes::threads, 0, Target::gpu};
+  static constexpr int side = Planes::side_for(sizeof(T));
+  static constexpr int threads = Planes::threads;
+  static constexpr int run = run_length(sizeof(T), sizeof(Out));
+  using Staging = SharedTensor<T, Padded<side, side, (sizeof(T) < 4 ? 4 / sizeof(T) : 1)>>;
+
+  TEGEL_FN void operator()(Thread t, const Planes& planes, Staging staged) const {
+    const Coord<2> start = planes.starts.offsets(t.block.z);
+    const Index row = t.block.x * side;
+    const Index col = t.block.y * side;
+    const auto from = planes.in.as<Tensor<const T, Strided<dyn, dyn>>>(start[0]);
+    const auto to = planes.out.as<Tensor<Out, Strided<dyn, dyn>>>(start[1]);
+    const T* const in = from.data() + from.layout()(row, col);
+    Out* const out = to.data() + to.layout()(row, col);
+    const auto height = static_cast<int>(tegel::min(from.extent(0) - row, side));
+    const auto width = static_cast<int>(tegel::min(from.extent(1) - col, side));
+    if (planes.has_runs && height == side && width == side) {
+      load<run>(t, in, {from.stride(0), 1}, staged, side, side);
+      t.barrier();
+      store<run>(t, staged, out, {to.stride(1), 1}, side, side);
+    } else {
+      load<1>(t, in, from.strides(), staged, height, width);
+      t.barrier();
+      store<1>(t, staged, out, {to.stride(1), to.stride(0)}, width, height);
+    }
+  }
+
+ private:
+  /// Shares out a tile's `lines` of `length` elements. It calls fetch(held, address, line, along) for each of the
+  /// thread's runs, and then `put` in the same way, so that all loads come before the first use of any.
+  template <int Run, class Element, class Fetch, class Put>
+  TEGEL_FN static void in_turns(const Thread& t, Element* data, Coord<2> strides, int lines, int length, Fetch fetch,
+                                Put put) {
+    constexpr int lines_a_turn = threads * Run / side;
+    constexpr int turns = side / lines_a_turn;
+    const auto along = static_cast<int>(static_cast<unsigned>(t.local.x) % (side / Run) * Run);
+    const auto first = static_cast<int>(static_cast<unsigned>(t.local.x) / (side / Run));
+    if (Run == 1 && along >= length) return;
+    data += first * strides[0] + along * strides[1];
+    const Index step = lines_a_turn * strides[0];
+    Array<T, Run> held[turns] = {};
+    const auto each = [&](auto f) {
+      TEGEL_UNROLL
+      for (int turn = 0; turn < turns; ++turn) {
+        const int line = first + turn * lines_a_turn;
+        if (Run > 1 || line < lines) f(held[turn], data + turn * step, line, along);
+      }
+    };
+    each(fetch);
+    each(put);
+  }
+
+  template <int Run>
+  TEGEL_FN static void load(const Thread& t, const T* in, Coord<2> strides, const Staging& staged, int lines,
+                            int length) {
+    in_turns<Run>(
+        t, in, strides, lines, length,
+        [](Array<T, Run>& held, const T* from, int /*i*/, int /*j*/) { held = load_run<T, Run>(from); },
+        [&](const Array<T, Run>& held, const T* /*from*/, int i, int j) {
+          unroll<Run>([&](auto e) { staged(i, j + static_cast<int>(e)) = held[e]; });
+        });
+  }
+
+  template <int Run>
+  TEGEL_FN static void store(const Thread& t, const Staging& staged, Out* out, Coord<2> strides, int lines,
+                             int length) {
+    in_turns<Run>(
+        t, out, strides, lines, length,
+        [&](Array<T, Run>& held, Out* /*to*/, int j, int i) {
+          unroll<Run>([&](auto e) { held[e] = staged(i + static_cast<int>(e), j); });
+        },
+        [](const Array<T, Run>& held, Out* to, int /*j*/, int /*i*/) {
+          Array<Out, Run> converted;
+          unroll<Run>([&](auto e) { converted[e] = element_as<Out>(held[e]); });
+          store_run(to, converted);
+        });
+  }
+};
+
+/// On the CPU, a block takes a tile in squares whose rows fill a cache line.
+template <class T, class Out>
+struct TransposeDirect {
+  static constexpr KernelId id = transpose_direct(dtype_of<T>, dtype_of<Out>);
+  static constexpr LaunchOptions options{0, 0, Target::cpu};
+  static constexpr int side = 16;
+  static constexpr int rows = Planes::cpu_rows;
+  static constexpr int cols = Planes::cpu_cols;
+
+  TEGEL_FN void operator()(Block<1> blk, const Planes& planes) const {
+    const Coord<2> start = planes.starts.offsets(blk.index.z);
+    const auto in = planes.in.as<Tensor<const T, Strided<dyn, dyn>>>(start[0]);
+    const auto out = planes.out.as<Tensor<Out, Strided<dyn, dyn>>>(start[1]);
+    const Index row_end = tegel::min((blk.index.x + 1) * rows, in.extent(0));
+    const Index col_end = tegel::min((blk.index.y + 1) * cols, in.extent(1));
+    for (Index col = blk.index.y * cols; col < col_end; col += side) {
+      for (Index row = blk.index.x * rows; row < row_end; row += side) {
+        if (row + side <= row_end && col + side <= col_end && in.stride(1) == 1 && out.stride(0) == 1) {
+          move_square(&in(row, col), in.stride(0), &out(row, col), out.stride(1));
+          continue;
+        }
+        for (Index j = col; j < tegel::min(col + side, col_end); ++j) {
+          for (Index i = row; i < tegel::min(row + side, row_end); ++i) out(i, j) = element_as<Out>(in(i, j));
+        }
+      }
+    }
+  }
+
+ private:
+  /// Interleaving the halves of an array rotates each index left by a bit, so four rounds swap row and column.
+  TEGEL_FN static void move_square(const T* in, Index in_stride, Out* out, Index out_stride) {
+    constexpr int half = side * side / 2;
+    // Compilers vectorise moves of integers, but not those of structs.
+    using Cell = std::conditional_t<sizeof(T) == 2, std::uint16_t, T>;
+    alignas(64) Cell cells[2][side * side];
+    for (int i = 0; i < side; ++i) {
+      std::memcpy(static_cast<void*>(&cells[0][i * side]), in + i * in_stride, side * sizeof(T));
+    }
+    unroll<4>([&](auto round) {
+      for (int i = 0; i < half; ++i) {
+        cells[(round + 1) % 2][2 * i] = cells[round % 2][i];
+        cells[(round + 1) % 2][2 * i + 1] = cells[round % 2][half + i];
+      }
+    });
+    for (int j = 0; j < side; ++j) {
+      if constexpr (std::is_same_v<T, Out>) {
+        std::memcpy(static_cast<void*>(out + j * out_stride), &cells[0][j * side], side * sizeof(T));
+      } else {
+        for (int i = 0; i < side; ++i)
+          out[j * out_stride + i] = element_as<Out>(__builtin_bit_cast(T, cells[0][j * side + i]));
+      }
+    }
+  }
+};
+
+}  // namespace TEGEL_NAMESPACE::ops::detail

@@ -1,0 +1,157 @@
+#pragma once
+
+#include <cstdlib>
+#include <cstring>
+
+#include "tegel/plan/run.hpp"
+#include "tegel/runtime/launch/tensor_map.hpp"
+
+// The functions of plan.hpp and run.hpp that are compiled once.
+namespace TEGEL_NAMESPACE::detail {
+
+TEGEL_PLAN void Plan::check_input(const char* op, const char* name, const AnyOperand& operand) const {
+  if (backend_ == nullptr || operand.size() == 0) return;
+  about([&] { demand_reachable(*backend_, operand.data, operand.owner); }, op, ": ", name);
+}
+
+TEGEL_PLAN void Plan::check_output(const char* op, const char* name, const AnyOperand& operand) const {
+  check_input(op, name, operand);
+  about([&] { demand_distinct_elements(operand); }, op, ": ", name);
+  if (operand.size() > 0 && operand.address() % operand.element_alignment != 0) {
+    refuse(op, ": the address of ", name, " is aligned to ", alignment_of(operand.address()),
+           " bytes, but its type needs ", operand.element_alignment);
+  }
+  if (backend_ != nullptr) note_output(*backend_, operand.data, operand, operand.element_bytes);
+}
+
+TEGEL_PLAN void* Plan::scratch(Index count, Index element_bytes) {
+  const std::uintptr_t base = scratch_ != nullptr ? reinterpret_cast<std::uintptr_t>(scratch_) : max_alignment;
+  const Index start = round_up(scratch_bytes, max_alignment);
+  scratch_bytes = start + capped_product(count, element_bytes);
+  return reinterpret_cast<void*>(base + start);  // NOLINT(performance-no-int-to-ptr)
+}
+
+TEGEL_PLAN void demand_apart(const char* op, const AnyOperand& output, const char* name, const AnyOperand& input) {
+  const Index distance = input.address() - output.address();
+  if (may_overlap(output, output.element_bytes, input, input.element_bytes, distance)) {
+    refuse(op, ": the output overlaps ", name, ", which starts ", distance,
+           " bytes from it; give the output memory of its own");
+  }
+}
+
+TEGEL_PLAN void demand_apart_or_in_place(const char* op, const AnyOperand& output, const AnyOperand& input) {
+  bool same =
+      output.element_bytes == input.element_bytes && output.data == input.data && output.shape() == input.shape();
+  for (int axis = 0; same && axis < input.rank(); ++axis) {
+    same = input.extent(axis) == 1 || input.stride(axis) == output.stride(axis);
+  }
+  if (!same) demand_apart(op, output, "the input", input);
+}
+
+TEGEL_PLAN std::string to_string(const KernelId& kernel) {
+  std::string name = kernel.of->name;
+  for (int i = 0; i < kernel.of->types; ++i) name += text(i == 0 ? "<" : ", ", kernel.types[i]);
+  for (int i = 0; i < kernel.of->constants; ++i) name += text(", ", kernel.constants[i]);
+  return name + ">";
+}
+
+TEGEL_PLAN std::string to_string(const Plan& plan) {
+  std::string lines = text(plan.steps.size(), plan.steps.size() == 1 ? " launch, " : " launches, ", plan.scratch_bytes,
+                           " bytes of scratch memory");
+  for (const Step& step : plan.steps) {
+    lines += text("\n  ", step.kernel, " on ", Counts(step.grid.blocks), " blocks");
+    if (step.grid.threads.given) lines += text(" of ", step.grid.threads, " threads");
+    const Counts& cluster = step.grid.cluster;
+    if (cluster.x * cluster.y * cluster.z > 1) lines += text(" in clusters of ", cluster);
+  }
+  return lines;
+}
+
+/// Reads a step's arguments in turn.
+class StepReader {
+ public:
+  explicit StepReader(const Step& step) : step_(step) {}
+
+  void read(void* to, std::size_t bytes) {
+    demand(read_ + bytes <= step_.arguments.size());
+    std::memcpy(to, step_.arguments.data() + read_, bytes);
+    read_ += bytes;
+  }
+
+  /// Makes a request for shared memory, which is alike for all element types. Returns its elements.
+  template <Index... Dyn>
+  Index read_shared(void* to) {
+    Coord<sizeof...(Dyn)> extents;
+    read(&extents, sizeof extents);
+    const SharedTensor<char, RowMajor<Dyn...>> request(row_major_for(extents));
+    std::memcpy(to, &request, sizeof request);
+    return request.size();
+  }
+
+  void read_tensor_map(const Device& device, const KernelParameter& parameter, unsigned char* to) {
+    AnyOperand tensor(AnyLayout(), nullptr, Dtype::other);
+    read(&tensor, sizeof tensor);
+    demand(tensor.rank() == parameter.rank && tensor.element_bytes == parameter.element_bytes);
+    const bool writes = parameter.kind == KernelParameter::Kind::tma_target;
+    if (writes && tensor.size() == 0) return;
+    const hooks::BoxMap box{
+        nullptr,         parameter.rank, parameter.element_bytes, {}, {}, {parameter.box[0], parameter.box[1]},
+        parameter.box[2]};
+    const arch::TensorDescriptor descriptor = describe_tensor(device, tensor.data, tensor, box, writes);
+    std::memcpy(to, &descriptor, sizeof descriptor);
+    std::memcpy(to + sizeof descriptor, tensor.shape().begin(), parameter.rank * sizeof(Index));
+  }
+
+  void finish() const { demand(read_ == step_.arguments.size()); }
+
+ private:
+  void demand(bool fits) const {
+    if (!fits) refuse<Error>("the plan's arguments for ", step_.kernel, " do not fit its parameters");
+  }
+
+  const Step& step_;
+  std::size_t read_ = 0;
+};
+
+TEGEL_PLAN Index bind_step(const Device& device, const Step& step, const KernelSignature& signature, void* parameters) {
+  using Kind = KernelParameter::Kind;
+  std::memset(parameters, 0, signature.parameter_bytes);
+  StepReader reader(step);
+  Index offset = 0;
+  Index shared_bytes = 0;
+  for (int i = 0; i < signature.count; ++i) {
+    const KernelParameter& parameter = signature.parameters[i];
+    offset = (offset + parameter.alignment - 1) & -Index{parameter.alignment};
+    unsigned char* const place = static_cast<unsigned char*>(parameters) + offset;
+    offset += parameter.bytes;
+    shared_bytes =
+        ((shared_bytes + parameter.start_alignment - 1) & -Index{parameter.start_alignment}) + parameter.shared_bytes;
+    if (parameter.kind == Kind::value) {
+      reader.read(place, parameter.bytes);
+    } else if (parameter.kind == Kind::dynamic_shared) {
+      const Index count = parameter.rank == 1 ? reader.read_shared<dyn>(place) : reader.read_shared<dyn, dyn>(place);
+      shared_bytes += round_up(count * parameter.element_bytes, shared_alignment);
+    } else if (parameter.kind != Kind::static_shared) {
+      reader.read_tensor_map(device, parameter, place);
+    }
+  }
+  reader.finish();
+  return shared_bytes;
+}
+
+TEGEL_PLAN ReadyPlan::ReadyPlan(Queue& q, const char* op, const Machine& machine, Planner planner, const void* context)
+    : plan(machine, &q.backend(Trusted{})) {
+  planner(plan, context);
+  if (plan.scratch_bytes > 0) {
+    scratch_ = q.scratch<unsigned char>(Trusted{}, plan.scratch_bytes);
+    plan = Plan(machine, nullptr, scratch_.data());
+    planner(plan, context);
+  }
+  static const bool logs = [] {
+    const char* const setting = std::getenv("TEGEL_LOG");  // NOLINT(concurrency-mt-unsafe)
+    return setting != nullptr && *setting != '\0' && std::strcmp(setting, "0") != 0;
+  }();
+  if (logs) std::fputs(text("tegel: ", op, " on ", q.device().id, ": ", to_string(plan), "\n").c_str(), stderr);
+}
+
+}  // namespace TEGEL_NAMESPACE::detail

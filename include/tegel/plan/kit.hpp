@@ -1,0 +1,51 @@
+#pragma once
+
+#include "tegel/kernel/copy/run.hpp"
+#include "tegel/kernel/shared.hpp"
+#include "tegel/layout/batches.hpp"
+#include "tegel/numeric/math.hpp"
+#include "tegel/plan/kernel_id.hpp"
+#include "tegel/plan/untyped.hpp"
+#include "tegel/runtime/launch/options.hpp"
+#include "tegel/tensor/rearrange.hpp"
+#include "tegel/tensor/slice.hpp"
+#include "tegel/tensor/view.hpp"
+
+// What an op's kernels use beside the names of `tegel`. docs/writing-ops.md describes them.
+namespace TEGEL_NAMESPACE::ops::kit {
+
+using tegel::detail::address_of, tegel::detail::element_as, tegel::detail::load_run, tegel::detail::store_run;
+using tegel::detail::Array, tegel::detail::Batches, tegel::detail::Real, tegel::detail::Untyped;
+using tegel::detail::Computed, tegel::detail::Floating, tegel::detail::Fp8, tegel::detail::Half;
+using tegel::detail::Dtype, tegel::detail::dtype_of, tegel::detail::KernelId, tegel::detail::KernelTemplate,
+    tegel::detail::NoState;
+
+/// The most elements of these two sizes that one access can move.
+TEGEL_FN constexpr int run_length(int bytes, int other_bytes) {
+  return 16 % bytes != 0 || 16 % other_bytes != 0 ? 1 : 16 / (bytes > other_bytes ? bytes : other_bytes);
+}
+
+/// Starts a thread's own copy of an aligned run from global to shared memory. `commit_copies` and `wait_copies` end it.
+template <int Count, class T>
+TEGEL_FN void copy_run_async(T* to, const T* from) {
+  if constexpr (tegel::detail::arch::has_async_copy && Count * sizeof(T) >= 4) {
+    tegel::detail::arch::copy_async<Count * sizeof(T)>(to, from);
+  } else {
+    store_run(to, load_run<T, Count>(from));
+  }
+}
+
+/// `exp` for x <= 0, in the quickest way that each device has. Below 2^-126 it may give 0.
+TEGEL_FN float exp_of_nonpositive(float x) { return tegel::detail::arch::exp_of_nonpositive(x); }
+
+/// The greater of two numbers in one instruction. With a NaN it gives either.
+template <class T>
+TEGEL_FN T quick_max(T a, T b) {
+  return tegel::detail::arch::sm != 0 ? tegel::max(a, b) : (b > a ? b : a);
+}
+
+}  // namespace TEGEL_NAMESPACE::ops::kit
+
+namespace TEGEL_NAMESPACE::ops::detail {
+using namespace kit;
+}

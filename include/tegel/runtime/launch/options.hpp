@@ -1,0 +1,20 @@
+#pragma once
+
+#include "tegel/base/macros.hpp"
+
+namespace TEGEL_NAMESPACE {
+
+/// The devices for which a kernel is compiled. `gpu` is every device but the CPU; under nvcc such a kernel may be
+/// `__device__`, and call `__device__` helpers.
+enum class Target { any, cpu, gpu };
+
+/// What a launch fixes at compile time: `q.launch<kernel, LaunchOptions{.max_threads = 256}>(...)`.
+struct LaunchOptions {
+  /// CUDA's launch bounds: the most threads a block will have, and the blocks that should fit on a multiprocessor.
+  /// 0 leaves them open. A `Block<N>` sets the first by itself.
+  int max_threads = 0;
+  int min_blocks = 0;
+  Target target = Target::any;
+};
+
+}  // namespace TEGEL_NAMESPACE

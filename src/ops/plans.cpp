@@ -1,0 +1,8 @@
+// The plans of all ops, compiled once.
+#include "tegel/ops/attention/plan.hpp"
+#include "tegel/ops/elementwise/plan.hpp"
+#include "tegel/ops/matmul/plan.hpp"
+#include "tegel/ops/rows/plan.hpp"
+#include "tegel/ops/sliding/plan.hpp"
+#include "tegel/ops/transpose/plan.hpp"
+#include "tegel/plan/definitions.hpp"

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "pin.hpp"
+
+namespace pin {
+
+namespace kit = ops::kit;
+
+static_assert(kit::Floating<f16> && kit::Half<bf16> && kit::Fp8<e4m3> && same<kit::Computed<f16>, float>);
+static_assert(kit::dtype_of<float> == kit::Dtype::f32 && kit::bytes_of(kit::Dtype::i16) == 2);
+static_assert(kit::is_floating(kit::Dtype::e5m2) && kit::computed_dtype(kit::Dtype::bf16) == kit::Dtype::f32);
+static_assert(kit::run_length(2, 4) == 4 && !kit::is_checked && !kit::builds_mma_async);
+
+constexpr kit::KernelTemplate pinned_kernel{.name = "Pinned", .types = 1, .constants = 1};
+
+template <class T, int Count>
+struct Pinned {
+  static constexpr kit::KernelId id = pinned_kernel(kit::dtype_of<T>, Count);
+  static constexpr LaunchOptions options{};
+  kit::NoState state;
+
+  TEGEL_FN void operator()(Block<128> blk, kit::Untyped<2> given, kit::Batches<2> batches, kit::Real number,
+                           SharedTile<float, 64, 8> staged) const {
+    const auto matrix = given.as<Matrix<T>>(batches.offsets(batches.count() - 1)[0]);
+    const kit::Array<T, Count> run = kit::load_run<T, Count>(kit::address_of(matrix, {0, 0}, {1, 0}));
+    kit::store_run(matrix.data(), run);
+    kit::copy_run_async<Count>(staged.data(), matrix.data());
+    is<float>(kit::element_as<float>(run[0]), kit::quick_max(number.as<float>(), kit::exp_of_nonpositive(0)));
+    kit::stage_columns<0>(blk, WarpgroupFragment<float, 8>{}, staged);
+  }
+};
+
+inline void an_op(Queue& q, Matrix<float> matrix) {
+  const auto planner = [&](kit::Plan& plan) {
+    const kit::AnyOperand out = kit::output_operand(matrix);
+    const kit::AnyOperand in(out, plan.scratch(out.size(), out.element_bytes), out.dtype);
+    plan.check_input("op", "in", in);
+    plan.check_output("op", "out", out);
+    kit::demand_apart("op", out, "in", in.viewed(in.shape(), in.strides()));
+    kit::demand_apart_or_in_place("op", out, in);
+    if (!kit::tma_can_store(out)) kit::refuse("op: ", kit::axis_position("op", -1, out.rank()));
+    plan.launch(pinned_kernel(in.dtype, 4), kit::persistent_grid(plan.machine, kit::power_of_two_for(3, 1, 8)),
+                out.last_axes<2>(), kit::axes_in_memory_order(in, out, 1), kit::Real(0.5));
+    is<std::string>(to_string(plan));
+  };
+  const kit::Machine machine = kit::machine_of<true>(q);
+  kit::run_plan<kit::Kernels<kit::KernelsIf<true, Pinned<float, 4>>>>(q, "op", machine, planner, kit::NoState{});
+}
+
+}  // namespace pin

@@ -1,0 +1,12 @@
+# NVRTC needs no GPU. tests/python runs what it makes.
+if(NOT TEGEL_NVCC)
+  return()
+endif()
+file(REAL_PATH "${TEGEL_NVCC}" nvcc)
+cmake_path(GET nvcc PARENT_PATH bin)
+find_library(TEGEL_NVRTC_LIBRARY nvrtc HINTS "${bin}/../lib64" "${bin}/../lib")
+if(TEGEL_NVRTC_LIBRARY)
+  tegel_add_test(on_demand HOST_ONLY nvrtc.cpp)
+  target_compile_definitions(on_demand_tests PRIVATE "NVRTC=\"${TEGEL_NVRTC_LIBRARY}\"")
+  set_tests_properties(on_demand PROPERTIES ENVIRONMENT "TEGEL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+endif()
