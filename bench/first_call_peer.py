@@ -7,7 +7,9 @@ triton: Any = importlib.import_module("triton")
 tl: Any = importlib.import_module("triton.language")
 
 
-def product(a: Any, b: Any, c: Any, n: int, k: int, side: tl.constexpr, depth: tl.constexpr) -> None:
+def product(
+    a: tl.tensor, b: tl.tensor, c: tl.tensor, n: tl.int32, k: tl.int32, side: tl.constexpr, depth: tl.constexpr
+) -> None:
     rows = tl.program_id(1) * side + tl.arange(0, side)[:, None]
     cols = tl.program_id(0) * side + tl.arange(0, side)[None, :]
     sums = tl.zeros((side, side), tl.float32)

@@ -100,6 +100,7 @@ template <class T> struct counted<T, 0> : type_identity<integer_sequence<T>> {};
 template <class T, T N> using make_integer_sequence = typename counted<T, N>::type;
 template <size_t... I> using index_sequence = integer_sequence<size_t, I...>;
 template <size_t N> using make_index_sequence = make_integer_sequence<size_t, N>;
+template <class... T> using index_sequence_for = make_index_sequence<sizeof...(T)>;
 template <class A, class B> struct pair { A first; B second; };
 template <class> struct tuple_size;
 template <size_t, class> struct tuple_element;
