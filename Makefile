@@ -1,4 +1,5 @@
 # A front to CMake. docs/building.md lists the targets and variables.
+ALL ?=
 SANITIZE ?=
 BUILD ?= $(if $(SANITIZE),build/sanitize,build)
 JOBS ?= $(shell nproc)
@@ -29,8 +30,8 @@ demo:
 test:
 	@scripts/install-packages build test
 	@$(CONFIGURE)
-	@$(COMPILE) all
-	@cd "$(BUILD)" && ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+	@$(COMPILE) all $(if $(ALL),slow_tests)
+	@cd "$(BUILD)" && ctest $(if $(ALL),-C all) --parallel $(JOBS) --output-on-failure --no-tests=error
 
 bench:
 	@scripts/install-packages build bench

@@ -20,12 +20,12 @@ class Command:
     """Applied to the output."""
 
 
-def parse_options(description: str | None) -> argparse.Namespace:
+def option_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("build", type=Path, help="the build folder")
     parser.add_argument("pattern", nargs="?", default="", help="run only the commands that hold this text")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
-    return parser.parse_args()
+    return parser
 
 
 def read_commands(build: Path) -> list[Command]:

@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-from commands import Command, parse_options, read_commands, run_commands
+from commands import Command, option_parser, read_commands, run_commands
 
 ROOT = Path(__file__).resolve().parents[1]
 # Any macro's definition makes readability-duplicate-include forget the includes that it has seen.
@@ -45,7 +45,7 @@ def tidy_together(compiling: Command, covered: set[Path]) -> Command:
 
 
 def main() -> int:
-    options = parse_options(__doc__)
+    options = option_parser(__doc__).parse_args()
     by_source = {command.source: command for command in reversed(read_commands(options.build))}
     covered: set[Path] = set()
     commands = [tidy_together(one, covered) for source, one in by_source.items() if source.name.startswith("unity_")]

@@ -86,8 +86,9 @@ function(_tegel_add_executable name)
     add_dependencies(tegel_kernel_programs ${name})
   endif()
 
+  string(REPLACE -Og -O1 numbered "${arg_OPTIMIZE}") # nvcc knows only numbered levels
+  target_compile_options(${name} PRIVATE "$<IF:$<COMPILE_LANGUAGE:CUDA>,${numbered},${arg_OPTIMIZE}>")
   # Without -fno-trapping-math a loop that compares floats does not vectorise.
-  target_compile_options(${name} PRIVATE ${arg_OPTIMIZE})
   tegel_host_options(${name} -fno-trapping-math)
   if(TEGEL_NATIVE)
     tegel_host_options(${name} -march=native)

@@ -1,5 +1,6 @@
 # The OpenCL back end's host side, which needs nothing of OpenCL to build, and the tools for programs that use it.
 file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/opencl/*.cpp")
+tegel_unite(sources opencl)
 target_sources(tegel PRIVATE ${sources})
 target_link_libraries(tegel PRIVATE ${CMAKE_DL_LIBS})
 

@@ -1,8 +1,12 @@
 # Tests that look at source text or at a compiler's output, and need no GPU.
 
-# Adds a test that runs DRIVER.cmake with the given -D arguments.
+# Adds a test that runs DRIVER.cmake with the given -D arguments. Those that call nvcc are slow.
 function(add_driver_test name driver)
-  add_test(NAME ${name}
+  set(when "")
+  if(ARGN MATCHES "-DNVCC=")
+    set(when ${slow})
+  endif()
+  add_test(NAME ${name} ${when}
            COMMAND "${CMAKE_COMMAND}" "-DINCLUDE=${PROJECT_SOURCE_DIR}/include" "-DTESTS=${PROJECT_SOURCE_DIR}/tests"
                    "-DCXX=${CMAKE_CXX_COMPILER}" "-DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/${name}" ${ARGN}
                    -P "${CMAKE_CURRENT_SOURCE_DIR}/${driver}.cmake")
@@ -23,6 +27,7 @@ add_driver_test(include_order include_order)
 
 # With tegel.hpp precompiled, a case takes a quarter of the time. Both g++ and clang look for the .gch file.
 set(precompiled "${CMAKE_CURRENT_BINARY_DIR}/precompiled")
+set(precompiled_header "${precompiled}.hpp" PARENT_SCOPE) # for any test that requires the fixture
 file(WRITE "${precompiled}.hpp" "#include <tegel/tegel.hpp>\n")
 add_test(NAME compile_error.precompile COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 "-I${PROJECT_SOURCE_DIR}/include"
                                                -x c++-header "${precompiled}.hpp" -o "${precompiled}.hpp.gch")

@@ -10,8 +10,11 @@ foreach(source IN LISTS sources)
   if(name STREQUAL hopper_matmul)
     set(size 3)
   endif()
-  add_test(NAME checked.${name} COMMAND tegel_cli check --barriers "${source}" -- ${size})
-  set_tests_properties(checked.${name} PROPERTIES TIMEOUT 300 COST 10
-                       ENVIRONMENT "TEGEL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}"
+  set(when ${slow})
+  if(name MATCHES "^(matmul|pool|vectors)$")
+    set(when "")
+  endif()
+  add_test(NAME checked.${name} ${when} COMMAND tegel_cli check --barriers "${source}" -- ${size})
+  set_tests_properties(checked.${name} PROPERTIES TIMEOUT 300 COST 10 ENVIRONMENT "${shared_cache}"
                        FAIL_REGULAR_EXPRESSION "examples/[^\n]*note: (not needed|needed, though)")
 endforeach()

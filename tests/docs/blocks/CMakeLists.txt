@@ -23,9 +23,10 @@ function(add_page_test name page contexts)
   add_test(NAME ${name}
            COMMAND "${CMAKE_COMMAND}" "-DPAGE=${page}" "-DCONTEXTS=${contexts}" "-DTEGEL=$<TARGET_FILE:tegel_cli>"
                    "-DCXX=${CMAKE_CXX_COMPILER}" "-DNVCC=${TEGEL_NVCC}" "-DINCLUDE=${PROJECT_SOURCE_DIR}/include"
-                   "-DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/${name}" -P "${CMAKE_CURRENT_SOURCE_DIR}/page.cmake")
-  set_tests_properties(${name} PROPERTIES LABELS docs TIMEOUT 300
-                       ENVIRONMENT "TEGEL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+                   "-DPRECOMPILED=${precompiled_header}" "-DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/${name}"
+                   -P "${CMAKE_CURRENT_SOURCE_DIR}/page.cmake")
+  set_tests_properties(${name} PROPERTIES LABELS docs TIMEOUT 300 ENVIRONMENT "${shared_cache}"
+                                          FIXTURES_REQUIRED precompiled)
 endfunction()
 
 file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")

@@ -42,6 +42,8 @@ endforeach()
 
 if(cpp_text MATCHES "\nint main\\(")
   run_checked("${context}.cpp" "${context}.cpp")
+elseif(cpp_text MATCHES "^#include <tegel/tegel.hpp>")
+  compile("${context}.cpp" "${CXX}" -fsyntax-only -w -include "${PRECOMPILED}")
 elseif(cpp_text)
   compile("${context}.cpp" "${CXX}" -fsyntax-only -w)
 endif()
