@@ -7,3 +7,15 @@
 #else
 #include "tegel/arch/cpu/memory.hpp"
 #endif
+
+namespace TEGEL_NAMESPACE::detail::arch {
+
+/// The same address. A GPU's compiler no longer sees how it was computed, and so adds offsets to it as written.
+TEGEL_FN const char* opaque(const void* address) {
+#ifdef __CUDA_ARCH__
+  asm("" : "+l"(address));
+#endif
+  return static_cast<const char*>(address);
+}
+
+}  // namespace TEGEL_NAMESPACE::detail::arch

@@ -173,9 +173,18 @@ class Copier {
     };
     if constexpr (may_be_async<width>) {
       if (is_async<width>()) {
+        const auto source = [&](unsigned step) -> const void* {
+          if constexpr (steps_are_constant(Threads) && !FromLayout::is_nested && !is_swizzled<FromLayout>) {
+            // Left to itself the compiler works each address out afresh, in registers that a product needs.
+            const Index distance = from_.layout()(start_of_run<width>(step * Threads)) * Index{sizeof(T)};
+            return arch::opaque(address(from_, 0)) + distance;
+          } else {
+            return address(from_, step);
+          }
+        };
         TEGEL_UNROLL
         for (unsigned step = 0; step < steps; ++step) {
-          if (active(step)) arch::copy_async<width * sizeof(T)>(address(to_, step), address(from_, step));
+          if (active(step)) arch::copy_async<width * sizeof(T)>(address(to_, step), source(step));
         }
         return;
       }
