@@ -133,6 +133,11 @@ namespace tegel::hooks::checker {
 
 std::shared_ptr<Backend> open() { return std::make_shared<check::Checker>(open_cpu()); }
 
-void launch(Backend& backend, const Launch& launch) { static_cast<check::Checker&>(backend).launch(launch); }
+void launch(Backend& backend, const std::string& kernel, const Launch& launch, const void* work,
+            const Parameter* parameters, int count) {
+  std::shared_ptr<const void> owner(work, launch.delete_work);
+  std::vector<check::Parameter> kept(parameters, parameters + count);
+  static_cast<check::Checker&>(backend).launch({launch, kernel, std::move(owner), std::move(kept)});
+}
 
 }  // namespace tegel::hooks::checker

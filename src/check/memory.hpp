@@ -3,13 +3,10 @@
 #include <memory>
 
 #include "heap.hpp"
-#include "tegel/runtime/check/checker.hpp"
+#include "launch.hpp"
 #include "threads.hpp"
 
 namespace tegel::check {
-
-using hooks::checker::Launch;
-using hooks::checker::Parameter;
 
 /// `image` is the program's static data, and `unwatched` the checker's own room.
 enum class Space : std::uint8_t { buffer, shared, host, image, unwatched, unmapped };

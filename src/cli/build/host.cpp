@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/installation.hpp"
 #include "cli/toolchain.hpp"
 #include "job.hpp"
@@ -28,7 +30,7 @@ class HostCompilation final : public Compilation {
   HostCompilation(const Job& job, const fs::path& work)
       : job_(job), work_(work), setup_{.variables = {"TMPDIR=" + work.string()}} {
     command_ = is_for_opencl() ? joined({opencl_launcher(), {"c++"}}) : job.compiler;
-    append(command_, joined({{"-std=c++20", "-pthread"}, job.flags}));
+    append(command_, joined({{"-std=c++20", "-pthread", "-pipe"}, job.flags}));
     for (const std::string& define : job.defines) {
       (is_for_headers(define) ? command_ : own_define_flags_).push_back("-D" + define);
       if (!is_for_headers(define)) own_define_lines_ += define_lines(define);
@@ -65,6 +67,9 @@ class HostCompilation final : public Compilation {
 
   Finished link() override {
     Words command = joined({job_.compiler, {work_ / "source.o", "-pthread", "-o", work_ / "program"}});
+    // It takes half the time of the usual linker, which is a twentieth of a small build.
+    const auto names_linker = [](const std::string& word) { return word.starts_with("-fuse-ld"); };
+    if (find_program("ld.gold") && std::ranges::none_of(command, names_linker)) command.emplace_back("-fuse-ld=gold");
     if (job_.recipe.is_library) command.emplace_back("-shared");
     return Process(joined({command, job_.libraries, job_.link_flags}), setup_).finish();
   }

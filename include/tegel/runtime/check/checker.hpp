@@ -95,6 +95,7 @@ struct CheckReport {
 std::string to_string(const Finding& finding);
 std::string to_string(const CheckReport& report);
 
+// These are plain data, since all that a launch compiles into the user's file is instrumented, at each edit.
 namespace hooks::checker {
 
 /// A kernel's parameter. Number 0 is the function object, and so the others have their place in the signature.
@@ -107,36 +108,35 @@ struct Parameter {
   bool is_shared = false;
   bool is_const = false;
   std::uintptr_t data = 0;
-  std::vector<Index> shape{};
+  int rank = 0;
+  void (*get_shape)(const void* tensor, Index* shape) = nullptr;
   Index min_offset = 0;
   Index max_offset = -1;
   Index element_bytes = 1;
   Index element_alignment = 1;
-  /// Not 0 for each byte of an element that is no padding. Empty where the compiler cannot tell.
-  std::vector<unsigned char> value_bytes{};
+  /// Zeroes the padding of an element. Null where the compiler cannot tell.
+  void (*clear_padding)(void* element) = nullptr;
 };
 
 /// Shared parameter number n has an arena of its own, n times this far from the first, so that none can reach another.
 inline constexpr std::size_t arena_pitch = std::size_t{1} << 21;
 
 struct Launch {
-  std::string kernel;
   bool is_block_level = false;
   Index blocks[3];
   int threads[3];
   /// For `Grid::over`: where the threads end along each axis. Otherwise zeros.
   Index exact[3];
   int cluster[3];
-  /// Owns what the parameters point to.
-  std::shared_ptr<const void> work;
   void (*run_thread)(const void* work, const int* local, const Index* block, unsigned char* arenas);
-  std::vector<Parameter> parameters;
+  void (*delete_work)(const void* work);
 };
 
 std::shared_ptr<Backend> open();
 
-/// `backend` came from `open`.
-void launch(Backend& backend, const Launch& launch);
+/// `backend` came from `open`. It takes over `work`, which holds what the parameters point to.
+void launch(Backend& backend, const std::string& kernel, const Launch& launch, const void* work,
+            const Parameter* parameters, int count);
 
 /// Calls f(context), and returns what its launches showed where it would have been printed.
 CheckReport collect(const CheckOptions& options, void (*f)(void*), void* context);

@@ -8,20 +8,24 @@
 // A launch, described to the checker.
 namespace TEGEL_NAMESPACE::detail {
 
+using ClearPadding = void (*)(void* element);
+
 template <class T>
-std::vector<unsigned char> value_bytes_of() {
-  std::vector<unsigned char> bytes(sizeof(T), 0xff);
+constexpr ClearPadding padding_clearer() {
   if constexpr (is_vec<T>) {
-    std::memset(bytes.data(), 0, sizeof(T));
-    std::memset(bytes.data(), 0xff, T::width * sizeof(typename T::lane_type));
-  } else if constexpr (!std::is_arithmetic_v<T> && !std::has_unique_object_representations_v<T>) {
+    return [](void* element) {
+      constexpr std::size_t used = T::width * sizeof(typename T::lane_type);
+      if constexpr (used < sizeof(T)) std::memset(static_cast<char*>(element) + used, 0, sizeof(T) - used);
+    };
+  } else if constexpr (std::is_arithmetic_v<T> || std::has_unique_object_representations_v<T>) {
+    return [](void* /*element*/) {};
+  } else {
 #if __has_builtin(__builtin_clear_padding)
-    __builtin_clear_padding(reinterpret_cast<T*>(bytes.data()));
+    return [](void* element) { __builtin_clear_padding(static_cast<T*>(element)); };
 #else
-    bytes.clear();
+    return nullptr;
 #endif
   }
-  return bytes;
 }
 
 template <class Param>
@@ -36,13 +40,16 @@ hooks::checker::Parameter describe_parameter(const Param& param, [[maybe_unused]
     described.is_shared = is_shared<Param>;
     described.is_const = std::is_const_v<typename Param::element_type>;
     described.data = is_shared<Param> ? shared_offset : reinterpret_cast<std::uintptr_t>(param.data());
-    const Coord<Param::rank> shape = param.shape();
-    described.shape.assign(shape.data(), shape.data() + Param::rank);
+    described.rank = Param::rank;
+    described.get_shape = [](const void* tensor, Index* shape) {
+      std::memcpy(shape, static_cast<const Param*>(tensor)->shape().data(), Param::rank * sizeof(Index));
+    };
     described.min_offset = param.layout().min_offset();
     described.max_offset = param.layout().max_offset();
     described.element_bytes = sizeof(T);
     described.element_alignment = alignof(T);
-    described.value_bytes = value_bytes_of<T>();
+    constexpr ClearPadding clear_padding = padding_clearer<T>();
+    described.clear_padding = clear_padding;
   }
   return described;
 }
@@ -52,25 +59,28 @@ struct CheckedWork {
   arch::Geometry grid;
   Call call;
 
-  void launch(hooks::Backend& backend) const {
-    const auto work = std::make_shared<const CheckedWork>(*this);
-    hooks::checker::launch(backend, {to_string(KernelName::of<decltype(Call::kernel)>()),
-                                     Call::threads > 0,
-                                     {grid.blocks.x, grid.blocks.y, grid.blocks.z},
-                                     {grid.threads.x, grid.threads.y, grid.threads.z},
-                                     {grid.exact.x, grid.exact.y, grid.exact.z},
-                                     {grid.cluster.x, grid.cluster.y, grid.cluster.z},
-                                     work,
-                                     run_thread,
-                                     work->parameters(typename Call::Indices{})});
-  }
+  void launch(hooks::Backend& backend) const { launch(backend, typename Call::Indices{}); }
 
  private:
   template <Index... I>
-  std::vector<hooks::checker::Parameter> parameters(std::integer_sequence<Index, I...>) const {
-    return {describe_parameter(call.kernel, 0),
-            describe_parameter(slot<I>(call.params), call.template shared_bytes<I>())...};
+  void launch(hooks::Backend& backend, std::integer_sequence<Index, I...>) const {
+    const std::string name = to_string(KernelName::of<decltype(Call::kernel)>());
+    const auto* const work = new CheckedWork(*this);
+    const hooks::checker::Parameter parameters[] = {
+        describe_parameter(work->call.kernel, 0),
+        describe_parameter(slot<I>(work->call.params), call.template shared_bytes<I>())...};
+    hooks::checker::launch(backend, name,
+                           {Call::threads > 0,
+                            {grid.blocks.x, grid.blocks.y, grid.blocks.z},
+                            {grid.threads.x, grid.threads.y, grid.threads.z},
+                            {grid.exact.x, grid.exact.y, grid.exact.z},
+                            {grid.cluster.x, grid.cluster.y, grid.cluster.z},
+                            run_thread,
+                            delete_work},
+                           work, parameters, sizeof...(I) + 1);
   }
+
+  static void delete_work(const void* work) { delete static_cast<const CheckedWork*>(work); }
 
   static void run_thread(const void* work, const int* local, const Index* block, unsigned char* arenas) {
     const CheckedWork self = *static_cast<const CheckedWork*>(work);
