@@ -87,8 +87,10 @@ class Source:
         options = [*self.options, *(f"-D{define}" for define in defines)]
         if check:
             options.append("--check")
-        elif on_gpu or self.path.suffix == ".cu":
-            options.append("--cuda")
+        elif self.path.suffix == ".cu":
+            options.append("--cuda")  # one build serves both devices
+        elif on_gpu:
+            options += ["--cuda", "-DTEGEL_CUDA_ONLY"]
         library = build_library(self.path, options)
         try:
             return open_library(library)

@@ -67,6 +67,25 @@ TEST_F(Nvcc, TakesAnyPathAndSeesDeviceOnlyHeaders) {
   EXPECT_TRUE(refused(run({source, "--ptx"}), source + "(3)"));
 }
 
+TEST_F(Nvcc, BothSidesAgreeOnTheNamesOfPrivateKernels) {
+  write("a.cpp", R"(#include <stdio.h>
+namespace {
+struct One { int value = 1; };
+template <class F> __global__ void apply(F f, One one, int* x) { *x = f(one.value); }
+}
+static __global__ void clear(int* x) { *x = 0; }
+int main(int argc, char**) {
+  int* x = nullptr;
+  if (cudaMallocManaged(&x, sizeof *x) != cudaSuccess) return 1;
+  clear<<<1, 1>>>(x);
+  apply<<<1, 1>>>([argc] __device__(int n) { return 39 + n + argc; }, One{}, x);
+  return cudaDeviceSynchronize() != cudaSuccess || printf("%d\n", *x) < 0;
+})");
+  EXPECT_EQ(output({"a.cpp", "--device", "cuda", "--build-only", "-o", "program"}), "");
+  if (gpu_architectures().empty()) return;
+  EXPECT_EQ(call({"./program"}).output, "41\n");
+}
+
 TEST_F(Nvcc, RefusesAKernelThatCallsAHostFunction) {
   write("a.cpp", R"(constexpr int on_host(int x) { return x; }
 __host__ __device__ int both(int x) { return on_host(x); }

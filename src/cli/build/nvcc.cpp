@@ -5,7 +5,8 @@
 #include "job.hpp"
 
 // Builds by nvcc, which has no way to stop after it has preprocessed a file for the host and for each GPU. So it is
-// asked for its steps (--dryrun), and they are run from here.
+// asked for its steps (--dryrun), and they are run from here. That also lets the host's side and each GPU's be read at
+// the same time.
 namespace tegel::cli {
 namespace {
 
@@ -32,7 +33,8 @@ class NvccCompilation final : public Compilation {
   Words key() const override {
     Words key{compiler_identity({nvcc_})};
     append(key, preprocessors_);
-    append(key, compilers_);
+    append(key, front_ends_);
+    append(key, later_steps_);
     return key;
   }
 
@@ -46,7 +48,8 @@ class NvccCompilation final : public Compilation {
   }
 
   Finished compile() override {
-    for (const std::string& step : compilers_) run_together({step});
+    run_together(front_ends_);
+    for (const std::string& step : later_steps_) run_together({step});
     return outcome();
   }
 
@@ -115,10 +118,21 @@ class NvccCompilation final : public Compilation {
         std::erase_if(setup_.variables,
                       [&](const std::string& old) { return old.starts_with(step.substr(0, end + 1)); });
         setup_.variables.push_back(step);
+      } else if (step.find(" --module_id_file_name ") != step.npos) {
+        add_front_end(step);
       } else if (!step.starts_with("rm ")) {
-        (step.find(" -E ") != step.npos ? preprocessors_ : compilers_).push_back(step);
+        (step.find(" -E ") != step.npos ? preprocessors_ : later_steps_).push_back(step);
       }
     }
+  }
+
+  /// The front ends name a file's static and anonymous kernels after an identifier that the first of them makes up.
+  /// Given one, none need wait for another. Any will do, since a build has only one file.
+  void add_front_end(std::string step) {
+    constexpr std::string_view option = " --gen_module_id_file";
+    if (const std::size_t at = step.find(option); at != step.npos) step.erase(at, option.size());
+    write_file(work_ / "source.module_id", "_00000000_9_source_cu_00000000");
+    front_ends_.push_back(std::move(step));
   }
 
   /// Does nothing once a step has failed.
@@ -146,7 +160,7 @@ class NvccCompilation final : public Compilation {
   const Job& job_;
   fs::path work_, nvcc_;
   Process::Setup setup_;
-  Words preprocessors_, compilers_;
+  Words preprocessors_, front_ends_, later_steps_;
   Finished so_far_{};
 };
 
