@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "tegel/tegel.hpp"
 
 // This one comes before the rest.
@@ -13,7 +11,8 @@
 // This one comes last.
 #include "tegel/base/restore_macros.hpp"
 
-// For an instance of a template, the loader builds the file again with its name and its arguments in these.
+// For an instance of a template, the loader builds the file again with its name and its arguments in these. The name
+// "only a list" asks for no entry at all.
 #ifndef TEGEL_INSTANCE
 #define TEGEL_INSTANCE "no function"
 #define TEGEL_INSTANCE_ARGUMENTS
@@ -27,7 +26,7 @@
 /// integer that it takes as a `Const`.
 #define TEGEL_EXPORT(function, ...)                                                                          \
   [[maybe_unused]] static const bool tegel_exports_##function =                                              \
-      ::tegel::detail::exported::add<::std::string_view(#function) == TEGEL_INSTANCE>(                       \
+      ::tegel::detail::exported::add<::tegel::detail::exported::purpose(#function, TEGEL_INSTANCE)>(         \
           #function, #__VA_ARGS__,                                                                           \
           [](auto tegel_later) -> decltype(::tegel::detail::exported::address_of(tegel_later, ::function)) { \
             return ::tegel::detail::exported::address_of(tegel_later, ::function);                           \

@@ -4,7 +4,6 @@ import fcntl
 import os
 import subprocess
 import warnings
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -76,23 +75,3 @@ def build_library(path: Path, options: list[str]) -> bytes:
     if log:
         warnings.warn(f"building '{path}':\n{log}", stacklevel=2)
     return finished.stdout.removesuffix(b"\n")
-
-
-@dataclass(frozen=True)
-class Source:
-    path: Path
-    options: tuple[str, ...]
-
-    def build(self, on_gpu: bool, check: bool, defines: tuple[str, ...] = ()) -> dict[str, Export]:
-        options = [*self.options, *(f"-D{define}" for define in defines)]
-        if check:
-            options.append("--check")
-        elif self.path.suffix == ".cu":
-            options.append("--cuda")  # one build serves both devices
-        elif on_gpu:
-            options += ["--cuda", "-DTEGEL_CUDA_ONLY"]
-        library = build_library(self.path, options)
-        try:
-            return open_library(library)
-        except OSError as error:
-            raise BuildError(f"cannot load the build of '{self.path}': {error}") from None

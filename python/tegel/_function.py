@@ -27,14 +27,14 @@ class Function:
         constants = sum(p.is_constant << position for position, p in enumerate(self._parameters))
         outputs = sum(p.is_output << position for position, p in enumerate(self._parameters))
         self._dispatcher = _core.Dispatcher(len(self._parameters), constants, outputs, bool(check), FAMILIES, learn)
-        # By whether on a GPU, whether checked, and the instance's macros.
+        # By whether on a GPU, whether checked, and the instance's macros. 0 is one that is yet to be built.
         self._entries: dict[tuple[bool, bool, tuple[str, ...]], int] = {(False, check, ()): export.entry}
 
     def __repr__(self) -> str:
         return f"<tegel.Function {self._signature()}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _load_again, (self._source, self.name, self._check)
+        return Function, (self._source, self._export._replace(entry=0), self._check)
 
     if TYPE_CHECKING:
 
@@ -78,7 +78,7 @@ class Function:
         """The dispatcher asks once for each kind of call."""
         defines = self._instance(arguments) if self._export.arity < 0 else ()
         key = (on_gpu, check, defines)
-        if key not in self._entries:
+        if not self._entries.get(key):
             try:
                 export = self._source.build(*key).get(self.name)
             except BuildError as error:
@@ -88,7 +88,9 @@ class Function:
                 ]
                 raise BuildError(f"{self.name} cannot be built: {cause}\nThe arguments are:{given}\n{error}") from None
             if export is None or export._replace(entry=0) != self._export._replace(entry=0):
-                raise BuildError(f"the export of {self.name} in '{self._source.path}' has changed; load the file again")
+                raise BuildError(
+                    f"the export of {self.name} in '{self._source.path}' differs from one build to another"
+                )
             self._entries[key] = export.entry
         return self._entries[key]
 
@@ -114,7 +116,3 @@ class Function:
 
 if not TYPE_CHECKING:
     Function.__call__ = _core.call_method(Function)
-
-
-def _load_again(source: Origin, name: str, check: bool) -> Function:
-    return Function(source, source.build(on_gpu=False, check=check)[name], check)

@@ -3,17 +3,24 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from ._build import Source
 from ._errors import BuildError
 from ._function import Function
+from ._snapshot import Snapshot
+
+
+def _has_gpu() -> bool:
+    """Whether a call may come for CUDA. Asking the driver takes long, and leaves it unusable in a forked child."""
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    return not is_hidden and any(map(os.path.exists, ["/dev/nvidiactl", "/dev/dxg"]))
 
 
 class Module:
     """A source file's exported functions, as attributes."""
 
-    def __init__(self, source: Source, check: bool) -> None:
+    def __init__(self, source: Snapshot, check: bool) -> None:
         self._tegel_path = source.path
-        exports = source.build(on_gpu=False, check=check)
+        # Beside a GPU, only a call tells which back end is needed.
+        exports = source.take(check, only_lists=not check and _has_gpu())
         if not exports:
             raise BuildError(
                 f"'{source.path}' exports nothing; include <tegel/export.hpp>, "
@@ -49,7 +56,5 @@ def load(
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
     if isinstance(include_dirs, str | os.PathLike):
         include_dirs = [include_dirs]
-    options = [f"-I{Path(folder).absolute()}" for folder in include_dirs]
-    for name, value in (defines or {}).items():
-        options.append(f"-D{name}={int(value) if isinstance(value, bool) else value}")
-    return Module(Source(source, tuple(options)), check)
+    macros = [f"{name}={int(value) if isinstance(value, bool) else value}" for name, value in (defines or {}).items()]
+    return Module(Snapshot(source, [Path(folder).absolute() for folder in include_dirs], macros), check)

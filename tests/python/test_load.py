@@ -20,6 +20,7 @@ TEGEL_EXPORT(answer);
 
 
 def test_only_a_change_builds_again(tmp_path, monkeypatch, count_builds):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")  # or else the list of exports is a build of its own
     folder = tmp_path / "a b,c'$é"
     (folder / "more").mkdir(parents=True)
     (folder / "-k.cpp").write_text(SOURCE, encoding="utf-8-sig", newline="\r\n")

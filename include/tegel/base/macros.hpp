@@ -39,8 +39,11 @@
 #endif
 
 // With TEGEL_CUDA_ONLY no kernel is compiled for the CPU, and a program links nothing of Tegel's.
-#if defined(TEGEL_CUDA_ONLY) && (!defined(__CUDACC__) || defined(TEGEL_REAL_THREADS))
-#error "TEGEL_CUDA_ONLY leaves out the CPU back end; compile with nvcc, and without TEGEL_REAL_THREADS"
+#ifdef TEGEL_CUDA_ONLY
+#ifndef __CUDACC__
+#error "TEGEL_CUDA_ONLY leaves out the CPU back end; compile with nvcc"
+#endif
+#undef TEGEL_REAL_THREADS
 #endif
 
 // With TEGEL_REAL_THREADS the CPU runs block-level kernels as a GPU does. That code differs from the plain build's,

@@ -89,7 +89,7 @@ struct Function {
   const char* name;
   /// The macro's other arguments, as text.
   const char* parameters;
-  /// Null for a template, unless the library was built for one instance of it.
+  /// Null for a template, unless the library was built for one instance of it; and in a library that is only a list.
   Entry entry;
   /// The parameters after the queue; -1 for a template.
   int count;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <tuple>
 
 #include "tegel/export/values.hpp"
@@ -193,18 +194,26 @@ inline const Function* join(const hooks::Host& host) {
   return last_function;
 }
 
+/// What a build is for, as one function sees it.
+enum class Purpose { list, this_instance, other };
+
+constexpr Purpose purpose(std::string_view function, std::string_view instance) {
+  return instance == "only a list" ? Purpose::list : instance == function ? Purpose::this_instance : Purpose::other;
+}
+
 /// Lists a function for the loader. The lambda `Address` can be called if it is no template; `Instance` calls it with
 /// the arguments that this build is for.
-template <bool IsWanted, class Address, class Instance>
+template <Purpose For, class Address, class Instance>
 bool add(const char* name, const char* parameters, Address, Instance) {
   static Function function{name, parameters, nullptr, -1, 0, last_function};
   if constexpr (std::is_invocable_v<Address, int>) {
     constexpr auto target = Address{}(0);
     using Body = decltype(plain_body<target>(target));
-    function.entry = enter<Body>;
+    // Not `if constexpr`: a list has the compiler check all the code, which it then drops.
+    if (For != Purpose::list) function.entry = enter<Body>;
     function.count = Body::count;
     function.outputs = Body::outputs();
-  } else if constexpr (IsWanted) {
+  } else if constexpr (For == Purpose::this_instance) {
     function.entry = enter<Instance>;
   }
   last_function = &function;

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "cli/installation.hpp"
 #include "diagnostics.hpp"
 #include "job.hpp"
 
@@ -63,7 +64,18 @@ std::string description_of(const Job& job) {
   return job.path + targets;
 }
 
-cache::Entry find_or_build(const Job& job, Paths& inputs) {
+/// nvcc does not mark its own headers as the system's.
+void keep_users_files(Paths& files, const fs::path& work) {
+  Words others{work, installation::include_dir() / "tegel/"};
+  for (const fs::path file : files) {
+    if (file.filename() == "cuda_runtime.h") others.push_back(file.parent_path() / "");
+  }
+  for (const std::string& folder : others) {
+    std::erase_if(files, [&](const std::string& file) { return file.starts_with(folder); });
+  }
+}
+
+cache::Entry find_or_build(const Job& job, Paths& inputs, Paths& sources) {
   const ScratchFolder scratch;
   const fs::path& work = scratch.path();
   const Product product = job.recipe.product;
@@ -83,12 +95,16 @@ cache::Entry find_or_build(const Job& job, Paths& inputs) {
   }
   // A change to this program may change how it calls the compilers.
   inputs = {job.path, "/proc/self/exe"};
+  sources.clear();
   inputs.insert(job.libraries.begin(), job.libraries.end());
   for (const std::string& output : outputs) {
     const std::string text = read_file(output);
     key.push_back(digest_without(work, text));
     inputs.merge(entered_files(text));
+    sources.merge(entered_files(text, false));
   }
+  keep_users_files(sources, work);
+  sources.insert(job.path);
   std::erase_if(inputs, [&](const std::string& input) { return input.starts_with(work.string()); });
   const std::string stamp = stamp_of(inputs);
   // The preprocessor drops comments and blanks, which warnings quote and debug information counts.
@@ -115,7 +131,7 @@ Build::Build(const Source& source, const Recipe& recipe) {
   const Job job(source, recipe);
   for (int attempt = 1; !entry_; ++attempt) {
     try {
-      entry_ = find_or_build(job, inputs_);
+      entry_ = find_or_build(job, inputs_, sources_);
     } catch (const Edited&) {
       if (attempt == 5) throw Failure("cannot build '" + job.path + "': it or a header changes during every attempt");
     }

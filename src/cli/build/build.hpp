@@ -43,11 +43,14 @@ class Build {
   /// The source, its headers and the libraries.
   const Paths& inputs() const { return inputs_; }
 
+  /// The source, and those of its headers that are not the system's, CUDA's or Tegel's.
+  const Paths& sources() const { return sources_; }
+
   /// Keeps the files a little longer, for a process that opens them after this one has gone.
   void linger() const { entry_->linger(); }
 
  private:
-  Paths inputs_;
+  Paths inputs_, sources_;
   std::optional<cache::Entry> entry_;
 };
 

@@ -18,6 +18,7 @@ Job::Job(const Source& source, const Recipe& chosen)
   for (const char* name : {"LIBRARY_PATH", "COMPILER_PATH", "GCC_EXEC_PREFIX"}) machine.push_back(environment(name));
 
   flags = {recipe.debug ? "-O0" : "-O3", "-march=native", "-fno-trapping-math", "-Wdouble-promotion", "-Wno-psabi"};
+  flags.emplace_back("-fstack-clash-protection");
   if (recipe.debug) flags.emplace_back("-g");
   if (recipe.is_library) {
     append(flags, {"-fPIC", "-fvisibility=hidden"});

@@ -31,13 +31,13 @@ std::optional<Marker> marker_in(std::string_view line) {
                 flags.find('3') != flags.npos};
 }
 
-Paths entered_files(std::string_view preprocessed) {
+Paths entered_files(std::string_view preprocessed, bool with_system) {
   Paths files;
   constexpr std::string_view start = "\n# 1 \"";
   for (std::size_t at = 0; (at = preprocessed.find(start, at)) != preprocessed.npos;) {
     ++at;
     const std::optional<Marker> marker = marker_in(preprocessed.substr(at, preprocessed.find('\n', at) - at));
-    if (marker && marker->enters) files.insert(marker->file);
+    if (marker && marker->enters && (with_system || !marker->is_system)) files.insert(marker->file);
   }
   return files;
 }

@@ -21,8 +21,8 @@ struct Marker {
 
 std::optional<Marker> marker_in(std::string_view line);
 
-/// The files that were included.
-Paths entered_files(std::string_view preprocessed);
+/// The files that were included, with or without the system's headers.
+Paths entered_files(std::string_view preprocessed, bool with_system = true);
 
 /// Changes with the name or content of any of the files.
 std::string content_digest(const Paths& files);

@@ -7,7 +7,7 @@ namespace {
 
 struct Options {
   Source source;
-  bool cuda = false, check = false;
+  bool cuda = false, check = false, list = false, sources = false;
 };
 
 int build_library(Options options, Words arguments) {
@@ -21,9 +21,16 @@ int build_library(Options options, Words arguments) {
     recipe.architectures = options.source.arch.empty() ? gpu_architectures() : Words{options.source.arch};
     if (recipe.architectures.empty()) recipe.architectures = {"sm_90a"};
   }
+  if (options.list) {
+    // With no entry to reach it, g++ drops all of the file's code before it optimises any.
+    append(options.source.defines, {"TEGEL_INSTANCE=\"only a list\"", "TEGEL_INSTANCE_ARGUMENTS="});
+    recipe.flags.emplace_back(is_clang(compiler_identity(host_compiler())) ? "-O0" : "-fwhole-program");
+  }
   const Build build(options.source, recipe);
   build.linger();
-  write_stdout(build.program().string() + '\n');
+  std::string answer = build.program();
+  for (const std::string& file : options.sources ? build.sources() : Paths{}) (answer += '\0') += file;
+  write_stdout(answer + '\n');
   return 0;
 }
 
@@ -37,6 +44,8 @@ Action define_library(CLI::App& command) {
   command.get_option("FILE")->description("A C++ source file");
   auto* cuda = command.add_flag("--cuda", options->cuda, "Build with nvcc, for CUDA as well as the CPU");
   command.add_flag("--check", options->check, "Build for the checker")->excludes(cuda);
+  command.add_flag("--list", options->list, "Check the code and list its exports, but build nothing to call");
+  command.add_flag("--sources", options->sources, "Also print the source and its own headers, each after a NUL");
   command.add_option_function<int>("--progress-to", cache::report_progress_to,
                                    "The descriptor for word of each compile, apart from its warnings");
   return [options](Words arguments) { return build_library(*options, std::move(arguments)); };
