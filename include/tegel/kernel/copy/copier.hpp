@@ -130,7 +130,7 @@ class Copier {
   TEGEL_FN bool fills_with_zero_bytes() const {
     bool zero = is_fill<Edge>;
     if constexpr (is_fill<Edge>) {
-      const auto bytes = __builtin_bit_cast(Array<unsigned char, sizeof(T)>, element_as<T>(edge_.value));
+      const auto bytes = bit_cast<Array<unsigned char, sizeof(T)>>(element_as<T>(edge_.value));
       for (const unsigned char byte : bytes.items) zero &= byte == 0;
     }
     return zero;

@@ -95,7 +95,7 @@ struct WarpgroupMatmul {
 
   template <class Stages>
   TEGEL_FN static Sums product(const Warpgroup& wg, Stages& stages, int first_term, int count) {
-    Sums sums;
+    Sums sums{};  // or ptxas 12.6 finishes each product before it starts the next
     if constexpr (Tiles::folds) {
       Sums total{};
       TEGEL_NO_UNROLL
