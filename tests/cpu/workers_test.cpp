@@ -50,7 +50,7 @@ TEST(Workers, ServeAChildForkedWhileOthersLaunch) {
                 while (!done) all_blocks_meet();
               });
               int failures = 0;
-              for (int i = 0; i < 9; ++i) failures += in_child(all_blocks_meet) != 0 ? 1 : 0;
+              for (int i = 0; i < 33; ++i) failures += in_child(all_blocks_meet) != 0 ? 1 : 0;
               const bool was_running = !done.exchange(true);
               busy.join();
               return was_running && failures == 0;

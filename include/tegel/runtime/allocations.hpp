@@ -26,6 +26,7 @@ class Allocations {
 
   Node* add(const Allocation& allocation) {
     auto* const node = new Node{allocation, this, nullptr, &first_};
+    SpinLock::hold_across_forks<own_lock>();
     const SpinLock lock(locked_);
     node->allocation.number = ++count_;
     node->next = first_;
@@ -57,7 +58,9 @@ class Allocations {
  private:
   Node* first_ = nullptr;
   Index count_ = 0;
-  bool locked_ = false;
+  static inline bool own_lock = false;
+  /// A buffer may be freed by another shared library than the one that lists it.
+  bool& locked_ = own_lock;
 };
 
 inline Allocations allocations;

@@ -18,6 +18,7 @@ class OpenQueues {
     // and have a handler of their own. The checker's are findings.
     if (backend->device.kind == DeviceKind::cpu && !arch::is_checked) report_at_exit<DeviceKind::cpu>();
     if (backend->device.kind == DeviceKind::opencl) report_at_exit<DeviceKind::opencl>();
+    SpinLock::hold_across_forks<locked_>();
     const SpinLock lock(locked_);
     for (auto& entry : entries()) {
       if (entry.expired()) return entry = backend, backend;
