@@ -52,9 +52,9 @@ Cubin compile_for_cuda(const KernelId& kernel, int sm, int driver_version, const
   const cache::Entry entry = cache::get(
       {"nvrtc", text(compiler.version()), embedded::digest, source, target}, text(kernel, " for ", target),
       [&](const std::filesystem::path& folder) {
-        const nvrtc::Output output = compiler.compile(
-            source, kernel_headers(), function,
-            {"--std=c++20", "--device-as-default-execution-space", "--disable-warnings", architecture.c_str()});
+        const nvrtc::Output output = compiler.compile(source, kernel_headers(), function,
+                                                      {"--std=c++20", "--device-as-default-execution-space",
+                                                       "--device-int128", "--disable-warnings", architecture.c_str()});
         cache::write(folder / "kernel.cubin", output.cubin);
         cache::write(folder / "name", output.mangled_name);
         cache::write(folder / "signature", bytes_of_variable(output.ptx, "tegel_signature", sizeof(KernelSignature)));

@@ -53,10 +53,13 @@ TEST(Require, EndsTheThreadAndThrowsAtTheNextWait) {
 
 TEGEL_FN void refuse_block(Block<64> blk) { require(blk, blk.index.y != 2); }
 
-TEST(Require, IsPrintedIfNobodyWaits) {
-  ::testing::internal::CaptureStderr();
-  Queue().launch<refuse_block>(Grid{.blocks = {1, 3}});
-  EXPECT_NE(::testing::internal::GetCapturedStderr().find("failed in block (0,2,0)"), std::string::npos);
+TEST(RequireDeathTest, IsPrintedIfNobodyWaits) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto launch_and_exit = [] {
+    Queue().launch<refuse_block>(Grid{.blocks = {1, 3}});
+    std::exit(0);
+  };
+  EXPECT_EXIT(launch_and_exit(), ::testing::ExitedWithCode(1), R"(failed in block \(0,2,0\))");
 }
 
 TEST(Require, BelongsToItsQueue) {

@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <map>
 
+#include "cli/process.hpp"
+
 namespace tegel::cli {
 namespace {
 

@@ -126,6 +126,7 @@ struct DirectLines {
     W centre[LineGroup::widest];
     W spread[LineGroup::widest];
     W factor[LineGroup::widest];
+    for (int k = 0; k < lines; ++k) factor[k] = 1;
     const auto x = [&](Index i, Index k) {
       return scaled<Rule>(static_cast<W>(at.in[i * down[0] + k * apart[0]]), factor[k]);
     };
@@ -134,7 +135,6 @@ struct DirectLines {
         for (Index k = 0; k < lines; ++k) f(i, k);
       }
     };
-    for (int k = 0; k < lines; ++k) factor[k] = 1;
     for (bool again = true; again;) {
       again = false;
       for (int k = 0; k < lines; ++k) centre[k] = rule.identity(), spread[k] = 0;

@@ -66,6 +66,7 @@ class Binding<Signature<ScopeType, Params...>> {
   /// Takes an argument for each parameter that is not supplied, or one for every parameter.
   template <class Kernel, class... Arguments>
   static auto bind(const hooks::Backend& backend, const Kernel& kernel, const Arguments&... arguments) {
+    static_assert(sizeof(Call<Kernel, ScopeType, Params...>) > 0);  // a fault in the kernel itself is named first
     static_assert(
         sizeof...(Arguments) == sizeof...(Params) || sizeof...(Arguments) == asked_for,
         "launch needs one argument for each of the kernel's parameters, except the first and static Shared ones");
