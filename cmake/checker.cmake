@@ -24,7 +24,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/check/*.cpp")
 set(TEGEL_REPORT_FILES "(report_format|source_text)\\.cpp") # the tegel program has these too, but not the rest
-tegel_unite(sources checker EXCEPT "${TEGEL_REPORT_FILES}")
+tegel_unite(sources checker EXCEPT "${TEGEL_REPORT_FILES}|^prebuilt")
 add_library(tegel_check STATIC ${sources})
 set_target_properties(tegel_check PROPERTIES POSITION_INDEPENDENT_CODE ON
                                              ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
@@ -33,6 +33,7 @@ target_include_directories(tegel_check SYSTEM PRIVATE "${TEGEL_JSON_INCLUDE}")
 target_compile_definitions(tegel_check PRIVATE "TEGEL_BACKTRACE_HEADER=\"${TEGEL_BACKTRACE_HEADER}\""
                                                "$<TARGET_PROPERTY:tegel,COMPILE_DEFINITIONS>")
 target_compile_options(tegel_check PRIVATE -O2 -fno-semantic-interposition)
+set_source_files_properties("${PROJECT_SOURCE_DIR}/src/check/prebuilt.cpp" PROPERTIES COMPILE_OPTIONS -O1)
 target_link_libraries(tegel_check PUBLIC tegel PRIVATE ${CMAKE_DL_LIBS}
                                                        "$<BUILD_INTERFACE:$<TARGET_NAME_IF_EXISTS:Boost::context>>")
 tegel_link_file(tegel_check "${TEGEL_BACKTRACE_LIBRARY}")

@@ -25,7 +25,7 @@ add_custom_command(OUTPUT "${embedded}" DEPENDS ${header_paths} "${PROJECT_SOURC
                            -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
                    COMMENT "Embedding the kernels' headers")
 
-add_library(tegel STATIC ${ops} "${embedded}" ${sources} ${cache_sources})
+add_library(tegel STATIC "${PROJECT_SOURCE_DIR}/src/runtime/prebuilt.cpp" ${ops} "${embedded}" ${sources} ${cache_sources})
 add_library(tegel::tegel ALIAS tegel)
 set_target_properties(tegel PROPERTIES POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 target_compile_features(tegel PUBLIC cxx_std_20)

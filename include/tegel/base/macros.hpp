@@ -70,12 +70,23 @@
 #define TEGEL_NAMESPACE tegel
 #endif
 
-// The library holds the ops' plans, compiled once. Builds with names of their own take them from the headers.
-#if defined(TEGEL_CUDA_ONLY) || defined(TEGEL_BOUNDS_CHECKS) || defined(TEGEL_REAL_THREADS)
+// The library holds the ops' plans, compiled once. Builds with names of their own take them from the headers, unless
+// they link the checker's copy, as those of the `tegel` program do.
+#if defined(TEGEL_CHECKED) && defined(TEGEL_LINKS_RUNTIME)
+#define TEGEL_PLAN
+#elif defined(TEGEL_CUDA_ONLY) || defined(TEGEL_BOUNDS_CHECKS) || defined(TEGEL_REAL_THREADS)
 #define TEGEL_INLINE_PLANS
 #define TEGEL_PLAN inline
 #else
 #define TEGEL_PLAN
+#endif
+
+// Marks host functions that every program needs. They would be a fifth of a small build, so the `tegel` program takes
+// them from the library, which has them for plain and for checked code.
+#ifdef TEGEL_BUILDS_RUNTIME
+#define TEGEL_RUNTIME_FN
+#elif !defined(TEGEL_LINKS_RUNTIME) || defined(TEGEL_INLINE_PLANS)
+#define TEGEL_RUNTIME_FN inline
 #endif
 
 // NVRTC compiles a kernel alone, and has no strings, exceptions or other host code.

@@ -23,8 +23,12 @@ struct Release {
 
 using Memory = std::unique_ptr<void, Release>;
 
-inline Memory allocate_memory(const std::shared_ptr<hooks::Backend>& backend, Index count, Index element_bytes,
-                              bool scratch = false) {
+#ifndef TEGEL_RUNTIME_FN
+Memory allocate_memory(const std::shared_ptr<hooks::Backend>& backend, Index count, Index element_bytes,
+                       bool scratch = false);
+#else
+TEGEL_RUNTIME_FN Memory allocate_memory(const std::shared_ptr<hooks::Backend>& backend, Index count,
+                                        Index element_bytes, bool scratch = false) {
   if (count == 0) return {nullptr, {backend}};
   const Device& device = backend->device;
   const Index bytes = capped_product(count, element_bytes);
@@ -38,6 +42,7 @@ inline Memory allocate_memory(const std::shared_ptr<hooks::Backend>& backend, In
   const auto first = reinterpret_cast<std::uintptr_t>(memory);
   return {memory, {backend, allocations.add({{first, first + bytes}, 0, backend.get(), scratch})}};
 }
+#endif
 
 }  // namespace detail
 

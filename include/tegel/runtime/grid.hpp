@@ -126,10 +126,13 @@ inline Xyz<int> checked_cluster(const Grid& grid, const Device::Limits& limits) 
   return {static_cast<int>(cluster.x), static_cast<int>(cluster.y), static_cast<int>(cluster.z)};
 }
 
+#ifndef TEGEL_RUNTIME_FN
+arch::Geometry checked_geometry(const Grid& grid, const Device::Limits& limits, int block_threads, int max_threads);
+#else
 /// Refuses a grid that the device or the kernel cannot take. `block_threads` and `max_threads` are 0 where the kernel
 /// leaves them open.
-inline arch::Geometry checked_geometry(const Grid& grid, const Device::Limits& limits, int block_threads,
-                                       int max_threads) {
+TEGEL_RUNTIME_FN arch::Geometry checked_geometry(const Grid& grid, const Device::Limits& limits, int block_threads,
+                                                 int max_threads) {
   Counts threads = grid.threads;
   Counts blocks = grid.blocks;
   const bool is_bounded = max_threads > 0 && max_threads <= limits.threads;
@@ -170,6 +173,7 @@ inline arch::Geometry checked_geometry(const Grid& grid, const Device::Limits& l
           {exact.x, exact.y, exact.z},
           checked_cluster(grid, limits)};
 }
+#endif
 
 }  // namespace detail
 }  // namespace TEGEL_NAMESPACE

@@ -45,8 +45,12 @@ inline constexpr bool has_cpu_backend = true;
   return digits >= 1 && digits <= 6 && name[digits] == '\0' ? static_cast<int>(std::strtol(name, nullptr, 10)) : -1;
 }
 
+#ifndef TEGEL_RUNTIME_FN
+std::shared_ptr<hooks::Backend> open_backend(const std::string& given);
+std::shared_ptr<hooks::Backend> open_default_backend();
+#else
 /// Case and blanks do not matter. No name at all stands for the best device.
-[[gnu::cold]] inline std::shared_ptr<hooks::Backend> open_backend(const std::string& given) {
+[[gnu::cold]] TEGEL_RUNTIME_FN std::shared_ptr<hooks::Backend> open_backend(const std::string& given) {
   std::string name;
   for (const char c : given) {
     if (static_cast<unsigned char>(c) > ' ') name += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
@@ -82,7 +86,7 @@ inline constexpr bool has_cpu_backend = true;
   return OpenQueues::add(cuda_door_to(ordinal).open(ordinal));
 }
 
-[[gnu::cold]] inline std::shared_ptr<hooks::Backend> open_default_backend() {
+[[gnu::cold]] TEGEL_RUNTIME_FN std::shared_ptr<hooks::Backend> open_default_backend() {
   const char* const chosen = std::getenv("TEGEL_DEVICE");  // NOLINT(concurrency-mt-unsafe)
   if (chosen == nullptr) return open_backend("");
   try {
@@ -91,5 +95,6 @@ inline constexpr bool has_cpu_backend = true;
     refuse<DeviceError>("TEGEL_DEVICE: ", error.what());
   }
 }
+#endif
 
 }  // namespace TEGEL_NAMESPACE::detail

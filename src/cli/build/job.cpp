@@ -19,6 +19,9 @@ Job::Job(const Source& source, const Recipe& chosen)
 
   flags = {recipe.debug ? "-O0" : "-O3", "-march=native", "-fno-trapping-math", "-Wdouble-promotion", "-Wno-psabi"};
   flags.emplace_back("-fstack-clash-protection");
+  // Kernels make no virtual calls, and g++ would optimise every function that one of the library's might reach.
+  const bool by_gcc = !is_clang(machine[0]) && recipe.product != Product::opencl_program;
+  if (by_gcc) flags.emplace_back("-fno-devirtualize");
   if (recipe.debug) flags.emplace_back("-g");
   if (recipe.is_library) {
     append(flags, {"-fPIC", "-fvisibility=hidden"});
