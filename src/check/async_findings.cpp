@@ -31,14 +31,14 @@ const char* fix_after(const Record& earlier, bool is_load) {
 
 void Reporter::async_hazard(Thread& t, const Access& access, std::uint32_t agent, const Record& earlier, Index block) {
   report(t, Problem::hazard, access, earlier.site, [&] {
-    const Spot spot = spot_of(t, access.address, access);
+    const Location location = location_of(t, access.address, access);
     const std::string subject = agent != 0 ? call_of(unit_of(agent)) : text("thread ", t.number);
     const std::string line = line_text_of(earlier.site);
     const std::string other =
         is_agent(earlier.block) ? text("the ", call_of(unit_of(earlier.block)), " at ", line, " may still be in flight")
                                 : text("thread ", Index{earlier.thread}, " ", verb(earlier.action), " it at ", line);
     Finding finding =
-        about(spot, "async-hazard", text(subject, " ", verb(access.action), " ", spot.text, " while ", other),
+        about(location, "async-hazard", text(subject, " ", verb(access.action), " ", location.text, " while ", other),
               {fix_after(earlier, agent != 0 && unit_of(agent) == Unit::loads)});
     finding.parties = {party(block, static_cast<int>(earlier.thread), earlier.site, verb(earlier.action))};
     return finding;
@@ -47,10 +47,10 @@ void Reporter::async_hazard(Thread& t, const Access& access, std::uint32_t agent
 
 void Reporter::unfenced(Thread& t, const Access& access, std::uint32_t agent, const Record& earlier, bool is_shared) {
   report(t, Problem::unfenced, access, earlier.site, [&] {
-    const Spot spot = spot_of(t, access.address, access);
+    const Location location = location_of(t, access.address, access);
     Finding finding =
-        about(spot, "async-hazard",
-              text(call_of(unit_of(agent)), " ", verb(access.action), " ", spot.text, ", and may overtake thread ",
+        about(location, "async-hazard",
+              text(call_of(unit_of(agent)), " ", verb(access.action), " ", location.text, ", and may overtake thread ",
                    Index{earlier.thread}, ", which ", verb(earlier.action), " it at ", line_text_of(earlier.site)),
               {is_shared ? "call fence_async after the thread's accesses, and before its barrier or its arrival"
                          : "TMA sees only what earlier kernels wrote to global memory"});
@@ -98,8 +98,8 @@ void Reporter::surplus_bytes(Thread& t, Site site, Index bytes) {
 void Reporter::barrier_misuse(Thread& t, const Access& access, const std::string& deed, const char* fix) {
   has_stopped_thread_ = true;
   report(t, Problem::miscounted, access, 0, [&] {
-    const Spot spot = spot_of(t, access.address, access);
-    return about(spot, "async-hazard", text("the mbarrier at ", spot.text, " ", deed), {fix});
+    const Location location = location_of(t, access.address, access);
+    return about(location, "async-hazard", text("the mbarrier at ", location.text, " ", deed), {fix});
   });
 }
 

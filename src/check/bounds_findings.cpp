@@ -24,31 +24,32 @@ void Reporter::outside_tensor(Thread& t, Site site, std::uintptr_t data, const I
     for (int n = 1; n < std::ssize(launch_.parameters) && whole == 0; ++n) {
       if (memory_.data_of(n, memory_.home_of(data, *t.block)) == data && launch_.parameters[n].shape == ends) whole = n;
     }
-    Spot spot{"", at, ""};
+    Location location{"", at, ""};
     if (whole != 0) {
-      spot = element_of(whole, at, site);
-      spot.text += " is outside its " + extent + where;
+      location = element_of(whole, at, site);
+      location.text += " is outside its " + extent + where;
     } else {
       // An empty tile may start past the end of its tensor.
       const Extent near = memory_.extent_near(data, *t.block);
       int n = memory_.parameter_at(data, *t.block, Action::read);
       if (n == 0) n = near.buffer != nullptr ? parameter_over(*near.buffer, *t.block, Action::read) : near.parameter;
-      spot.tensor = n != 0 ? name_of(n, site) : (near.buffer != nullptr ? buffer_text(*near.buffer) : "");
+      location.tensor = n != 0 ? name_of(n, site) : (near.buffer != nullptr ? buffer_text(*near.buffer) : "");
       const bool is_local = data - t.strand->stack < t.strand->stack_bytes;
       const std::string view =
-          spot.tensor.empty() ? (is_local ? "a local tensor" : "a view") : "a view of " + spot.tensor;
-      spot.text = text("index ", list_text(at), " is outside the ", extent, " of ", view, rank == 1 ? "" : ",", where);
+          location.tensor.empty() ? (is_local ? "a local tensor" : "a view") : "a view of " + location.tensor;
+      location.text =
+          text("index ", list_text(at), " is outside the ", extent, " of ", view, rank == 1 ? "" : ",", where);
     }
 
     const Index wrapped = at[axis] - (Index{1} << 32);
     std::string fix = text("guard the access with `if (i < ",
-                           whole != 0 && spot.text.starts_with(spot.tensor) ? spot.tensor : "tensor", ".extent(", axis,
-                           "))`, or use load and store, which know the edge");
+                           whole != 0 && location.text.starts_with(location.tensor) ? location.tensor : "tensor",
+                           ".extent(", axis, "))`, or use load and store, which know the edge");
     if (at[axis] < 0) fix = "keep the index at 0 or more, or use load with fill, clamped or wrapped";
     if (wrapped < 0 && wrapped >= -65536) {
       fix = text(at[axis], " looks like an unsigned ", wrapped, "; compute the index in a signed type");
     }
-    return about(spot, "out-of-bounds", spot.text, {fix});
+    return about(location, "out-of-bounds", location.text, {fix});
   });
 }
 
@@ -58,17 +59,17 @@ void Reporter::outside_memory(Thread& t, const Access& access, const Extent& ext
     const std::string deed = text("thread ", t.number, " ", verb(access.action), " ",
                                   access.bytes > 0 ? counted(static_cast<Index>(access.bytes), "byte") : "memory");
     std::vector<std::string> notes;
-    Spot spot;
+    Location location;
     if (extent.end == 0) {
-      spot.text = access.address < 4096 ? " through a null pointer" : " at an address that the kernel may not use";
+      location.text = access.address < 4096 ? " through a null pointer" : " at an address that the kernel may not use";
       notes.emplace_back("check the pointer and its offset; a thread's locals may take at most 512 KiB");
     } else {
       const int n =
           extent.buffer != nullptr ? parameter_over(*extent.buffer, *t.block, access.action) : extent.parameter;
-      spot.tensor = n != 0 ? name_of(n, access.site) : buffer_text(*extent.buffer);
+      location.tensor = n != 0 ? name_of(n, access.site) : buffer_text(*extent.buffer);
       const auto offset = static_cast<Index>(access.address - extent.begin);
-      spot.text = text(" at byte ", offset, " of ", n != 0 && extent.buffer != nullptr ? "the buffer of " : "",
-                       spot.tensor, ", which has ", extent.end - extent.begin);
+      location.text = text(" at byte ", offset, " of ", n != 0 && extent.buffer != nullptr ? "the buffer of " : "",
+                           location.tensor, ", which has ", extent.end - extent.begin);
       if (n != 0) {
         const auto bytes =
             static_cast<Index>(access.address - memory_.data_of(n, memory_.home_of(access.address, *t.block)));
@@ -78,15 +79,15 @@ void Reporter::outside_memory(Thread& t, const Access& access, const Extent& ext
       notes.emplace_back("a raw pointer, or a view that is larger than its memory, has no bounds of its own; guard it");
     }
     if (is_stopped) notes.emplace_back("the thread was stopped here");
-    return about(spot, "out-of-bounds", deed + spot.text, notes);
+    return about(location, "out-of-bounds", deed + location.text, notes);
   });
 }
 
 void Reporter::freed(Thread& t, const Access& access, const Allocation& buffer) {
   report(t, Problem::freed, access, 0, [&] {
-    const Spot spot = spot_of(t, access.address, access);
-    return about(spot, "use-after-free",
-                 text("thread ", t.number, " ", verb(access.action), " ", spot.text, ", but its buffer was freed",
+    const Location location = location_of(t, access.address, access);
+    return about(location, "use-after-free",
+                 text("thread ", t.number, " ", verb(access.action), " ", location.text, ", but its buffer was freed",
                       at_text(buffer.freed)),
                  {"it was allocated" + at_text(buffer.allocated), "a view owns nothing; keep its Buffer alive"});
   });
@@ -97,9 +98,9 @@ void Reporter::misaligned(Thread& t, Site site, std::uintptr_t address, std::siz
   const Access access{address, 0, Action::read, site};
   report(t, Problem::misaligned, access, 0, [&] {
     const bool is_local = address - t.strand->stack < t.strand->stack_bytes;
-    const Spot spot = is_local ? Spot{"", {}, "a local"} : spot_of(t, address, access);
-    return about(spot, "misaligned",
-                 text("an access at ", spot.text, " needs alignment to ", alignment, " bytes, but has only ",
+    const Location location = is_local ? Location{"", {}, "a local"} : location_of(t, address, access);
+    return about(location, "misaligned",
+                 text("an access at ", location.text, " needs alignment to ", alignment, " bytes, but has only ",
                       address & (0 - address)),
                  {"load_vector and store_vector take any address", "the thread was stopped here"});
   });
@@ -107,11 +108,11 @@ void Reporter::misaligned(Thread& t, Site site, std::uintptr_t address, std::siz
 
 void Reporter::unwritten(Thread& t, const Access& access, std::uintptr_t byte) {
   report(t, Problem::unwritten, access, 0, [&] {
-    const Spot spot = spot_of(t, byte, access);
+    const Location location = location_of(t, byte, access);
     const std::string part = byte == access.address ? "which" : text("of which byte ", byte - access.address);
-    return about(spot, "uninitialized",
+    return about(location, "uninitialized",
                  text("thread ", t.number, " ", access.action == Action::atomic_write ? "updates" : "reads", " ",
-                      spot_of(t, access.address, access).text, ", ", part, " was never written"),
+                      location_of(t, access.address, access).text, ", ", part, " was never written"),
                  {allocation_at(byte) == nullptr
                       ? "shared memory starts out undefined in every block; write it first, then pass a barrier"
                       : "allocate leaves a buffer undefined; upload to it or fill it first"});

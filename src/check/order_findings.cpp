@@ -49,7 +49,7 @@ void Reporter::race(Thread& t, const Access& access, const Record& earlier, bool
                            access.action == Action::write && is_in_uniform_code(access.site);
   const bool is_benign = same_value && !breaks_rule;
   report(t, is_benign ? Problem::same_value : Problem::race, access, earlier.site, [&] {
-    const Spot spot = spot_of(t, access.address, access);
+    const Location location = location_of(t, access.address, access);
     const Finding::Party other =
         party(earlier.block, static_cast<int>(earlier.thread), earlier.site, verb(earlier.action));
     const auto name = [&](Index block, Index thread) {
@@ -59,8 +59,8 @@ void Reporter::race(Thread& t, const Access& access, const Record& earlier, bool
     if (is_benign) fix = "that is harmless while the values agree; let one thread write, or use atomic_store";
     if (launch_.is_block_level && writes(access.action) && is_in_uniform_code(access.site)) fix = uniform_fix;
     Finding finding = about(
-        spot, "race",
-        text(name(t.block->number, t.number), " ", verb(access.action), " ", spot.text, " while ",
+        location, "race",
+        text(name(t.block->number, t.number), " ", verb(access.action), " ", location.text, " while ",
              name(earlier.block, earlier.thread), " ", is_benign ? "writes the same value to" : other.action.c_str(),
              " it at ", line_text_of(earlier.site)),
         {"the other is " + thread_text(other), fix});
@@ -72,10 +72,10 @@ void Reporter::race(Thread& t, const Access& access, const Record& earlier, bool
 
 void Reporter::hazard(Thread& t, const Access& access, const Record& earlier) {
   report(t, Problem::hazard, access, earlier.site, [&] {
-    const Spot spot = spot_of(t, access.address, access);
+    const Location location = location_of(t, access.address, access);
     Finding finding =
-        about(spot, "async-hazard",
-              text("thread ", t.number, " ", verb(access.action), " ", spot.text, " while the copy that thread ",
+        about(location, "async-hazard",
+              text("thread ", t.number, " ", verb(access.action), " ", location.text, " while the copy that thread ",
                    Index{earlier.thread}, " started at ", line_text_of(earlier.site), " is still in flight"),
               {"commit_copies, a wait_copies that covers that group, and a barrier must come first"});
     finding.parties = {party(earlier.block, static_cast<int>(earlier.thread), earlier.site, verb(earlier.action))};
@@ -86,9 +86,9 @@ void Reporter::hazard(Thread& t, const Access& access, const Record& earlier) {
 void Reporter::uniform_atomic(Thread& t, const Access& access) {
   if (!is_in_uniform_code(access.site)) return;
   report(t, Problem::race, access, 0, [&] {
-    const Spot spot = spot_of(t, access.address, access);
-    return about(spot, "race",
-                 text("all ", t.block->threads.size(), " threads of the block update ", spot.text,
+    const Location location = location_of(t, access.address, access);
+    return about(location, "race",
+                 text("all ", t.block->threads.size(), " threads of the block update ", location.text,
                       " on a GPU, but only one does on the CPU"),
                  {uniform_fix});
   });
@@ -139,9 +139,9 @@ void Reporter::cluster_misuse(Thread& t, Site site, const std::string& deed) {
 
 void Reporter::untimely_visit(Thread& t, const Access& access, bool is_late) {
   report(t, is_late ? Problem::freed : Problem::race, access, 0, [&] {
-    const Spot spot = spot_of(t, access.address, access);
-    return about(spot, is_late ? "use-after-free" : "race",
-                 text("thread ", t.number, " of block ", t.block->number, " ", verb(access.action), " ", spot.text,
+    const Location location = location_of(t, access.address, access);
+    return about(location, is_late ? "use-after-free" : "race",
+                 text("thread ", t.number, " of block ", t.block->number, " ", verb(access.action), " ", location.text,
                       " in block ", memory_.home_of(access.address, *t.block).number,
                       is_late ? ", which may have ended" : ", which may not have started"),
                  {"a cluster barrier must come before the first such access, and another after the last"});
@@ -155,10 +155,10 @@ void Reporter::stuck(Thread& t, const std::string& wait, const std::function<std
 
 void Reporter::rereading(Thread& t, const Access& access, std::vector<std::string> notes) {
   report(t, Problem::deadlock, access, 0, [&] {
-    const Spot spot = spot_of(t, access.address, access);
+    const Location location = location_of(t, access.address, access);
     return about(
-        spot, "deadlock",
-        text("thread ", t.number, " waits for ", spot.text, " to change, but no thread that can run changes it"),
+        location, "deadlock",
+        text("thread ", t.number, " waits for ", location.text, " to change, but no thread that can run changes it"),
         std::move(notes));
   });
 }

@@ -126,13 +126,13 @@ std::string Reporter::name_of(int n, Site site) const {
   return text("argument ", n);
 }
 
-Spot Reporter::element_of(int n, std::vector<Index> coordinate, Site site) const {
+Location Reporter::element_of(int n, std::vector<Index> coordinate, Site site) const {
   const std::string name = name_of(n, site);
   const std::string list = list_text(coordinate);
   return {name, std::move(coordinate), name.starts_with("argument ") ? "element " + list + " of " + name : name + list};
 }
 
-Spot Reporter::spot_of(const Thread& t, std::uintptr_t address, const Access& access) const {
+Location Reporter::location_of(const Thread& t, std::uintptr_t address, const Access& access) const {
   if (const int n = memory_.parameter_at(address, *t.block, access.action)) {
     const Parameter& tensor = launch_.parameters[n];
     const auto bytes = static_cast<Index>(address - memory_.extent_of(n, memory_.home_of(address, *t.block)).begin);
@@ -164,8 +164,9 @@ Finding::Party Reporter::party(Index block, int thread, Site site, const char* a
           {block % grid[0], block / grid[0] % grid[1], block / grid[0] / grid[1]}};
 }
 
-Finding Reporter::about(const Spot& spot, const char* kind, std::string message, std::vector<std::string> notes) {
-  return {kind, true, std::move(message), std::move(notes), "", spot.tensor, spot.coordinate, {}, 0, 0};
+Finding Reporter::about(const Location& location, const char* kind, std::string message,
+                        std::vector<std::string> notes) {
+  return {kind, true, std::move(message), std::move(notes), "", location.tensor, location.coordinate, {}, 0, 0};
 }
 
 Reporter::Entry& Reporter::add(const Thread& t, Problem problem, const Access& access, Finding finding) {

@@ -11,7 +11,7 @@
 namespace tegel::check {
 
 /// A byte of memory, in the kernel's own words.
-struct Spot {
+struct Location {
   std::string tensor;
   std::vector<Index> coordinate;
   /// "cells(1)", or the best that can be said.
@@ -106,11 +106,11 @@ class Reporter {
   bool is_explained(const Entry& entry) const;
   std::string who(const Entry& entry) const;
 
-  Spot spot_of(const Thread& t, std::uintptr_t address, const Access& access) const;
-  Spot element_of(int n, std::vector<Index> coordinate, Site site) const;
+  Location location_of(const Thread& t, std::uintptr_t address, const Access& access) const;
+  Location element_of(int n, std::vector<Index> coordinate, Site site) const;
   int parameter_over(const Allocation& buffer, const Block& block, Action action) const;
   Finding::Party party(Index block, int thread, Site site, const char* action) const;
-  static Finding about(const Spot& spot, const char* kind, std::string message, std::vector<std::string> notes);
+  static Finding about(const Location& location, const char* kind, std::string message, std::vector<std::string> notes);
 
   const Launch& launch_;
   Ledger& ledger_;

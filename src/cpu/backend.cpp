@@ -63,7 +63,7 @@ class Workers final : public hooks::CpuBackend {
   void download(void* target, const void* source, std::size_t bytes) override { std::memcpy(target, source, bytes); }
 
   std::string foreign_place(const void* address) const override {
-    const int gpu = hooks::cuda_door != nullptr ? hooks::cuda_door->owner(address) : -1;
+    const int gpu = hooks::cuda_hooks != nullptr ? hooks::cuda_hooks->owner(address) : -1;
     return gpu < 0 ? "" : detail::text("on cuda:", gpu);
   }
 

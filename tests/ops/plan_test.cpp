@@ -30,7 +30,7 @@ TEST(Plans, NameOneKernelForALargeProduct) {
 }
 
 TEST(Plans, SplitADeepKAndRepackOddLines) {
-  EXPECT_NE(product_plan(h200, Dtype::bf16, 256, 256, 65536).find("\n  SumParts<bf16>"), std::string::npos);
+  EXPECT_NE(product_plan(h200, Dtype::bf16, 256, 256, 65536).find("\n  SumSplits<bf16>"), std::string::npos);
   // Rows of 7 floats become rows of 8.
   EXPECT_EQ(product_plan(t4, Dtype::f32, 5, 8, 7).find("2 launches, 160 bytes of scratch memory\n  RepackLines<"), 0U);
 }

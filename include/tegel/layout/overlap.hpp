@@ -81,4 +81,35 @@ inline bool may_overlap(const AnyLayout& a, Index a_size, const AnyLayout& b, In
   return differences.may_hit(distance - a_size + 1, distance + b_size - 1);
 }
 
+/// Where a tensor's elements lie.
+struct Footprint {
+  const void* address;
+  Index element_bytes;
+  const AnyLayout& layout;
+
+  /// The stride along an axis, counted from the end, for a shape to which this is broadcast.
+  Index stride_from_end(int axis) const {
+    return axis > layout.rank() || layout.extent(-axis) == 1 ? 0 : layout.stride(-axis);
+  }
+};
+
+/// Whether an input, broadcast to an output's shape, has each coordinate where the output has it.
+inline bool is_in_place(const Footprint& output, const Footprint& input) {
+  bool same = output.address == input.address && output.element_bytes == input.element_bytes;
+  for (int axis = 1; same && axis <= output.layout.rank(); ++axis) {
+    same = output.stride_from_end(axis) == input.stride_from_end(axis);
+  }
+  return same;
+}
+
+/// Refuses an output that may share a byte with another operand. `names()` gives "the output overlaps x".
+template <class Names>
+void refuse_overlap(const char* op, const Footprint& output, const Footprint& other, Names names) {
+  const auto distance =
+      reinterpret_cast<std::intptr_t>(other.address) - reinterpret_cast<std::intptr_t>(output.address);
+  if (may_overlap(output.layout, output.element_bytes, other.layout, other.element_bytes, distance)) {
+    refuse(op, ": ", names(), ", which starts ", distance, " bytes from it; give the output memory of its own");
+  }
+}
+
 }  // namespace TEGEL_NAMESPACE::detail

@@ -32,20 +32,12 @@ TEGEL_PLAN void* Plan::scratch(Index count, Index element_bytes) {
 }
 
 TEGEL_PLAN void demand_apart(const char* op, const AnyOperand& output, const char* name, const AnyOperand& input) {
-  const Index distance = input.address() - output.address();
-  if (may_overlap(output, output.element_bytes, input, input.element_bytes, distance)) {
-    refuse(op, ": the output overlaps ", name, ", which starts ", distance,
-           " bytes from it; give the output memory of its own");
-  }
+  refuse_overlap(op, output.footprint(), input.footprint(), [&] { return text("the output overlaps ", name); });
 }
 
 TEGEL_PLAN void demand_apart_or_in_place(const char* op, const AnyOperand& output, const AnyOperand& input) {
-  bool same =
-      output.element_bytes == input.element_bytes && output.data == input.data && output.shape() == input.shape();
-  for (int axis = 0; same && axis < input.rank(); ++axis) {
-    same = input.extent(axis) == 1 || input.stride(axis) == output.stride(axis);
-  }
-  if (!same) demand_apart(op, output, "the input", input);
+  if (output.shape() == input.shape() && is_in_place(output.footprint(), input.footprint())) return;
+  demand_apart(op, output, "the input", input);
 }
 
 TEGEL_PLAN std::string to_string(const KernelId& kernel) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/layout/overlap.hpp"
 #include "tegel/plan/dtype.hpp"
 #include "tegel/plan/untyped.hpp"
 #include "tegel/runtime/backend.hpp"
@@ -30,6 +31,7 @@ struct AnyOperand : AnyLayout {
     if constexpr (requires { tensor.owner(Trusted{}); }) owner = tensor.owner(Trusted{});
   }
 
+  Footprint footprint() const { return {data, element_bytes, *this}; }
   Index address() const { return reinterpret_cast<std::intptr_t>(data); }
 
   /// The same memory with another layout, from element `offset` on.

@@ -50,8 +50,7 @@ constexpr bool builds_mma_async = arch::builds_for_hopper || arch::cpu_runs_real
 template <bool AsksForMmaAsync = false>
 TEGEL_LAUNCHES Machine machine_of(const Queue& q) {
   const Device& device = q.device();
-  Machine machine{device.compute_units, device.limits.shared_bytes, q.max_cluster_blocks(),
-                  device.kind == DeviceKind::cpu && !arch::cpu_runs_real_threads};
+  Machine machine{device.compute_units, device.limits.shared_bytes, q.max_cluster_blocks(), runs_cpu_kernels(device)};
   if constexpr (AsksForMmaAsync) machine.has_mma_async = !machine.is_cpu && has_mma_async(q);
   return machine;
 }

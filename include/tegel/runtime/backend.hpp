@@ -130,7 +130,7 @@ struct Allocator {
 
 /// The way to CUDA for code that lacks <cuda.h>. Any file that includes runtime/cuda/backend.hpp, as all do under
 /// nvcc, sets it before main.
-struct CudaDoor {
+struct CudaHooks {
   int (*count_devices)(std::string& why_none);
   std::shared_ptr<Backend> (*open)(int ordinal);
   std::shared_ptr<Backend> (*adopt)(CUstream_st* stream, const Allocator& allocator);
@@ -139,7 +139,7 @@ struct CudaDoor {
   /// The allocation of CUDA's that holds an address; zeros for none.
   Bytes (*allocation_at)(std::uintptr_t address);
 };
-inline const CudaDoor* cuda_door = nullptr;
+inline const CudaHooks* cuda_hooks = nullptr;
 
 struct BoxMap;
 /// The same for runtime/cuda/tensor_map.hpp: writes the 128 bytes that a GPU takes for a map.

@@ -19,13 +19,13 @@ inline constexpr bool has_cpu_backend = true;
 #endif
 
 /// Refuses unless this program can reach GPU number `ordinal`.
-[[gnu::cold]] inline const hooks::CudaDoor& cuda_door_to(int ordinal) {
-  if (hooks::cuda_door == nullptr) {
+[[gnu::cold]] inline const hooks::CudaHooks& cuda_hooks_for(int ordinal) {
+  if (hooks::cuda_hooks == nullptr) {
     refuse<DeviceError>(
         "no such device: this program was built without CUDA, so it has only cpu; compile it with nvcc");
   }
   std::string why_none;
-  const int count = hooks::cuda_door->count_devices(why_none);
+  const int count = hooks::cuda_hooks->count_devices(why_none);
   if (count == 0) {
     refuse<DeviceError>("no such device: cuda (", why_none, "); ",
                         has_cpu_backend ? "there is only cpu" : "this program was built for CUDA only");
@@ -34,7 +34,7 @@ inline constexpr bool has_cpu_backend = true;
     refuse<DeviceError>("no such device: cuda:", ordinal, "; there are ", has_cpu_backend ? "cpu and " : "",
                         "cuda:0 to cuda:", count - 1);
   }
-  return *hooks::cuda_door;
+  return *hooks::cuda_hooks;
 }
 
 /// N of a name "KIND:N"; -1 for any other name.
@@ -66,7 +66,7 @@ std::shared_ptr<hooks::Backend> open_default_backend();
   if (name == "cpu") refuse<DeviceError>("no such device: cpu; this program was built for CUDA only");
 #else
   if (std::string why_none; name.empty()) {
-    name = hooks::cuda_door != nullptr && hooks::cuda_door->count_devices(why_none) > 0 ? "cuda" : "cpu";
+    name = hooks::cuda_hooks != nullptr && hooks::cuda_hooks->count_devices(why_none) > 0 ? "cuda" : "cpu";
     try {
       if (name == "cpu" && hooks::open_opencl != nullptr) return OpenQueues::add(hooks::open_opencl(-1));
     } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the CPU is then the best device
@@ -83,7 +83,7 @@ std::shared_ptr<hooks::Backend> open_default_backend();
   if (ordinal < 0) {
     refuse<DeviceError>("no such device: \"", given, "\"; the names are cpu, cuda and cuda:N, opencl and opencl:N");
   }
-  return OpenQueues::add(cuda_door_to(ordinal).open(ordinal));
+  return OpenQueues::add(cuda_hooks_for(ordinal).open(ordinal));
 }
 
 [[gnu::cold]] TEGEL_RUNTIME_FN std::shared_ptr<hooks::Backend> open_default_backend() {

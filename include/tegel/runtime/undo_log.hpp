@@ -117,7 +117,7 @@ class UndoLog final : public hooks::Trial {
       if (const Allocation buffer = allocations.at(word); buffer.number != 0) {
         if (buffer.owner->device.id == backend.device.id) will_write(backend, buffer.bytes);
       } else if (backend.device.kind == DeviceKind::cuda) {
-        if (const hooks::Bytes bytes = hooks::cuda_door->allocation_at(word); bytes.end != 0)
+        if (const hooks::Bytes bytes = hooks::cuda_hooks->allocation_at(word); bytes.end != 0)
           will_write(backend, bytes);
       }
     }

@@ -25,16 +25,16 @@ struct Gathering {
 template <class T, class In, class Out>
 struct GatherOnGpu : Gathering<T, In, Out> {
   static constexpr int threads = 256;
-  using Mine = Share<count_within<T>(64, 4), 1>;
+  using ThreadShare = Share<count_within<T>(64, 4), 1>;
 
   TEGEL_FN void operator()(Thread t) const {
-    const Mine share(t.block.x * (threads * Mine::count) + t.local.x, threads, 0, this->size);
+    const ThreadShare share(t.block.x * (threads * ThreadShare::count) + t.local.x, threads, 0, this->size);
     const auto where = this->locator.locate_all(this->indices, share);
-    Array<T, Mine::count> values;
+    Array<T, ThreadShare::count> values;
     TEGEL_UNROLL
-    for (int k = 0; k < Mine::count; ++k) values[k] = this->read(where[k]);
+    for (int k = 0; k < ThreadShare::count; ++k) values[k] = this->read(where[k]);
     TEGEL_UNROLL
-    for (int k = 0; k < Mine::count; ++k) this->write(share.position(k), where[k], values[k]);
+    for (int k = 0; k < ThreadShare::count; ++k) this->write(share.position(k), where[k], values[k]);
   }
 };
 
@@ -42,9 +42,9 @@ template <class T, class In, class Out>
 struct GatherOnCpu : Gathering<T, In, Out> {
   void operator()(Block<1> blk) const {
     for_chunks(blk.index.x * task, min(this->size, (blk.index.x + 1) * task), [&](Index first, int count) {
-      Room<typename In::value_type> room;
-      Room<Index> places;
-      this->locator.locate_chunk(this->indices.fetch(first, count, room.data()), first, count, places.data());
+      ChunkBuffer<typename In::value_type> chunk_buffer;
+      ChunkBuffer<Index> places;
+      this->locator.locate_chunk(this->indices.fetch(first, count, chunk_buffer.data()), first, count, places.data());
       for (int k = 0; k < count; ++k) this->write(first + k, places.items[k], this->read(places.items[k]));
     });
   }
@@ -72,7 +72,7 @@ TEGEL_LAUNCHES void gather_stream(Queue& q, Leaf<const T> source, In indices, Ou
     by_device(q, [&](auto gpu) {
       if constexpr (decltype(gpu)::value) {
         using Kernel = GatherOnGpu<T, In, Out>;
-        launch_blocks(q, ceil_div(work.size, Kernel::threads * Kernel::Mine::count), Kernel{work});
+        launch_blocks(q, ceil_div(work.size, Kernel::threads * Kernel::ThreadShare::count), Kernel{work});
       } else {
         launch_tasks(q, ceil_div(work.size, task), GatherOnCpu<T, In, Out>{work});
       }

@@ -9,7 +9,7 @@ template <class In, class Out, bool Packed>
 struct MapOnGpu {
   static constexpr int threads = 128;
   static constexpr int width = narrowest({In::width, Out::width, In::width + Out::width == 32 ? 8 : 16});
-  using Mine = Share<2, width, Packed>;
+  using ThreadShare = Share<2, width, Packed>;
   In in;
   Out out;
   Index size;
@@ -17,8 +17,8 @@ struct MapOnGpu {
   Index lead;
 
   TEGEL_FN void operator()(Thread t) const {
-    const Index first = t.block.x * (threads * Mine::count) + t.local.x * width - lead;
-    Mine(first, threads * width, 0, size).visit([&](const Mine& share) {
+    const Index first = t.block.x * (threads * ThreadShare::count) + t.local.x * width - lead;
+    ThreadShare(first, threads * width, 0, size).visit([&](const ThreadShare& share) {
       [[maybe_unused]] const auto values = in.load(share);
       out.for_each_output(
           [&](const auto& leaf, auto pick) { leaf.store(share, [&](int k) { return pick(values[k]); }); });
@@ -35,14 +35,14 @@ struct MapOnCpu {
 
   void operator()(Block<1> blk) const {
     for_chunks(blk.index.x * task, min(size, (blk.index.x + 1) * task), [&](Index first, int count) {
-      Room<V> room;
-      V* place = room.data();
+      ChunkBuffer<V> chunk_buffer;
+      V* place = chunk_buffer.data();
       if constexpr (std::is_same_v<Out, Outputs<Leaf<V>>>) {
         const Leaf<V>& leaf = slot<0>(out.leaves);
         if (leaf.is_packed()) place = leaf.data + leaf.origin + first;
       }
       [[maybe_unused]] const V* const values = in.fetch(first, count, place);
-      if (values == place && place != room.data()) return;
+      if (values == place && place != chunk_buffer.data()) return;
       out.for_each_output(
           [&](const auto& leaf, auto pick) { leaf.put(first, count, [&](int k) { return pick(values[k]); }); });
     });
@@ -70,7 +70,8 @@ TEGEL_LAUNCHES void assign(Queue& q, const char* op, Out out, In in) {
           const auto& leaf = slot<0>(out.leaves);
           lead = reinterpret_cast<std::uintptr_t>(leaf.data + leaf.origin) / sizeof *leaf.data % Kernel::width;
         }
-        launch_blocks(q, ceil_div(size + lead, Kernel::threads * Kernel::Mine::count), Kernel{in, out, size, lead});
+        launch_blocks(q, ceil_div(size + lead, Kernel::threads * Kernel::ThreadShare::count),
+                      Kernel{in, out, size, lead});
       });
     } else {
       launch_tasks(q, ceil_div(size, task), MapOnCpu<In, Out>{in, out, size});

@@ -17,7 +17,7 @@ INTERNAL = {
     "ColMajor": "Base Packed",
     "Fragment": "ColSpread RowSpread With cols_of held lane_cols rows_of warp_cols",
     "Layout": "Leaves Mode axis first_leaf is_axis leaves max_offset min_offset mode",
-    "Mbarrier": "state",
+    "Mbarrier": "stamp state",
     "PersistentTiles": "End",
     "Registers": "elements",
     "RowMajor": "Base Packed",
@@ -30,8 +30,8 @@ INTERNAL = {
     "f16": "Bits format",
     "streams": "FoundThroughQueue",
 }
-# The program passes these to what it runs under the checker.
-INTERNAL_VARIABLES = {"TEGEL_CHECK_DRIVEN", "TEGEL_CHECK_LIST_WAITS", "TEGEL_CHECK_SKIP_WAIT"}
+# The program passes these to what it builds, or runs under the checker.
+INTERNAL_VARIABLES = {"TEGEL_INSTANCE", "TEGEL_CHECK_DRIVEN", "TEGEL_CHECK_LIST_WAITS", "TEGEL_CHECK_SKIP_WAIT"}
 # A program gets these types from calls, and never names them.
 UNNAMED = {"Consumer", "Iterator", "Producer"}
 

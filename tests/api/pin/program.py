@@ -147,6 +147,8 @@ class Pin(unittest.TestCase):
             "TEGEL_OPENCL_HOME",
             "TEGEL_OPENCL_WARPS",
             "TEGEL_NVRTC",
+            "TEGEL_LOG",
+            "TEGEL_CACHE_SIZE",
             "CUDA_HOME",
             "XDG_CACHE_HOME",
             "XDG_DATA_HOME",

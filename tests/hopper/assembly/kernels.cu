@@ -11,5 +11,5 @@ void all(Queue& q, Matrix<const bf16> in, Matrix<bf16> out) {
   compile<WarpgroupMatmul<bf16, bf16, wide, true, true>, WarpgroupMatmul<bf16, bf16, medium, true, true>,
           WarpgroupMatmul<bf16, bf16, narrow, true, true>, WarpgroupMatmul<bf16, bf16, low, true, true>,
           WarpgroupMatmul<bf16, bf16, thin, false, false>, WarpgroupMatmul<e4m3, bf16, paired_folding, true, false>,
-          SumParts<bf16>, RepackLines<bf16, bf16>, WarpgroupAttention<bf16, 128>>(q);
+          SumSplits<bf16>, RepackLines<bf16, bf16>, WarpgroupAttention<bf16, 128>>(q);
 }

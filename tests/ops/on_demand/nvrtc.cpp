@@ -33,7 +33,7 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
   expect_compiles<SlideDirect<double, float, double, 2>>(90);
   expect_compiles<SlideStaged<bf16, float, f16>>(90);
   expect_compiles<RepackLines<float, bf16, 3>>(90);
-  expect_compiles<SumParts<f16>>(90);
+  expect_compiles<SumSplits<f16>>(90);
   expect_compiles<TiledMatmul<f16, float, 2, true, false>>(80);
   expect_compiles<WarpgroupMatmul<e5m2, float, thin_folding, true, false>>(90);
   expect_compiles<WarpgroupAttention<f16, 64>>(90);
@@ -41,7 +41,7 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
 }
 
 TEST(OnDemand, SaysWhyNoNvrtcWillDo) {
-  const KernelId kernel = SumParts<f16>::id;
+  const KernelId kernel = SumSplits<f16>::id;
   EXPECT_TRUE(throws<DeviceError>([&] { compile_for_cuda(kernel, 90, any_driver, "/nowhere/libnvrtc.so"); },
                                   "pip install 'tegel[cuda]'", "/nowhere/libnvrtc.so"));
   EXPECT_TRUE(throws<DeviceError>([&] { compile_for_cuda(kernel, 90, 11080, NVRTC); }, "needs a newer driver"));
@@ -50,7 +50,7 @@ TEST(OnDemand, SaysWhyNoNvrtcWillDo) {
 }
 
 TEST(OnDemand, CompilesADamagedKernelAgain) {
-  const KernelId kernel = SumParts<float>::id;
+  const KernelId kernel = SumSplits<float>::id;
   const std::string image = compile_for_cuda(kernel, 90, any_driver, NVRTC).image;
   int damaged = 0;
   const char* const cache = std::getenv("TEGEL_CACHE_DIR");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/kernel/cluster.hpp"
+#include "tegel/kernel/tile_order.hpp"
 
 namespace TEGEL_NAMESPACE {
 
@@ -45,13 +46,9 @@ class PersistentTiles {
   TEGEL_FN void operator++() { next_ += step_; }
 
   TEGEL_FN TilePlace operator*() const {
-    const unsigned band = band_rows / size_;
-    const unsigned number = next_ % (down_ * across_);
-    const unsigned first = number / across_ / band * band;
-    const unsigned height = down_ - first < band ? down_ - first : band;
-    const unsigned within = number - first * across_;
-    return TilePlace{static_cast<int>(next_ / (down_ * across_)),
-                     static_cast<int>((first + within % height) * size_ + rank_), static_cast<int>(within / height)};
+    const auto at = detail::banded_tile(next_ % (down_ * across_), down_, across_, band_rows / size_);
+    return TilePlace{static_cast<int>(next_ / (down_ * across_)), static_cast<int>(at[0] * size_ + rank_),
+                     static_cast<int>(at[1])};
   }
 
  private:

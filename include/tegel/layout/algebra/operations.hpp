@@ -3,7 +3,7 @@
 #include "tegel/layout/algebra/invert.hpp"
 #include "tegel/layout/algebra/recast.hpp"
 
-// Division and products, and the one door to every operation.
+// Division and products, and the one entry to every operation.
 // clang-format off
 #define TEGEL_LAYOUT_OPERATIONS(X) \
   X(coalesce) X(drop_broadcast) X(right_inverse) X(left_inverse) X(complement) X(recast) X(reshape) X(compose) \

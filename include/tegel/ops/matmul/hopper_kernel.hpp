@@ -47,7 +47,7 @@ struct WarpgroupTilingAt {
   static constexpr Index cols = warpgroup_tilings[Number].cols;
   static constexpr int consumers = rows / 64;
   static constexpr int stages = warpgroup_tilings[Number].stages;
-  static constexpr int shares = warpgroup_tilings[Number].multicast;
+  static constexpr int multicast = warpgroup_tilings[Number].multicast;
   static constexpr bool folds = warpgroup_tilings[Number].folds;
 };
 
@@ -117,24 +117,24 @@ struct WarpgroupMatmul {
 
   /// `c` is empty where TMA cannot store to it.
   TEGEL_FN void operator()(Block<128 * (1 + Tiles::consumers)> blk, TmaSource<ATile, 4> a,
-                           TmaSource<BTile, 4, Tiles::shares> b, CMap c, const Results& results,
+                           TmaSource<BTile, 4, Tiles::multicast> b, CMap c, const Results& results,
                            SharedTile<Out, Tiles::rows, staged_cols> staging,
                            Pipeline<Tiles::stages, ATile, BTile> pipeline) const {
-    const int parts = Tiles::shares > 1 ? 1 : results.parts;
-    const PersistentTiles tiles(blk, results.c.shape[0] * parts, a.tile_count(ARows ? 2 : 3),
+    const int splits = Tiles::multicast > 1 ? 1 : results.splits;
+    const PersistentTiles tiles(blk, results.c.shape[0] * splits, a.tile_count(ARows ? 2 : 3),
                                 b.tile_count(BRows ? 3 : 2));
     const auto steps = static_cast<int>(a.tile_count(ARows ? 3 : 2));
-    const auto first_step = [&](int part) { return part * (steps / parts) + min(part, steps % parts); };
+    const auto first_step = [&](int split) { return split * (steps / splits) + min(split, steps % splits); };
     const int first_term = Tiles::folds && a.extent(0) > 1 ? 0 : split_terms - 1;
 
     const auto fetch = [&](Solo me) {
       auto stages = pipeline.producer(me);
       for (const TilePlace at : tiles) {
-        const int a_batch = a.extent(1) > 1 ? at.batch / parts : 0;
-        const int b_batch = b.extent(1) > 1 ? at.batch / parts : 0;
+        const int a_batch = a.extent(1) > 1 ? at.batch / splits : 0;
+        const int b_batch = b.extent(1) > 1 ? at.batch / splits : 0;
         for (int term = first_term; term < split_terms; ++term) {
           TEGEL_NO_UNROLL
-          for (int k = first_step(at.batch % parts), end = first_step(at.batch % parts + 1); k < end; ++k) {
+          for (int k = first_step(at.batch % splits), end = first_step(at.batch % splits + 1); k < end; ++k) {
             stages.load(a.tile(left_plane(term), a_batch, ARows ? at.row : k, ARows ? k : at.row),
                         b.tile(right_plane(term), b_batch, BRows ? k : at.col, BRows ? at.col : k));
           }
@@ -145,9 +145,9 @@ struct WarpgroupMatmul {
     const auto consume = [&](Warpgroup wg) {
       auto stages = pipeline.mma_consumer(wg);
       for (const TilePlace at : tiles) {
-        Sums sums = product(wg, stages, first_term, first_step(at.batch % parts + 1) - first_step(at.batch % parts));
+        Sums sums = product(wg, stages, first_term, first_step(at.batch % splits + 1) - first_step(at.batch % splits));
         const int row = Tiles::consumers * at.row + wg.number;
-        if (parts > 1) {
+        if (splits > 1) {
           tegel::copy(wg, sums, tile<64, Tiles::cols>(slice(results.sums(), at.batch), row, at.col));
           continue;
         }
@@ -170,7 +170,7 @@ struct WarpgroupMatmul {
 
     start_pipelines(blk, Tiles::consumers * Warpgroup::threads, pipeline);
     by_roles(blk, solo<40>(fetch), warpgroups<Tiles::consumers, 232>(consume));
-    if constexpr (Tiles::shares > 1) Cluster(blk).barrier();
+    if constexpr (Tiles::multicast > 1) Cluster(blk).barrier();
   }
 };
 

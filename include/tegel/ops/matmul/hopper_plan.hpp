@@ -3,7 +3,7 @@
 #include "tegel/ops/matmul/aligned_operand.hpp"
 #include "tegel/ops/matmul/hopper_kernel.hpp"
 
-// Which of Hopper's kernels takes a product, and in how many parts of k.
+// Which of Hopper's kernels takes a product, and in how many splits of k.
 namespace TEGEL_NAMESPACE::ops::detail {
 
 /// The batch axes of c, with the strides of a, b and c along them. Refuses shapes that do not multiply.
@@ -80,33 +80,33 @@ inline Index tile_count(const WarpgroupTiling& tiling, const AnyLayout& c) {
   return round_up(ceil_div(c.extent(-2), tiling.rows), tiling.multicast) * ceil_div(c.extent(-1), tiling.cols);
 }
 
-/// `parts` splits k, into no more than it has steps. Blocks that multicast b take it whole.
-inline void add_warpgroup_matmul(Plan& plan, const WarpgroupProduct& p, WarpgroupTiles which, Index parts) {
+/// k is cut into `splits`, no more than it has steps. Blocks that multicast b take it whole.
+inline void add_warpgroup_matmul(Plan& plan, const WarpgroupProduct& p, WarpgroupTiles which, Index splits) {
   const WarpgroupTiling& tiling = warpgroup_tilings[which];
   Batches<3> outer = matmul_batches(p.a, p.b, p.c);
   const auto [count, strides] = outer.take_innermost();
   const Index m = p.c.extent(-2);
   const Index n = p.c.extent(-1);
   const Index pitch = round_up(n, Results::run);
-  const Index matrices = parts > 1 ? parts * count : 0;
+  const Index matrices = splits > 1 ? splits * count : 0;
   const Untyped<3> partials{
       plan.scratch(matrices * m * pitch, sizeof(float)), {matrices, m, pitch}, {m * pitch, pitch, 1}};
-  const Grid grid = persistent_grid(plan.machine, count * tile_count(tiling, p.c) * parts, tiling.multicast);
+  const Grid grid = persistent_grid(plan.machine, count * tile_count(tiling, p.c) * splits, tiling.multicast);
 
   for (Index number = 0; number < outer.count(); ++number) {
     const Coord<3> at = outer.offsets(number);
     const AnyOperand target = p.c.viewed(Dims(count, m, n), Dims(strides[2], p.c.stride(-2), p.c.stride(-1)), at[2]);
-    const Results results{target.last_axes<3>(), partials, static_cast<int>(parts), p.is_mirrored, number * count};
-    const bool is_staged = parts == 1 && tma_can_store(target);
+    const Results results{target.last_axes<3>(), partials, static_cast<int>(splits), p.is_mirrored, number * count};
+    const bool is_staged = splits == 1 && tma_can_store(target);
     plan.launch(warpgroup_matmul(p.a.dtype, p.c.dtype, which, p.a_rows, p.b_rows), grid,
                 for_tma(p.a, p.a_rows, at[0], count, strides[0]), for_tma(p.b, p.b_rows, at[1], count, strides[1]),
                 is_staged ? target : target.viewed(Dims(0, 0, 0), Dims(0, 0, 1)), results);
-    if (parts > 1) plan.launch(sum_parts(p.c.dtype), Grid::over(count, m, ceil_div(n, Results::run)), results);
+    if (splits > 1) plan.launch(sum_splits(p.c.dtype), Grid::over(count, m, ceil_div(n, Results::run)), results);
   }
 }
 
 struct SplitK {
-  Index parts;
+  Index splits;
   double nanoseconds;
 };
 
@@ -124,10 +124,10 @@ inline SplitK best_split(Index units, const WarpgroupProduct& p, const Warpgroup
   const auto straddles = [&](const AnyLayout& t) { return max(t.stride(-2), t.stride(-1)) * bytes % 128 != 0; };
   const Index through_l2 = (tiling.rows + tiling.cols / tiling.multicast) * 19 / 8;
   const Index step = max(tiling.nanoseconds, straddles(p.a) || straddles(p.b) ? through_l2 : 0);
-  const auto with = [&](Index parts) {
-    const double busy = real(ceil_div(tiles * parts, units) * (ceil_div(steps, parts) * terms + 2) * step);
-    const double summing = parts > 1 ? 2500 + real(parts * p.c.size() / launches.count()) / 320 : 0;
-    return SplitK{parts, max(busy, reading) + summing + busy / 100};  // the last breaks ties
+  const auto with = [&](Index splits) {
+    const double busy = real(ceil_div(tiles * splits, units) * (ceil_div(steps, splits) * terms + 2) * step);
+    const double summing = splits > 1 ? 2500 + real(splits * p.c.size() / launches.count()) / 320 : 0;
+    return SplitK{splits, max(busy, reading) + summing + busy / 100};  // the last breaks ties
   };
   const SplitK unsplit = with(1);
   const SplitK split = with(tiling.multicast > 1 ? 1 : clamp(units / tiles, 1, steps));
@@ -142,7 +142,7 @@ inline void add_quickest(Plan& plan, const WarpgroupProduct& p, WarpgroupTiles f
     const SplitK time = best_split(plan.machine.compute_units, p, warpgroup_tilings[number]);
     if (number == first || time.nanoseconds < best_time.nanoseconds) best = number, best_time = time;
   }
-  add_warpgroup_matmul(plan, p, static_cast<WarpgroupTiles>(best), best_time.parts);
+  add_warpgroup_matmul(plan, p, static_cast<WarpgroupTiles>(best), best_time.splits);
 }
 
 /// For operands with elements. Floats are split.

@@ -9,10 +9,10 @@
 // How the sums of Hopper's matmul kernel reach c, where TMA does not take them there.
 namespace TEGEL_NAMESPACE::ops::detail {
 
-/// Where the sums go. With k cut into `parts`, they go to `partials` first, at batch * parts + part. A product that is
-/// `mirrored` has the transpose of the caller's c.
+/// Where the sums go. With k cut into `splits`, they go to `partials` first, at batch * splits + split. A product that
+/// is `mirrored` has the transpose of the caller's c.
 struct Results {
-  /// The columns that a thread of SumParts has.
+  /// The columns that a thread of SumSplits has.
   static constexpr int run = 2;
 
   template <class Out>
@@ -29,17 +29,17 @@ struct Results {
 
   Untyped<3> c;
   Untyped<3> partials;  // row-major, with rows of whole runs
-  int parts;
+  int splits;
   bool mirrored;
   Index first_batch;
 };
 
-inline constexpr KernelTemplate sum_parts{"SumParts", 1, 0, "tegel/ops/matmul/hopper_results.hpp"};
+inline constexpr KernelTemplate sum_splits{"SumSplits", 1, 0, "tegel/ops/matmul/hopper_results.hpp"};
 
-/// Adds the parts of a split k up, in order.
+/// Adds the splits of k up, in order.
 template <class Out, class Epilogue = NoEpilogue>
-struct SumParts {
-  static constexpr KernelId id = sum_parts(dtype_of<Out>);
+struct SumSplits {
+  static constexpr KernelId id = sum_splits(dtype_of<Out>);
   static constexpr LaunchOptions options{0, 0, Target::gpu};
   static constexpr int width = Results::run;
   static constexpr int ahead = 16;
@@ -51,15 +51,15 @@ struct SumParts {
     const Index batch = t.global.z;
     const Index row = t.global.y;
     const Index col = width * t.global.x;
-    const float* next = &partials(batch * results.parts, row, col);
+    const float* next = &partials(batch * results.splits, row, col);
     Array<float, width> sums{};
     TEGEL_NO_UNROLL
-    for (int left = results.parts; left > 0; left -= ahead) {
-      Array<float, width> parts[ahead] = {};  // all loads come before the first use
+    for (int left = results.splits; left > 0; left -= ahead) {
+      Array<float, width> splits[ahead] = {};  // all loads come before the first use
       unroll<ahead>([&](auto i) {
-        if (int{i} < left) parts[i] = load_run<float, width>(next + i * partials.stride(0));
+        if (int{i} < left) splits[i] = load_run<float, width>(next + i * partials.stride(0));
       });
-      unroll<ahead * width>([&](auto i) { sums[i % width] += parts[i / width][i % width]; });
+      unroll<ahead * width>([&](auto i) { sums[i % width] += splits[i / width][i % width]; });
       next += ahead * partials.stride(0);
     }
     unroll<width>([&](auto i) {

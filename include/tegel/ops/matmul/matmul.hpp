@@ -53,7 +53,7 @@ struct MatmulKernels {
   using type =
       Kernels<DirectMatmul<Portable, Out, large_cpu_tile[0], large_cpu_tile[1], tf32, Epilogue>,
               DirectMatmul<Portable, Out, small_cpu_tile[0], small_cpu_tile[1], tf32, Epilogue>,
-              KernelsIf<Warpgroups, RepackLines<T, Plane, (std::is_same_v<T, Plane> ? 1 : 3)>, SumParts<Out, Epilogue>,
+              KernelsIf<Warpgroups, RepackLines<T, Plane, (std::is_same_v<T, Plane> ? 1 : 3)>, SumSplits<Out, Epilogue>,
                         std::conditional_t<Half<T>, Hopper<thin, wide, medium, narrow, low>,
                                            Hopper<thin_folding, paired_folding, folding>>>,
               RepackLines<T, Portable>, std::conditional_t<Half<Portable>, Tiled<0, 1, 2>, Tiled<first, first + 1>>>;

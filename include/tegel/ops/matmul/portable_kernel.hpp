@@ -87,8 +87,7 @@ struct TiledMatmul {
 
   Epilogue epilogue;
 
-  /// Tiles with an edge are slower, so they start first. The other blocks go down a band of tile rows before they go
-  /// across, so that those that run together share a and b in L2.
+  /// Tiles with an edge are slower, so they start first.
   TEGEL_FN static Coord<2> tile_of(unsigned block, Index m, Index n) {
     const auto down = static_cast<unsigned>(m / Tiles::rows);
     const auto across = static_cast<unsigned>(n / Tiles::cols);
@@ -96,12 +95,8 @@ struct TiledMatmul {
     const unsigned bottom = m % Tiles::rows != 0 ? across : 0;
     if (block < right) return {block, across};
     if (block < right + bottom) return {down, block - right};
-    block -= right + bottom;
-    constexpr unsigned band = 8;
-    const unsigned first = block / across / band * band;
-    const unsigned height = min(band, down - first);
-    const unsigned within = block - first * across;
-    return {first + within % height, within / height};
+    const Array<unsigned, 2> at = banded_tile(block - right - bottom, down, across, 8);
+    return {at[0], at[1]};
   }
 
   /// How far the last tile along an axis moves back so that it has no edge, where that keeps its lines aligned.

@@ -247,7 +247,7 @@ inline hooks::Bytes allocation_at(std::uintptr_t address) {
   return {first, first + bytes};
 }
 
-inline constexpr hooks::CudaDoor door{count_devices, open, adopt, owner, allocation_at};
-inline const bool door_is_open = (hooks::cuda_door = &door) != nullptr;
+inline constexpr hooks::CudaHooks all_hooks{count_devices, open, adopt, owner, allocation_at};
+inline const bool is_registered = (hooks::cuda_hooks = &all_hooks) != nullptr;
 
 }  // namespace TEGEL_NAMESPACE::detail::cuda

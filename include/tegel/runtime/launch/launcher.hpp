@@ -19,6 +19,11 @@ namespace detail {
 /// Where a kernel that the library wrote for a GPU runs: there, and on a CPU with real threads.
 inline constexpr Target gpu_target = arch::cpu_runs_real_threads ? Target::any : Target::gpu;
 
+/// Whether a device runs the kernels that the library wrote for the CPU, and not those for a GPU.
+inline bool runs_cpu_kernels(const Device& device) {
+  return device.kind == DeviceKind::cpu && !arch::cpu_runs_real_threads;
+}
+
 /// A launch that has passed every check that needs no compiled kernel.
 template <class Call, int MaxThreads, int MinBlocks, Target Where>
 class Launcher {

@@ -55,7 +55,7 @@ std::shared_ptr<Backend> open(int ordinal);
 #ifdef TEGEL_OPENCL
 namespace TEGEL_NAMESPACE::detail::opencl {
 
-inline const bool door_is_open = (hooks::open_opencl = hooks::opencl::open) != nullptr;
+inline const bool is_registered = (hooks::open_opencl = hooks::opencl::open) != nullptr;
 
 template <class Call>
 struct Entry {

@@ -10,7 +10,7 @@
 //   is_packed(), whether in all of them offsets rise with the positions, by 1;
 //   node[position], one element;
 //   load(share), a GPU thread's elements, of which those that do not exist are value_type{};
-//   fetch(first, count, room), a pointer to a chunk on the CPU, for which it may use `room`.
+//   fetch(first, count, chunk_buffer), a pointer to a chunk on the CPU, for which it may use `chunk_buffer`.
 namespace TEGEL_NAMESPACE::detail::streams {
 
 /// A tensor of T, or for `void` a counter, whose elements are its offsets.
@@ -52,18 +52,18 @@ struct Leaf : Operand {
     }
   }
 
-  const value_type* fetch(Index first, int count, value_type* room) const {
+  const value_type* fetch(Index first, int count, value_type* chunk_buffer) const {
     if constexpr (!is_counter) {
       if (is_packed()) return data + origin + first;
     }
-    return fetch_rows(first, count, room);
+    return fetch_rows(first, count, chunk_buffer);
   }
 
   /// Writes get(k), converted, at first + k.
   template <class Get>
   void put(Index first, int count, Get get) const {
-    Room<T> room;
-    T* const to = is_packed() ? data + origin + first : room.data();
+    ChunkBuffer<T> chunk_buffer;
+    T* const to = is_packed() ? data + origin + first : chunk_buffer.data();
     for (int k = 0; k < count; ++k) to[k] = element_as<T>(get(k));
     if (!is_packed()) put_rows(first, count, to);
   }
@@ -131,10 +131,10 @@ struct Leaf : Operand {
     TEGEL_NO_UNROLL
     for (unsigned rest = run.present; rest != 0; rest &= ~run.present) {
       const int from = S::width == 1 ? 0 : static_cast<int>(ctz(rest));
-      const Spot spot = locate(run.first + from);
-      run.present = rest & ((1U << min(from + spot.left, S::width)) - 1);
+      const RowPosition found_at = locate(run.first + from);
+      run.present = rest & ((1U << min(from + found_at.left, S::width)) - 1);
       run.whole_runs = run.present == (1U << S::width) - 1;
-      f(run, spot.offset - from * step);
+      f(run, found_at.offset - from * step);
     }
   }
 
@@ -165,31 +165,31 @@ struct Leaf : Operand {
     }
   }
 
-  [[gnu::noinline]] const value_type* fetch_rows(Index first, int count, value_type* room) const {
+  [[gnu::noinline]] const value_type* fetch_rows(Index first, int count, value_type* chunk_buffer) const {
     const Index apart = step;
     for (Index done = 0; done < count;) {
-      const Spot spot = locate(first + done);
-      const Index some = min(spot.left, count - done);
+      const RowPosition found_at = locate(first + done);
+      const Index some = min(found_at.left, count - done);
       if constexpr (!is_counter) {
-        if (apart == 1 && some == count) return data + spot.offset;
+        if (apart == 1 && some == count) return data + found_at.offset;
       }
       if (apart == 0) {
-        const value_type value = at(spot.offset);
-        for (Index k = 0; k < some; ++k) room[done + k] = value;
+        const value_type value = at(found_at.offset);
+        for (Index k = 0; k < some; ++k) chunk_buffer[done + k] = value;
       } else {
-        for (Index k = 0; k < some; ++k) room[done + k] = at(spot.offset + k * apart);
+        for (Index k = 0; k < some; ++k) chunk_buffer[done + k] = at(found_at.offset + k * apart);
       }
       done += some;
     }
-    return room;
+    return chunk_buffer;
   }
 
   [[gnu::noinline]] void put_rows(Index first, int count, const value_type* values) const {
     const Index apart = step;
     for (Index done = 0; done < count;) {
-      const Spot spot = locate(first + done);
-      const Index some = min(spot.left, count - done);
-      T* const to = data + spot.offset;
+      const RowPosition found_at = locate(first + done);
+      const Index some = min(found_at.left, count - done);
+      T* const to = data + found_at.offset;
       for (Index k = 0; k < some; ++k) to[k * apart] = values[done + k];
       done += some;
     }

@@ -102,9 +102,9 @@ inline constexpr Index task = 64 * chunk;
 
 /// Space for a chunk. Unlike an Array it is never cleared.
 template <class T>
-struct Room {
+struct ChunkBuffer {
   alignas(T) alignas(64) T items[chunk];
-  Room() {}  // NOLINT(modernize-use-equals-default)
+  ChunkBuffer() {}  // NOLINT(modernize-use-equals-default)
   T* data() { return items; }
 };
 
@@ -121,14 +121,10 @@ constexpr Target cpu_target = builds_gpu_kernels ? Target::cpu : Target::any;
 /// Calls f(std::true_type{}) where the queue runs a GPU's kernels, and f(std::false_type{}) where it runs the CPU's.
 template <class F>
 TEGEL_LAUNCHES void by_device([[maybe_unused]] const Queue& q, F f) {
-  if constexpr (arch::cpu_runs_real_threads) {
-    f(std::true_type{});
-  } else {
-    if constexpr (builds_gpu_kernels) {
-      if (q.device().kind != DeviceKind::cpu) return f(std::true_type{});
-    }
-    f(std::false_type{});
+  if constexpr (builds_gpu_kernels) {
+    if (!runs_cpu_kernels(q.device())) return f(std::true_type{});
   }
+  if constexpr (!arch::cpu_runs_real_threads) f(std::false_type{});
 }
 
 /// Calls f(std::true_type{}) if `packed`, else f(std::false_type{}). Packed operands get kernels of their

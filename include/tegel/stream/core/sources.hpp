@@ -60,9 +60,10 @@ struct Mapped<F, std::integer_sequence<Index, I...>, In...> {
     return apply(share, slot<I>(inputs).load(share)...);
   }
 
-  const value_type* fetch([[maybe_unused]] Index first, int count, value_type* room) const {
-    apply_to_chunk(count, room, slot<I>(inputs).fetch(first, count, Room<typename In::value_type>().data())...);
-    return room;
+  const value_type* fetch([[maybe_unused]] Index first, int count, value_type* chunk_buffer) const {
+    apply_to_chunk(count, chunk_buffer,
+                   slot<I>(inputs).fetch(first, count, ChunkBuffer<typename In::value_type>().data())...);
+    return chunk_buffer;
   }
 
  private:

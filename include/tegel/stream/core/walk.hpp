@@ -54,6 +54,8 @@ struct Operand {
   Index origin = 0;
   bool one_row = true;
 
+  Footprint footprint() const { return {address, element_bytes, layout}; }
+
   /// The stride along an axis of a shape of `rank` axes, to which this operand is broadcast.
   Index stride_along(Index axis, int rank) const {
     const Index own = axis - rank + layout.rank();
@@ -79,21 +81,21 @@ struct Operand {
   TEGEL_FN Index offset_of(Index position) const { return one_row ? offset_in_row(position) : locate(position).offset; }
 
   /// Where a position lies, and how many its row has from there on.
-  struct Spot {
+  struct RowPosition {
     Index offset;
     Index left;
   };
 
-  TEGEL_FN Spot locate(Index position) const {
+  TEGEL_FN RowPosition locate(Index position) const {
     Index row = 0;
-    Spot spot{origin, length};
+    RowPosition found_at{origin, length};
     if (!one_row) {
       row = position / length;
-      spot.offset += rows.offsets(row)[0];
+      found_at.offset += rows.offsets(row)[0];
     }
-    spot.offset += (position - row * length) * step;
-    spot.left -= position - row * length;
-    return spot;
+    found_at.offset += (position - row * length) * step;
+    found_at.left -= position - row * length;
+    return found_at;
   }
 };
 
@@ -205,21 +207,13 @@ class Operands {
     }
   }
 
-  static bool coincide(const Operand& a, const Operand& b) {
-    bool same = a.address == b.address && a.element_bytes == b.element_bytes && b.kind == Operand::Kind::stream;
-    const int rank = a.layout.rank();
-    for (int axis = 0; same && axis < rank; ++axis) same = a.stride_along(axis, rank) == b.stride_along(axis, rank);
-    return same;
-  }
-
   [[gnu::noinline]] void demand_apart(const Operand& mine, const Operands& others, const Operand* from,
                                       bool in_place) const {
     for (const Operand* o = from; o != nullptr; o = o->next) {
-      if (o->element_bytes == 0 || (in_place && coincide(mine, *o))) continue;
-      const auto distance = reinterpret_cast<std::intptr_t>(o->address) - reinterpret_cast<std::intptr_t>(mine.address);
-      if (!may_overlap(mine.layout, mine.element_bytes, o->layout, o->element_bytes, distance)) continue;
-      refuse(op_, ": ", name_of(mine), " overlaps ", others.name_of(*o), ", which starts ", distance,
-             " bytes from it; give it memory of its own");
+      if (o->element_bytes == 0) continue;
+      if (in_place && o->kind == Operand::Kind::stream && is_in_place(mine.footprint(), o->footprint())) continue;
+      refuse_overlap(op_, mine.footprint(), o->footprint(),
+                     [&] { return text(name_of(mine), " overlaps ", others.name_of(*o)); });
     }
   }
 

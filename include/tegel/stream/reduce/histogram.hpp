@@ -34,7 +34,7 @@ struct Tally {
 template <class In, class Bin, class Count, bool Packed>
 struct HistogramOnGpu {
   static constexpr int threads = 512;
-  using Mine = ShareOf<count_within<typename In::value_type>(64, 16), In::width, Packed>;
+  using ThreadShare = ShareOf<count_within<typename In::value_type>(64, 16), In::width, Packed>;
   In in;
   Bin bin_of;
   Leaf<Count> counts;
@@ -63,13 +63,13 @@ struct HistogramOnGpu {
  private:
   template <class F>
   TEGEL_FN void for_each_bin(const Thread& t, F f) const {
-    constexpr Index tile = threads * Mine::count;
+    constexpr Index tile = threads * ThreadShare::count;
     TEGEL_NO_UNROLL
-    for (Index first = t.block.x * tile + t.local.x * Mine::width; first < size; first += t.grid_size.x * tile) {
-      Mine(first, threads * Mine::width, 0, size).visit([&](const Mine& share) {
+    for (Index first = t.block.x * tile + t.local.x * ThreadShare::width; first < size; first += t.grid_size.x * tile) {
+      ThreadShare(first, threads * ThreadShare::width, 0, size).visit([&](const ThreadShare& share) {
         const auto values = in.load(share);
         TEGEL_UNROLL
-        for (int k = 0; k < Mine::count; ++k) f(share.has(k) ? bin_of(values[k]) : bin_of.bins);
+        for (int k = 0; k < ThreadShare::count; ++k) f(share.has(k) ? bin_of(values[k]) : bin_of.bins);
       });
     }
   }
@@ -91,9 +91,9 @@ struct HistogramOnCpu {
     Tally<Count> tally{counts, find.bins};
     const Index part = round_up(ceil_div(size, blk.grid_size.x), chunk);
     for_chunks(blk.index.x * part, min(size, (blk.index.x + 1) * part), [&](Index first, int count) {
-      Room<typename In::value_type> room;
-      const auto* const values = in.fetch(first, count, room.data());
-      Room<int> cells;
+      ChunkBuffer<typename In::value_type> chunk_buffer;
+      const auto* const values = in.fetch(first, count, chunk_buffer.data());
+      ChunkBuffer<int> cells;
       for (int k = 0; k < count; ++k) cells.items[k] = find(values[k]) * sets + (k & (sets - 1));
       if (own.size() > 0) {
         for (int k = 0; k < count; ++k) ++own(cells.items[k]);
@@ -110,7 +110,7 @@ template <class In, class Bin, class Count>
 TEGEL_LAUNCHES void count_bins(Queue& q, const In& in, const Bin& bin_of, const Leaf<Count>& counts, Index size) {
   const Index units = q.device().compute_units;
   const Index cells = bin_of.bins + 1;
-  const Index room = q.device().limits.shared_bytes / Index{sizeof(unsigned)} - shared_alignment;
+  const Index chunk_buffer = q.device().limits.shared_bytes / Index{sizeof(unsigned)} - shared_alignment;
   // No block sees so many elements that 32 bits cannot count them.
   const Index fewest = ceil_div(size, Index{1} << 31);
   by_device(q, [&](auto gpu) {
@@ -120,14 +120,14 @@ TEGEL_LAUNCHES void count_bins(Queue& q, const In& in, const Bin& bin_of, const 
         constexpr int at_once = decltype(packed)::value ? 3 : 1;
         int copies = warp_size;
         while (copies > 1 && cells * copies > 9000) copies /= 2;
-        const Index own = cells <= room ? cells * copies : 0;
-        const Index resident = units * clamp(room / (own + 256), 1, at_once);
-        const Index blocks = min(resident, ceil_div(size, max(own, Kernel::threads * Kernel::Mine::count)));
+        const Index own = cells <= chunk_buffer ? cells * copies : 0;
+        const Index resident = units * clamp(chunk_buffer / (own + 256), 1, at_once);
+        const Index blocks = min(resident, ceil_div(size, max(own, Kernel::threads * Kernel::ThreadShare::count)));
         launch_blocks<at_once>(q, max(blocks, fewest), Kernel{in, bin_of, counts, size, copies}, own);
       });
     } else {
       const int copies = cells <= 2048 ? 4 : 1;
-      const Index own = cells * copies <= room ? cells * copies : 0;
+      const Index own = cells * copies <= chunk_buffer ? cells * copies : 0;
       const Index tasks = max(min(8 * units, ceil_div(size, max(own, task))), fewest);
       launch_tasks(q, tasks, HistogramOnCpu<In, Bin, Count>{in, bin_of, counts, size, copies}, own);
     }

@@ -54,7 +54,7 @@ template <class In, class M, class Out, bool Packed>
 struct ReduceRowsOnGpu {
   using A = typename M::value_type;
   static constexpr int threads = 256;
-  using Mine = ShareOf<count_within<typename In::value_type>(64, sizeof(A) > 8 ? 16 : 32), In::width, Packed>;
+  using ThreadShare = ShareOf<count_within<typename In::value_type>(64, sizeof(A) > 8 ? 16 : 32), In::width, Packed>;
   ReducePass<In, M, Out> pass;
   /// The logarithm of a team's threads.
   int team_bits;
@@ -72,24 +72,25 @@ struct ReduceRowsOnGpu {
     // Threads that read side by side. Unless order matters, they meet only at the end.
     const int abreast = M::commutes ? team : lanes;
     const Index piece = abreast == team ? pass.part : pass.part * warp_size >> team_bits;
-    Index first = (begin & -Index{Mine::width}) + (number - line * pass.parts) * pass.part +
-                  (abreast == team ? 0 : member / warp_size * piece) + (member & (abreast - 1)) * Mine::width;
+    Index first = (begin & -Index{ThreadShare::width}) + (number - line * pass.parts) * pass.part +
+                  (abreast == team ? 0 : member / warp_size * piece) + (member & (abreast - 1)) * ThreadShare::width;
     A total = pass.monoid.identity;
     TEGEL_NO_UNROLL
-    for (Index left = piece; left > 0; left -= abreast * Mine::count, first += abreast * Mine::count) {
-      Array<A, Mine::runs> sums;
-      Mine(first, abreast * Mine::width, begin, end).visit([&](const Mine& share) {
+    for (Index left = piece; left > 0; left -= abreast * ThreadShare::count, first += abreast * ThreadShare::count) {
+      Array<A, ThreadShare::runs> sums;
+      ThreadShare(first, abreast * ThreadShare::width, begin, end).visit([&](const ThreadShare& share) {
         const auto values = pass.in.load(share);
         TEGEL_UNROLL
-        for (int run = 0; run < Mine::runs; ++run) sums[run] = pass.fold(share, values, run * Mine::width, Mine::width);
+        for (int run = 0; run < ThreadShare::runs; ++run)
+          sums[run] = pass.fold(share, values, run * ThreadShare::width, ThreadShare::width);
       });
       if constexpr (!M::commutes) {
         TEGEL_UNROLL
-        for (int run = 0; run < Mine::runs; ++run) sums[run] = across_lanes(t, sums[run], lanes);
+        for (int run = 0; run < ThreadShare::runs; ++run) sums[run] = across_lanes(t, sums[run], lanes);
         if (member % warp_size != 0) continue;
       }
       TEGEL_UNROLL
-      for (int run = 1; run < Mine::runs; ++run) sums[0] = pass.monoid(sums[0], sums[run]);
+      for (int run = 1; run < ThreadShare::runs; ++run) sums[0] = pass.monoid(sums[0], sums[run]);
       total = pass.monoid(total, sums[0]);
     }
     if constexpr (M::commutes) total = across_lanes(t, total, lanes);
@@ -117,7 +118,7 @@ struct ReduceRowsOnGpu {
 template <class In, class M, class Out>
 struct ReduceColumnsOnGpu {
   static constexpr int threads = 256;
-  using Mine = Share<count_within<typename In::value_type>(64, 8), 1>;
+  using ThreadShare = Share<count_within<typename In::value_type>(64, 8), 1>;
   ReducePass<In, M, Out> pass;
 
   TEGEL_FN void operator()(Thread t) const {
@@ -130,9 +131,9 @@ struct ReduceColumnsOnGpu {
     auto total = pass.monoid.identity;
     TEGEL_NO_UNROLL
     for (Index first = (line * lines.length + from) * lines.inner + number % lines.inner; first < end;
-         first += Mine::count * lines.inner) {
-      const Mine share(first, lines.inner, 0, end);
-      total = pass.monoid(total, pass.fold(share, pass.in.load(share), 0, Mine::count));
+         first += ThreadShare::count * lines.inner) {
+      const ThreadShare share(first, lines.inner, 0, end);
+      total = pass.monoid(total, pass.fold(share, pass.in.load(share), 0, ThreadShare::count));
     }
     pass.put(number, total);
   }
@@ -180,8 +181,8 @@ struct ReduceOnCpu {
         A totals[chains];
         for (A& one : totals) one = monoid.identity;
         for (; end - begin >= chunk; begin += chunk) {
-          Room<V> room;
-          const V* const values = pass.in.fetch(begin, chunk, room.data());
+          ChunkBuffer<V> chunk_buffer;
+          const V* const values = pass.in.fetch(begin, chunk, chunk_buffer.data());
           for (int first = 0; first < chunk; first += chains) {
             for (int k = 0; k < chains; ++k) totals[k] = monoid(totals[k], static_cast<A>(values[first + k]));
           }
@@ -190,8 +191,8 @@ struct ReduceOnCpu {
       }
     }
     for_chunks(begin, end, [&](Index first, int count) {
-      Room<V> room;
-      const V* const values = pass.in.fetch(first, count, room.data());
+      ChunkBuffer<V> chunk_buffer;
+      const V* const values = pass.in.fetch(first, count, chunk_buffer.data());
       if constexpr (M::commutes) {
         total = monoid(total, fold_row<A>(count, ElementOf<V>{values}, monoid));
       } else {
@@ -207,11 +208,11 @@ struct ReduceOnCpu {
     const Index inner = pass.lines.inner;
     const int count = static_cast<int>(min(inner - column, chunk));
     const M monoid = pass.monoid;
-    Room<A> totals;
+    ChunkBuffer<A> totals;
     for (int k = 0; k < count; ++k) totals.items[k] = monoid.identity;
     for (Index row = begin; row < end; ++row) {
-      Room<V> room;
-      const V* const values = pass.in.fetch(row * inner + column, count, room.data());
+      ChunkBuffer<V> chunk_buffer;
+      const V* const values = pass.in.fetch(row * inner + column, count, chunk_buffer.data());
       for (int k = 0; k < count; ++k) totals.items[k] = monoid(totals.items[k], static_cast<A>(values[k]));
     }
     for (int k = 0; k < count; ++k) pass.put(number * inner + column + k, totals.items[k]);
@@ -238,18 +239,19 @@ TEGEL_LAUNCHES Buffer<typename M::value_type> reduce_once(Queue& q, const In& in
     } else if (lines.inner > 1) {
       using Kernel = ReduceColumnsOnGpu<In, M, Out>;
       const Index wanted = max(min(units * 4096 / count, lines.length / 32), lines.length / longest_chain);
-      pass.cut(q, partials, lines.length, wanted, Kernel::Mine::count);
+      pass.cut(q, partials, lines.length, wanted, Kernel::ThreadShare::count);
       launch_blocks(q, ceil_div(count * pass.parts, Kernel::threads), Kernel{pass});
     } else {
       by_packing(in.is_packed(), [&](auto packed) {
         using Kernel = ReduceRowsOnGpu<In, M, Out, decltype(packed)::value>;
-        using Mine = typename Kernel::Mine;
+        using ThreadShare = typename Kernel::ThreadShare;
         // Lines start on the boundary of a run.
-        const Index length = lines.length + (count > 1 && lines.length % Mine::width != 0 ? Mine::width - 1 : 0);
+        const Index length =
+            lines.length + (count > 1 && lines.length % ThreadShare::width != 0 ? ThreadShare::width - 1 : 0);
         const int widest = count >= units * 256 ? warp_size : Kernel::threads;
         int team_bits = 0;
-        while ((1 << team_bits) < widest && (Mine::count << team_bits) < length) ++team_bits;
-        const Index step = Mine::count << team_bits;
+        while ((1 << team_bits) < widest && (ThreadShare::count << team_bits) < length) ++team_bits;
+        const Index step = ThreadShare::count << team_bits;
         const Index wanted = max(min(units * 120 / count, length / (2 * step)), length / step / longest_chain);
         pass.cut(q, partials, length, wanted, step);
         launch_blocks(q, ceil_div(count * pass.parts << team_bits, Kernel::threads), Kernel{pass, team_bits});

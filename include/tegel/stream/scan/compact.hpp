@@ -55,13 +55,14 @@ struct Compaction {
   Leaf<Out> out;
   Count* count;
   Index end;
-  Index room;
+  Index chunk_buffer;
 
   /// For whoever holds the last position.
   template <class S>
   TEGEL_FN void finish(const S& scope, Index total) const {
     *count = static_cast<Count>(total);
-    require(scope, total <= room, "compact: the output has room for", room, "values but there are", total);
+    require(scope, total <= chunk_buffer, "compact: the output has chunk_buffer for", chunk_buffer,
+            "values but there are", total);
   }
 
   template <class S>
@@ -75,20 +76,20 @@ template <class In, class Out, class Count, class Links = Chain<CountsSum>>
 struct CompactOnGpu : Compaction<In, Out, Count, Links> {
   using V = typename In::value_type;
   static constexpr int threads = 256;
-  using Mine = ShareOf<count_within<V>(128, In::width * 4 < 16 ? In::width * 4 : 16), In::width>;
-  static constexpr Index size = threads * Mine::count;
+  using ThreadShare = ShareOf<count_within<V>(128, In::width * 4 < 16 ? In::width * 4 : 16), In::width>;
+  static constexpr Index size = threads * ThreadShare::count;
 
   TEGEL_FN void operator()(Thread given, Shared<Index, threads / warp_size> cells) const {
     const Thread t = in_line_of<threads>(given);
     const Index tile = block_broadcast(t, [&] { return this->chain.take_tile(); });
-    const Index first = tile * size + t.warp() * (warp_size * Mine::count) + t.lane() * Mine::width;
-    const Mine share(first, warp_size * Mine::width, 0, this->end);
+    const Index first = tile * size + t.warp() * (warp_size * ThreadShare::count) + t.lane() * ThreadShare::width;
+    const ThreadShare share(first, warp_size * ThreadShare::width, 0, this->end);
     const auto somes = this->in.load(share);
-    Array<Index, Mine::runs> next{};
+    Array<Index, ThreadShare::runs> next{};
     int most = 0;
     TEGEL_UNROLL
-    for (int k = 0; k < Mine::count; ++k) {
-      next[k / Mine::width] += min(somes[k].count, V::capacity);
+    for (int k = 0; k < ThreadShare::count; ++k) {
+      next[k / ThreadShare::width] += min(somes[k].count, V::capacity);
       most = max(most, somes[k].count);
     }
     Index in_warp = 0;
@@ -96,15 +97,15 @@ struct CompactOnGpu : Compaction<In, Out, Count, Links> {
     const Index earlier = this->chain.before_warp(t, tile, in_warp, cells);
     if (this->chain.only_sums()) return;
     TEGEL_UNROLL
-    for (int run = 0; run < Mine::runs; ++run) next[run] += earlier;
+    for (int run = 0; run < ThreadShare::runs; ++run) next[run] += earlier;
     TEGEL_UNROLL
-    for (int k = 0; k < Mine::count * V::capacity; ++k) {
+    for (int k = 0; k < ThreadShare::count * V::capacity; ++k) {
       const V& some = somes[k / V::capacity];
       if (k % V::capacity >= some.count) continue;
-      const Index to = next[k / V::capacity / Mine::width]++;
-      if (to < this->room) this->out.in_row(to) = element_as<Out>(some.values[k % V::capacity]);
+      const Index to = next[k / V::capacity / ThreadShare::width]++;
+      if (to < this->chunk_buffer) this->out.in_row(to) = element_as<Out>(some.values[k % V::capacity]);
     }
-    if (t.local.x == threads - 1 && tile == t.grid_size.x - 1) this->finish(t, next[Mine::runs - 1]);
+    if (t.local.x == threads - 1 && tile == t.grid_size.x - 1) this->finish(t, next[ThreadShare::runs - 1]);
     this->demand_held(t, most);
   }
 };
@@ -121,8 +122,8 @@ struct CompactOnCpu : Compaction<In, Out, Count> {
     Index total = 0;
     int most = 0;
     for_chunks(tile * size, min((tile + 1) * size, this->end), [&](Index first, int count) {
-      Room<V> room;
-      const V* const somes = this->in.fetch(first, count, room.data());
+      ChunkBuffer<V> chunk_buffer;
+      const V* const somes = this->in.fetch(first, count, chunk_buffer.data());
       for (int k = 0; k < count; ++k) {
         for (int i = 0; i < V::capacity; ++i) kept[total + i] = somes[k].values[i];
         total += min(somes[k].count, V::capacity);
@@ -130,7 +131,7 @@ struct CompactOnCpu : Compaction<In, Out, Count> {
       }
     });
     const Index start = this->chain.before(tile, total);
-    for_chunks(start, min(start + total, this->room), [&](Index first, int count) {
+    for_chunks(start, min(start + total, this->chunk_buffer), [&](Index first, int count) {
       this->out.put(first, count, [&](int k) { return kept[first - start + k]; });
     });
     if (tile == blk.grid_size.x - 1) this->finish(blk, start + total);

@@ -13,30 +13,30 @@ struct ScanOnGpu {
   using A = typename M::value_type;
   static constexpr int threads = 256;
   static constexpr int width = narrowest({In::width, Leaf<Out>::width, 8});
-  using Mine = ShareOf<count_within<A>(128, width * 8 < 32 ? width * 8 : 32), width, Packed>;
-  static constexpr Index size = 2 * threads * Mine::count;
+  using ThreadShare = ShareOf<count_within<A>(128, width * 8 < 32 ? width * 8 : 32), width, Packed>;
+  static constexpr Index size = 2 * threads * ThreadShare::count;
   In in;
   Links chain;
   Leaf<Out> out;
   Index end;
   bool exclusive;
 
-  TEGEL_FN void operator()(Thread given, Shared<A, Mine::count, threads> parked,
+  TEGEL_FN void operator()(Thread given, Shared<A, ThreadShare::count, threads> parked,
                            Shared<A, threads / warp_size> cells) const {
     const Thread t = in_line_of<threads>(given);
     const Index tile = block_broadcast(t, [&] { return chain.take_tile(); });
     const auto share = [&](int number) {
-      const Index first = tile * size + (t.warp() * 2 + number) * (warp_size * Mine::count);
-      return Mine(first + t.lane() * Mine::width, warp_size * Mine::width, 0, end);
+      const Index first = tile * size + (t.warp() * 2 + number) * (warp_size * ThreadShare::count);
+      return ThreadShare(first + t.lane() * ThreadShare::width, warp_size * ThreadShare::width, 0, end);
     };
     A carry = chain.monoid.identity;
-    Array<A, Mine::count> held;
+    Array<A, ThreadShare::count> held;
     TEGEL_NO_UNROLL
     for (int number = 0;; ++number) {
       held = scan_in_warp(t, share(number), carry);
       if (number == 1) break;
       TEGEL_UNROLL
-      for (int k = 0; k < Mine::count; ++k) parked(k, t.local.x) = held[k];
+      for (int k = 0; k < ThreadShare::count; ++k) parked(k, t.local.x) = held[k];
     }
     carry = chain.before_warp(t, tile, carry, cells);
     if (chain.only_sums()) return;
@@ -45,30 +45,32 @@ struct ScanOnGpu {
       out.store(share(number), [&](int k) { return chain.monoid.finish(chain.monoid(carry, held[k])); });
       if (number == 0) break;
       TEGEL_UNROLL
-      for (int k = 0; k < Mine::count; ++k) held[k] = parked(k, t.local.x);
+      for (int k = 0; k < ThreadShare::count; ++k) held[k] = parked(k, t.local.x);
     }
   }
 
  private:
-  TEGEL_FN Array<A, Mine::count> scan_in_warp(const Thread& t, const Mine& whole, A& carry) const {
+  TEGEL_FN Array<A, ThreadShare::count> scan_in_warp(const Thread& t, const ThreadShare& whole, A& carry) const {
     const M& monoid = chain.monoid;
-    Array<A, Mine::count> values;
-    whole.visit([&](const Mine& share) {
+    Array<A, ThreadShare::count> values;
+    whole.visit([&](const ThreadShare& share) {
       const auto loaded = in.load(share);
       TEGEL_UNROLL
-      for (int k = 0; k < Mine::count; ++k) values[k] = share.has(k) ? static_cast<A>(loaded[k]) : monoid.identity;
+      for (int k = 0; k < ThreadShare::count; ++k)
+        values[k] = share.has(k) ? static_cast<A>(loaded[k]) : monoid.identity;
     });
-    Array<A, Mine::runs> runs;
+    Array<A, ThreadShare::runs> runs;
     TEGEL_UNROLL
-    for (int k = 0; k < Mine::count; ++k) {
-      runs[k / Mine::width] = k % Mine::width == 0 ? values[k] : monoid(runs[k / Mine::width], values[k]);
+    for (int k = 0; k < ThreadShare::count; ++k) {
+      runs[k / ThreadShare::width] =
+          k % ThreadShare::width == 0 ? values[k] : monoid(runs[k / ThreadShare::width], values[k]);
     }
     chain.scan_in_warp(t, runs, carry);
     TEGEL_UNROLL
-    for (int k = 0; k < Mine::count; ++k) {
-      const A before = runs[k / Mine::width];
-      runs[k / Mine::width] = monoid(before, values[k]);
-      values[k] = exclusive ? monoid.exclusive(before, values[k]) : runs[k / Mine::width];
+    for (int k = 0; k < ThreadShare::count; ++k) {
+      const A before = runs[k / ThreadShare::width];
+      runs[k / ThreadShare::width] = monoid(before, values[k]);
+      values[k] = exclusive ? monoid.exclusive(before, values[k]) : runs[k / ThreadShare::width];
     }
     return values;
   }
@@ -90,13 +92,13 @@ struct ScanOnCpu {
     const Index tile = chain.take_tile();
     const Index begin = tile * size;
     const Index last = min(begin + size, end);
-    Room<A> sums[size / chunk];
+    ChunkBuffer<A> sums[size / chunk];
     A carries[size / chunk];
     A total = monoid.identity;
     for_chunks(begin, last, [&](Index first, int count) {
-      Room<typename In::value_type> room;
+      ChunkBuffer<typename In::value_type> chunk_buffer;
       A* const to = sums[(first - begin) / chunk].data();
-      scan_chunk(in.fetch(first, count, room.data()), count, to);
+      scan_chunk(in.fetch(first, count, chunk_buffer.data()), count, to);
       carries[(first - begin) / chunk] = total;
       total = monoid(total, to[count - 1]);
     });
@@ -105,7 +107,7 @@ struct ScanOnCpu {
       A* const own = sums[(first - begin) / chunk].data();
       const A carry = monoid(earlier, carries[(first - begin) / chunk]);
       if (!exclusive) return out.put(first, count, [&](int k) { return monoid.finish(monoid(carry, own[k])); });
-      Room<A> shifted;
+      ChunkBuffer<A> shifted;
       shifted.items[0] = monoid.exclusive(carry, own[0]);
       for (int k = 1; k < count; ++k) shifted.items[k] = monoid.exclusive(monoid(carry, own[k - 1]), own[k]);
       out.put(first, count, [&](int k) { return monoid.finish(shifted.items[k]); });
@@ -215,7 +217,7 @@ struct ScanColumns {
 template <class In, class M, class Out>
 struct ScanColumnsOnGpu : ScanColumns<In, M, Out> {
   using A = typename M::value_type;
-  using Mine = Share<count_within<A>(64, 16), 1>;
+  using ThreadShare = Share<count_within<A>(64, 16), 1>;
 
   TEGEL_FN void operator()(Thread t) const {
     const Lines lines = this->lines;
@@ -227,13 +229,13 @@ struct ScanColumnsOnGpu : ScanColumns<In, M, Out> {
     Index rows = 0;
     TEGEL_NO_UNROLL
     for (Index first = slab * lines.length * lines.inner + t.global.x % lines.inner; first < end;
-         first += Mine::count * lines.inner) {
-      const Mine share(first, lines.inner, 0, end);
+         first += ThreadShare::count * lines.inner) {
+      const ThreadShare share(first, lines.inner, 0, end);
       const auto values = this->in.load(share);
       this->out.store(share, [&](int k) {
         return this->advance(earlier, piece, share.has(k) ? static_cast<A>(values[k]) : this->monoid.identity);
       });
-      rows += Mine::count;
+      rows += ThreadShare::count;
       if (rows % piece_length == 0) earlier = this->close(rows, piece, middle, high);
     }
   }
@@ -248,13 +250,13 @@ struct ScanColumnsOnCpu : ScanColumns<In, M, Out> {
     const Index across = ceil_div(lines.inner, chunk);
     const Index column = blk.index.x % across * chunk;
     const int count = static_cast<int>(min(lines.inner - column, chunk));
-    Room<A> piece, middle, high, earlier;
+    ChunkBuffer<A> piece, middle, high, earlier;
     for (int k = 0; k < count; ++k)
       piece.items[k] = middle.items[k] = high.items[k] = earlier.items[k] = this->monoid.identity;
     for (Index row = 0; row < lines.length; ++row) {
       const Index first = (blk.index.x / across * lines.length + row) * lines.inner + column;
-      Room<typename In::value_type> room;
-      const auto* const values = this->in.fetch(first, count, room.data());
+      ChunkBuffer<typename In::value_type> chunk_buffer;
+      const auto* const values = this->in.fetch(first, count, chunk_buffer.data());
       this->out.put(first, count,
                     [&](int k) { return this->advance(earlier.items[k], piece.items[k], static_cast<A>(values[k])); });
       if ((row + 1) % piece_length != 0) continue;

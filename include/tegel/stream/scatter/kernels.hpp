@@ -97,15 +97,15 @@ struct Scattering {
   /// For a CPU worker: puts the elements from `begin` to `end` whose places lie from `low` to `high`, in order.
   void put_in_order(Index begin, Index end, Index low, Index high) const {
     for_chunks(begin, end, [&](Index first, int count) {
-      Room<typename In::value_type> index_room;
-      Room<Index> places;
+      ChunkBuffer<typename In::value_type> index_room;
+      ChunkBuffer<Index> places;
       locator.locate_chunk(indices.fetch(first, count, index_room.data()), first, count, places.data());
       if (low > 0 || high < INT64_MAX) {
         for (int k = 0; k < count; ++k) {
           places.items[k] = low <= places.items[k] && places.items[k] < high ? places.items[k] : -1;
         }
       }
-      Room<V> value_room;
+      ChunkBuffer<V> value_room;
       sink.put_chunk(places.data(), values.fetch(first, count, value_room.data()), count);
     });
   }
@@ -122,11 +122,11 @@ struct ScatterOnCpu {
 template <class Work>
 struct ScatterOnGpu {
   static constexpr int threads = 256;
-  using Mine = Share<count_within<typename Work::V>(64, 4), 1>;
+  using ThreadShare = Share<count_within<typename Work::V>(64, 4), 1>;
   Work work;
 
   TEGEL_FN void operator()(Thread t) const {
-    const Mine share(t.block.x * (threads * Mine::count) + t.local.x, threads, 0, work.size);
+    const ThreadShare share(t.block.x * (threads * ThreadShare::count) + t.local.x, threads, 0, work.size);
     const auto values = work.values.load(share);
     work.sink.put_all(work.locator.locate_all(work.indices, share), values);
   }

@@ -52,7 +52,7 @@ TEGEL_LAUNCHES void scatter_in_any_order(Queue& q, const Work& work, Index place
         if (scatter_through_windows(q, work, places, place_bytes)) return;
       }
       using Kernel = ScatterOnGpu<Work>;
-      launch_blocks(q, ceil_div(work.size, Kernel::threads * Kernel::Mine::count), Kernel{work});
+      launch_blocks(q, ceil_div(work.size, Kernel::threads * Kernel::ThreadShare::count), Kernel{work});
     } else {
       launch_tasks(q, ceil_div(work.size, task), ScatterOnCpu<Work>{work});
     }

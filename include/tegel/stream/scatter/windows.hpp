@@ -30,7 +30,7 @@ struct FillWindows {
   static constexpr int threads = 512;
   static constexpr int warps = threads / warp_size;
   static constexpr int tile = Windows<V>::tile;
-  using Mine = Share<tile / threads, 1, Packed>;
+  using ThreadShare = Share<tile / threads, 1, Packed>;
   Work work;
   Windows<V> windows;
 
@@ -38,7 +38,7 @@ struct FillWindows {
                            Shared<V, tile> staged, Shared<int, warps> votes) const {
     const Thread t = in_line_of<threads>(given);
     const int me = t.local.x;
-    const Mine share(t.block.x * tile + me, threads, 0, work.size);
+    const ThreadShare share(t.block.x * tile + me, threads, 0, work.size);
     const auto values = work.values.load(share);
     auto where = work.locator.template locate_all<int>(work.indices, share);
     std::uint16_t* const my_start = windows.starts + t.block.x * (windows.count + 1) + min(me, windows.count);
@@ -46,12 +46,12 @@ struct FillWindows {
 
     const auto apart = [](int a, int b) { return a < b ? b - a : a - b; };
     const bool spread = apart(where[0], warp_shuffle_xor(t, where[0], 1)) > 8 &&
-                        apart(where[0], where[Mine::count - 1]) >> windows.bits != 0;
+                        apart(where[0], where[ThreadShare::count - 1]) >> windows.bits != 0;
     const bool sorts = popcount(warp_ballot(t, spread)) > warp_size / 4;
     if (!sorts) {
       work.sink.template put_all<Packed>(where, values);
       TEGEL_UNROLL
-      for (int k = 0; k < Mine::count; ++k) where[k] = -1;
+      for (int k = 0; k < ThreadShare::count; ++k) where[k] = -1;
     }
     if (t.lane() == 0) votes(t.warp()) = sorts ? 1 : 0;
     t.barrier();
@@ -60,9 +60,9 @@ struct FillWindows {
       return;
     }
 
-    Array<int, Mine::count> rank{};
+    Array<int, ThreadShare::count> rank{};
     TEGEL_UNROLL
-    for (int k = 0; k < Mine::count; ++k) {
+    for (int k = 0; k < ThreadShare::count; ++k) {
       if (where[k] >= 0) rank[k] = atomic_add(starts(where[k] >> windows.bits), 1);
     }
     t.barrier();
@@ -70,7 +70,7 @@ struct FillWindows {
     if (me <= windows.count) *my_start = static_cast<std::uint16_t>(starts(me) = start);
     t.barrier();
     TEGEL_UNROLL
-    for (int k = 0; k < Mine::count; ++k) {
+    for (int k = 0; k < ThreadShare::count; ++k) {
       if (where[k] < 0) continue;
       const int to = starts(where[k] >> windows.bits) + rank[k];
       places(to) = where[k];
@@ -79,7 +79,7 @@ struct FillWindows {
     t.barrier();
     const int total = starts(windows.count);
     TEGEL_UNROLL
-    for (int k = 0; k < Mine::count; ++k) {
+    for (int k = 0; k < ThreadShare::count; ++k) {
       if (me + k * threads >= total) continue;
       windows.places[share.position(k)] = places(me + k * threads);
       windows.values[share.position(k)] = staged(me + k * threads);
