@@ -84,7 +84,7 @@
 // Marks host functions that every program needs. They would be a fifth of a small build, so the `tegel` program takes
 // them from the library, which has them for plain and for checked code.
 #ifdef TEGEL_BUILDS_RUNTIME
-#define TEGEL_RUNTIME_FN
+#define TEGEL_RUNTIME_FN [[gnu::used]] inline
 #elif !defined(TEGEL_LINKS_RUNTIME) || defined(TEGEL_INLINE_PLANS)
 #define TEGEL_RUNTIME_FN inline
 #endif
