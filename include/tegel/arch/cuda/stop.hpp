@@ -43,10 +43,6 @@ __device__ __forceinline__ void linger(unsigned stay) {
 #if __CUDA_ARCH__ >= 900
   linger(__clusterSizeInBlocks() > 1 ? linger_cycles : linger_cycles / 32);
 #endif
-#ifdef __CUDA_ARCH_FEAT_SM90_ALL
-  // ptxas 12.6 would add this itself, and say so at every build.
-  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
-#endif
   asm volatile("exit;" ::: "memory");
   __builtin_unreachable();
 }

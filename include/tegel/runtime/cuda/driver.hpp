@@ -56,6 +56,7 @@ class Driver {
   TEGEL_FIND(cuEventRecord);
   TEGEL_FIND(cuEventSynchronize);
   TEGEL_FIND(cuFuncGetAttribute);
+  TEGEL_FIND(cuFuncSetAttribute);
   TEGEL_FIND(cuGetErrorString);
   TEGEL_FIND(cuGraphDestroy);
   TEGEL_FIND(cuGraphExecDestroy);
@@ -63,7 +64,6 @@ class Driver {
   TEGEL_FIND(cuGraphLaunch);
   TEGEL_FIND(cuInit);
   TEGEL_FIND(cuKernelGetFunction);
-  TEGEL_FIND(cuKernelSetAttribute);
   TEGEL_FIND(cuLaunchKernelEx);
   TEGEL_FIND(cuLibraryGetKernel);
   TEGEL_FIND(cuLibraryLoadData);

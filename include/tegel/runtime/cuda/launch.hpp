@@ -22,13 +22,13 @@ class Entry {
  public:
   explicit Entry(CUkernel kernel) : kernel_(kernel) {}
 
-  /// Calls find(function) at the first use, with a GPU's context current.
-  Entry(CUkernel (*find)(const void*), const void* function) : find_(find), function_(function) {}
+  /// find(function) gives the kernel in the current context.
+  Entry(CUfunction (*find)(const void*), const void* function) : find_(find), function_(function) {}
 
   /// `call` points to the kernel's `Call`.
   void launch(const StreamBackend& queue, const arch::Geometry& grid, Index shared_bytes, const void* call) {
     const StreamBackend::Submission submission(queue);
-    admit(queue, grid, shared_bytes);
+    auto* const function = loaded(admit(queue, grid, shared_bytes), queue);
     // CUDA's limit along y and z is 65535. The parts of a larger grid must hold whole clusters of any size.
     const Index most = grid.blocks.y > 65535 || grid.blocks.z > 65535 ? 65520 : 65535;
     const auto rest = [most](Index first, Index end) {
@@ -44,8 +44,7 @@ class Entry {
         const Xyz<unsigned> blocks{static_cast<unsigned>(grid.blocks.x), rest(part.first_y, grid.blocks.y),
                                    rest(part.first_z, grid.blocks.z)};
         const Config config(grid, blocks, shared_bytes, queue.stream);
-        check(driver().cuLaunchKernelEx(&config, reinterpret_cast<CUfunction>(kernel_), arguments, nullptr),
-              "launching a kernel");
+        check(driver().cuLaunchKernelEx(&config, function, arguments, nullptr), "launching a kernel");
       }
     }
   }
@@ -54,14 +53,15 @@ class Entry {
     const OnDevice here(queue.context, queue.ordinal);
     const Facts& facts = admit(queue, grid, shared_bytes);
     int blocks = 0;
-    check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, loaded(), threads_of(grid), shared_bytes),
+    check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, loaded(facts, queue), threads_of(grid),
+                                                               shared_bytes),
           "reading occupancy");
     Index resident = Index{blocks} * queue.device.compute_units;
     if (cluster_size_of(grid) > 1) {
       // A cluster lies within one group of multiprocessors, so some may stay empty.
       const Config config(grid, as_unsigned(grid.cluster), shared_bytes, queue.stream);
       int clusters = 0;
-      check(driver().cuOccupancyMaxActiveClusters(&clusters, loaded(), &config), "reading occupancy");
+      check(driver().cuOccupancyMaxActiveClusters(&clusters, loaded(facts, queue), &config), "reading occupancy");
       resident = Index{clusters} * cluster_size_of(grid);
     }
     return {blocks, resident, shared_bytes + facts.static_shared_bytes, facts.registers, facts.local_bytes};
@@ -95,6 +95,8 @@ class Entry {
   };
 
   struct Facts {
+    CUcontext context;
+    CUfunction function;
     int built_for_sm;
     int max_threads;
     int registers;
@@ -120,37 +122,44 @@ class Entry {
     return facts;
   }
 
-  /// The kernel in the current context.
-  CUfunction loaded() const {
-    CUfunction function = nullptr;
-    check(driver().cuKernelGetFunction(&function, kernel_), "loading a kernel");
+  /// The kernel in the queue's context, which is current. Only the first context of each GPU is remembered.
+  CUfunction loaded(const Facts& facts, const StreamBackend& queue) const {
+    return facts.context == queue.context ? facts.function : load(queue.device);
+  }
+
+  CUfunction load(const Device& device) const {
+    const OutsideCapture permit;
+    CUfunction function = find_ != nullptr ? find_(function_) : nullptr;
+    if (function == nullptr) check(driver().cuKernelGetFunction(&function, kernel_), "loading a kernel");
+    const int capacity =
+        static_cast<int>(device.limits.shared_bytes) - read(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    check(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, capacity),
+          "loading a kernel");
     return function;
   }
 
-  void learn(Facts& facts, const StreamBackend& queue) {
+  static int read(CUfunction function, CUfunction_attribute attribute) {
+    int value = 0;
+    check(driver().cuFuncGetAttribute(&value, attribute, function), "loading a kernel");
+    return value;
+  }
+
+  void learn(Facts& facts, const StreamBackend& queue) const {
     static std::mutex mutex;
     const std::lock_guard lock(mutex);
     if (facts.known) return;
-    const OutsideCapture permit;
-    if (kernel_ == nullptr) kernel_ = find_(function_);
-    const auto read = [function = loaded()](CUfunction_attribute attribute) {
-      int value = 0;
-      check(driver().cuFuncGetAttribute(&value, attribute, function), "loading a kernel");
-      return value;
-    };
-    facts.built_for_sm = read(CU_FUNC_ATTRIBUTE_PTX_VERSION);
-    facts.max_threads = read(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-    facts.registers = read(CU_FUNC_ATTRIBUTE_NUM_REGS);
-    facts.static_shared_bytes = read(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-    facts.local_bytes = read(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
-    const int room = static_cast<int>(queue.device.limits.shared_bytes) - facts.static_shared_bytes;
-    check(driver().cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, room, kernel_, queue.ordinal),
-          "loading a kernel");
+    facts.context = queue.context;
+    facts.function = load(queue.device);
+    facts.built_for_sm = read(facts.function, CU_FUNC_ATTRIBUTE_PTX_VERSION);
+    facts.max_threads = read(facts.function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    facts.registers = read(facts.function, CU_FUNC_ATTRIBUTE_NUM_REGS);
+    facts.static_shared_bytes = read(facts.function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    facts.local_bytes = read(facts.function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
     facts.known.store(true, std::memory_order_release);
   }
 
   CUkernel kernel_ = nullptr;
-  CUkernel (*find_)(const void*) = nullptr;
+  CUfunction (*find_)(const void*) = nullptr;
   const void* function_ = nullptr;
   Facts facts_[max_devices] = {};
 };

@@ -8,9 +8,10 @@
 // Kernels that nvcc builds into the program. Nothing else of the back end needs nvcc or CUDA's runtime.
 namespace TEGEL_NAMESPACE::detail::cuda {
 
-inline CUkernel built_in_kernel(const void* function) {
-  CUkernel kernel = nullptr;
-  const cudaError_t status = cudaGetKernel(&kernel, function);
+/// The handle that `cudaGetKernel` gives would serve every context, but the driver refuses that of CUDA 12.6.
+inline CUfunction built_in_kernel(const void* function) {
+  CUfunction kernel = nullptr;
+  const cudaError_t status = cudaGetFuncBySymbol(&kernel, function);
   if (status == cudaSuccess) return kernel;
   cudaGetLastError();  // so that the program's own calls are not blamed
   const bool unbuilt = status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction;
