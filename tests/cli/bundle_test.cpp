@@ -181,6 +181,19 @@ TEST_F(Bundle, HasRoomForSeveralOps) {
   EXPECT_EQ(made.status, 0) << made.output;
 }
 
+TEST_F(Bundle, OfThreeOpsIsNoLargerThanInVersion01) {
+  const Finished made = bundle_of(R"(#include <tegel/tegel.hpp>
+using namespace tegel;
+extern "C" void solution(const float* a, const float* b, float* c, size_t m, size_t n, size_t k) {
+  static Queue q;
+  ops::matmul(q, view(a, m, k), view(b, k, n), view(c, m, n));
+  ops::softmax(q, view(a, m, k), view(c, m, k));
+  ops::layer_norm(q, view(a, m, k), view(b, k), view(b, k), view(c, m, k));
+})");
+  EXPECT_EQ(made.status, 0);
+  EXPECT_LE(made.output.size(), 467'834);
+}
+
 TEST_F(Bundle, FollowsNamesIntoLaterHeadersWhereTheLanguageDoes) {
   const std::string low = "struct Later;\ntemplate <class T>\nvoid show(T t, int sum) { spell(t, trait<T>, Later{}); }";
   const std::string high = "struct Shape {};\nvoid spell(Shape) {}\nvoid sum() {}";

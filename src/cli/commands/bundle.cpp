@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/bundle/abbreviate.hpp"
 #include "cli/bundle/inline.hpp"
 #include "cli/bundle/judge.hpp"
 #include "cli/bundle/prune.hpp"
@@ -47,7 +48,7 @@ int write_bundle(Options options, Words arguments) {
                      ". The parts of Tegel that the program needs come first, and the program last.\n";
   // nvcc warns of unused constants in a main file, though not in a header.
   text += "#pragma nv_diag_suppress declared_but_not_referenced\n";
-  for (const bundle::Line& line : bundle::prune(inlined)) text += bundle::squeezed(line) + '\n';
+  for (const bundle::Line& line : bundle::abbreviate(bundle::prune(inlined))) text += bundle::squeezed(line) + '\n';
   text += "#pragma nv_diag_default declared_but_not_referenced\n";
   // g++ would warn of each struct of the user's that holds a tensor, since the library's types are hidden.
   text += "#pragma GCC diagnostic ignored \"-Wattributes\"\n\n" + numbered(inlined.user);

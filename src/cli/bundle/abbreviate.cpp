@@ -1,0 +1,39 @@
+#include "abbreviate.hpp"
+
+#include <algorithm>
+
+namespace tegel::cli::bundle {
+namespace {
+
+/// No macro of the library's may quote or paste one of these.
+constexpr std::string_view common_words[] = {
+    "constexpr", "template",  "TEGEL_FN", "return",   "const",    "detail",        "static_cast", "TEGEL_NAMESPACE",
+    "class",     "namespace", "Index",    "static",   "typename", "static_assert", "inline",      "reinterpret_cast",
+    "requires",  "decltype",  "unsigned", "operator", "auto",     "void",          "float",       "layout",
+    "using",     "__device__"};
+static_assert(std::size(common_words) <= 26);
+
+std::string abbreviation(std::size_t i) { return {'Z', static_cast<char>('a' + i)}; }
+
+}  // namespace
+
+Lines abbreviate(Lines library) {
+  bool is_used[std::size(common_words)] = {};
+  for (Line& line : library) {
+    if (line.is_directive()) continue;
+    for (Token& token : line.tokens) {
+      const std::size_t i = std::ranges::find(common_words, std::string_view(token.text)) - common_words;
+      if (i == std::size(common_words)) continue;
+      token.text = abbreviation(i);
+      is_used[i] = true;
+    }
+  }
+  for (std::size_t i = 0; i < std::size(common_words); ++i) {
+    if (!is_used[i]) continue;
+    library.insert(library.begin(), line_of("#define " + abbreviation(i) + ' ' + std::string(common_words[i])));
+    library.push_back(line_of("#undef " + abbreviation(i)));
+  }
+  return library;
+}
+
+}  // namespace tegel::cli::bundle
