@@ -19,14 +19,12 @@ auto as_listed([[maybe_unused]] Index size) {
   }
 }
 
-template <Index... Values, int N, class Fast>
-bool try_case(Sizes<Values...>, const Coord<N>& sizes, Fast& fast) {
+template <Index... Values, Index... I, int N, class Fast>
+bool try_case(Sizes<Values...>, std::integer_sequence<Index, I...>, const Coord<N>& sizes, Fast& fast) {
   static_assert(sizeof...(Values) == N, "each case of specialize must list as many sizes as it is given");
-  return with_indices<N>([&](auto... i) {
-    if (!((Values == dyn || Values == sizes[i]) && ...)) return false;
-    fast(as_listed<Values>(sizes[i])...);
-    return true;
-  });
+  if (!((Values == dyn || Values == sizes[I]) && ...)) return false;
+  fast(as_listed<Values>(sizes[I])...);
+  return true;
 }
 
 }  // namespace detail
@@ -36,7 +34,7 @@ bool try_case(Sizes<Values...>, const Coord<N>& sizes, Fast& fast) {
 ///     specialize<Sizes<1024, 1024>, Sizes<dyn, 64>>(Coord{rows, cols}, [&](auto rows, auto cols) {...}, general);
 template <class... Cases, int N, class Fast, class General>
 void specialize(const Coord<N>& sizes, [[maybe_unused]] Fast fast, General general) {
-  if ((detail::try_case(Cases{}, sizes, fast) || ...)) return;
+  if ((detail::try_case(Cases{}, std::make_integer_sequence<Index, N>{}, sizes, fast) || ...)) return;
   detail::with_indices<N>([&](auto... i) { general(sizes[i]...); });
 }
 

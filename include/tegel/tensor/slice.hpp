@@ -120,6 +120,13 @@ TEGEL_FN constexpr auto nth_pick([[maybe_unused]] Pick pick, [[maybe_unused]] Re
   }
 }
 
+/// The view with `layout` that starts at the first element picked.
+template <class View, class L, Index... A, class... Picks>
+TEGEL_FN constexpr auto picked(const View& t, const L& layout, std::integer_sequence<Index, A...>, Picks... picks) {
+  constexpr int align = weakest(View::static_alignment, alignment_after<View>(A, known_step<Picks>())...);
+  return subview<align>(t, (0 + ... + offset_along<A>(t.layout(), static_cast<Index>(first_picked(picks)))), layout);
+}
+
 }  // namespace detail
 
 /// In `slice`: all of an axis.
@@ -135,12 +142,7 @@ TEGEL_FN constexpr auto slice(V&& source, Picks... picks) {
   const auto pick = [&]<Index I>(Const<I>) { return detail::nth_pick<I>(picks...); };
   constexpr bool row_major = detail::order_of<typename View::layout_type> == detail::Order::row_major;
   const auto layout = detail::sliced_layout<row_major, 0>(t.layout(), pick);
-  return detail::with_indices<sizeof...(Picks)>([&]<Index... A>(Const<A>...) {
-    constexpr int align =
-        detail::weakest(View::static_alignment, detail::alignment_after<View>(A, detail::known_step<Picks>())...);
-    return detail::subview<align>(
-        t, (0 + ... + detail::offset_along<A>(t.layout(), static_cast<Index>(detail::first_picked(picks)))), layout);
-  });
+  return detail::picked(t, layout, std::make_integer_sequence<Index, sizeof...(Picks)>{}, picks...);
 }
 
 /// `source` with its last two axes exchanged. Nothing moves in memory.

@@ -31,6 +31,13 @@ TEGEL_FN constexpr auto tile_axis(const Mode& mode, Index index) {
   return cut.mode(Const<0>{});
 }
 
+template <Index... Size, class View, Index... A>
+TEGEL_FN constexpr auto tile_at(const View& t, const Coord<View::rank>& at, std::integer_sequence<Index, A...>) {
+  return subview<weakest(alignment_after<View>(A, Size)...)>(
+      t, (... + offset_along<A>(t.layout(), at[A] * Size)),
+      layout_of_modes(tile_axis<Size>(t.layout().mode(Const<A>{}), at[A])...));
+}
+
 }  // namespace detail
 
 /// Tile number (index...) when `source` is cut into tiles of `Size...` elements. A tile that crosses the edge has a
@@ -42,12 +49,7 @@ TEGEL_FN constexpr auto tile(V&& source, I... index) {
   static_assert(sizeof...(Size) == View::rank && sizeof...(I) == View::rank,
                 "tile takes one size and one index for each axis, as in tile<16, 16>(matrix, row, col)");
   const View t = source.view();
-  const Coord<View::rank> at(index...);
-  return detail::with_indices<View::rank>([&]<Index... A>(Const<A>... axis) {
-    return detail::subview<detail::weakest(detail::alignment_after<View>(A, Size)...)>(
-        t, (... + detail::offset_along<A>(t.layout(), at[A] * Size)),
-        detail::layout_of_modes(detail::tile_axis<Size>(t.layout().mode(axis), at[A])...));
-  });
+  return detail::tile_at<Size...>(t, Coord<View::rank>(index...), std::make_integer_sequence<Index, View::rank>{});
 }
 
 /// The tile of a block of `Grid::tiles<Size...>`, whose `index` has x along the last axis.
