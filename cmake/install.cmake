@@ -17,8 +17,6 @@ install(FILES cmake/tegel-config.cmake cmake/cuda.cmake cmake/executable.cmake
 
 if(TARGET tegel_cli)
   install(TARGETS tegel_cli)
-  # A bundle links nothing, so it holds these as text.
-  install(DIRECTORY src/ops DESTINATION "${TEGEL_INSTALL_DATADIR}/src" OPTIONAL)
   if(EXISTS "${PROJECT_SOURCE_DIR}/puzzles")
     install(DIRECTORY puzzles DESTINATION "${TEGEL_INSTALL_DATADIR}")
   endif()

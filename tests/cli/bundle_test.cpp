@@ -34,7 +34,7 @@ class Bundle : public Workspace {
     write("include/tegel/high.hpp", "#pragma once\n#include \"tegel/low.hpp\"\nnamespace tegel {\n" + high + "\n}\n");
     write("a.cpp", "#include <tegel/high.hpp>\n" + program);
     std::string text;
-    for (const bundle::Line& line : prune(bundle::inline_headers({"a.cpp", {}, {}, ""}, "include", "."))) {
+    for (const bundle::Line& line : prune(bundle::inline_headers({"a.cpp", {}, {}, ""}, "include"))) {
       text += squeezed(line) + '\n';
     }
     return text;
@@ -201,22 +201,6 @@ TEST_F(Bundle, FollowsNamesIntoLaterHeadersWhereTheLanguageDoes) {
   EXPECT_TRUE(holds(pruned("show(Shape{})", low, high), "void spell"));
   EXPECT_TRUE(holds(pruned("show", low, "struct Later {};"), "struct Later{}"));
   EXPECT_TRUE(holds(pruned("show", low, "template <>\nconstexpr int trait<int> = 1;"), "trait<int>"));
-}
-
-TEST_F(Bundle, HoldsTheSourcesThatItsHeadersAreDefinedIn) {
-  write("src/ops/plan.cpp",
-        "#include \"tegel/high.hpp\"\n#include \"tegel/far.hpp\"\nnamespace tegel {\nnamespace {\n"
-        "int twice(int x) { return 2 * x; }\n}\nint plan(int x) { return twice(far(x)); }\n"
-        "int Plan::size() const { return 5; }\nint spare() { return 0; }\n}\n");
-  write("include/tegel/far.hpp", "#pragma once\n// Defined in src/ops/far.cpp\nnamespace tegel {\nint far(int);\n}\n");
-  write("src/ops/far.cpp", "#include \"tegel/far.hpp\"\nnamespace tegel {\nint far(int x) { return x + 1; }\n}\n");
-  const std::string defined = "// Defined in src/ops/plan.cpp\n";
-  const std::string program = "int main() { return tegel::op(); }";
-  const std::string library = pruned(program, defined + "int plan(int);\nstruct Plan {\nint size() const;\n};",
-                                     defined + "int spare();\ninline int op() { return plan(3) + Plan{}.size(); }");
-  EXPECT_FALSE(holds(library, "spare"));
-  write("whole.cpp", library + program);
-  EXPECT_EQ(run({"whole.cpp"}).status, 13);
 }
 
 }  // namespace

@@ -58,8 +58,6 @@ class Inliner {
   Lines for_library;
   std::map<std::string, Words> includes;
   Paths files;
-  /// The sources that the files say they are defined in, each once.
-  Words sources;
 
   void add(Line line, const fs::path& folder) {
     if (line.directive() == "if" || line.directive() == "elif") decide_has_include(line, folder);
@@ -72,7 +70,7 @@ class Inliner {
 
   void add_file(const fs::path& path) {
     const std::string text = read_source(path);
-    if (files.insert(path).second && in_library_) note_sources(text);
+    files.insert(path);
     if (const auto known = once_macros_.find(fs::canonical(path)); known != once_macros_.end()) {
       if (conditions_.is_defined(known->second) == Truth::yes) return;
     }
@@ -104,16 +102,6 @@ class Inliner {
   }
 
  private:
-  void note_sources(std::string_view text) {
-    constexpr std::string_view words = "// Defined in ", suffix = ".cpp";
-    for (std::string_view line : split_lines(text)) {
-      line.remove_prefix(std::min(line.find(words), line.size()));
-      if (!line.starts_with(std::string(words) + "src/ops/") || line.find(suffix) == line.npos) continue;
-      const std::string source(line.substr(words.size(), line.find(suffix) + suffix.size() - words.size()));
-      if (std::ranges::find(sources, source) == sources.end()) sources.push_back(source);
-    }
-  }
-
   /// The macro that stands for a file's `#pragma once`.
   std::string once_macro(const fs::path& path) {
     const std::string fresh = (in_library_ ? "TEGEL_ONCE_" : "TEGEL_USER_ONCE_") + std::to_string(once_macros_.size());
@@ -224,7 +212,7 @@ Line definition_of(const std::string& option) {
 
 }  // namespace
 
-Inlined inline_headers(const Source& source, const fs::path& include_dir, const fs::path& data_dir) {
+Inlined inline_headers(const Source& source, const fs::path& include_dir) {
   Words include_dirs = source.include_dirs;
   include_dirs.push_back(include_dir);
   Inliner user(include_dirs, false);
@@ -238,8 +226,6 @@ Inlined inline_headers(const Source& source, const fs::path& include_dir, const 
   }
   user.add_file(source.path);
   for (const Line& line : user.for_library) library.add(line, {});
-  // A source's own headers may name further ones.
-  for (std::size_t done = 0; done < library.sources.size();) library.add_file(data_dir / library.sources[done++]);
   user.files.merge(library.files);
   return {std::move(library.lines), std::move(user.lines), std::move(library.includes), std::move(user.files)};
 }

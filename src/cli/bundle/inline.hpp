@@ -10,8 +10,7 @@ namespace tegel::cli::bundle {
 
 /// A user's file and all that it includes, for nvcc. Only the system's headers are still #include lines.
 struct Inlined {
-  /// Tegel's headers, in the CUDA-only mode, and then each source that one of them names in a line
-  /// `// Defined in src/ops/NAME.cpp`. They come first, and so none of the user's macros can reach them.
+  /// Tegel's headers, in the CUDA-only mode. They come first, and so none of the user's macros can reach them.
   Lines library;
   /// The -D options, and then the user's own files.
   Lines user;
@@ -21,7 +20,7 @@ struct Inlined {
   Paths files;
 };
 
-/// `include_dir` holds tegel/, and `data_dir` src/ops/. Throws Failure for a header that is needed and missing.
-Inlined inline_headers(const Source& source, const fs::path& include_dir, const fs::path& data_dir);
+/// `include_dir` holds tegel/. Throws Failure for a header that is needed and missing.
+Inlined inline_headers(const Source& source, const fs::path& include_dir);
 
 }  // namespace tegel::cli::bundle

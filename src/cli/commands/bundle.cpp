@@ -40,8 +40,7 @@ int write_bundle(Options options, Words arguments) {
   if (!arguments.empty()) throw Failure("a bundle is made of one FILE, but '" + arguments[0] + "' was given as well");
   const OutputFiles outputs{{"-o", options.output}};
   demand_writable(outputs, options.source.path);
-  const bundle::Inlined inlined =
-      bundle::inline_headers(options.source, installation::include_dir(), installation::data_dir());
+  const bundle::Inlined inlined = bundle::inline_headers(options.source, installation::include_dir());
   demand_no_input(outputs, inlined.files);
 
   std::string text = std::string("// Made by tegel bundle ") + installation::version +
