@@ -46,7 +46,8 @@ def tidy_together(compiling: Command, covered: set[Path]) -> Command:
 
 def main() -> int:
     options = option_parser(__doc__).parse_args()
-    by_source = {command.source: command for command in reversed(read_commands(options.build))}
+    written = [command for command in read_commands(options.build) if command.source.name != "embedded.cpp"]
+    by_source = {command.source: command for command in reversed(written)}
     covered: set[Path] = set()
     commands = [tidy_together(one, covered) for source, one in by_source.items() if source.name.startswith("unity_")]
     commands += [tidy(one, source) for source, one in by_source.items() if source not in covered]

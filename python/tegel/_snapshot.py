@@ -95,7 +95,7 @@ class Snapshot:
             return [*options, "--check"]
         if self.path.suffix == ".cu":
             return [*options, "--cuda"]
-        return [*options, "--cuda", "-DTEGEL_CUDA_ONLY="] if on_gpu else options
+        return [*options, "--cuda", "-DTEGEL_NO_CPU_KERNELS"] if on_gpu else options
 
     def _open(self, library: Library) -> dict[str, Export]:
         try:

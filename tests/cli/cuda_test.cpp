@@ -86,6 +86,42 @@ int main(int argc, char**) {
   EXPECT_EQ(call({"./program"}).output, "41\n");
 }
 
+TEST_F(Nvcc, LeavesTheHostsSideToTheHostCompilerWhereThatMeansTheSame) {
+  const auto program = [](const std::string& more) {
+    return R"(#include <tegel/tegel.hpp>
+using namespace tegel;
+static TEGEL_FN void ones(Thread t, Span<int> x) { x(t.global.x) = 1; }
+namespace {
+template <int N> TEGEL_FN void add(Block<32> blk, Span<int> x) { for_each(blk, x.size(), [&](Index i) { x(i) += N; }); }
+struct Times {
+  char unused;
+  long factor;
+  TEGEL_FN void operator()(Thread t, Span<int> x) const { x(t.global.x) *= static_cast<int>(factor); }
+};
+}
+int main() {
+  Queue q;
+  auto x = q.allocate<int>(7);
+  launch<ones>(q, Grid::over(7), x);
+  launch<add<2>>(q, Grid{}, x);
+  launch<add<3>>(q, Grid{}, x);
+  launch(q, Grid::over(7), Times{0, 7}, x);
+  )" + more +
+           R"(
+  return printf("%d\n", q.download(x)[6]) < 0;
+})";
+  };
+  const auto is_split = [&](const std::string& more) {
+    write("a.cpp", program(more));
+    EXPECT_EQ(output({"a.cpp", "--device", "cuda", "--build-only", "-o", "program"}), "");
+    EXPECT_EQ(call({"./program"}, {"TEGEL_DEVICE="}).output, "42\n") << more;
+    return read_file("program").find("tegel_kernel_names") != std::string::npos;
+  };
+  EXPECT_TRUE(is_split(""));
+  EXPECT_FALSE(is_split("map(q, x, [] TEGEL_LAMBDA(int n) { return n; }, x);"));
+  EXPECT_FALSE(is_split("if (float4{}.x != 0) return 1;"));
+}
+
 TEST_F(Nvcc, RefusesAKernelThatCallsAHostFunction) {
   write("a.cpp", R"(constexpr int on_host(int x) { return x; }
 __host__ __device__ int both(int x) { return on_host(x); }

@@ -44,6 +44,12 @@
 #error "TEGEL_CUDA_ONLY leaves out the CPU back end; compile with nvcc"
 #endif
 #undef TEGEL_REAL_THREADS
+#define TEGEL_NO_CPU_KERNELS
+#endif
+
+// The `tegel` program defines TEGEL_HOST_SIDE where a host compiler builds a CUDA program, and nvcc only its kernels.
+#if defined(__CUDACC__) || defined(TEGEL_HOST_SIDE)
+#define TEGEL_LAUNCHES_CUDA
 #endif
 
 // With TEGEL_REAL_THREADS the CPU runs block-level kernels as a GPU does. That code differs from the plain build's,
@@ -96,7 +102,7 @@
 
 // Types are the same under nvcc and a host compiler, but only nvcc's functions can start CUDA kernels. Every function
 // that launches carries this tag, so that the linker keeps both versions.
-#if defined(__CUDACC__) && defined(TEGEL_HAS_HOST)
+#if defined(TEGEL_LAUNCHES_CUDA) && defined(TEGEL_HAS_HOST)
 #define TEGEL_LAUNCHES __attribute__((abi_tag("cuda")))
 #elif defined(__HIP__)
 #define TEGEL_LAUNCHES __attribute__((abi_tag("offload")))

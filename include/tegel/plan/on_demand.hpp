@@ -55,7 +55,8 @@ void launch_on_demand(Queue& q, const Step& step, Paths nvrtc) {
   const int sm = q.device().sm;
   Loaded& kernel = loaded_once<Loaded>(step.kernel, sm, [&] {
     const Cubin cubin = compile_for_cuda(step.kernel, sm, cuda::driver().version, nvrtc());
-    return Loaded{cubin.signature, cuda::Entry(cuda::load_kernel(cubin.image.data(), cubin.name.c_str()))};
+    return Loaded{cubin.signature,
+                  cuda::Entry(cuda::kernel_in(cuda::load_library(cubin.image.data()), cubin.name.c_str()))};
   });
   const BoundStep bound(q.device(), step, kernel.signature);
   kernel.entry.launch(static_cast<const cuda::StreamBackend&>(q.backend(Trusted{})), bound.grid, bound.shared_bytes,

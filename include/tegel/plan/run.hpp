@@ -5,7 +5,7 @@
 #include "tegel/plan/plan.hpp"
 #include "tegel/runtime/hopper.hpp"
 
-#if defined(TEGEL_NVRTC_PATH) && defined(__CUDACC__) && !defined(TEGEL_INLINE_PLANS)
+#if defined(TEGEL_NVRTC_PATH) && defined(TEGEL_LAUNCHES_CUDA) && !defined(TEGEL_INLINE_PLANS)
 #define TEGEL_ON_DEMAND
 #include "tegel/plan/on_demand.hpp"
 #endif
@@ -92,7 +92,7 @@ TEGEL_LAUNCHES bool launch_if_named(const Kernel* /*kernel*/, [[maybe_unused]] Q
   constexpr KernelId id = Kernel::id;
   if (step.kernel != id) return false;
   constexpr Target wanted = Kernel::options.target;
-  constexpr bool on_cpu = has_cpu_backend && wanted != (arch::cpu_runs_real_threads ? Target::cpu : Target::gpu);
+  constexpr bool on_cpu = builds_cpu_kernels && wanted != (arch::cpu_runs_real_threads ? Target::cpu : Target::gpu);
   constexpr bool on_gpu = reaches_gpus && wanted != Target::cpu && !is_left_for_later<Kernel, State>();
 #ifdef TEGEL_ON_DEMAND
   if (is_left_for_later<Kernel, State>() && q.device().kind == DeviceKind::cuda) {

@@ -61,7 +61,7 @@ inline Grid persistent_grid_on(Index most, Index tiles, int cluster) {
 template <class Probe = detail::WgmmaProbe>
 TEGEL_LAUNCHES bool has_mma_async(const Queue& q) {
   if (q.device().kind == DeviceKind::cpu) return true;
-  if constexpr (detail::compiled_by_nvcc) {
+  if constexpr (detail::GpuBackend::kind == DeviceKind::cuda) {
     if (q.device().kind != DeviceKind::cuda || q.device().sm != 90) return false;
     using File = detail::ThisFile<Probe>;
     static_cast<void>(&File::listed);

@@ -97,17 +97,13 @@ std::string source_name(Text declaration, bool full) {
 }
 
 void name(std::vector<Kernel>& kernels) {
-  if (kernels.empty()) return;
-  // The demangler in the C++ library gives up on long names.
-  Words command{"c++filt", "--no-recurse-limit"};
-  for (const Kernel& kernel : kernels) command.push_back(kernel.symbol);
-  const Finished demangled = find_program("c++filt") ? capture(command) : Finished{1, {}};
-  const std::vector<Text> lines = split_lines(demangled.output);
-  const bool usable = demangled.status == 0 && lines.size() == kernels.size();
+  Words symbols;
+  for (const Kernel& kernel : kernels) symbols.push_back(kernel.symbol);
+  const Words lines = demangled(symbols);
 
   std::map<std::string, int> uses;
   for (std::size_t i = 0; i < kernels.size(); ++i) {
-    kernels[i].name = usable ? source_name(lines[i], false) : kernels[i].symbol;
+    kernels[i].name = source_name(lines[i], false);
     ++uses[kernels[i].name];
   }
   // Overloads, and one function object launched with several kinds of argument, need their whole type.
@@ -117,6 +113,16 @@ void name(std::vector<Kernel>& kernels) {
 }
 
 }  // namespace
+
+Words demangled(const Words& names) {
+  if (names.empty() || !find_program("c++filt")) return names;
+  // The demangler in the C++ library gives up on long names.
+  Words command{"c++filt", "--no-recurse-limit", "--types"};
+  append(command, names);
+  const Finished finished = capture(command);
+  const std::vector<Text> lines = split_lines(finished.output);
+  return finished.status == 0 && lines.size() == names.size() ? Words(lines.begin(), lines.end()) : names;
+}
 
 std::vector<Kernel> list_kernels(Text report, Text ptx) {
   std::vector<Kernel> kernels;

@@ -16,6 +16,9 @@ struct Kernel {
   long spill_load_bytes = 0;
 };
 
+/// Symbols, or types as `typeid` names them. One that cannot be read comes back as it is.
+Words demangled(const Words& names);
+
 /// The kernels, sorted by name, from the output of `--resource-usage` and the PTX of the same build.
 std::vector<Kernel> list_kernels(std::string_view report, std::string_view ptx);
 

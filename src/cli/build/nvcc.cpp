@@ -2,11 +2,11 @@
 #include <deque>
 
 #include "cli/toolchain.hpp"
-#include "job.hpp"
+#include "host_side.hpp"
 
 // Builds by nvcc, which has no way to stop after it has preprocessed a file for the host and for each GPU. So it is
 // asked for its steps (--dryrun), and they are run from here. That also lets the host's side and each GPU's be read at
-// the same time.
+// the same time, and the host's side be left to the host compiler.
 namespace tegel::cli {
 namespace {
 
@@ -33,8 +33,7 @@ class NvccCompilation final : public Compilation {
   Words key() const override {
     Words key{compiler_identity({nvcc_})};
     append(key, preprocessors_);
-    append(key, front_ends_);
-    append(key, later_steps_);
+    for (const Words& steps : {device_front_ends_, host_front_ends_, device_steps_, host_steps_}) append(key, steps);
     return key;
   }
 
@@ -43,19 +42,38 @@ class NvccCompilation final : public Compilation {
     Finished plan = Process(command(), setup_).finish();
     if (plan.status != 0) return plan;
     read_plan(plan.output);
-    run_together(preprocessors_);
+    Running preprocessors = start(preprocessors_);
+    if (job_.recipe.product == Product::cuda_program && !job_.recipe.debug) {
+      host_side_.emplace(job_, work_, cuda_includes_, architectures_);
+      if (!host_side_->preprocess()) host_side_.reset();
+    }
+    finish(preprocessors);
     return outcome();
   }
 
   Finished compile() override {
-    run_together(front_ends_);
-    for (const std::string& step : later_steps_) run_together({step});
+    Running front_ends = start(device_front_ends_);
+    if (host_side_ && !host_side_->compile()) host_side_.reset();
+    Running host_front_ends = start(host_side_ ? Words{} : host_front_ends_);
+    finish(host_front_ends);
+    finish(front_ends);
+    run_in_turn(device_steps_);
+    if (host_side_ && so_far_.status == 0) {
+      if (host_side_->link(work_ / "source.fatbin", any_ptx())) {
+        so_far_.output += host_side_->warnings();
+        return outcome();
+      }
+      run_in_turn(host_front_ends_);
+    }
+    run_in_turn(host_steps_);
     return outcome();
   }
 
   Finished link() override { return {}; }
 
  private:
+  using Running = std::deque<Process>;
+
   // nvcc splits its arguments at commas and hands them to a shell. So it sees only plain names inside `work`: a copy of
   // the source that knows its own path, links to the libraries, and a response file that the host compiler reads.
   void write_inputs() const {
@@ -118,10 +136,18 @@ class NvccCompilation final : public Compilation {
         std::erase_if(setup_.variables,
                       [&](const std::string& old) { return old.starts_with(step.substr(0, end + 1)); });
         setup_.variables.push_back(step);
+        if (step.starts_with("INCLUDES=")) cuda_includes_ = split_words(step.substr(end + 1));
       } else if (step.find(" --module_id_file_name ") != step.npos) {
         add_front_end(step);
+      } else if (step.find(" -E ") != step.npos) {
+        preprocessors_.push_back(step);
+        constexpr std::string_view list = "-D__CUDA_ARCH_LIST__=";
+        for (const std::string& word : split_words(step)) {
+          if (word.starts_with(list)) architectures_ = word.substr(list.size());
+        }
       } else if (!step.starts_with("rm ")) {
-        (step.find(" -E ") != step.npos ? preprocessors_ : later_steps_).push_back(step);
+        const bool has_fatbin = !device_steps_.empty() && device_steps_.back().starts_with("fatbinary ");
+        (has_fatbin ? host_steps_ : device_steps_).push_back(step);
       }
     }
   }
@@ -132,14 +158,33 @@ class NvccCompilation final : public Compilation {
     constexpr std::string_view option = " --gen_module_id_file";
     if (const std::size_t at = step.find(option); at != step.npos) step.erase(at, option.size());
     write_file(work_ / "source.module_id", "_00000000_9_source_cu_00000000");
-    front_ends_.push_back(std::move(step));
+    (step.starts_with("cudafe++ ") ? host_front_ends_ : device_front_ends_).push_back(std::move(step));
   }
 
-  /// Does nothing once a step has failed.
-  void run_together(const Words& steps) {
-    if (so_far_.status != 0) return;
-    std::deque<Process> running;
+  /// Starts nothing once a step has failed.
+  Running start(const Words& steps) const {
+    Running running;
+    if (so_far_.status != 0) return running;
     for (const std::string& step : steps) running.emplace_back(Words{"/bin/sh", "-c", "exec " + step}, setup_);
+    return running;
+  }
+
+  void run_in_turn(const Words& steps) {
+    for (const std::string& step : steps) {
+      Running running = start({step});
+      finish(running);
+    }
+  }
+
+  /// Every GPU's has the same kernels.
+  std::string any_ptx() const {
+    for (const fs::path& file : fs::directory_iterator(work_)) {
+      if (file.extension() == ".ptx") return read_file(file);
+    }
+    return "";
+  }
+
+  void finish(Running& running) {
     for (Process& process : running) {
       const Finished finished = process.finish();
       if (so_far_.status != 0) continue;
@@ -160,7 +205,10 @@ class NvccCompilation final : public Compilation {
   const Job& job_;
   fs::path work_, nvcc_;
   Process::Setup setup_;
-  Words preprocessors_, front_ends_, later_steps_;
+  Words preprocessors_, device_front_ends_, host_front_ends_, device_steps_, host_steps_;
+  Words cuda_includes_;
+  std::string architectures_;
+  std::optional<HostSide> host_side_;
   Finished so_far_{};
 };
 

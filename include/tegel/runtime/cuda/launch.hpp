@@ -6,13 +6,18 @@
 
 namespace TEGEL_NAMESPACE::detail::cuda {
 
-/// A kernel of a cubin, a fatbin or PTX text, for every GPU that can run it. It stays loaded.
-inline CUkernel load_kernel(const void* image, const char* name) {
+/// A cubin, a fatbin or PTX text, for every GPU that can run it. It stays loaded.
+inline CUlibrary load_library(const void* image) {
   if (driver().gpus == 0) refuse<DeviceError>("no such device: cuda (", driver().problem, ")");
   const OutsideCapture permit;
   CUlibrary library = nullptr;
-  CUkernel kernel = nullptr;
   check(driver().cuLibraryLoadData(&library, image, nullptr, nullptr, 0, nullptr, nullptr, 0), "loading a kernel");
+  return library;
+}
+
+inline CUkernel kernel_in(CUlibrary library, const char* name) {
+  const OutsideCapture permit;
+  CUkernel kernel = nullptr;
   check(driver().cuLibraryGetKernel(&kernel, library, name), "loading a kernel");
   return kernel;
 }

@@ -4,6 +4,8 @@
 
 #ifdef __CUDACC__
 #include "tegel/runtime/cuda/nvcc.hpp"
+#elif defined(TEGEL_HOST_SIDE)
+#include "tegel/runtime/cuda/host_side.hpp"
 #elif defined(TEGEL_OPENCL)
 #include "tegel/runtime/opencl/launch.hpp"
 #endif
@@ -13,13 +15,11 @@
 // whether it may lack `blocks_make_progress`. They differ between compilers, so they have internal linkage.
 namespace TEGEL_NAMESPACE::detail {
 
-#ifdef __CUDACC__
+#ifdef TEGEL_LAUNCHES_CUDA
 using GpuBackend = cuda::Launches;
-constexpr bool compiled_by_nvcc = true;
 constexpr bool may_lack_progress = false;
 #elif defined(TEGEL_OPENCL)
 using GpuBackend = opencl::Launches;
-constexpr bool compiled_by_nvcc = false;
 constexpr bool may_lack_progress = true;
 #else
 struct NoLaunches {
@@ -29,12 +29,19 @@ struct NoLaunches {
   static void entry();
 };
 using GpuBackend = NoLaunches;
-constexpr bool compiled_by_nvcc = false;
 constexpr bool may_lack_progress = false;
 #endif
 
 constexpr bool reaches_gpus = GpuBackend::kind != DeviceKind::cpu;
 
-inline const char* how_to_compile(DeviceKind kind) { return kind == DeviceKind::cuda ? "with nvcc" : "for OpenCL"; }
+#ifdef TEGEL_NO_CPU_KERNELS
+constexpr bool builds_cpu_kernels = false;
+#else
+constexpr bool builds_cpu_kernels = true;
+#endif
+
+inline const char* how_to_compile(DeviceKind kind) {
+  return kind == DeviceKind::cuda ? "with nvcc" : kind == DeviceKind::cpu ? "for the CPU too" : "for OpenCL";
+}
 
 }  // namespace TEGEL_NAMESPACE::detail

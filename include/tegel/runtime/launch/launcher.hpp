@@ -5,7 +5,7 @@
 #include "tegel/runtime/launch/gpu_backend.hpp"
 #include "tegel/runtime/launch/options.hpp"
 
-#ifndef TEGEL_CUDA_ONLY
+#ifndef TEGEL_NO_CPU_KERNELS
 #include "tegel/arch/cpu/entry.hpp"
 #endif
 #ifdef TEGEL_CHECKED
@@ -56,7 +56,7 @@ class Launcher {
             if (hooks::trial != nullptr) hooks::trial->before_host_writes();
 #ifdef TEGEL_CHECKED
             if (!empty) CheckedWork<Call>{grid, work_.call}.launch(cpu);
-#elif !defined(TEGEL_CUDA_ONLY)
+#elif !defined(TEGEL_NO_CPU_KERNELS)
             if (!empty) cpu.run(work_.plan(shared_bytes_));
 #endif
             if (hooks::trial != nullptr) hooks::trial->after_host_writes();
@@ -80,7 +80,7 @@ class Launcher {
   template <class Result, class OnCpu, class OnGpu>
   Result dispatch(OnCpu on_cpu, [[maybe_unused]] OnGpu on_gpu) const {
     const Device& device = backend_.device;
-    if (device.kind == DeviceKind::cpu && Where != Target::gpu)
+    if (device.kind == DeviceKind::cpu && Where != Target::gpu && builds_cpu_kernels)
       return on_cpu(static_cast<hooks::CpuBackend&>(backend_));
     if constexpr (reaches_gpus && Where != Target::cpu) {
       if (device.kind == GpuBackend::kind)
@@ -93,7 +93,7 @@ class Launcher {
   }
 
   hooks::Backend& backend_;
-#ifdef TEGEL_CUDA_ONLY
+#ifdef TEGEL_NO_CPU_KERNELS
   struct {
     arch::Geometry grid;
     Call call;

@@ -3,7 +3,7 @@
 #include "tegel/kernel/hopper/tma.hpp"
 #include "tegel/runtime/launch/bind.hpp"
 
-#ifdef __CUDACC__
+#ifdef TEGEL_LAUNCHES_CUDA
 #include "tegel/runtime/cuda/tensor_map.hpp"
 #endif
 

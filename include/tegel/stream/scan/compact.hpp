@@ -55,14 +55,13 @@ struct Compaction {
   Leaf<Out> out;
   Count* count;
   Index end;
-  Index chunk_buffer;
+  Index room;
 
   /// For whoever holds the last position.
   template <class S>
   TEGEL_FN void finish(const S& scope, Index total) const {
     *count = static_cast<Count>(total);
-    require(scope, total <= chunk_buffer, "compact: the output has chunk_buffer for", chunk_buffer,
-            "values but there are", total);
+    require(scope, total <= room, "compact: the output has room for", room, "values but there are", total);
   }
 
   template <class S>
@@ -103,7 +102,7 @@ struct CompactOnGpu : Compaction<In, Out, Count, Links> {
       const V& some = somes[k / V::capacity];
       if (k % V::capacity >= some.count) continue;
       const Index to = next[k / V::capacity / ThreadShare::width]++;
-      if (to < this->chunk_buffer) this->out.in_row(to) = element_as<Out>(some.values[k % V::capacity]);
+      if (to < this->room) this->out.in_row(to) = element_as<Out>(some.values[k % V::capacity]);
     }
     if (t.local.x == threads - 1 && tile == t.grid_size.x - 1) this->finish(t, next[ThreadShare::runs - 1]);
     this->demand_held(t, most);
@@ -131,7 +130,7 @@ struct CompactOnCpu : Compaction<In, Out, Count> {
       }
     });
     const Index start = this->chain.before(tile, total);
-    for_chunks(start, min(start + total, this->chunk_buffer), [&](Index first, int count) {
+    for_chunks(start, min(start + total, this->room), [&](Index first, int count) {
       this->out.put(first, count, [&](int k) { return kept[first - start + k]; });
     });
     if (tile == blk.grid_size.x - 1) this->finish(blk, start + total);
