@@ -18,7 +18,7 @@ def nvrtc_paths() -> bytes:
     folders += [Path(toolkit, name) for toolkit in toolkits if toolkit for name in ("lib64", "lib")]
     names = ["libnvrtc.so.13", "libnvrtc.so.12"]
     found = [folder / name for folder in folders for name in names if (folder / name).exists()]
-    return b"\n".join(map(os.fsencode, [*found, *names]))
+    return os.fsencode("\n".join([*map(str, found), *names]))
 
 
 def build_for_cpu(header: str, kernel: str, check: bool) -> bytes:

@@ -3,7 +3,6 @@
 #define TEGEL_LINKS_RUNTIME
 
 // NOLINTBEGIN(bugprone-suspicious-include)
-#include "runtime/prebuilt.cpp"
-// That one comes first, since it sets a macro for the headers.
 #include "ops/plans.cpp"
+#include "runtime/prebuilt.cpp"
 // NOLINTEND(bugprone-suspicious-include)

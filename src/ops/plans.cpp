@@ -1,4 +1,6 @@
 // The plans of all ops, compiled once.
+#define TEGEL_BUILDS_RUNTIME
+
 #include "tegel/ops/attention/plan.hpp"
 #include "tegel/ops/elementwise/plan.hpp"
 #include "tegel/ops/matmul/plan.hpp"

@@ -78,7 +78,9 @@
 
 // The library holds the ops' plans, compiled once. Builds with names of their own take them from the headers, unless
 // they link the checker's copy, as those of the `tegel` program do.
-#if defined(TEGEL_CHECKED) && defined(TEGEL_LINKS_RUNTIME)
+#ifdef TEGEL_BUILDS_RUNTIME
+#define TEGEL_PLAN [[gnu::used]] inline
+#elif defined(TEGEL_CHECKED) && defined(TEGEL_LINKS_RUNTIME)
 #define TEGEL_PLAN
 #elif defined(TEGEL_CUDA_ONLY) || defined(TEGEL_BOUNDS_CHECKS) || defined(TEGEL_REAL_THREADS)
 #define TEGEL_INLINE_PLANS
