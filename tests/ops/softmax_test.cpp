@@ -40,7 +40,7 @@ TEST(Softmax, MatchesFloat64AlongRows) {
 
 TEST(Softmax, MatchesFloat64AlongInnerAxes) {
   Queue q;
-  for (const LineShape& s : {LineShape{3, 5, 7}, {2, 33, 600}, {1, 1000, 37}, {2, 3000, 2}, {1, 9001, 19}}) {
+  for (const LineShape& s : std::vector<LineShape>{{3, 5, 7}, {2, 33, 600}, {1, 1000, 37}, {2, 3000, 2}, {1, 9001, 19}}) {
     expect_softmax<float>(q, s, drifting<float>(s.size(), 10), 5e-6);
     expect_softmax<bf16>(q, s, drifting<bf16>(s.size(), 10), 0x1.01p-8);
     expect_log_softmax(q, s, drifting<float>(s.size(), 100));
@@ -49,7 +49,7 @@ TEST(Softmax, MatchesFloat64AlongInnerAxes) {
 
 TEST(Softmax, KeepsTheDigitsOfDoublesAndWidensHalves) {
   Queue q;
-  for (const LineShape& s : {LineShape{3, 2051, 1, 1, 1}, {1, 20000}}) {
+  for (const LineShape& s : std::vector<LineShape>{{3, 2051, 1, 1, 1}, {1, 20000}}) {
     expect_softmax<double>(q, s, drifting<double>(s.size(), 10), 1e-13);
     expect_softmax<float>(q, s, drifting<f16>(s.size(), 10), 5e-6);
   }
@@ -63,7 +63,7 @@ TEST(Softmax, NeedsNoClusters) {
     setenv("TEGEL_ARCH", arch, 1);
     Queue q("cpu");
     EXPECT_EQ(q.max_cluster_blocks(), 1);
-    for (const LineShape& s : {LineShape{3, 11001}, {2, 50257}, {2, 1000, 37}}) {
+    for (const LineShape& s : std::vector<LineShape>{{3, 11001}, {2, 50257}, {2, 1000, 37}}) {
       expect_softmax<float>(q, s, drifting<float>(s.size(), 10), 5e-6);
     }
   }

@@ -36,7 +36,7 @@ TEST(Transpose, SwapsTwoAxes) {
 }
 
 TEST(Transpose, TakesAnySizeAlignmentAndStride) {
-  for (const Dims& shape : {Dims{128, 192}, {136, 328}, {67, 259}, {3, 500}, {0, 9}, {1, 1}}) {
+  for (const Dims& shape : std::vector<Dims>{{128, 192}, {136, 328}, {67, 259}, {3, 500}, {0, 9}, {1, 1}}) {
     expect_permuted<int>(shape, {1, 0});
     expect_permuted<int>(shape, {1, 0}, 1);
     expect_permuted<int>(shape, {1, 0}, 0, 2);
