@@ -197,9 +197,14 @@ struct Declared {
   static_assert(sizeof(F) == 0,
                 "a kernel returns void and takes Thread or Block<N> first, and a call operator must be const");
 };
-template <class S, class... P, bool NoExcept>
-struct Declared<void (*)(S, P...) noexcept(NoExcept)> : SignatureFrom<S, P...> {};
-template <class Object, class S, class... P, bool NoExcept>
-struct Declared<void (Object::*)(S, P...) const noexcept(NoExcept)> : SignatureFrom<S, P...> {};
+// nvcc 12.6 cannot deduce the condition of a noexcept.
+template <class S, class... P>
+struct Declared<void (*)(S, P...)> : SignatureFrom<S, P...> {};
+template <class S, class... P>
+struct Declared<void (*)(S, P...) noexcept> : SignatureFrom<S, P...> {};
+template <class Object, class S, class... P>
+struct Declared<void (Object::*)(S, P...) const> : SignatureFrom<S, P...> {};
+template <class Object, class S, class... P>
+struct Declared<void (Object::*)(S, P...) const noexcept> : SignatureFrom<S, P...> {};
 
 }  // namespace TEGEL_NAMESPACE::detail
