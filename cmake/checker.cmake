@@ -24,12 +24,12 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/check/*.cpp")
 set(TEGEL_REPORT_FILES "(report_format|source_text)\\.cpp") # the tegel program has these too, but not the rest
-tegel_unite(sources checker EXCEPT "${TEGEL_REPORT_FILES}|^prebuilt")
+tegel_unite(sources checker EXCEPT "${TEGEL_REPORT_FILES}|^prebuilt|^cuda_engine")
 add_library(tegel_check STATIC ${sources})
 set_target_properties(tegel_check PROPERTIES POSITION_INDEPENDENT_CODE ON
                                              ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 target_include_directories(tegel_check PRIVATE "${PROJECT_SOURCE_DIR}/src")
-target_include_directories(tegel_check SYSTEM PRIVATE "${TEGEL_JSON_INCLUDE}")
+target_include_directories(tegel_check SYSTEM PRIVATE "${TEGEL_JSON_INCLUDE}" "${PROJECT_SOURCE_DIR}/src/cuda/include")
 target_compile_definitions(tegel_check PRIVATE "TEGEL_BACKTRACE_HEADER=\"${TEGEL_BACKTRACE_HEADER}\""
                                                "$<TARGET_PROPERTY:tegel,COMPILE_DEFINITIONS>")
 target_compile_options(tegel_check PRIVATE -O2 -fno-semantic-interposition)
@@ -48,14 +48,15 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
   target_compile_options(tegel_check PRIVATE -mtls-dialect=gnu2)
 endif()
 
-# The compiler reports each access and each misaligned pointer, to the checker and not to a sanitizer's library. More
-# optimisation than this would merge stores and delete spin loops, and a built-in memcpy would go unseen.
+# The compiler reports each access and each faulty operation, to the checker and not to a sanitizer's library. More
+# optimisation than this would merge stores, delete spin loops and duplicate barriers, and a built-in memcpy would go unseen.
 # GCC 12's libbacktrace merges the ranges of functions that touch, and then loses those that follow an inline
 # function of which another file has a copy. The alignment keeps them apart.
-set(_tegel_checked -DTEGEL_CHECKED -g -gdwarf-4 -fsanitize=thread,alignment -fno-lto -falign-functions=256
+set(_tegel_checked -DTEGEL_CHECKED -g -gdwarf-4 -fsanitize=thread,alignment,signed-integer-overflow -fno-lto -falign-functions=256
     -U_FORTIFY_SOURCE -fno-builtin-memcpy -fno-builtin-memmove -fno-builtin-memset -Wdouble-promotion -Wsign-compare)
-set(TEGEL_CHECKED_GCC_FLAGS ${_tegel_checked} -Og --param=tsan-distinguish-volatile=1 -Wno-tsan)
-set(TEGEL_CHECKED_CLANG_FLAGS ${_tegel_checked} -O0 -mllvm=-tsan-instrument-read-before-write
+set(TEGEL_CHECKED_GCC_FLAGS ${_tegel_checked} -Og -fsanitize=bounds-strict -fno-thread-jumps -fstack-reuse=none
+    --param=tsan-distinguish-volatile=1 -Wno-tsan)
+set(TEGEL_CHECKED_CLANG_FLAGS ${_tegel_checked} -O0 -fsanitize=array-bounds -mllvm=-tsan-instrument-read-before-write
     -mllvm=-tsan-distinguish-volatile)
 list(TRANSFORM TEGEL_CHECKED_CLANG_FLAGS REPLACE "^-mllvm=" "SHELL:-mllvm ")
 set(TEGEL_CHECKED_LINK_FLAGS -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset)

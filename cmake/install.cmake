@@ -17,6 +17,7 @@ install(FILES cmake/tegel-config.cmake cmake/cuda.cmake cmake/executable.cmake
 
 if(TARGET tegel_cli)
   install(TARGETS tegel_cli)
+  install(DIRECTORY src/cuda/include DESTINATION "${TEGEL_INSTALL_DATADIR}/src/cuda")
   if(EXISTS "${PROJECT_SOURCE_DIR}/puzzles")
     install(DIRECTORY puzzles DESTINATION "${TEGEL_INSTALL_DATADIR}")
   endif()

@@ -11,6 +11,8 @@ file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/cpu/*.cpp")
 tegel_unite(sources cpu EXCEPT "^(gemm|worker_pool)") # not every program needs those, or the rest with them
 file(GLOB cache_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/cache/*.cpp")
 tegel_unite(cache_sources cache)
+file(GLOB plain_cuda CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/cuda/*.cpp")
+tegel_unite(plain_cuda plain_cuda)
 file(GLOB ops CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/ops/*.cpp")
 
 # NVRTC gets the kernels' headers from the library itself, so that they are those that the plans were compiled with.
@@ -25,13 +27,15 @@ add_custom_command(OUTPUT "${embedded}" DEPENDS ${header_paths} "${PROJECT_SOURC
                            -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
                    COMMENT "Embedding the kernels' headers")
 
-add_library(tegel STATIC "${PROJECT_SOURCE_DIR}/src/runtime/prebuilt.cpp" ${ops} "${embedded}" ${sources} ${cache_sources})
+add_library(tegel STATIC "${PROJECT_SOURCE_DIR}/src/runtime/prebuilt.cpp" ${ops} "${embedded}" ${sources} ${cache_sources}
+                         ${plain_cuda})
 add_library(tegel::tegel ALIAS tegel)
 set_target_properties(tegel PROPERTIES POSITION_INDEPENDENT_CODE ON ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 target_compile_features(tegel PUBLIC cxx_std_20)
 target_include_directories(tegel PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                         "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
                                  PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_include_directories(tegel SYSTEM PRIVATE "${PROJECT_SOURCE_DIR}/src/cuda/include")
 target_compile_options(tegel PRIVATE -O2 -ffp-contract=fast -fno-semantic-interposition)
 tegel_warnings(tegel)
 # A kernel's large frame must not step over the guard page of its stack.

@@ -66,6 +66,7 @@ void multiply_in_warpgroup(const WarpgroupProduct& product, int thread, float* s
   demand_kernel();
   const Event event(TEGEL_CALLER);
   event.run.units.multiply(event.thread, event.site, product);
+  if (product.accumulates) event.run.check_unset(event.thread, event.access(sums, sizeof *sums, Action::read));
   hooks::multiply_in_warpgroup(product, thread, sums);
 }
 
@@ -92,14 +93,15 @@ void fence_async() {
   if (!event.run.scheduler.skips(event.site)) AsyncUnits::fence(event.thread);
 }
 
-void lend_registers(const void* fragment, bool writes) {
+void lend_registers(const void* fragment, std::size_t bytes, bool writes) {
   demand_kernel();
   const Event event(TEGEL_CALLER);
   check::AsyncWork& work = async_work(event.thread);
   // Products may follow each other into the same sums. An operand's registers are filled anew for each.
   if (!writes) event.run.units.use_registers(event.thread, event.site, fragment);
   std::erase_if(work.lent, [&](const LentRegisters& lent) { return lent.fragment == fragment; });
-  work.lent.push_back({fragment, event.site, work.products, writes});
+  work.lent.push_back({fragment, bytes, event.site, work.products, writes});
+  event.thread.strand->watches_locals |= writes;
 }
 
 void reclaim_registers(const void* fragment) {

@@ -64,6 +64,7 @@ struct Mbarrier {
 /// A fragment that the tensor cores have, up to and with a group of products.
 struct LentRegisters {
   const void* fragment;
+  std::size_t bytes;
   Site site;
   std::uint32_t group;
   bool is_written;

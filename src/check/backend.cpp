@@ -1,117 +1,109 @@
 #include <cstring>
 
-#include "run.hpp"
+#include "checked_launch.hpp"
+#include "host_memory.hpp"
+#include "ledger.hpp"
 
-// The checker as a device. A launch runs to its end before it returns, so the queue is always idle.
+// The checker as a device. A launch runs to its end before it returns, and its timeline keeps what a GPU would not have
+// finished.
 namespace tegel::check {
 namespace {
 
-/// Returns the message of the first thread that threw, if any did.
-std::string run_checked(const Launch& launch) {
-  const std::lock_guard lock(big_lock());
-  if (Run::current != nullptr) throw Error("a kernel cannot launch another");
-  Ledger& ledger = Ledger::current();
-  const auto run = std::make_unique<Run>(launch, ledger);
-  using Outcome = Scheduler::Outcome;
-  Outcome outcome{};
-  {
-    struct Active {
-      ~Active() { Run::current = nullptr; }
-    } const active;
-    Run::current = run.get();
-    const SignalGuard guard(ledger);
-    outcome = run->scheduler.run();
-  }
-  ++ledger.report.launches;
-  ledger.report.accesses += run->accesses;
-  ledger.report.shadow_bytes = std::max(ledger.report.shadow_bytes, run->memory.shadow_bytes());
-  if (outcome == Outcome::out_of_memory) run->memory.drop_histories();
-  run->reporter.finish();
-  if (outcome == Outcome::out_of_memory) {
-    run->reporter.out_of_memory(run->memory.shadow_bytes());
-  } else {
-    run->profiler.finish(run->reporter, ledger);
-  }
-  ledger.save();
-  ledger.release_held();
-  if (outcome == Outcome::ended) return run->scheduler.fault();
-  ledger.give_up();
-  if (outcome == Outcome::out_of_memory) return "the checker ran out of memory in the launch of " + launch.kernel;
-  return "the launch of " + launch.kernel + " ended in a " + (outcome == Outcome::crash ? "crash" : "deadlock");
-}
-
-/// Whether host code may copy to or from these bytes. If not, that is a finding.
-bool may_copy(const char* deed, const void* memory, std::size_t bytes) {
-  const auto address = reinterpret_cast<std::uintptr_t>(memory);
-  const Allocation* const buffer = allocation_at(address);
-  if (buffer == nullptr) return true;
-  if (buffer->written != nullptr && Extent{buffer->data, buffer->data + buffer->bytes}.holds(address, bytes))
-    return true;
-  if (buffer->written == nullptr) {
-    report_in_host("use-after-free",
-                   detail::text(deed, " uses ", buffer_text(*buffer), ", but it was freed", at_text(buffer->freed)));
-  } else {
-    report_in_host("out-of-bounds",
-                   detail::text(deed, " uses ", bytes, " bytes at byte ", static_cast<Index>(address - buffer->data),
-                                " of ", buffer_text(*buffer), ", which has ", buffer->bytes));
-  }
-  return false;
-}
+using hooks::checker::Wanted;
 
 Device checker_device(Device cpu) {
-  const std::lock_guard lock(big_lock());
+  const BigLock lock;
   cpu.name = "the checker";
   cpu.compute_units = static_cast<int>(Ledger::current().options.resident);
   return cpu;
 }
 
+struct CheckedMark final : hooks::Mark {
+  CheckedMark(std::unique_ptr<Mark> clock, Knowledge before) : time(std::move(clock)), work(std::move(before)) {}
+
+  void wait() const override {
+    const BigLock lock;
+    Timeline::wait_for(work);
+  }
+  double milliseconds_since(const Mark& earlier) const override {
+    return time->milliseconds_since(*static_cast<const CheckedMark&>(earlier).time);
+  }
+
+  std::unique_ptr<Mark> time;
+  Knowledge work;
+};
+
 class Checker final : public hooks::CpuBackend {
  public:
-  explicit Checker(std::shared_ptr<Backend> cpu) : CpuBackend(checker_device(cpu->device)), cpu_(std::move(cpu)) {}
+  Checker(std::shared_ptr<Backend> cpu, Wanted wanted)
+      : CpuBackend(checker_device(cpu->device)), cpu_(std::move(cpu)), wanted_(wanted) {}
+  ~Checker() override { finish(); }
 
   void* allocate(std::size_t bytes) override {
-    const std::lock_guard lock(big_lock());
-    return allocate_buffer(bytes);
+    const BigLock lock;
+    return allocate_buffer(bytes, wanted_ == Wanted::cpu ? Home::cpu : Home::device);
   }
 
   void release(void* memory) noexcept override {
-    const std::lock_guard lock(big_lock());
+    const BigLock lock;
+    timeline_.add_release(*allocation_at(reinterpret_cast<std::uintptr_t>(memory)));
     free_buffer(memory);
   }
 
   void upload(void* target, const void* source, std::size_t bytes) override {
-    const std::lock_guard lock(big_lock());
+    const BigLock lock;
     if (!may_copy("upload", target, bytes)) return;
     const auto address = reinterpret_cast<std::uintptr_t>(target);
     if (const Allocation* buffer = allocation_at(address)) mark_written(*buffer, address, bytes);
     std::memmove(target, source, bytes);
+    timeline_.add_transfer("upload", address, 0, bytes);
+    if (wanted_ == Wanted::cpu || allocation_at(address) == nullptr) finish();
   }
 
   void download(void* target, const void* source, std::size_t bytes) override {
-    const std::lock_guard lock(big_lock());
-    if (may_copy("download", source, bytes)) std::memcpy(target, source, bytes);
+    const BigLock lock;
+    if (!may_copy("download", source, bytes)) return;
+    std::memcpy(target, source, bytes);
+    timeline_.add_transfer("download", 0, reinterpret_cast<std::uintptr_t>(source), bytes);
+    finish();
   }
 
   std::string foreign_place(const void* address) const override { return cpu_->foreign_place(address); }
 
   void wait() override {
+    finish();
     std::fflush(stdout);
     if (!fault_.empty()) throw KernelError(std::exchange(fault_, ""));
   }
 
-  std::unique_ptr<hooks::Mark> mark() override { return cpu_->mark(); }
-  void follow(const hooks::Mark& /*mark*/) override {}
+  std::unique_ptr<hooks::Mark> mark() override {
+    const BigLock lock;
+    return std::make_unique<CheckedMark>(cpu_->mark(), timeline_.mark());
+  }
+
+  void follow(const hooks::Mark& mark) override {
+    const BigLock lock;
+    timeline_.follow(static_cast<const CheckedMark&>(mark).work);
+  }
+
   void begin_capture() override { capture_ = std::make_unique<Launches>(*this); }
   std::unique_ptr<hooks::Recording> end_capture() override { return std::move(capture_); }
   void run(const hooks::CpuGrid& /*grid*/) override { throw Error("a checked queue runs only checked kernels"); }
 
-  void launch(const Launch& launch) {
+  void launch(Launch launch) {
+    launch.device = wanted_;
     if (capture_ != nullptr) return capture_->list.push_back(launch);
-    const std::string fault = run_checked(launch);
+    const std::string fault = run_checked(launch, timeline_);
     if (fault_.empty()) fault_ = fault;
+    if (wanted_ == Wanted::cpu) finish();
   }
 
  private:
+  void finish() {
+    const BigLock lock;
+    Timeline::wait_for(timeline_.mark());
+  }
+
   struct Launches final : hooks::Recording {
     explicit Launches(Checker& owner) : checker(owner) {}
     void replay() const override {
@@ -122,6 +114,8 @@ class Checker final : public hooks::CpuBackend {
   };
 
   std::shared_ptr<Backend> cpu_;
+  Wanted wanted_;
+  Timeline timeline_;
   std::string fault_;
   std::unique_ptr<Launches> capture_;
 };
@@ -131,13 +125,14 @@ class Checker final : public hooks::CpuBackend {
 
 namespace tegel::hooks::checker {
 
-std::shared_ptr<Backend> open() { return std::make_shared<check::Checker>(open_cpu()); }
+std::shared_ptr<Backend> open(Wanted wanted) { return std::make_shared<check::Checker>(open_cpu(), wanted); }
 
 void launch(Backend& backend, const std::string& kernel, const Launch& launch, const void* work,
             const Parameter* parameters, int count) {
   std::shared_ptr<const void> owner(work, launch.delete_work);
   std::vector<check::Parameter> kept(parameters, parameters + count);
-  static_cast<check::Checker&>(backend).launch({launch, kernel, std::move(owner), std::move(kept)});
+  static_cast<check::Checker&>(backend).launch(
+      {launch, kernel, std::move(owner), std::move(kept), static_cast<std::size_t>(count)});
 }
 
 }  // namespace tegel::hooks::checker

@@ -17,6 +17,12 @@ void demand_blocks(const Launch& launch) {
   throw KernelError("a kernel on Grid::over reached a barrier or a collective; give its Grid .blocks and .threads");
 }
 
+void place(Thread& t, Site site) {
+  t.site = site;
+  t.rounds = 0;
+  for (const Strand::Round round : t.strand->rounds) t.rounds = mixed(t.rounds, round.number);
+}
+
 }  // namespace
 
 bool Scheduler::skips(Site site) {
@@ -27,7 +33,8 @@ bool Scheduler::skips(Site site) {
   // A collective's own waits are not the kernel's to leave out.
   const std::vector<Frame>& frames = frames_of(site);
   const auto call = std::ranges::find_if(frames, [](const Frame& frame) {
-    return !frame.header.starts_with("arch/") && frame.header != "kernel/cluster.hpp";
+    return !frame.header.starts_with("arch/") && !frame.header.starts_with("cuda/") &&
+           frame.header != "kernel/cluster.hpp";
   });
   const auto caller = call != frames.end() && call->header.starts_with("kernel/") ? call + 1 : call;
   if (caller == frames.end() || caller->header.starts_with("kernel/")) return false;
@@ -41,7 +48,7 @@ void Scheduler::block_barrier(Thread& t, Site site, bool orders) {
   demand_blocks(launch_);
   if (orders && skips(site)) return;
   step(t, site, wait_steps);
-  t.site = site;
+  place(t, site);
   if (t.block->at_barrier++ == 0) t.block->orders = orders;
   rest(t, State::at_barrier);
   pause(t);
@@ -55,7 +62,7 @@ const hooks::WarpExchange& Scheduler::warp_exchange(Thread& t, Site site, bool o
   step(t, site, wait_steps);
   hooks::WarpExchange& exchange = warp.sides[warp.side];
   std::memcpy(exchange.values[t.number % warp_size], value, bytes);
-  t.site = site;
+  place(t, site);
   warp.waiting |= 1U << t.number % warp_size;
   warp.orders = orders;
   rest(t, State::in_warp);
@@ -67,13 +74,13 @@ void Scheduler::group_barrier(Thread& t, Site site, int id, int threads) {
   if (skips(site)) return;
   step(t, site, wait_steps);
   client_.settle(t);
+  place(t, site);
   Block& block = *t.block;
   block.groups[id].push_back(&t);
   if (std::ssize(block.groups[id]) < threads) return sleep(t, site, State::in_group);
 
   const auto number = static_cast<std::uint32_t>(block.number);
   const int first = t.number / threads * threads;
-  t.site = site;
   t.state = State::in_group;
   ++block.now;
   for (int i = first; i < first + threads; i += warp_size) t.knows.learn(warp_key(number, i), block.now);
@@ -94,7 +101,7 @@ void Scheduler::sleep(Thread& t, Site site, State state) {
 
 void Scheduler::wake(Thread& t) {
   t.state = State::running;
-  ready_.push_back(&t);
+  ready_.push_back(t);
 }
 
 /// The running thread waits or ends, which may be what others wait for.
@@ -112,6 +119,7 @@ void Scheduler::rest(Thread& t, State state) {
   if (block.at_barrier > 0) return open_barrier(block);
   block.is_resident = false;
   check_visits(block);
+  check_collectives(block);
   units_.end_block(block);
   if (--block.cluster->resident > 0) return;
   --resident_;
@@ -133,7 +141,9 @@ void Scheduler::gather(Block& block, int first, int end, State state, bool order
   std::vector<const Thread*> missing;
   for (int i = first; i < end; ++i) {
     Thread& t = block.threads[i];
-    if (t.state != State::stopped && (t.state != state || t.site != leader->site)) missing.push_back(&t);
+    const bool is_excused = t.state == State::stopped || (t.state == State::ended && launch_.cuda && !t.ran_to_end);
+    const bool is_there = t.state == state && t.rounds == leader->rounds && is_same_place(t.site, leader->site);
+    if (!is_excused && !is_there) missing.push_back(&t);
     if (pooled && t.state == state) t.knows = pooled;
   }
   if (!missing.empty()) reporter_.divergence(*leader, missing, end - first);
@@ -154,7 +164,7 @@ void Scheduler::open_warp(Block& block, int number) {
     t.state = State::running;
     ++warp.running;
     ++block.running;
-    ready_.push_front(&t);
+    ready_.push_front(t);
   }
 }
 
@@ -166,7 +176,7 @@ void Scheduler::open_barrier(Block& block) {
     if (t.state != State::at_barrier) continue;
     t.state = State::running;
     ++t.warp->running;
-    ready_.push_back(&t);
+    ready_.push_back(t);
   }
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "host_memory.hpp"
 #include "report_format.hpp"
 #include "reporter.hpp"
 
@@ -56,7 +57,7 @@ void Reporter::outside_tensor(Thread& t, Site site, std::uintptr_t data, const I
 void Reporter::outside_memory(Thread& t, const Access& access, const Extent& extent, bool is_stopped) {
   has_stopped_thread_ |= is_stopped;
   report(t, Problem::bounds, access, 0, [&] {
-    const std::string deed = text("thread ", t.number, " ", verb(access.action), " ",
+    const std::string deed = text("thread ", t.number, " ", verb_of(access.action), " ",
                                   access.bytes > 0 ? counted(static_cast<Index>(access.bytes), "byte") : "memory");
     std::vector<std::string> notes;
     Location location;
@@ -74,9 +75,13 @@ void Reporter::outside_memory(Thread& t, const Access& access, const Extent& ext
         const auto bytes =
             static_cast<Index>(access.address - memory_.data_of(n, memory_.home_of(access.address, *t.block)));
         const Index size = launch_.parameters[n].element_bytes;
-        notes.push_back(text("that is element ", (bytes - (bytes < 0 ? size - 1 : 0)) / size, " from its data()"));
+        const Index element = (bytes - (bytes < 0 ? size - 1 : 0)) / size;
+        notes.push_back(launch_.cuda != nullptr ? text("that is element ", element, " of ", location.tensor)
+                                                : text("that is element ", element, " from its data()"));
       }
-      notes.emplace_back("a raw pointer, or a view that is larger than its memory, has no bounds of its own; guard it");
+      notes.emplace_back(
+          worded("a raw pointer, or a view that is larger than its memory, has no bounds of its own; guard it",
+                 "guard the index, and check that the memory's size was given in bytes"));
     }
     if (is_stopped) notes.emplace_back("the thread was stopped here");
     return about(location, "out-of-bounds", deed + location.text, notes);
@@ -87,9 +92,10 @@ void Reporter::freed(Thread& t, const Access& access, const Allocation& buffer) 
   report(t, Problem::freed, access, 0, [&] {
     const Location location = location_of(t, access.address, access);
     return about(location, "use-after-free",
-                 text("thread ", t.number, " ", verb(access.action), " ", location.text, ", but its buffer was freed",
-                      at_text(buffer.freed)),
-                 {"it was allocated" + at_text(buffer.allocated), "a view owns nothing; keep its Buffer alive"});
+                 text("thread ", t.number, " ", verb_of(access.action), " ", location.text,
+                      ", but its buffer was freed", at_text(buffer.freed)),
+                 {"it was allocated" + at_text(buffer.allocated),
+                  worded("a view owns nothing; keep its Buffer alive", "free memory only after its last use")});
   });
 }
 
@@ -102,7 +108,9 @@ void Reporter::misaligned(Thread& t, Site site, std::uintptr_t address, std::siz
     return about(location, "misaligned",
                  text("an access at ", location.text, " needs alignment to ", alignment, " bytes, but has only ",
                       address & (0 - address)),
-                 {"load_vector and store_vector take any address", "the thread was stopped here"});
+                 {worded("load_vector and store_vector take any address",
+                         "a pointer to a wider type needs that type's alignment"),
+                  "the thread was stopped here"});
   });
 }
 
@@ -115,7 +123,8 @@ void Reporter::unwritten(Thread& t, const Access& access, std::uintptr_t byte) {
                       location_of(t, access.address, access).text, ", ", part, " was never written"),
                  {allocation_at(byte) == nullptr
                       ? "shared memory starts out undefined in every block; write it first, then pass a barrier"
-                      : "allocate leaves a buffer undefined; upload to it or fill it first"});
+                      : worded("allocate leaves a buffer undefined; upload to it or fill it first",
+                               "new memory is undefined; copy to it or use cudaMemset first")});
   });
 }
 
@@ -130,12 +139,36 @@ void Reporter::refused(Thread& t, const std::string& message, bool by_require) {
   });
 }
 
+void Reporter::host_memory(Thread& t, const Access& access) {
+  report(t, Problem::host, access, 0, [&] {
+    Location location;
+    const int n = memory_.pointer_to(access.address - 4096, 4097);
+    if (n > 0) location.tensor = name_of(n, access.site);
+    const char* fix =
+        worded("upload the values, and pass their buffer", "pass memory from cudaMalloc, and fill it with cudaMemcpy");
+    if (n == 0) fix = "the kernel's object holds a pointer, a reference or `this`; capture values, or `*this`";
+    if (n < 0 && segment_of(access.address) != Segment::none) fix = "pass a global variable's value as an argument";
+    if (variable_at(access.address) != nullptr)
+      fix = "on the host, a __device__ variable's address comes from cudaGetSymbolAddress";
+    return about(location, "host-access",
+                 text("thread ", t.number, " ", verb_of(access.action), " host memory", n > 0 ? " through " : "",
+                      location.tensor),
+                 {std::string("that works only on the CPU; ") + fix});
+  });
+}
+
 void Reporter::divided_by_zero(Thread& t, Site site) {
   has_stopped_thread_ = true;
   report(t, Problem::crashed, {0, 0, Action::read, site}, 0, [&] {
     return about({}, "division-by-zero", text("thread ", t.number, " divides an integer by 0, or the lowest one by -1"),
                  {"a GPU goes on with an arbitrary value; guard the division", "the thread was stopped here"});
   });
+}
+
+void Reporter::failed(Thread& t, Site site, const std::string& deed) {
+  has_stopped_thread_ = true;
+  report(t, Problem::crashed, {0, 0, Action::read, site}, 0,
+         [&] { return about({}, "crash", text("thread ", t.number, " ", deed), {"the thread was stopped here"}); });
 }
 
 void Reporter::crashed(Thread& t, Site site, int signal) {

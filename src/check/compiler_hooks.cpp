@@ -1,7 +1,6 @@
 #include "event.hpp"
 
-// The calls that -fsanitize=thread and -fsanitize=alignment put into checked code. This file stands in for the
-// sanitizers' own libraries.
+// The calls that -fsanitize=thread puts into checked code. This file stands in for that sanitizer's own library.
 namespace tegel::check {
 
 [[gnu::noinline]] void on_access(const volatile void* address, std::size_t bytes, Action action, std::uintptr_t pc) {
@@ -16,14 +15,14 @@ inline void on_scalar(const volatile void* address, std::size_t bytes, Action ac
 }
 
 void on_range(const void* address, std::size_t bytes, Action action, std::uintptr_t pc) {
-  if (bytes > 0 && is_news(address, action)) on_access(address, bytes, action, pc);
+  if (bytes > 0 && is_news(address, bytes, action, pc)) on_access(address, bytes, action, pc);
 }
 
-[[gnu::noinline]] void on_volatile_read(const volatile void* address, std::size_t bytes, std::uintptr_t pc) {
+[[gnu::noinline]] void on_volatile(const volatile void* address, std::size_t bytes, Action action, std::uintptr_t pc) {
+  if (before_volatile != nullptr) before_volatile();
+  if (!is_news(address, bytes, action, pc)) return;
   const Event event(pc);
-  const Access access = event.access(address, bytes, Action::read);
-  event.run.access(event.thread, access);
-  event.run.scheduler.note_poll(event.thread, access);
+  event.run.access_volatile(event.thread, event.access(address, bytes, action));
 }
 
 enum class Use { load, store, exchange, update };
@@ -39,7 +38,7 @@ T on_atomic(volatile T* address, Use use, int order, int order_if_unchanged, std
     do stores = change(old, result);
     while (stores && !__atomic_compare_exchange_n(address, &old, result, true, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST));
   };
-  if (!is_news(address, Action::read)) return apply(), old;
+  if (!is_news(address, sizeof(T), use == Use::store ? Action::write : Action::read, pc)) return apply(), old;
   const Event event(pc);
   const Action intent = use == Use::load ? Action::atomic_read : Action::atomic_write;
   event.run.before_atomic(event.thread, event.access(address, sizeof(T), intent),
@@ -60,17 +59,15 @@ T on_compare_exchange(volatile T* address, T expected, T desired, int order, int
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types.
-#define TEGEL_ACCESS_HOOK(name, bytes, action)                                     \
-  void __tsan_##name##bytes(const void* address) {                                 \
-    if (is_news(address, action)) on_scalar(address, bytes, action, TEGEL_CALLER); \
+#define TEGEL_ACCESS_HOOK(prefix, action, bytes)                        \
+  void __tsan_##prefix##action##bytes(const void* address) {            \
+    if (is_news(address, bytes, Action::action, TEGEL_CALLER))          \
+      on_scalar(address, bytes, Action::action, TEGEL_CALLER);          \
+  }                                                                     \
+  void __tsan_##prefix##volatile_##action##bytes(const void* address) { \
+    on_volatile(address, bytes, Action::action, TEGEL_CALLER);          \
   }
-#define TEGEL_ACCESS_HOOKS(prefix, bytes)                                               \
-  TEGEL_ACCESS_HOOK(prefix##read, bytes, Action::read)                                  \
-  TEGEL_ACCESS_HOOK(prefix##write, bytes, Action::write)                                \
-  TEGEL_ACCESS_HOOK(prefix##volatile_write, bytes, Action::write)                       \
-  void __tsan_##prefix##volatile_read##bytes(const void* address) {                     \
-    if (is_news(address, Action::read)) on_volatile_read(address, bytes, TEGEL_CALLER); \
-  }
+#define TEGEL_ACCESS_HOOKS(prefix, bytes) TEGEL_ACCESS_HOOK(prefix, read, bytes) TEGEL_ACCESS_HOOK(prefix, write, bytes)
 #define TEGEL_UPDATE_HOOK(bits, T, name, use, expression)                                             \
   T __tsan_atomic##bits##_##name(volatile T* address, T value, int order) {                           \
     return on_atomic(address, use, order, order, TEGEL_CALLER,                                        \
@@ -115,7 +112,10 @@ void __tsan_func_entry(void* caller) {
 }
 
 void __tsan_func_exit() {
-  if (Strand* const strand = watched) strand->calls.leave();
+  Strand* const strand = watched;
+  if (strand == nullptr) return;
+  strand->calls.leave();
+  if (strand->watches_locals) strand->unset.leave(strand->calls.depth());
 }
 
 // clang-format off
@@ -139,6 +139,7 @@ void __tsan_atomic_thread_fence(int order) {
   if (watched == nullptr) return;
   const Event event(TEGEL_CALLER);
   event.run.settle(event.thread);
+  event.run.has_acquired |= order != __ATOMIC_RELEASE;
   Run::fence(event.thread, order);
 }
 
@@ -161,26 +162,6 @@ void* __wrap_memset(void* to, int value, std::size_t bytes) {
 [[gnu::alias("__wrap_memmove")]] void* __tsan_memcpy(void* to, const void* from, std::size_t bytes);
 [[gnu::alias("__wrap_memmove")]] void* __tsan_memmove(void* to, const void* from, std::size_t bytes);
 [[gnu::alias("__wrap_memset")]] void* __tsan_memset(void* to, int value, std::size_t bytes);
-
-/// The start of what both compilers pass to the handler.
-struct TypeMismatch {
-  const char* file;
-  std::uint32_t line;
-  std::uint32_t column;
-  const void* type;
-  unsigned char log_alignment;
-};
-
-// A hook cannot cancel the access, which may fault on the CPU as well.
-void __ubsan_handle_type_mismatch_v1(const TypeMismatch* mismatch, std::uintptr_t address) {
-  const std::size_t alignment = std::size_t{1} << mismatch->log_alignment;
-  if (watched == nullptr || address % alignment == 0) return;
-  const Event event(TEGEL_CALLER);
-  event.run.reporter.misaligned(event.thread, event.site, address, alignment);
-  Scheduler::stop(event.thread);
-}
-
-void __ubsan_handle_alignment_assumption() {}
 
 }  // extern "C"
 }  // namespace tegel::check

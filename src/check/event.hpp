@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host_memory.hpp"
 #include "run.hpp"
 
 /// In a hook: the address to which it returns.
@@ -33,11 +34,26 @@ class Event {
 void on_access(const volatile void* address, std::size_t bytes, Action action, std::uintptr_t pc);
 void on_word_read(const volatile void* address, std::uintptr_t pc);
 
-/// Whether an access is the watched thread's, and to more than its own locals.
-inline bool is_news(const volatile void* address, Action action) {
+/// Where not null, it is called before each volatile access, watched or not.
+inline void (*before_volatile)() = nullptr;
+
+/// For an access to the watched thread's own stack, where that may matter.
+void on_local_access(std::uintptr_t address, std::size_t bytes, Action action, std::uintptr_t pc);
+
+/// Whether an access is the watched thread's, and to more than its own locals. Sees to any other.
+[[gnu::always_inline]] inline bool is_news(const volatile void* pointer, std::size_t bytes, Action action,
+                                           std::uintptr_t pc) {
+  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
   const Strand* const strand = watched;
-  return strand != nullptr && reinterpret_cast<std::uintptr_t>(address) - strand->stack >=
-                                  (writes(action) ? strand->writable : strand->stack_bytes);
+  if (strand == nullptr) {
+    if (DeviceAddresses::may_hold(address)) on_host_access(address, bytes, writes(action), pc);
+    return false;
+  }
+  const std::size_t offset = address - strand->stack;
+  if (offset >= strand->stack_bytes) return true;
+  if (strand->watches_locals || (writes(action) && offset >= strand->writable))
+    on_local_access(address, bytes, action, pc);
+  return false;
 }
 
 }  // namespace tegel::check

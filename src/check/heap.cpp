@@ -9,6 +9,8 @@
 #include <deque>
 #include <map>
 
+#include "host_memory.hpp"
+
 namespace tegel::check {
 namespace {
 
@@ -73,7 +75,7 @@ void* map_pages(std::size_t bytes) {
   return pages;
 }
 
-void* allocate_buffer(std::size_t bytes) {
+void* allocate_buffer(std::size_t bytes, Home home) {
   // Under a limit, wide margins for a few buffers would leave no room for the rest.
   const bool is_limited = spare_address_space() < gibibyte;
   std::size_t margin = is_limited ? least_margin : std::clamp(rounded(bytes) * 4, least_margin, gibibyte);
@@ -85,18 +87,21 @@ void* allocate_buffer(std::size_t bytes) {
   }
   if (pages == nullptr) return nullptr;
   auto* const written = static_cast<std::uint8_t*>(std::calloc(bytes / 256 + 1, 32));
-  const Allocation buffer{reinterpret_cast<std::uintptr_t>(pages) + margin, bytes, margin, written, site_here(), 0};
+  const Allocation buffer{
+      reinterpret_cast<std::uintptr_t>(pages) + margin, bytes, margin, written, site_here(), 0, home};
   if (written == nullptr) {
     munmap(pages, mapped_bytes(buffer));
     return nullptr;
   }
   allocations()[end_of(buffer)] = buffer;
   poison(buffer.data, bytes);
+  if (home != Home::cpu) DeviceAddresses::count(buffer.data, bytes, 1);
   return reinterpret_cast<void*>(buffer.data);
 }
 
 void free_buffer(void* data) {
   Allocation buffer = allocations().extract(allocations().upper_bound(reinterpret_cast<std::uintptr_t>(data))).mapped();
+  if (buffer.home != Home::cpu) DeviceAddresses::count(buffer.data, buffer.bytes, -1);
   std::free(buffer.written);
   buffer.written = nullptr;
   buffer.freed = site_here();

@@ -9,6 +9,9 @@
 // is recognised, until later ones need the address space.
 namespace tegel::check {
 
+/// Who may use a buffer: anybody at any time; only the kernels of Tegel or of plain CUDA; or the host too, in between.
+enum class Home : std::uint8_t { cpu, device, cuda, both };
+
 struct Allocation {
   std::uintptr_t data;
   std::size_t bytes;
@@ -17,10 +20,11 @@ struct Allocation {
   std::uint8_t* written;
   Site allocated;
   Site freed;
+  Home home;
 };
 
 /// Null where there is no room.
-void* allocate_buffer(std::size_t bytes);
+void* allocate_buffer(std::size_t bytes, Home home);
 void free_buffer(void* data);
 
 /// The buffer that lies at or around an address, if any.

@@ -1,5 +1,6 @@
 #include "knowledge.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace tegel::check {
@@ -44,12 +45,15 @@ Tree join(const Tree& a, const Tree& b) {
   return branch(a->key, a->bit, std::move(sides[0]), std::move(sides[1]));
 }
 
-}  // namespace
-
-std::uint32_t Knowledge::time_of(std::uint64_t key) const {
-  const Node* node = root_.get();
+std::uint32_t time_in(const Knowledge::Node* node, std::uint64_t key) {
   while (node != nullptr && node->bit != 0) node = node->sides[(key & node->bit) != 0 ? 1 : 0].get();
   return node != nullptr && node->key == key ? node->time : 0;
+}
+
+}  // namespace
+
+std::uint32_t Knowledge::time_of(std::uint64_t key, bool of_reads) const {
+  return std::max(time_in(root_.get(), key), of_reads ? time_in(reads_.get(), key) : 0);
 }
 
 void Knowledge::learn(std::uint64_t key, std::uint32_t time) {
@@ -58,6 +62,9 @@ void Knowledge::learn(std::uint64_t key, std::uint32_t time) {
 
 void Knowledge::learn(const Knowledge& other) {
   if (root_ != other.root_) root_ = join(root_, other.root_);
+  if (reads_ != other.reads_) reads_ = join(reads_, other.reads_);
 }
+
+void Knowledge::learn_reads(const Knowledge& other) { reads_ = join(join(reads_, other.reads_), other.root_); }
 
 }  // namespace tegel::check

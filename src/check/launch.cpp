@@ -13,4 +13,11 @@ Parameter::Parameter(const hooks::checker::Parameter& described) : hooks::checke
   value_bytes.assign(element, element + element_bytes);
 }
 
+Index Parameter::offset_at(const Index* coordinate) const {
+  if (!is_array) return offset_of(object, coordinate);
+  Index offset = 0;
+  for (const Index extent : shape) offset = offset * extent + *coordinate++;
+  return offset;
+}
+
 }  // namespace tegel::check

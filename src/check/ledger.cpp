@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <mutex>
 
 #include "report_format.hpp"
 #include "sites.hpp"
@@ -29,12 +30,13 @@ std::string setting(const char* name) {
   return value != nullptr ? value : "";
 }
 
-void read_number(const char* name, Index& number) {
+void read_number(const char* name, Index& number, Index least = 1) {
   const std::string text = setting(name);
   if (text.empty()) return;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() || number < 1) {
-    detail::refuse<DeviceError>(name, " is \"", text, "\", but must be a positive number");
+  if (error != std::errc() || end != text.data() + text.size() || number < least) {
+    detail::refuse<DeviceError>(name, " is \"", text, "\", but must be ",
+                                least > 0 ? "a positive number" : "0 or more");
   }
 }
 
@@ -44,6 +46,7 @@ CheckOptions validated(CheckOptions options) {
                    options.sample, ", but needs 1 to ", most_resident,
                    " blocks, 1 step or more, and no sample below 0");
   }
+  if (options.schedules < 0 || options.seed < 0) detail::refuse("the checker's schedules and seed must be 0 or more");
   return options;
 }
 
@@ -52,6 +55,8 @@ CheckOptions options_from_environment() {
   read_number("TEGEL_CHECK_RESIDENT", options.resident);
   read_number("TEGEL_CHECK_STEPS", options.steps);
   read_number("TEGEL_CHECK_SAMPLE", options.sample);
+  read_number("TEGEL_CHECK_SCHEDULES", options.schedules, 0);
+  read_number("TEGEL_CHECK_SEED", options.seed, 0);
   options.profile = setting("TEGEL_CHECK_PROFILE") == "1";
   options.list_waits = setting("TEGEL_CHECK_LIST_WAITS") == "1";
   options.skip_wait = setting("TEGEL_CHECK_SKIP_WAIT");
@@ -75,11 +80,17 @@ void write_report(const CheckReport& report, const char* suffix = ".json") {
   _exit(2);
 }
 
+std::mutex big_lock;
+
 }  // namespace
 
-std::recursive_mutex& big_lock() {
-  static auto* const lock = new std::recursive_mutex;
-  return *lock;
+BigLock::BigLock() {
+  if (depth_++ == 0) big_lock.lock();
+}
+
+BigLock::~BigLock() {
+  if (depth_ == 1) big_lock.unlock();
+  --depth_;
 }
 
 Ledger& Ledger::program() {
@@ -142,6 +153,17 @@ void Ledger::add(const LineProfile& line) {
   sum.cost += line.cost;
   sum.ideal += line.ideal;
   if (line.worst.cost - line.worst.ideal > sum.worst.cost - sum.worst.ideal) sum.worst = line.worst;
+}
+
+void Ledger::adopt(const Ledger& trial, const std::string& note) {
+  std::map<std::size_t, std::string> keys;
+  for (const auto& [key, position] : trial.findings_) keys[position] = key;
+  for (const auto& [position, key] : keys) {
+    if (findings_.contains(key)) continue;
+    Finding finding = trial.report.findings[position];
+    finding.notes.push_back(note);
+    add(key, std::move(finding));
+  }
 }
 
 void Ledger::save() {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <atomic>
 #include <map>
-#include <mutex>
 
 #include "tegel/runtime/check/checker.hpp"
 
@@ -11,7 +11,19 @@ extern "C" void tegel_finding(const char* text);
 namespace tegel::check {
 
 /// Held by whoever uses any part of the checker. Launches run one at a time.
-std::recursive_mutex& big_lock();
+class BigLock {
+ public:
+  BigLock();
+  BigLock(const BigLock&) = delete;
+  BigLock& operator=(const BigLock&) = delete;
+  ~BigLock();
+
+  /// Whether the calling thread has it, and so runs the checker's code or a kernel.
+  static bool is_held() { return depth_ > 0; }
+
+ private:
+  static inline constinit thread_local int depth_ = 0;
+};
 
 /// The findings of a whole program, or of one call of `collect`.
 class Ledger {
@@ -24,6 +36,9 @@ class Ledger {
   /// Folds it into an earlier one with the same key, if there is one.
   void add(const std::string& key, Finding finding);
   void add(const LineProfile& line);
+
+  /// Takes those findings of a repeated launch that are new, and gives each one more note.
+  void adopt(const Ledger& trial, const std::string& note);
 
   /// Makes what has been added so far outlast a crash.
   void save();
@@ -39,6 +54,8 @@ class Ledger {
   void give_up() const;
 
   const CheckOptions options;
+  /// No two have the same.
+  const Index number = ++count_;
   CheckReport report;
 
  private:
@@ -46,6 +63,7 @@ class Ledger {
   static void finish();
   static void start_afresh();
 
+  static inline std::atomic<Index> count_ = 0;
   bool prints_;
   std::size_t saved_ = 0;
   CheckReport held_;

@@ -13,6 +13,10 @@ using check::Run;
 using check::Thread;
 using check::watched;
 
+bool is_local(const volatile void* address) {
+  return reinterpret_cast<std::uintptr_t>(address) - watched->stack < watched->stack_bytes;
+}
+
 void announce_refusal(std::uintptr_t pc, bool by_require) {
   if (watched == nullptr) return;
   Thread& t = *std::exchange(watched, nullptr)->thread;
@@ -64,6 +68,38 @@ void* outside(const void* data, const Index* coordinate, const Index* shape, int
   return check::Memory::spare_element(element_bytes);
 }
 
+void* outside_lanes(Index lane, int width, std::size_t lane_bytes) {
+  if (watched == nullptr) {
+    check::report_in_host("out-of-bounds", detail::text("lane ", lane, " is outside a vector of ", width));
+    return check::Memory::spare_element(lane_bytes);
+  }
+  const Event event(TEGEL_CALLER);
+  event.run.scheduler.step(event.thread, event.site);
+  event.run.reporter.outside_lanes(event.thread, event.site, lane, width);
+  return check::Memory::spare_element(lane_bytes);
+}
+
+void note_view(const volatile void* data, Index first, Index last, std::size_t element_bytes) {
+  if (check::BigLock::is_held() || last < first) return;
+  const check::BigLock lock;
+  const auto address = reinterpret_cast<std::uintptr_t>(data);
+  if (check::allocation_at(address) != nullptr) return;
+  check::add_view(address + first * element_bytes, address + (last + 1) * element_bytes);
+}
+
+void join_collective(const char* name, int thread, int threads, const Fingerprint* arguments, int count) {
+  if (watched == nullptr) return;
+  std::uint64_t digest = 0;
+  for (const Fingerprint* one = arguments; one != arguments + count; ++one) {
+    digest = check::mixed(digest, is_local(one->data) ? 0 : reinterpret_cast<std::uintptr_t>(one->data));
+    digest = check::mixed(digest, one->rest);
+  }
+  const Event event(TEGEL_CALLER);
+  event.run.scheduler.join_collective(event.thread, event.site, name, thread, threads, digest);
+}
+
+bool is_muted() { return Run::current != nullptr && Run::current->is_repeat(); }
+
 void block_barrier() { wait_for_block(TEGEL_CALLER, true); }
 void rendezvous() { wait_for_block(TEGEL_CALLER, false); }
 void warp_barrier() { wait_for_warp(TEGEL_CALLER, true, "", 1); }
@@ -111,7 +147,7 @@ bool is_shared(const void* address) {
   return event.run.memory.is_shared(reinterpret_cast<std::uintptr_t>(address), *event.thread.block);
 }
 
-bool is_global(const void* address) { return check::is_news(address, Action::read) && !is_shared(address); }
+bool is_global(const void* address) { return watched != nullptr && !is_local(address) && !is_shared(address); }
 
 void copy_async(void* shared, const void* global, int bytes, int valid_bytes) {
   demand_kernel();

@@ -44,7 +44,11 @@ void AsyncUnits::arrive(Thread& t, const Access& barrier, int arrivals, int expe
   }
   state.missing_arrivals -= arrivals;
   state.missing_bytes += expected_bytes;
-  state.gathering.learn(release(t));
+  if (run_.memory.is_shared(barrier.address, *t.block)) {
+    state.gathering.learn(release(t));
+  } else {
+    state.gathering.learn_reads(release(t));
+  }
   end_phase_if_due(state);
 }
 

@@ -1,6 +1,5 @@
 #include "memory.hpp"
 
-#include <dlfcn.h>
 #include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,17 +8,21 @@
 #include <cstring>
 
 #include "headroom.hpp"
+#include "host_memory.hpp"
 #include "run.hpp"
 
 namespace tegel::check {
 namespace {
 
 using hooks::checker::arena_pitch;
+using hooks::checker::Wanted;
 
 /// How far from a tensor in host memory an access is taken for one that missed it.
 constexpr std::size_t host_margin = 1024;
-/// The first arena is no parameter's, and so holds the collectives' storage.
+/// The first arena is no parameter's, and so holds the collectives' storage, and after that the warps' exchanges.
 constexpr std::size_t storage_bytes = arena_pitch / 4;
+constexpr std::size_t unwatched_bytes = storage_bytes + sizeof(hooks::WarpExchange) * 2 * 32;
+static_assert(unwatched_bytes < arena_pitch / 2);
 constexpr std::size_t spare_bytes = std::size_t{1} << 24;
 
 std::uintptr_t spare_room() {
@@ -30,11 +33,6 @@ std::uintptr_t spare_room() {
 bool is_mapped(std::uintptr_t address) {
   const auto page = static_cast<std::uintptr_t>(getpagesize());
   return msync(reinterpret_cast<void*>(address / page * page), 1, MS_ASYNC) == 0;
-}
-
-bool is_static(std::uintptr_t address) {
-  Dl_info ignored;
-  return dladdr(reinterpret_cast<void*>(address), &ignored) != 0;
 }
 
 Extent extent_at(const Parameter& tensor, std::uintptr_t data, int n) {
@@ -58,6 +56,8 @@ void Memory::prepare(Block& block) {
     block.arenas = reinterpret_cast<std::uintptr_t>(map_pages(arena_bytes()));
     if (block.arenas == 0) Run::current->scheduler.out_of_memory();
     arenas_.emplace_back(block.arenas, &block);
+    auto* next = reinterpret_cast<hooks::WarpExchange*>(block.arenas + storage_bytes);
+    for (Warp& warp : block.warps) warp.sides = std::exchange(next, next + 2);
   }
   for (Chunk* chunk : block.shared_chunks) {
     std::memset(chunk->written, 0, chunk_bytes / 8);
@@ -69,6 +69,13 @@ void Memory::prepare(Block& block) {
   for (int n = 1; n < std::ssize(launch_.parameters); ++n) {
     const Extent extent = extent_of(n, block);
     if (launch_.parameters[n].is_shared) poison(extent.begin, extent.end - extent.begin);
+  }
+}
+
+void Memory::prepare_last_parameter() const {
+  for (const auto& [start, block] : arenas_) {
+    const Extent extent = extent_of(static_cast<int>(launch_.parameters.size()) - 1, *block);
+    poison(extent.begin, extent.end - extent.begin);
   }
 }
 
@@ -125,7 +132,7 @@ bool Memory::is_value_byte(std::uintptr_t address, const Block& block, bool unkn
 /// Whether an argument other than a tensor holds what looks like a pointer to memory that reaches this far.
 bool Memory::may_point_to(std::uintptr_t address) const {
   for (const Parameter& other : launch_.parameters) {
-    for (std::size_t at = 0; other.offset_of == nullptr && at + sizeof address <= other.object_bytes; at += 8) {
+    for (std::size_t at = 0; !other.is_tensor() && at + sizeof address <= other.object_bytes; at += 8) {
       std::uintptr_t word = 0;
       std::memcpy(&word, static_cast<const char*>(other.object) + at, sizeof word);
       if (address - word + (1U << 20) < 1U << 30) return true;
@@ -134,11 +141,37 @@ bool Memory::may_point_to(std::uintptr_t address) const {
   return false;
 }
 
+int Memory::pointer_to(std::uintptr_t address, std::size_t bytes) const {
+  for (int n = 0; n < std::ssize(launch_.parameters); ++n) {
+    const Parameter& parameter = launch_.parameters[n];
+    for (std::size_t at = 0; at + sizeof address <= parameter.object_bytes; at += 8) {
+      std::uintptr_t word = 0;
+      std::memcpy(&word, static_cast<const char*>(parameter.object) + at, sizeof word);
+      if (word - address < bytes) return n;
+    }
+  }
+  return -1;
+}
+
+bool Memory::may_use(std::uintptr_t address, std::size_t bytes) const {
+  if (launch_.device == Wanted::cpu) return true;
+  if (launch_.device == Wanted::any) {
+    if (host_extent_near(address).holds(address, bytes) || is_viewed(address, bytes)) return true;
+  }
+  const DeviceVariable* const variable = variable_at(address);
+  if (variable != nullptr && variable->is_managed && bytes <= variable->address + variable->bytes - address)
+    return true;
+  // nvcc gives the device its own copy of what a kernel names, but not of what an argument points to.
+  const Segment segment = segment_of(address);
+  return (segment == Segment::constants || (segment == Segment::variables && launch_.cuda != nullptr)) &&
+         pointer_to(address, bytes) < 0;
+}
+
 Extent Memory::host_extent_near(std::uintptr_t address) const {
   Extent best;
   for (int n = 1; n < std::ssize(launch_.parameters); ++n) {
     const Parameter& tensor = launch_.parameters[n];
-    if (tensor.offset_of == nullptr || tensor.is_shared) continue;
+    if (!tensor.is_tensor() || tensor.is_shared) continue;
     const Extent extent = extent_at(tensor, tensor.data, n);
     if (extent.holds(address) ? !best.holds(address) || extent.end > best.end
                               : extent.distance(address) < best.distance(address)) {
@@ -163,17 +196,15 @@ Extent Memory::extent_near(std::uintptr_t address, const Block& block) const {
 
 void Memory::map_host(Chunk& chunk, std::uintptr_t base) const {
   const Extent near = host_extent_near(base);
-  if (near.holds(base, chunk_bytes)) {
-    chunk.high = chunk_bytes;
-  } else if (!is_mapped(base)) {
+  if (!is_mapped(base)) {
     chunk.space = Space::unmapped;
-  } else if (is_static(base)) {
-    // Constants and tables lie right beside a static array.
-    chunk.space = Space::image;
-    chunk.high = chunk_bytes;
-  } else if (near.distance(base) > host_margin + chunk_bytes) {
-    chunk.high = chunk_bytes;
+    return;
   }
+  const bool is_inside = near.holds(base, chunk_bytes);
+  // Constants and tables lie right beside a static array.
+  if (!is_inside && segment_of(base) != Segment::none) chunk.space = Space::image;
+  const bool is_far = chunk.space == Space::image || near.distance(base) > host_margin + chunk_bytes;
+  if ((is_inside || is_far) && may_use(base, chunk_bytes)) chunk.high = chunk_bytes;
 }
 
 Chunk& Memory::find_chunk(std::uintptr_t number) {
@@ -184,7 +215,8 @@ Chunk& Memory::find_chunk(std::uintptr_t number) {
   const std::uintptr_t base = number * chunk_bytes;
   Block* block = nullptr;
   for (const auto& [start, owner] : arenas_) block = is_shared(base, *owner) ? owner : block;
-  if (base - spare_room() < spare_bytes || (block != nullptr && base - block->arenas < storage_bytes)) {
+  if (base - spare_room() < spare_bytes || (block != nullptr && base - block->arenas < unwatched_bytes) ||
+      (launch_.cuda != nullptr && launch_.cuda->is_built_in(base))) {
     chunk.space = Space::unwatched;
     chunk.high = chunk_bytes;
   } else if (block != nullptr) {

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "heap.hpp"
+#include "journal.hpp"
 #include "launch.hpp"
 #include "threads.hpp"
 
@@ -11,7 +12,6 @@ namespace tegel::check {
 /// `image` is the program's static data, and `unwatched` the checker's own room.
 enum class Space : std::uint8_t { buffer, shared, host, image, unwatched, unmapped };
 
-inline constexpr std::size_t chunk_bytes = 256;
 inline constexpr int records_a_word = 5;
 
 /// The accesses that each word of a chunk remembers.
@@ -31,6 +31,8 @@ struct Chunk {
   /// A bit for each byte that has been written; null where all count as written.
   std::uint8_t* written = nullptr;
   std::unique_ptr<History> history;
+  /// Null until it is written.
+  Journal::Page* saved = nullptr;
 };
 
 /// The bytes of a buffer, or of a tensor that lies in none.
@@ -52,7 +54,8 @@ struct Extent {
 /// The map of one launch's memory, and its shadow.
 class Memory {
  public:
-  explicit Memory(const Launch& launch) : launch_(launch) {}
+  /// `journal` may be null.
+  Memory(const Launch& launch, Journal* journal) : launch_(launch), journal_(journal) {}
   ~Memory();
 
   Chunk& chunk_at(std::uintptr_t address) {
@@ -70,16 +73,34 @@ class Memory {
 
   History& history_of(Chunk& chunk) { return chunk.history != nullptr ? *chunk.history : add_history(chunk); }
 
-  /// Gives a block fresh shared memory.
+  /// Comes before a write to the chunk at `base`. Null where nothing is kept of it.
+  Journal::Page* save(Chunk& chunk, std::uintptr_t base) {
+    if (chunk.saved != nullptr || chunk.owner != nullptr || journal_ == nullptr) return chunk.saved;
+    return chunk.saved = &journal_->add(base, chunk.written);
+  }
+
+  template <class F>
+  void for_each_chunk(F f) const {
+    for (const auto& [number, chunk] : chunks_) f(number * chunk_bytes, chunk);
+  }
+
+  /// Gives a block fresh shared memory; and all blocks their copy of a parameter that has just been added.
   void prepare(Block& block);
+  void prepare_last_parameter() const;
   bool is_shared(std::uintptr_t address, const Block& block) const { return address - block.arenas < arena_bytes(); }
   /// The block of this one's cluster in whose shared memory an address lies; otherwise this one.
   const Block& home_of(std::uintptr_t address, const Block& block) const;
-  std::size_t arena_bytes() const { return launch_.parameters.size() * hooks::checker::arena_pitch; }
+  const Block& any_block() const { return *arenas_.front().second; }
+  std::size_t arena_bytes() const { return launch_.most_parameters * hooks::checker::arena_pitch; }
   static void* block_storage(Block& block, const void* key, std::size_t bytes);
 
   /// The memory that an access at or near this address must stay within. Empty if nothing is known of it.
   Extent extent_near(std::uintptr_t address, const Block& block) const;
+
+  /// Whether the kernel may use these bytes, which lie in no buffer.
+  bool may_use(std::uintptr_t address, std::size_t bytes) const;
+  /// The parameter that holds this very address as a pointer, or -1.
+  int pointer_to(std::uintptr_t address, std::size_t bytes = 1) const;
 
   /// Where parameter n's offset 0 lies, and its elements, as a block sees them.
   std::uintptr_t data_of(int n, const Block& block) const;
@@ -113,6 +134,7 @@ class Memory {
   bool may_point_to(std::uintptr_t address) const;
 
   const Launch& launch_;
+  Journal* journal_;
   std::array<Recent, 1024> recent_{};
   std::unordered_map<std::uintptr_t, Chunk> chunks_;
   std::vector<std::pair<std::uintptr_t, Block*>> arenas_;

@@ -20,14 +20,16 @@ bool is_in_uniform_code(Site site) {
          });
 }
 
-std::string race_fix(const Thread& t, const Access& access, const Record& earlier, bool same_block) {
-  if (is_atomic(access.action) != is_atomic(earlier.action)) {
+std::string race_fix(const Thread& t, const Access& access, const Record& earlier, bool same_block, bool is_cuda) {
+  const bool has_update = access.action == Action::atomic_write || earlier.action == Action::atomic_write;
+  if (is_atomic(access.action) != is_atomic(earlier.action) && (has_update || !is_cuda)) {
     return "only one of the two is atomic; make both so, or order them";
   }
   if (!same_block) {
     if (allocation_at(access.address) == nullptr && t.block->cluster->blocks.size() > 1) {
       return "no cluster barrier lies between the two";
     }
+    if (is_cuda) return "a barrier does not order blocks; use atomics after a __threadfence(), or a second launch";
     return t.seen ? "relaxed atomics order nothing; acquire what the other thread released"
                   : "a barrier does not order blocks; use atomics, with release and acquire, or a second launch";
   }
@@ -51,16 +53,18 @@ void Reporter::race(Thread& t, const Access& access, const Record& earlier, bool
   report(t, is_benign ? Problem::same_value : Problem::race, access, earlier.site, [&] {
     const Location location = location_of(t, access.address, access);
     const Finding::Party other =
-        party(earlier.block, static_cast<int>(earlier.thread), earlier.site, verb(earlier.action));
+        party(earlier.block, static_cast<int>(earlier.thread), earlier.site, verb_of(earlier.action));
     const auto name = [&](Index block, Index thread) {
       return same_block ? text("thread ", thread) : text("thread ", thread, " of block ", block);
     };
-    std::string fix = race_fix(t, access, earlier, same_block);
-    if (is_benign) fix = "that is harmless while the values agree; let one thread write, or use atomic_store";
+    std::string fix = race_fix(t, access, earlier, same_block, launch_.cuda != nullptr);
+    if (is_benign)
+      fix = text("that is harmless while the values agree; let one thread write, or use ",
+                 worded("atomic_store", "atomicExch"));
     if (launch_.is_block_level && writes(access.action) && is_in_uniform_code(access.site)) fix = uniform_fix;
     Finding finding = about(
         location, "race",
-        text(name(t.block->number, t.number), " ", verb(access.action), " ", location.text, " while ",
+        text(name(t.block->number, t.number), " ", verb_of(access.action), " ", location.text, " while ",
              name(earlier.block, earlier.thread), " ", is_benign ? "writes the same value to" : other.action.c_str(),
              " it at ", line_text_of(earlier.site)),
         {"the other is " + thread_text(other), fix});
@@ -75,10 +79,10 @@ void Reporter::hazard(Thread& t, const Access& access, const Record& earlier) {
     const Location location = location_of(t, access.address, access);
     Finding finding =
         about(location, "async-hazard",
-              text("thread ", t.number, " ", verb(access.action), " ", location.text, " while the copy that thread ",
+              text("thread ", t.number, " ", verb_of(access.action), " ", location.text, " while the copy that thread ",
                    Index{earlier.thread}, " started at ", line_text_of(earlier.site), " is still in flight"),
               {"commit_copies, a wait_copies that covers that group, and a barrier must come first"});
-    finding.parties = {party(earlier.block, static_cast<int>(earlier.thread), earlier.site, verb(earlier.action))};
+    finding.parties = {party(earlier.block, static_cast<int>(earlier.thread), earlier.site, verb_of(earlier.action))};
     return finding;
   });
 }
@@ -115,7 +119,9 @@ void Reporter::divergence(Thread& t, const std::vector<const Thread*>& missing, 
     for (const Thread* other : missing) {
       numbers.push_back(other->number);
       const bool has_ended = other->state == Thread::State::ended;
-      fates[has_ended ? "ended first" : "went to " + line_text_of(other->site) + " instead"].push_back(other->number);
+      std::string fate = has_ended ? "ended first" : "went to " + line_text_of(other->site) + " instead";
+      if (!has_ended && is_same_place(other->site, t.site)) fate = "came here in another round of a loop";
+      fates[fate].push_back(other->number);
     }
     std::vector<std::string> notes;
     notes.reserve(fates.size() + 1);
@@ -130,6 +136,54 @@ void Reporter::divergence(Thread& t, const std::vector<const Thread*>& missing, 
   });
 }
 
+void Reporter::skipped_collective(Site site, const OpenCollective& call, const std::vector<int>& missing) {
+  disagreement(*call.first, site,
+               text("only ", call.expected - std::ssize(missing), " of ", call.expected, " threads call this ",
+                    call.name, "; ", numbers_text("thread", missing), missing.size() == 1 ? " is" : " are", " missing"),
+               "its work is spread over all of them; move it out of the branch or loop");
+}
+
+void Reporter::other_arguments(Thread& t, Site site, const OpenCollective& call) {
+  disagreement(
+      t, site,
+      text("threads ", call.first->number, " and ", t.number, " give this ", call.name, " different arguments"),
+      "a collective does one piece of work for all its threads; for a thread's own data, write a loop");
+}
+
+Finding Reporter::absent_lane(const Thread& t, int source, bool is_in_mask) const {
+  Finding finding =
+      about({}, "uninitialized",
+            text("thread ", t.number, " reads lane ", source, " in this shuffle, which ",
+                 is_in_mask ? "has returned" : "takes no part", ", and the results depend on that"),
+            {"such a value is undefined; keep every lane to the end with a neutral value, or leave the value out"});
+  finding.is_error = is_in_mask;
+  finding.kernel = launch_.kernel;
+  finding.parties = {party(t.block->number, t.number, t.site, "")};
+  finding.notes.insert(finding.notes.begin(), thread_text(finding.parties[0]));
+  finding.count = finding.threads = 1;
+  return finding;
+}
+
+void Reporter::disagreement(Thread& t, Site site, const std::string& message, const std::string& fix) {
+  report(t, Problem::divergence, {0, 0, Action::read, site}, 0,
+         [&] { return about({}, "barrier-divergence", message, {fix}); });
+}
+
+void Reporter::race_with_queue(const Record& record, std::uintptr_t address, const std::string& deed,
+                               Finding::Party other, const char* fix) {
+  const Location location = location_of(memory_.any_block(), address, {address, 1, record.action, record.site});
+  const auto thread = static_cast<int>(record.thread);
+  Finding finding =
+      about(location, "race", text("thread ", thread, " ", verb_of(record.action), " ", location.text, " while ", deed),
+            {fix});
+  finding.kernel = launch_.kernel;
+  finding.parties = {party(is_agent(record.block) ? 0 : record.block, thread, record.site, verb_of(record.action)),
+                     std::move(other)};
+  finding.notes.insert(finding.notes.begin(), thread_text(finding.parties[0]));
+  finding.count = finding.threads = 1;
+  report_alone(std::move(finding));
+}
+
 void Reporter::cluster_misuse(Thread& t, Site site, const std::string& deed) {
   report(t, Problem::divergence, {0, 0, Action::read, site}, 0, [&] {
     return about({}, "barrier-divergence", text("at the cluster's barrier, thread ", t.number, " ", deed),
@@ -141,8 +195,8 @@ void Reporter::untimely_visit(Thread& t, const Access& access, bool is_late) {
   report(t, is_late ? Problem::freed : Problem::race, access, 0, [&] {
     const Location location = location_of(t, access.address, access);
     return about(location, is_late ? "use-after-free" : "race",
-                 text("thread ", t.number, " of block ", t.block->number, " ", verb(access.action), " ", location.text,
-                      " in block ", memory_.home_of(access.address, *t.block).number,
+                 text("thread ", t.number, " of block ", t.block->number, " ", verb_of(access.action), " ",
+                      location.text, " in block ", memory_.home_of(access.address, *t.block).number,
                       is_late ? ", which may have ended" : ", which may not have started"),
                  {"a cluster barrier must come before the first such access, and another after the last"});
   });

@@ -61,9 +61,6 @@ LineProfile::Request price_request(bool is_shared, Action action, int bytes, con
 
 void Profiler::add(Thread& t, const Access& access) const {
   if (&memory_.home_of(access.address, *t.block) != t.block) return;
-  // What lanes hand each other in shuffles, votes and tensor-core steps stays in a GPU's registers.
-  const auto& warps = t.block->warps;
-  if (access.address - reinterpret_cast<std::uintptr_t>(warps.data()) < warps.size() * sizeof warps[0]) return;
   const Parameter& tensor = launch_.parameters[memory_.parameter_at(access.address, *t.block, access.action)];
   const std::size_t unit = std::min<std::size_t>(tensor.element_alignment, widest);
   // The CPU makes some updates of a load and a compare-exchange.

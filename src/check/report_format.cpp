@@ -1,5 +1,8 @@
 #include "report_format.hpp"
 
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 namespace tegel {
@@ -31,6 +34,67 @@ std::string to_string(const CheckReport& report) {
 }
 
 namespace check {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string dumped(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
+std::string uri_of(const std::string& path) {
+  std::string uri = path.starts_with('/') ? "file://" : "";
+  for (const unsigned char c : path) {
+    const bool is_plain = c < 0x80 && (std::isalnum(c) != 0 ||
+                                       std::string_view("/-._~").find(static_cast<char>(c)) != std::string_view::npos);
+    uri += is_plain ? std::string{static_cast<char>(c)}
+                    : std::string{'%', "0123456789ABCDEF"[c / 16], "0123456789ABCDEF"[c % 16]};
+  }
+  return uri;
+}
+
+Json sarif_location(const Finding::Party& party) {
+  Json place{{"artifactLocation", {{"uri", uri_of(party.file)}}}};
+  if (!party.file.starts_with('/')) place["artifactLocation"]["uriBaseId"] = "SRCROOT";
+  if (party.line > 0) place["region"] = {{"startLine", party.line}};
+  return {{"physicalLocation", place}};
+}
+
+/// In a SARIF message, brackets would start a link.
+Json sarif_message(const std::string& text) {
+  std::string escaped;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text.compare(i, 2, "](") == 0) escaped += '\\';
+    escaped += text[i];
+  }
+  return {{"text", escaped}};
+}
+
+}  // namespace
+
+std::string to_sarif(const CheckReport& report, const std::string& version) {
+  Json rules = Json::array(), results = Json::array();
+  for (const Finding& finding : report.findings) {
+    const Json rule{{"id", finding.kind}};
+    if (std::find(rules.begin(), rules.end(), rule) == rules.end()) rules.push_back(rule);
+    std::string text = finding.message;
+    for (const std::string& note : finding.notes) text += '\n' + note;
+    Json result{{"ruleId", finding.kind},
+                {"level", finding.is_error ? "error" : "warning"},
+                {"message", sarif_message(text)},
+                {"locations", Json::array({sarif_location(finding.parties.at(0))})},
+                {"occurrenceCount", std::max<Index>(finding.count, 1)}};
+    for (std::size_t i = 1; i < finding.parties.size(); ++i) {
+      Json& other = result["relatedLocations"].emplace_back(sarif_location(finding.parties[i]));
+      other["message"] = sarif_message("the other access, which " + finding.parties[i].action + " it");
+    }
+    results.push_back(std::move(result));
+  }
+  const Json run{{"tool", {{"driver", {{"name", "tegel"}, {"version", version}, {"rules", rules}}}}},
+                 {"originalUriBaseIds", {{"SRCROOT", {{"uri", uri_of(std::filesystem::current_path() / "")}}}}},
+                 {"results", results}};
+  return dumped({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+                 {"version", "2.1.0"},
+                 {"runs", Json::array({run})}});
+}
 
 std::string to_json(const CheckReport& report) {
   nlohmann::json all = report;
@@ -43,7 +107,7 @@ std::string to_json(const CheckReport& report) {
     for (const char* field : {"file", "line", "thread", "block"}) finding[field] = finding["parties"][0][field];
     finding["severity"] = finding["is_error"].get<bool>() ? "error" : "warning";
   }
-  return all.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  return dumped(all);
 }
 
 std::optional<CheckReport> from_json(const std::string& text) {

@@ -21,6 +21,9 @@ inline constexpr const char* partial_suffix = ".partial";
 std::string to_json(const CheckReport& report);
 std::optional<CheckReport> from_json(const std::string& text);
 
+/// SARIF 2.1.0, for editors and code scanning. `version` is Tegel's.
+std::string to_sarif(const CheckReport& report, const std::string& version);
+
 /// The closing lines: what was found in how many launches, and whether that was a sample.
 std::string summary(const CheckReport& report);
 

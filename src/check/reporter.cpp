@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "host_memory.hpp"
 #include "report_format.hpp"
 #include "source_text.hpp"
 
@@ -17,7 +18,7 @@ const Frame unknown_line{"(no debug information)", 0, "", false};
 std::optional<std::vector<Index>> coordinate_at(const Parameter& tensor, Index offset) {
   const std::size_t rank = tensor.shape.size();
   std::vector<Index> at(rank);
-  const auto here = [&] { return tensor.offset_of(tensor.object, at.data()); };
+  const auto here = [&] { return tensor.offset_at(at.data()); };
   std::vector<std::pair<Index, std::size_t>> strides;
   for (std::size_t axis = 0; axis < rank; ++axis) {
     const Index origin = here();
@@ -45,7 +46,8 @@ std::optional<std::vector<Index>> coordinate_at(const Parameter& tensor, Index o
 const Frame* kernel_frame(Site site) {
   const std::vector<Frame>& frames = frames_of(site);
   const auto found = std::find_if(frames.rbegin(), frames.rend(), [](const Frame& frame) {
-    return !frame.header.starts_with("arch/") && !frame.header.starts_with("runtime/");
+    return !frame.header.starts_with("arch/") && !frame.header.starts_with("runtime/") &&
+           !frame.header.starts_with("cuda/");
   });
   return found != frames.rend() ? &*found : nullptr;
 }
@@ -94,31 +96,58 @@ std::string at_text(Site site) {
 
 std::string buffer_text(const Allocation& buffer) { return "the buffer allocated" + at_text(buffer.allocated); }
 
-void report_in_host(const char* kind, const std::string& message) {
-  const std::lock_guard lock(big_lock());
-  const Frame* const found = users_frame(site_here());
-  const Frame& frame = found != nullptr ? *found : unknown_line;
-  Finding finding;
-  finding.kind = kind;
-  finding.message = message;
-  finding.notes = {"in host code"};
-  finding.parties = {{frame.file, frame.line, ""}};
-  finding.count = 1;
+std::string memory_text(std::uintptr_t address) {
+  if (const Allocation* const buffer = allocation_at(address)) {
+    return text("byte ", static_cast<Index>(address - buffer->data), " of ", buffer_text(*buffer));
+  }
+  const DeviceVariable* const variable = variable_at(address);
+  if (variable == nullptr) return "host memory that is no tensor argument";
+  if (variable->bytes == variable->element_bytes) return variable->name;
+  return text("element ", (address - variable->address) / variable->element_bytes, " of ", variable->name);
+}
+
+const Frame& line_of(Site site, Site started) {
+  const Frame* frame = users_frame(site);
+  if (frame == nullptr) frame = users_frame(started);
+  return frame != nullptr ? *frame : unknown_line;
+}
+
+Finding::Party party_in(const hooks::checker::Launch& launch, Index block, int thread, const Frame& frame,
+                        const char* action) {
+  const int* const size = launch.threads;
+  const Index* const grid = launch.blocks;
+  return {frame.file,
+          frame.line,
+          action,
+          {thread % size[0], thread / size[0] % size[1], thread / size[0] / size[1]},
+          {block % grid[0], block / grid[0] % grid[1], block / grid[0] / grid[1]}};
+}
+
+void report_alone(Finding finding) {
+  const BigLock lock;
   tegel_finding(to_string(finding).c_str());
-  const std::string key = kind + lines_of(finding);
+  const std::string key = finding.kind + lines_of(finding);
   Ledger::current().add(key, std::move(finding));
   Ledger::current().save();
 }
 
-const Frame& Reporter::line_of(Site site) const {
-  const Frame* frame = users_frame(site);
-  if (frame == nullptr) frame = users_frame(launched_);
-  return frame != nullptr ? *frame : unknown_line;
+void report_in_host(const char* kind, const std::string& message, std::vector<std::string> notes,
+                    std::vector<Finding::Party> others) {
+  const BigLock lock;
+  const Frame& frame = line_of(site_here(), 0);
+  notes.insert(notes.begin(), "in host code");
+  others.insert(others.begin(), {frame.file, frame.line, ""});
+  report_alone({kind, true, message, std::move(notes), "", "", {}, std::move(others), 1, 0});
+}
+
+const char* Reporter::verb_of(Action action) const {
+  return verb(launch_.cuda != nullptr && action == Action::atomic_read ? Action::read : action);
 }
 
 std::string Reporter::line_text_of(Site site) const { return line_text(line_of(site).file, line_of(site).line); }
 
 std::string Reporter::name_of(int n, Site site) const {
+  if (!launch_.parameters[n].name.empty()) return launch_.parameters[n].name;
   if (const Frame* kernel = kernel_frame(site)) {
     const std::vector<std::string> names = parameter_names(kernel->file, kernel->line, launch_.parameters.size());
     if (!names.empty() && !names[n].empty()) return names[n];
@@ -128,22 +157,27 @@ std::string Reporter::name_of(int n, Site site) const {
 
 Location Reporter::element_of(int n, std::vector<Index> coordinate, Site site) const {
   const std::string name = name_of(n, site);
-  const std::string list = list_text(coordinate);
+  std::string list = launch_.cuda != nullptr ? "" : list_text(coordinate);
+  for (const Index index : coordinate) list += launch_.cuda != nullptr ? text("[", index, "]") : "";
   return {name, std::move(coordinate), name.starts_with("argument ") ? "element " + list + " of " + name : name + list};
 }
 
-Location Reporter::location_of(const Thread& t, std::uintptr_t address, const Access& access) const {
-  if (const int n = memory_.parameter_at(address, *t.block, access.action)) {
+Location Reporter::location_of(const Block& block, std::uintptr_t address, const Access& access) const {
+  if (const int n = memory_.parameter_at(address, block, access.action)) {
     const Parameter& tensor = launch_.parameters[n];
-    const auto bytes = static_cast<Index>(address - memory_.extent_of(n, memory_.home_of(address, *t.block)).begin);
+    const auto bytes = static_cast<Index>(address - memory_.extent_of(n, memory_.home_of(address, block)).begin);
     if (auto at = coordinate_at(tensor, tensor.min_offset + bytes / tensor.element_bytes)) {
       return element_of(n, std::move(*at), access.site);
     }
     return {name_of(n, access.site), {}, text("byte ", bytes, " of ", name_of(n, access.site))};
   }
   const Allocation* const buffer = allocation_at(address);
-  if (buffer == nullptr) return {"", {}, "host memory that is no tensor argument"};
-  return {buffer_text(*buffer), {}, text("byte ", address - buffer->data, " of ", buffer_text(*buffer))};
+  const DeviceVariable* const variable = variable_at(address);
+  return {buffer != nullptr     ? buffer_text(*buffer)
+          : variable != nullptr ? variable->name
+                                : "",
+          {},
+          memory_text(address)};
 }
 
 int Reporter::parameter_over(const Allocation& buffer, const Block& block, Action action) const {
@@ -155,13 +189,7 @@ int Reporter::parameter_over(const Allocation& buffer, const Block& block, Actio
 }
 
 Finding::Party Reporter::party(Index block, int thread, Site site, const char* action) const {
-  const int* const size = launch_.threads;
-  const Index* const grid = launch_.blocks;
-  return {line_of(site).file,
-          line_of(site).line,
-          action,
-          {thread % size[0], thread / size[0] % size[1], thread / size[0] / size[1]},
-          {block % grid[0], block / grid[0] % grid[1], block / grid[0] / grid[1]}};
+  return party_in(launch_, block, thread, line_of(site), action);
 }
 
 Finding Reporter::about(const Location& location, const char* kind, std::string message,
@@ -172,7 +200,7 @@ Finding Reporter::about(const Location& location, const char* kind, std::string 
 Reporter::Entry& Reporter::add(const Thread& t, Problem problem, const Access& access, Finding finding) {
   finding.kernel = launch_.kernel;
   finding.parties.insert(finding.parties.begin(),
-                         party(t.block->number, t.number, access.site, access.bytes > 0 ? verb(access.action) : ""));
+                         party(t.block->number, t.number, access.site, access.bytes > 0 ? verb_of(access.action) : ""));
   const std::string key = text(finding.kind, static_cast<int>(problem), lines_of(finding));
   const auto [found, is_new] = by_line_.try_emplace(key, Entry{finding, problem, access.site, t.block->number, {}});
   if (is_new) {
@@ -193,12 +221,18 @@ void Reporter::count(Entry& entry, Thread& t) {
   if (t.block->number == entry.first_block) entry.first_threads.set(t.number);
 }
 
-/// Whether a finding only follows from another: memory is unwritten because its writer came late or was stopped, or
-/// some of the stores that race happen to agree.
+/// Whether a finding only follows from another: memory is unwritten because its writer came late or was stopped, some
+/// of the stores that race happen to agree, or a thread waits for an element that does not exist.
 bool Reporter::is_explained(const Entry& entry) const {
   if (entry.problem == Problem::unwritten && has_stopped_thread_) return true;
-  if (entry.problem != Problem::unwritten && entry.problem != Problem::same_value) return false;
   const Finding::Party& mine = entry.finding.parties[0];
+  if (entry.problem == Problem::deadlock) {
+    return std::ranges::any_of(by_line_, [&](const auto& other) {
+      const Finding::Party& cause = other.second.finding.parties[0];
+      return other.second.problem == Problem::bounds && cause.line == mine.line && cause.file == mine.file;
+    });
+  }
+  if (entry.problem != Problem::unwritten && entry.problem != Problem::same_value) return false;
   return std::ranges::any_of(by_line_, [&](const auto& other) {
     const Finding& cause = other.second.finding;
     return (other.second.problem == Problem::race || other.second.problem == Problem::hazard) &&
@@ -223,7 +257,7 @@ std::string Reporter::who(const Entry& entry) const {
   return finding.count > finding.threads ? text(note, "; ", finding.count, " times in all") : note;
 }
 
-void Reporter::finish() {
+bool Reporter::finish() {
   for (const auto* found : in_order_) {
     const Entry& entry = found->second;
     if (is_explained(entry)) continue;
@@ -236,6 +270,7 @@ void Reporter::finish() {
     }
     ledger_.add(found->first, std::move(finding));
   }
+  return std::ranges::none_of(in_order_, [](const auto* found) { return found->second.finding.is_error; });
 }
 
 }  // namespace tegel::check

@@ -18,11 +18,14 @@ struct Location {
   std::string text;
 };
 
+/// The user's line at a site, or else at the one that started its work.
+const Frame& line_of(Site site, Site started);
+
 /// Turns what a launch's checks see into findings. Only the first occurrence at a site is put into words.
 class Reporter {
  public:
   Reporter(const Launch& launch, Ledger& ledger, const Memory& memory)
-      : launch_(launch), ledger_(ledger), memory_(memory), launched_(site_here()) {}
+      : launch_(launch), ledger_(ledger), memory_(memory), launched_(launching_site(launch.cuda != nullptr)) {}
 
   // In bounds_findings.cpp.
   void outside_tensor(Thread& t, Site site, std::uintptr_t data, const Index* coordinate, const Index* shape, int rank);
@@ -31,12 +34,31 @@ class Reporter {
   void misaligned(Thread& t, Site site, std::uintptr_t address, std::size_t alignment);
   void unwritten(Thread& t, const Access& access, std::uintptr_t byte);
   void refused(Thread& t, const std::string& message, bool by_require);
+  void host_memory(Thread& t, const Access& access);
   void divided_by_zero(Thread& t, Site site);
+  void failed(Thread& t, Site site, const std::string& deed);
   void crashed(Thread& t, Site site, int signal);
   /// Adds its finding to the ledger at once, and so comes after `finish`.
   void out_of_memory(Index shadow_bytes);
 
+  // In local_findings.cpp.
+  void unset_local(Thread& t, const Access& access);
+  void unset_stored(Thread& t, const Access& access, std::uintptr_t byte);
+  void outside_lanes(Thread& t, Site site, Index lane, int width);
+  /// `type` is the array's, as in "float [4]". The column is that of the index.
+  void outside_array(Thread& t, Site site, Index index, const std::string& type, int column);
+  void overflow(Thread& t, Site site, const std::string& operation, const std::string& type);
+
   // In order_findings.cpp.
+  /// For an access of the launch that has just ended, and `deed` of work on another queue.
+  void race_with_queue(const Record& record, std::uintptr_t address, const std::string& deed, Finding::Party other,
+                       const char* fix);
+  void skipped_collective(Site site, const OpenCollective& call, const std::vector<int>& missing);
+  void other_arguments(Thread& t, Site site, const OpenCollective& call);
+  /// What to report if the value matters that t's shuffle reads from a lane which takes no part.
+  Finding absent_lane(const Thread& t, int source, bool is_in_mask) const;
+  /// Any other way in which threads fail to make a call together.
+  void disagreement(Thread& t, Site site, const std::string& message, const std::string& fix);
   void race(Thread& t, const Access& access, const Record& earlier, bool same_value = false);
   void hazard(Thread& t, const Access& access, const Record& earlier);
   void uniform_atomic(Thread& t, const Access& access);
@@ -59,11 +81,11 @@ class Reporter {
   void surplus_bytes(Thread& t, Site site, Index bytes);
   void barrier_misuse(Thread& t, const Access& access, const std::string& deed, const char* fix);
 
-  /// Hands the findings to the ledger.
-  void finish();
+  /// Hands the findings to the ledger. Returns whether none is an error.
+  bool finish();
 
   /// The user's line: in the kernel, or else the one that launched it.
-  const Frame& line_of(Site site) const;
+  const Frame& line_of(Site site) const { return check::line_of(site, launched_); }
   std::string line_text_of(Site site) const;
   /// The name of parameter n, found from a site in the kernel; "argument n" if the source does not tell.
   std::string name_of(int n, Site site) const;
@@ -76,6 +98,9 @@ class Reporter {
     unwritten,
     refused,
     crashed,
+    host,
+    overflow,
+    unset,
     race,
     same_value,
     hazard,
@@ -106,9 +131,18 @@ class Reporter {
   bool is_explained(const Entry& entry) const;
   std::string who(const Entry& entry) const;
 
-  Location location_of(const Thread& t, std::uintptr_t address, const Access& access) const;
+  Location location_of(const Thread& t, std::uintptr_t address, const Access& access) const {
+    return location_of(*t.block, address, access);
+  }
+  Location location_of(const Block& block, std::uintptr_t address, const Access& access) const;
   Location element_of(int n, std::vector<Index> coordinate, Site site) const;
   int parameter_over(const Allocation& buffer, const Block& block, Action action) const;
+  /// Of two ways to say something, the one that suits the kernel.
+  const char* worded(const char* for_tegel, const char* for_cuda) const {
+    return launch_.cuda != nullptr ? for_cuda : for_tegel;
+  }
+  /// A volatile access of plain CUDA may count as an atomic one.
+  const char* verb_of(Action action) const;
   Finding::Party party(Index block, int thread, Site site, const char* action) const;
   static Finding about(const Location& location, const char* kind, std::string message, std::vector<std::string> notes);
 
@@ -134,7 +168,17 @@ std::string buffer_text(const Allocation& buffer);
 /// " at FILE:LINE" with the user's line, or nothing.
 std::string at_text(Site site);
 
+/// "byte 4 of the buffer allocated at FILE:LINE", or an element of a variable.
+std::string memory_text(std::uintptr_t address);
+
+Finding::Party party_in(const hooks::checker::Launch& launch, Index block, int thread, const Frame& frame,
+                        const char* action);
+
 /// Reports a fault of host code, at the caller's line.
-void report_in_host(const char* kind, const std::string& message);
+void report_in_host(const char* kind, const std::string& message, std::vector<std::string> notes = {},
+                    std::vector<Finding::Party> others = {});
+
+/// Reports what no running launch is to blame for.
+void report_alone(Finding finding);
 
 }  // namespace tegel::check

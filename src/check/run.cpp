@@ -37,6 +37,12 @@ int append(Record* records, int count, const Record& now) {
   return count;
 }
 
+/// A block that says it is done with its memory has finished its writes there too, though others may not read them.
+Record as_read(Record record) {
+  record.action = Action::read;
+  return record;
+}
+
 bool acquires(int order) { return order != __ATOMIC_RELAXED && order != __ATOMIC_RELEASE; }
 bool releases(int order) { return order >= __ATOMIC_RELEASE; }
 
@@ -83,7 +89,7 @@ void Run::check_async_word(Thread& t, const Access& access, const Record& now, H
     if (bytes == 0) continue;
     if (!writes(old.action) && !writes(access.action)) {
       if (old.block != now.block) continue;
-    } else if (old.action == Action::copying || !precedes(old, t)) {
+    } else if (old.action == Action::copying || !precedes(writes(access.action) ? as_read(old) : old, t)) {
       reporter.async_hazard(t, part_of(access, word, bytes), now.block, old, block_of(old));
     } else if (!is_agent(old.block)) {
       // No fence reaches global memory.
@@ -122,6 +128,7 @@ void Run::settle(Thread& t) {
     reporter.race(t, shown.access, shown.earlier, differing == t.collisions.end());
     t.collisions.clear();
   }
+  if (t.stored.bytes > 0) check_stored(t);
   for (const Access& read : std::exchange(t.snapshot, {})) check(t, read, true);
 }
 
@@ -135,7 +142,12 @@ bool Run::is_allowed(Thread& t, const Access& access, const Chunk& chunk) {
     chunk.owner->visits[thread_key(t.block->number, t.number)] = {&t, access, record_of(t, access, 0)};
     return true;
   }
-  if (chunk.space == Space::host && (extent.end == 0 || extent.holds(access.address, access.bytes))) return true;
+  if (chunk.space == Space::image ||
+      (chunk.space == Space::host && (extent.end == 0 || extent.holds(access.address, access.bytes)))) {
+    if (memory.may_use(access.address, access.bytes)) return true;
+    reporter.host_memory(t, access);
+    return false;
+  }
   const bool is_near = extent.end != 0 && extent.distance(access.address) < harmless_miss &&
                        extent.distance(access.address + access.bytes) < harmless_miss;
   if (extent.buffer != nullptr && extent.buffer->written == nullptr && is_near) {
@@ -199,6 +211,7 @@ template <class CheckWord>
         at - base >= chunk.low && end <= chunk.high && (chunk.owner == nullptr || chunk.owner == t.block);
     if ((!is_plain && !is_allowed(t, access, chunk)) || chunk.space == Space::unwatched) return Space::unwatched;
     space = chunk.space;
+    Journal::Page* const saved = writes(access.action) ? memory.save(chunk, base) : nullptr;
     for (std::size_t first = at - base; first < end; first = (first | 3) + 1) {
       const std::size_t word = first & ~std::size_t{3};
       const unsigned bytes = (0xfU << first % 4 & 0xfU) & (end - word < 4 ? (1U << (end - word)) - 1 : 0xfU);
@@ -207,6 +220,7 @@ template <class CheckWord>
         lacks_writer |= (bytes << word % 8 & ~marks) != 0;
         if (writes(access.action)) marks |= bytes << word % 8;
       }
+      if (saved != nullptr) saved->changed[word / 8] |= bytes << word % 8;
       if (is_checked) on_word(memory.history_of(chunk), base + word, bytes);
     }
     left -= base + end - at;
@@ -237,15 +251,7 @@ void Run::access_async(Thread& t, const Access& access, std::uint32_t agent, std
   });
 }
 
-void Run::check_local_write(Thread& t, const Access& access) {
-  const auto is_lent = [&](const hooks::checker::Lent& lent) {
-    return access.address - reinterpret_cast<std::uintptr_t>(lent.data) < lent.bytes;
-  };
-  if (std::none_of(t.turn->lent, t.turn->lent + t.turn->count, is_lent)) reporter.written_local(t, access.site);
-}
-
 void Run::access(Thread& t, const Access& access) {
-  if (access.address - t.strand->stack < t.strand->stack_bytes) return check_local_write(t, access);
   ++accesses;
   if (t.is_unsettled) [[unlikely]] {
     if (t.in_snapshot) {
@@ -253,7 +259,7 @@ void Run::access(Thread& t, const Access& access) {
       const std::size_t offset = access.address % chunk_bytes;
       if (offset >= chunk.low && offset + access.bytes <= chunk.high) return t.snapshot.push_back(access);
     }
-    if (writes(access.action) || t.collisions.empty()) settle(t);
+    if (writes(access.action) || (t.collisions.empty() && t.stored.bytes == 0)) settle(t);
   }
   scheduler.step(t, access.site);
   if (writes(access.action)) {
@@ -262,15 +268,40 @@ void Run::access(Thread& t, const Access& access) {
     scheduler.note_read(access.address);
   }
   check(t, access, !writes(access.action));
+  if (t.strand->watches_locals && writes(access.action) && access.bytes > 4) [[unlikely]] {
+    const Chunk& chunk = memory.chunk_at(access.address);
+    if (chunk.space != Space::buffer || access.address % chunk_bytes + access.bytes > chunk.high) return;
+    t.stored = access;
+    t.is_unsettled = true;
+    t.slice = std::max(t.slice, 2);
+  }
+}
+
+void Run::access_volatile(Thread& t, Access access) {
+  const bool is_write = writes(access.action);
+  const bool updates = std::exchange(t.polled, is_write ? 0 : access.address) == access.address;
+  const bool signals = launch.cuda != nullptr && access.bytes <= 8 && access.address % access.bytes == 0 &&
+                       (!is_write || t.fenced || (!updates && !memory.is_shared(access.address, *t.block)));
+  if (!signals) {
+    this->access(t, access);
+    if (!is_write) scheduler.note_poll(t, access);
+    return;
+  }
+  access.action = is_write ? Action::atomic_write : Action::atomic_read;
+  before_atomic(t, access, !is_write);
+  after_atomic(t, access, {__ATOMIC_RELAXED, !is_write, is_write});
 }
 
 void Run::before_atomic(Thread& t, const Access& access, bool uses_value) {
   ++accesses;
   settle(t);
   scheduler.step(t, access.site);
+  scheduler.before_atomic(t);
   // A miss that is harmless is reported afterwards, with the rest.
-  const Chunk& chunk = memory.chunk_at(access.address);
+  Chunk& chunk = memory.chunk_at(access.address);
   if (chunk.space == Space::unmapped || (chunk.space == Space::host && chunk.high == 0)) is_allowed(t, access, chunk);
+  if (writes(access.action) && chunk.space != Space::unwatched)
+    memory.save(chunk, access.address / chunk_bytes * chunk_bytes);
   if (access.address % access.bytes != 0) {
     reporter.misaligned(t, access.site, access.address, access.bytes);
     Scheduler::stop(t);
@@ -284,7 +315,15 @@ void Run::after_atomic(Thread& t, const Access& access, const Atomic& how) {
   Block* const owner = memory.chunk_at(access.address).owner;
   auto& released = owner != nullptr ? owner->released : released_;
   const auto found = released.find(access.address);
-  if (how.reads && found != released.end()) (acquires(how.order) ? t.knows : t.seen).learn(found->second);
+  // CUDA's own manual counts on a branch to order what follows an atomic.
+  const bool is_acquiring = how.reads && (acquires(how.order) || launch.cuda != nullptr);
+  if (how.reads && found != released.end()) (is_acquiring ? t.knows : t.seen).learn(found->second);
+  has_atomics = true;
+  if (owner != t.block) {
+    has_acquired |= is_acquiring;
+    if (first_atomic_block_ < 0) first_atomic_block_ = t.block->number;
+    has_atomics_between_blocks |= first_atomic_block_ != t.block->number;
+  }
   check(t, access, false);
   if (writes(access.action)) {
     // An update passes on what earlier ones released; a store starts afresh.
@@ -294,7 +333,7 @@ void Run::after_atomic(Thread& t, const Access& access, const Atomic& how) {
     if (launch.is_block_level && t.turn == nullptr && t.block->threads.size() > 1) reporter.uniform_atomic(t, access);
   }
   if (how.changed) {
-    scheduler.note_write(t);
+    scheduler.note_atomic_write(t);
   } else {
     scheduler.note_poll(t, access);
   }

@@ -10,17 +10,32 @@ class Run final : Scheduler::Client {
   /// The one in progress on this host thread, if any.
   static inline constinit thread_local Run* current = nullptr;
 
-  Run(const Launch& described, Ledger& ledger)
-      : launch(described),
-        memory(described),
-        reporter(described, ledger, memory),
-        profiler(described, memory),
+  /// `changes` may be null. A `repeat` prints nothing.
+  struct Repeat {
+    Index seed = 0;
+    /// The site of a shuffle at which lanes that take no part give other values.
+    Site scrambled = 0;
+  };
+  Run(Launch described, Ledger& ledger, Journal* changes, const Repeat& how)
+      : launch(std::move(described)),
+        repeat(how),
+        memory(launch, changes),
+        reporter(launch, ledger, memory),
+        profiler(launch, memory),
         units(*this),
-        scheduler(described, ledger, memory, reporter, profiler, units, *this),
+        scheduler(launch, ledger, memory, reporter, profiler, units, *this, how.seed),
         profiles_(ledger.options.profile) {}
 
   /// A plain access that is about to happen.
   void access(Thread& t, const Access& access);
+
+  /// An access to the thread's own stack, while some of it is watched; and the part of that which looks for unset
+  /// bytes.
+  void access_local(Thread& t, const Access& access);
+  void check_unset(Thread& t, const Access& access);
+
+  /// Plain CUDA may signal through volatile accesses, once a fence has come first.
+  void access_volatile(Thread& t, Access access);
 
   /// An access that t starts, and that an agent makes at `time` on its own clock.
   void access_async(Thread& t, const Access& access, std::uint32_t agent, std::uint32_t time);
@@ -45,7 +60,10 @@ class Run final : Scheduler::Client {
 
   bool profiles() const { return profiles_; }
 
-  const Launch& launch;
+  bool is_repeat() const { return repeat.seed != 0 || repeat.scrambled != 0; }
+
+  Launch launch;
+  const Repeat repeat;
   Memory memory;
   Reporter reporter;
   Profiler profiler;
@@ -53,13 +71,22 @@ class Run final : Scheduler::Client {
   Scheduler scheduler;
   Index accesses = 0;
 
+  /// Whether its path may depend on timing, since threads, or even blocks, have met at atomics; and whether one
+  /// acquired.
+  bool has_atomics = false;
+  bool has_atomics_between_blocks = false;
+  bool has_acquired = false;
+
+  /// The shuffles of plain CUDA that read a lane which took no part, with the finding in case that value matters.
+  std::map<Site, Finding> doubtful_shuffles;
+
  private:
   void check(Thread& t, const Access& access, bool uses_value);
   template <class CheckWord>
   Space check_words(Thread& t, const Access& access, bool uses_value, CheckWord on_word);
   bool is_allowed(Thread& t, const Access& access, const Chunk& chunk);
   void check_written(Thread& t, const Access& access);
-  void check_local_write(Thread& t, const Access& access);
+  void check_stored(Thread& t);
   void check_word(Thread& t, const Access& access, History& history, std::uintptr_t word, unsigned bytes);
   void check_async_word(Thread& t, const Access& access, const Record& now, History& history, std::uintptr_t word);
   void conflict(Thread& t, const Access& access, const Record& earlier, std::uintptr_t word, unsigned bytes);
@@ -69,6 +96,7 @@ class Run final : Scheduler::Client {
   }
 
   bool profiles_;
+  Index first_atomic_block_ = -1;
   /// What has been released to each atomic in global memory.
   std::unordered_map<std::uintptr_t, Knowledge> released_;
 };

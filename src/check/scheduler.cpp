@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "report_format.hpp"
+#include "spin.hpp"
 
 namespace tegel::check {
 namespace {
@@ -15,8 +16,9 @@ using State = Thread::State;
 
 constexpr int slice_steps = 4096;
 constexpr int slice_polls = 16;
-/// Enough for every resident thread to have had its turn.
-Index rereads_for_deadlock(Index threads) { return std::max<Index>(1 << 20, threads * slice_polls * 2); }
+/// The polls after which threads are asked whether they spin, and those within which one must then repeat its state.
+constexpr Index suspect_rereads = 1 << 16;
+constexpr std::size_t longest_spin = 256;
 
 Scheduler* current = nullptr;
 
@@ -36,7 +38,7 @@ bool is_in_sample(Index number, Index total, Index sample) {
 }  // namespace
 
 Scheduler::Scheduler(const Launch& launch, Ledger& ledger, Memory& memory, Reporter& reporter, Profiler& profiler,
-                     AsyncUnits& units, Client& client)
+                     AsyncUnits& units, Client& client, Index seed)
     : launch_(launch),
       ledger_(ledger),
       memory_(memory),
@@ -44,6 +46,7 @@ Scheduler::Scheduler(const Launch& launch, Ledger& ledger, Memory& memory, Repor
       profiler_(profiler),
       units_(units),
       client_(client),
+      ready_(seed),
       has_terminal_(isatty(STDERR_FILENO) != 0),
       next_progress_(std::chrono::steady_clock::now() + std::chrono::seconds(1)) {
   std::ranges::copy(launch.blocks, grid_.blocks);
@@ -74,13 +77,13 @@ void Scheduler::run_threads() {
       break;
     }
     if (ready_.empty()) admit();
-    running_ = ready_.front();
-    ready_.pop_front();
+    running_ = &ready_.pop();
     if (running_->strand == nullptr) {
       if (idle_strands().empty()) idle_strands().push_back(new Strand(strand_body));
       running_->strand = idle_strands().back();
       idle_strands().pop_back();
     }
+    if (launch_.cuda != nullptr) launch_.cuda->resume(*running_);
     is_on_strand_ = true;
     own_.switch_to(running_->strand->fiber);
     is_on_strand_ = false;
@@ -107,7 +110,11 @@ void Scheduler::serve(Strand& strand) {
     strand.thread = &t;
     strand.writable = strand.stack_bytes;
     strand.calls.clear();
+    strand.watches_locals = false;
+    strand.unset.clear();
+    strand.rounds.clear();
     run_thread(t);
+    if (launch_.cuda != nullptr) launch_.cuda->end(t);
     client_.land_copies(t, -1);
     units_.end_thread(t);
     t.strand = nullptr;
@@ -115,9 +122,9 @@ void Scheduler::serve(Strand& strand) {
     ++ended_;
     rereads_ = 0;
     rest(t, t.state == State::stopped ? State::stopped : State::ended);
-    if (ready_.empty() || ready_.front()->strand != nullptr) return;
-    running_ = ready_.front();
-    ready_.pop_front();
+    if (ready_.empty() || ready_.front().strand != nullptr) return;
+    running_ = &ready_.pop();
+    if (launch_.cuda != nullptr) launch_.cuda->resume(*running_);
   }
 }
 
@@ -169,7 +176,9 @@ void Scheduler::admit() {
     start(cluster.blocks[rank], grid_.block_number(cluster.number, rank),
           is_in_sample(cluster.number, total_, ledger_.options.sample));
   }
+  ready_.admit(cluster);
   show_progress(false);
+  if (ready_.is_seeded()) admit();
 }
 
 void Scheduler::start(Block& block, Index number, bool is_checked) {
@@ -209,10 +218,13 @@ void Scheduler::start(Block& block, Index number, bool is_checked) {
         t.turn = nullptr;
         t.async = nullptr;
         t.counted_in.clear();
+        t.collectives.clear();
+        t.ran_to_end = false;
+        t.polled = 0;
         ++block.cluster->awaited;
         ++block.running;
         ++t.warp->running;
-        ready_.push_back(&t);
+        ready_.push_back(t);
       }
     }
   }
@@ -232,25 +244,49 @@ void Scheduler::note_read(std::uintptr_t address) {
 void Scheduler::note_poll(Thread& t, const Access& access) {
   note_read(access.address);
   if (++t.polls >= slice_polls) t.slice = 0;
-  const Index threads = resident_ * grid_.cluster_size() * std::ssize(t.block->threads);
-  if (++rereads_ < rereads_for_deadlock(threads)) return;
-  // The first thread that waits is the likeliest to show why.
-  if (t.block->cluster->number != oldest_ && rereads_ < 2 * rereads_for_deadlock(threads)) return;
+  if (++rereads_ < suspect_rereads) return;
+  if (rereads_ == suspect_rereads) {
+    for_each_thread([](Thread& other) {
+      other.states.clear();
+      other.is_spinning = false;
+    });
+  }
+  spins_ = proves_spin(t, access.site) ? spins_ + 1 : 0;
+  // Every resident thread must have had its turn. The first that waits is the likeliest to show why.
+  const Index turns = resident_ * grid_.cluster_size() * std::ssize(t.block->threads) * slice_polls * 2;
+  if (spins_ < (t.block->cluster->number == oldest_ ? turns : 2 * turns)) return;
   reporter_.rereading(t, access, standstill_notes());
   abandon(t);
+}
+
+/// A thread keeps the processor until that is decided. One that does not spin is getting somewhere.
+bool Scheduler::proves_spin(Thread& t, Site site) {
+  if (t.is_spinning) return true;
+  const std::uint64_t state = state_of(t, site);
+  t.is_spinning = std::ranges::find(t.states, state) != t.states.end();
+  t.states.push_back(state);
+  t.slice = t.is_spinning ? 0 : slice_steps;
+  if (t.states.size() > longest_spin) rereads_ = 0;
+  return t.is_spinning;
+}
+
+void Scheduler::before_atomic(Thread& t) {
+  if (ready_.is_seeded() && ready_.overtakes(t)) pause(t);
 }
 
 void Scheduler::preempt(Thread& t, Site site) {
   if (t.block->steps > ledger_.options.steps) give_up(t, site);
   if (t.polls == 0 || units_.land_awaited()) rereads_ = 0;
   if (t.polls > 0 || (!t.wrote && !ledger_.options.profile)) admit();
+  if (t.polls > 0 && launch_.cuda != nullptr) launch_.cuda->note_spin(t);
+  ready_.stall(*t.block->cluster);
   t.slice = slice_for(t);
   t.polls = 0;
   t.wrote = false;
   show_progress(false);
   if (ready_.empty()) return;
   client_.settle(t);
-  ready_.push_back(&t);
+  ready_.push_back(t);
   pause(t);
 }
 
@@ -283,6 +319,7 @@ void Scheduler::report_stuck() {
   }
   for_each_thread([&](Thread& t) {
     if (t.state == State::in_cluster) reporter_.stuck(t, "for its cluster, whose other threads cannot arrive", notes);
+    if (t.state == State::in_mask) reporter_.stuck(t, "for lanes of its mask that cannot arrive", notes);
     if (t.state == State::in_group) reporter_.stuck(t, "for its warpgroup, whose other threads cannot arrive", notes);
   });
 }

@@ -4,11 +4,12 @@
 
 #include "async_units.hpp"
 #include "profiler.hpp"
+#include "ready_threads.hpp"
 
 namespace tegel::check {
 
-/// Runs a launch's threads one at a time, in an order that depends on the program alone. Blocks start in order; another
-/// becomes resident only when a thread may be waiting for it.
+/// Runs a launch's threads one at a time, in an order that depends on the program and the seed alone. Blocks start in
+/// order. With seed 0, another becomes resident only when a thread may be waiting for it.
 class Scheduler {
  public:
   /// What must happen before a thread rests or ends.
@@ -21,7 +22,7 @@ class Scheduler {
   };
 
   Scheduler(const Launch& launch, Ledger& ledger, Memory& memory, Reporter& reporter, Profiler& profiler,
-            AsyncUnits& units, Client& client);
+            AsyncUnits& units, Client& client, Index seed);
 
   enum class Outcome { ended, deadlock, crash, out_of_memory };
   Outcome run();
@@ -54,6 +55,13 @@ class Scheduler {
   }
   void note_read(std::uintptr_t address);
   void note_poll(Thread& t, const Access& access);
+  void note_atomic_write(Thread& t) {
+    note_write(t);
+    ready_.note_change();
+  }
+
+  /// Where a seeded schedule may let other threads go first.
+  void before_atomic(Thread& t);
 
   // In barriers.cpp. `orders` says whether the wait orders memory.
   void block_barrier(Thread& t, Site site, bool orders);
@@ -65,6 +73,9 @@ class Scheduler {
   void wake(Thread& t);
   /// Whether the options leave out the barrier or wait at this site.
   bool skips(Site site);
+
+  // In collectives.cpp.
+  void join_collective(Thread& t, Site site, const char* name, int thread, int threads, std::uint64_t arguments);
 
   // In clusters.cpp.
   void cluster_arrive(Thread& t, Site site, bool releases);
@@ -89,6 +100,7 @@ class Scheduler {
   void start(Block& block, Index number, bool is_checked);
   int slice_for(const Thread& t) const;
   void preempt(Thread& t, Site site);
+  bool proves_spin(Thread& t, Site site);
   void pause(Thread& t);
   std::vector<std::string> standstill_notes();
   [[noreturn]] void abandon(Thread& t, Outcome outcome = Outcome::deadlock);
@@ -99,6 +111,8 @@ class Scheduler {
   void open_warp(Block& block, int number);
   void open_barrier(Block& block);
   void gather(Block& block, int first, int end, Thread::State state, bool orders);
+
+  void check_collectives(Block& block);
 
   void open_cluster(Cluster& cluster);
   void leave_cluster(Thread& t);
@@ -128,7 +142,7 @@ class Scheduler {
   Index resident_ = 0;
   Index oldest_ = 0;
   std::deque<Cluster> clusters_;
-  std::deque<Thread*> ready_;
+  ReadyThreads ready_;
   Thread* running_ = nullptr;
   cpu::Fiber own_;
   bool is_on_strand_ = false;
@@ -141,6 +155,8 @@ class Scheduler {
   /// Polls of known addresses since anything last moved, and a lossy set of those addresses.
   Index rereads_ = 0;
   std::vector<std::uintptr_t> read_lately_;
+  /// Of those, the latest in a row by threads that are known to spin.
+  Index spins_ = 0;
   std::unordered_map<Site, bool> skipped_;
 
   bool has_terminal_;

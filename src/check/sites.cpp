@@ -9,8 +9,13 @@
 
 #include TEGEL_BACKTRACE_HEADER
 
+#include "source_text.hpp"
+
 namespace tegel::check {
 namespace {
+
+/// In the place of an address: the frames go on after the first of the user's.
+constexpr std::uintptr_t past_kernel = 1;
 
 /// Never destroyed: buffers with static lifetimes are freed after this file's objects would be.
 struct Tables {
@@ -59,7 +64,7 @@ bool is_system(const std::string& path) {
   for (const char* folder : {"/usr/include/", "/include/c++/", "/lib/gcc/", "/lib/clang/", "sysdeps/"}) {
     if (path.find(folder) != path.npos) return true;
   }
-  return path.starts_with(own + "/check/") || path.starts_with(own + "/cpu/");
+  return path.starts_with(own + "/check/") || path.starts_with(own + "/cpu/") || path.starts_with(own + "/cuda/");
 }
 
 /// Where the C library has debug information, its files have relative names like a user's.
@@ -108,9 +113,18 @@ Site site_here() {
   return site;
 }
 
+Site launching_site(bool is_cuda) { return is_cuda ? site_below(site_here(), past_kernel) : site_here(); }
+
 const std::vector<Frame>& frames_of(Site site) {
   Tables& all = tables();
   const auto [entry, is_new] = all.frames.try_emplace(site);
+  if (is_new && all.by_site[site].pc == past_kernel) {
+    std::vector<Frame>& frames = entry->second;
+    frames = frames_of(all.by_site[site].caller);
+    const auto kernel = std::ranges::find_if(frames, &Frame::is_users);
+    frames.erase(frames.begin(), kernel != frames.end() ? kernel + 1 : kernel);
+    return frames;
+  }
   for (; is_new && site != 0; site = all.by_site[site].caller) {
     if (is_in_c_library(all.by_site[site].pc)) continue;
     backtrace_pcinfo(program(), all.by_site[site].pc - 1, add_frame, ignore_error, &entry->second);
@@ -123,6 +137,16 @@ const Frame* users_frame(Site site) {
   const auto found = std::ranges::find_if(frames, &Frame::is_users);
   return found != frames.end() ? &*found : nullptr;
 }
+
+bool is_same_place(Site a, Site b) {
+  if (a == b) return true;
+  const auto is_same = [](const Frame& one, const Frame& other) {
+    return one.line == other.line && one.file == other.file && !(one.is_users && has_alternatives(one.file, one.line));
+  };
+  return !frames_of(a).empty() && std::ranges::equal(frames_of(a), frames_of(b), is_same);
+}
+
+std::uintptr_t return_address_of(Site site) { return tables().by_site[site].pc; }
 
 std::string line_text(const std::string& file, int line) { return file + ':' + std::to_string(line); }
 

@@ -30,11 +30,20 @@ Site site_below(Site caller, std::uintptr_t pc);
 /// The caller's site, found by unwinding the stack.
 Site site_here();
 
+/// The same for a launch. In plain CUDA that leaves out the kernel's own frame, from which it is launched.
+Site launching_site(bool is_cuda);
+
 /// Innermost first, with inlined calls. The first use reads the program's debug information.
 const std::vector<Frame>& frames_of(Site site);
 
 /// The innermost frame outside the library and the system's headers, if there is one.
 const Frame* users_frame(Site site);
+
+/// Whether two sites are one call in the source, reached by the same calls, of which a compiler has made copies.
+bool is_same_place(Site a, Site b);
+
+/// The address to which a site's hook returns.
+std::uintptr_t return_address_of(Site site);
 
 /// "FILE:LINE".
 std::string line_text(const std::string& file, int line);
@@ -50,6 +59,7 @@ class CallStack {
     if (known_ > at) known_ = at;
   }
   void leave() { --depth_; }
+  int depth() const { return depth_; }
 
   Site site(std::uintptr_t pc) {
     const int depth = depth_ < most ? depth_ : most;

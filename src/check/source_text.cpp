@@ -46,6 +46,12 @@ const std::string& code_of(const std::string& file) {
   return code;
 }
 
+Text line_of(const std::string& file, int line) {
+  Text rest = code_of(file);
+  for (; line > 1 && !rest.empty(); --line) rest.remove_prefix(std::min(rest.find('\n'), rest.size() - 1) + 1);
+  return rest.substr(0, rest.find('\n'));
+}
+
 /// What stands between the start of a statement and its brace.
 Text head_of(Text code, std::size_t brace) {
   std::size_t start = brace;
@@ -114,6 +120,36 @@ std::vector<std::string> parameter_names(const std::string& file, int line, std:
     return names;
   }
   return {};
+}
+
+bool has_alternatives(const std::string& file, int line) {
+  const Text text = line_of(file, line);
+  return holds(text, "else") || holds(text, "?") || holds(text, "case ") || text.find("if") != text.rfind("if");
+}
+
+bool has_broadcast(const std::string& file, int line) {
+  const Text text = line_of(file, line);
+  return holds(text, "shfl") || holds(text, "shuffle") || holds(text, "broadcast");
+}
+
+std::vector<std::string> indexed_names(const std::string& file, int line, int column) {
+  const Text text = line_of(file, line);
+  std::multimap<std::size_t, std::string> found;
+  for (std::size_t open = text.find('['); open != Text::npos; open = text.find('[', open + 1)) {
+    std::size_t start = open;
+    while (start > 0 && is_word(text[start - 1])) --start;
+    // Compilers point at the name, or at the bracket that closes an index.
+    std::size_t distance = std::abs(static_cast<int>(start) + 1 - column);
+    int depth = 0;
+    for (std::size_t at = open; at < text.size() && (depth > 0 || text[at] == '['); ++at) {
+      depth += static_cast<int>(text[at] == '[') - static_cast<int>(text[at] == ']');
+      if (depth == 0) distance = std::min<std::size_t>(distance, std::abs(static_cast<int>(at) + 1 - column));
+    }
+    if (start < open) found.emplace(distance, text.substr(start, open - start));
+  }
+  std::vector<std::string> names;
+  for (auto& [distance, name] : found) names.push_back(std::move(name));
+  return names;
 }
 
 bool is_kernel_code(const std::string& file, int line) {

@@ -12,6 +12,15 @@ namespace tegel::check {
 /// The names of the parameters, if the line lies in a kernel that has `count`. One without a name is empty.
 std::vector<std::string> parameter_names(const std::string& file, int line, std::size_t count);
 
+/// Whether the line holds both sides of a branch.
+bool has_alternatives(const std::string& file, int line);
+
+/// Whether the line calls a shuffle or a broadcast.
+bool has_broadcast(const std::string& file, int line);
+
+/// The names before a `[` on the line, starting with the one nearest to the column.
+std::vector<std::string> indexed_names(const std::string& file, int line, int column);
+
 /// Whether the line lies in a kernel, or in a function that is marked for kernels to call.
 bool is_kernel_code(const std::string& file, int line);
 

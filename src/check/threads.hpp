@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "async_state.hpp"
 #include "cpu/fiber.hpp"
 #include "tegel/base/checker_hooks.hpp"
+#include "unset_locals.hpp"
 
 // The state of a running launch's threads, warps and blocks.
 namespace tegel::check {
@@ -59,6 +61,14 @@ struct Strand {
   std::uintptr_t stack = 0;
   std::size_t stack_bytes = 0;
   std::size_t writable = 0;
+  /// Whether some of them are unset, or are the sums of an `mma_async`.
+  bool watches_locals = false;
+  UnsetLocals unset;
+  /// The round of each loop that the thread is in, as far as its source tells the checker.
+  struct Round {
+    std::uint32_t number;
+  };
+  std::vector<Round> rounds;
   Thread* thread = nullptr;
   CallStack calls;
   std::jmp_buf escape{};
@@ -84,31 +94,42 @@ struct AsyncCopy {
 
 struct Thread {
   /// A thread is `stopped` where the checker ended it, and `absent` past the end of a `Grid::over`.
-  enum class State { running, at_barrier, in_warp, in_cluster, in_group, at_mbarrier, ended, stopped, absent };
+  enum class State { running, at_barrier, in_warp, in_mask, in_cluster, in_group, at_mbarrier, ended, stopped, absent };
 
   Block* block = nullptr;
   Warp* warp = nullptr;
   int number = 0;
   State state = State::running;
   Strand* strand = nullptr;
-  /// Where it waits, or was refused.
+  /// Where it waits, or was refused; and a digest of the rounds of the loops around that wait.
   Site site = 0;
+  std::uint64_t rounds = 0;
+  /// For a kernel of plain CUDA: whether it ended at its last brace, and not at a `return`.
+  bool ran_to_end = false;
 
   /// Its turn on the processor: the steps that are left, and what it has done so far.
   int slice = 0;
   int polls = 0;
   bool wrote = false;
 
+  /// Once it may be stuck: digests of its state at each poll, and whether one has come up again.
+  std::vector<std::uint64_t> states;
+  bool is_spinning = false;
+
   /// What it has acquired; what its next fence will acquire; and what its last fence released.
   Knowledge knows;
   Knowledge seen;
   Knowledge fenced;
 
-  /// Whether `collisions` or `snapshot` holds anything, or the latter is being filled.
+  /// Whether `collisions`, `snapshot` or `stored` holds anything, or the snapshot is being filled.
   bool is_unsettled = false;
   bool in_snapshot = false;
   std::vector<Collision> collisions;
   std::vector<Access> snapshot;
+  /// A store that may have copied unset locals.
+  Access stored{};
+  /// The address of its last volatile read.
+  std::uintptr_t polled = 0;
 
   /// At the cluster's barrier.
   unsigned arrivals = 0;
@@ -122,6 +143,8 @@ struct Thread {
   std::unique_ptr<AsyncWork> async;
 
   const hooks::checker::Turn* turn = nullptr;
+  /// How often it has called a collective at each site.
+  std::vector<std::pair<Site, std::uint32_t>> collectives;
   /// The findings that have counted this thread.
   std::vector<const void*> counted_in;
   /// For the profile: its accesses since its warp last came to rest.
@@ -142,7 +165,7 @@ struct Warp {
   std::uint32_t synced = 0;
   /// Exchanges alternate between two, since a lane may start the next before the others have read this one.
   int side = 0;
-  std::array<hooks::WarpExchange, 2> sides{};
+  hooks::WarpExchange* sides = nullptr;
 };
 
 /// A thread's last access to the shared memory of another block.
@@ -150,6 +173,15 @@ struct Visit {
   Thread* thread;
   Access access;
   Record record;
+};
+
+/// A call of a collective that does not wait, which some of its threads have made.
+struct OpenCollective {
+  const char* name;
+  Thread* first;
+  std::uint64_t arguments;
+  int expected;
+  std::vector<int> callers;
 };
 
 struct Block {
@@ -182,6 +214,9 @@ struct Block {
   /// By the visitor's `thread_key`.
   std::map<std::uint64_t, Visit> visits;
 
+  /// By site, by the number of the call there, and by the scope's first thread.
+  std::map<std::tuple<Site, std::uint32_t, int>, OpenCollective> collectives;
+
   std::map<std::uintptr_t, Mbarrier> mbarriers;
   /// The threads at each barrier of a group; and each warpgroup's agent for products, or 0.
   std::map<int, std::vector<Thread*>> groups;
@@ -194,6 +229,11 @@ struct Cluster {
   int resident = 0;
   std::deque<Block> blocks;
 
+  /// In a seeded schedule: its threads that can run, its rank, and whether it has waited since memory last changed.
+  std::deque<Thread*> ready;
+  std::uint64_t priority = 0;
+  bool is_stalled = false;
+
   /// Its barrier: how often it has opened, the threads that it lacks, and what those before them have released.
   unsigned phases = 0;
   int awaited = 0;
@@ -201,6 +241,12 @@ struct Cluster {
   Knowledge gathering;
   Knowledge released;
 };
+
+/// A digest of `so_far` and one more value.
+inline std::uint64_t mixed(std::uint64_t so_far, std::uint64_t value) {
+  const std::uint64_t product = (so_far ^ value) * 0x9e3779b97f4a7c15U;
+  return (product ^ product >> 29) + 1;
+}
 
 // Keys of a Knowledge: one thread, one warp, or a whole block.
 inline std::uint64_t thread_key(std::uint32_t block, unsigned thread) { return std::uint64_t{block} << 11 | thread; }
@@ -217,9 +263,12 @@ inline std::uint64_t block_key(std::uint32_t block) { return thread_key(block, 2
 }
 
 [[gnu::always_inline]] inline bool is_known(const Record& earlier, const Knowledge& knows) {
-  return knows && (earlier.time < knows.time_of(block_key(earlier.block)) ||
-                   earlier.time < knows.time_of(thread_key(earlier.block, earlier.thread)) ||
-                   earlier.time < knows.time_of(warp_key(earlier.block, earlier.thread)));
+  if (!knows) return false;
+  // What TMA has loaded, a reader has seen land.
+  const bool reads = !writes(earlier.action) || is_agent(earlier.block);
+  return earlier.time < knows.time_of(block_key(earlier.block), reads) ||
+         earlier.time < knows.time_of(thread_key(earlier.block, earlier.thread), reads) ||
+         earlier.time < knows.time_of(warp_key(earlier.block, earlier.thread), reads);
 }
 
 /// Whether anything does.

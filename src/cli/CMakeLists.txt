@@ -29,7 +29,7 @@ inline constexpr const char* checked_clang_flags = \"${clang_flags}\";
 ")
 
 # Tests link everything but main.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp build/*.cpp bundle/*.cpp commands/*.cpp puzzle/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp build/*.cpp bundle/*.cpp commands/*.cpp puzzle/*.cpp rewrite/*.cpp)
 file(GLOB layout_sources CONFIGURE_DEPENDS layout/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 tegel_unite(sources program OWN Options)

@@ -10,7 +10,7 @@ namespace tegel::cli::installation {
 /// Holds tegel/tegel.hpp.
 fs::path include_dir();
 
-/// Holds puzzles/ and src/ops/.
+/// Holds puzzles/ and the sources that builds need, under src/.
 fs::path data_dir();
 
 /// The libraries that every program links, as files and in the linker's order.

@@ -53,6 +53,10 @@ std::string compiler_identity(const Words& compiler) {
          capture(command, {"LC_ALL=C"}).output;
 }
 
+Words checked_flags(const std::string& identity) {
+  return split_words(is_clang(identity) ? installation::checked_clang_flags : installation::checked_gcc_flags);
+}
+
 std::string cpu_identity() {
   const std::string all = try_read("/proc/cpuinfo").value_or("");
   std::string identity;

@@ -20,6 +20,9 @@ std::string compiler_identity(const Words& compiler);
 
 inline bool is_clang(const std::string& identity) { return identity.find("clang version") != std::string::npos; }
 
+/// What a compiler of that identity needs for a checked build.
+Words checked_flags(const std::string& identity);
+
 /// Text that changes when the meaning of -march=native does.
 std::string cpu_identity();
 

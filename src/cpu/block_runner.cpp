@@ -195,6 +195,11 @@ void BlockRunner::block_barrier() {
   pause();
 }
 
+void BlockRunner::sleep() {
+  blocking_thread();
+  pause();
+}
+
 const hooks::ClusterState& BlockRunner::cluster() { return cluster_ != nullptr ? cluster_->state() : alone_; }
 
 void BlockRunner::cluster_arrive() {

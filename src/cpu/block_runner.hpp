@@ -70,6 +70,13 @@ class BlockRunner {
   /// Lets the rest of the cluster run, for a thread that waits for it. Throws once they all only wait.
   void stall();
 
+  /// Lets every other thread that can run go first.
+  void give_way();
+
+  /// A wait that `wake` ends. Some other thread of the block must be able to run.
+  void sleep();
+  void wake(int thread) { ready_.push_back(thread); }
+
   /// Makes this the runner of one block of a cluster, and returns that block's shared memory.
   unsigned char* join(ClusterRunner& cluster, const hooks::CpuGrid& grid);
   /// Lets the threads that wait for the cluster go on.
@@ -117,7 +124,6 @@ class BlockRunner {
   Fiber* next_fiber();
   void switch_to(Fiber& next);
   void pause();
-  void give_way();
   void yield_to_cluster();
 
   const hooks::CpuGrid* grid_ = nullptr;

@@ -16,6 +16,7 @@ enum Slip {
   too_many_arrivals,
   write_under_product,
   sums_in_flight,
+  sums_copied,
   sums_not_named,
   product_at_end,
   no_fence,
@@ -64,6 +65,8 @@ TEGEL_FN void by_hand(Block<128> blk, Slip slip, TmaSource<Tile> a, TmaSource<Sq
   mark(slip == no_wait || slip == wrong_phase || slip == too_few_bytes || slip == product_at_end), mma_async(blk, a_tile, b_tile, sums);
   if (slip == product_at_end) return;
   if (slip == write_under_product) blk.barrier(), once(blk, [&] { mark(true), b_tile(3, 5) = 0; });
+  WarpgroupFragment<float, 16> copied{};
+  if (slip == sums_copied) mark(true), copied = sums, copy(blk, copied, c_tile), blk.barrier();
   if (slip == sums_not_named) wait_mma(blk);
   if (slip != sums_in_flight && slip != sums_not_named) wait_mma(blk, sums);
   mark(slip == sums_in_flight || slip == sums_not_named), copy(blk, sums, c_tile);
@@ -152,6 +155,7 @@ TEST(Hopper, MbarriersAndLoads) {
 TEST(Hopper, Products) {
   expect_found(write_under_product, "async-hazard", "writes b_tile(3, 5) while the mma_async at");
   expect_found(sums_in_flight, "async-hazard", "a Fragment is used while the mma_async at");
+  expect_found(sums_copied, "async-hazard", "a Fragment is used while the mma_async at");
   expect_found(product_at_end, "async-hazard", "when its block ends");
   expect_found(sums_not_named, "async-hazard", "no wait_mma has named it");
 }
@@ -162,6 +166,33 @@ TEST(Hopper, FencesAndStores) {
   expect_found(write_under_store, "async-hazard", "writes c_tile(1, 2) while the store_async at");
   expect_found(read_of_stored, "async-hazard", "only when the kernel ends");
   expect_found(store_at_end, "async-hazard", "when its block ends");
+}
+
+/// Each block reads its neighbour's cell, and tells it so; then it reads or overwrites its own.
+TEGEL_FN void tells_cluster(Block<32> blk, bool writes_first, Span<int> out, Shared<Mbarrier, 1> done,
+                            Shared<int, 1> cell) {
+  const Cluster cluster(blk);
+  init_barrier(blk, done(0), 64);
+  once(blk, [&] { cell(0) = 1; });
+  cluster.barrier();
+  const auto theirs = cluster.shared_of(1 - cluster.rank, cell);
+  once(blk, [&] { writes_first ? theirs(0) = 2 : out(cluster.rank) = theirs(0); });
+  arrive_in_cluster(blk, done(0));
+  wait_phase(blk, done(0), 0);
+  once(blk, [&] { writes_first ? out(cluster.rank) = cell(0) : cell(0) = 3; });
+  cluster.barrier();
+}
+
+TEST(Hopper, AnArrivalInTheClusterOrdersOnlyReads) {
+  for (const bool writes_first : {false, true}) {
+    const CheckReport report = run_checked([&] {
+      Queue q;
+      auto out = q.allocate<int>(2);
+      q.launch<tells_cluster>(Grid{.blocks = 2, .cluster = 2}, writes_first, out);
+    });
+    ASSERT_EQ(report.errors(), writes_first ? 1 : 0) << to_string(report);
+    EXPECT_TRUE(!writes_first || report.findings[0].kind == "race");
+  }
 }
 
 TEST(Hopper, PipelinesAndRoles) {

@@ -26,6 +26,24 @@ void about_to_fail();
 /// Reports a coordinate outside a tensor, and returns room for a harmless element.
 void* outside(const void* data, const Index* coordinate, const Index* shape, int rank, std::size_t element_bytes);
 
+/// The same for a lane that a vector lacks.
+void* outside_lanes(Index lane, int width, std::size_t lane_bytes);
+
+/// Host code has made a tensor of the elements from `first` to `last`, counted from `data`.
+void note_view(const volatile void* data, Index first, Index last, std::size_t element_bytes);
+
+/// What tells one argument of a collective from another. An address among the thread's own locals does not count.
+struct Fingerprint {
+  const volatile void* data;
+  std::uint64_t rest;
+};
+
+/// The thread is number `thread` of the `threads` that must all make this call, with the same arguments.
+void join_collective(const char* name, int thread, int threads, const Fingerprint* arguments, int count);
+
+/// Whether the launch is being repeated, and so must print nothing.
+bool is_muted();
+
 /// As the scheduler's hooks. Only the two barriers order memory; `rendezvous` is a collective's own block barrier.
 void block_barrier();
 void rendezvous();

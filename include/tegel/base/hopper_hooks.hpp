@@ -98,7 +98,7 @@ void fence_async();
 
 /// A fragment's registers are lent to the next group of products, which `writes` them or only reads; a wait has named
 /// them; or the thread itself uses them.
-void lend_registers(const void* fragment, bool writes);
+void lend_registers(const void* fragment, std::size_t bytes, bool writes);
 void reclaim_registers(const void* fragment);
 void use_registers(const void* fragment);
 

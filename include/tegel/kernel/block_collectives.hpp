@@ -88,6 +88,7 @@ TEGEL_FN T block_exclusive_scan(const Thread& t, T value, std::type_identity_t<T
 template <class T>
 TEGEL_FN T block_broadcast(const Thread& t, T value, int source) {
   detail::arch::demand(0 <= source && source < t.count(), "there is no thread ", source, " in a block of ", t.count());
+  TEGEL_COLLECTIVE("block_broadcast", t, source);
   return detail::through_slots(t.number() == source, 0, value, [](const T* slots) { return slots[0]; });
 }
 
@@ -164,6 +165,7 @@ template <Scope S, class Source, class T, class Op = plus>
 TEGEL_FN auto block_reduce(const S& scope, const Source& source, T initial,
                            Op op = {}) requires(Viewable<const Source> || detail::AnyFragment<Source>) {
   detail::demand_whole_block<S>();
+  TEGEL_COLLECTIVE("block_reduce", scope, source);
   using Result = detail::Total<typename Source::value_type, T, Op>;
   using Wide = detail::Widened<Result, Op>;
   using A =
@@ -180,6 +182,7 @@ template <Scope S, Viewable Source, Viewable Target, class Op = plus>
 TEGEL_FN void block_scan(const S& scope, const Source& source, const Target& target, Op op = {}) {
   static_assert(Source::rank == 1 && Target::rank == 1, "block_scan needs tensors of rank 1");
   detail::demand_whole_block<S>();
+  TEGEL_COLLECTIVE("block_scan", scope, source, target);
   using In = typename Source::value_type;
   using Out = typename Target::value_type;
   using A = std::conditional_t<detail::BuiltInOperator<Op>, detail::Accumulator<In, Out, Op>,

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "tegel/arch/turn.hpp"
-#include "tegel/kernel/scope.hpp"
-#include "tegel/layout/coord.hpp"
+#include "tegel/kernel/collective.hpp"
 
 // Sharing work out among a block's threads. None of these implies a barrier.
 namespace TEGEL_NAMESPACE {
@@ -87,6 +86,7 @@ template <Scope S, int N, class F>
 TEGEL_FN void for_each(const S& scope, const Coord<N>& shape, F f) {
   static_assert(detail::takes_indices<F, std::make_integer_sequence<Index, N>>,
                 "for_each over a shape calls f(i, j, ...), with one integer for each axis");
+  TEGEL_COLLECTIVE("for_each", scope, shape);
   detail::share_out<N - 1>(scope, shape, [&](const Coord<N>& at) {
     detail::with_indices<N>([&](auto... axis) { TEGEL_IN_TURN(f)(at[axis]...); });
   });

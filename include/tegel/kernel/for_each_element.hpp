@@ -20,6 +20,7 @@ TEGEL_FN void for_each(const S& scope, V&& tensor, F f) {
   constexpr Index fastest = L::static_stride(0) == 1 && L::static_stride(rank - 1) != 1 ? 0 : rank - 1;
   constexpr bool by_capacity = L::has_static_capacity && !L::has_static_shape && !detail::runs_alone<S>;
   const View t = tensor.view();
+  TEGEL_COLLECTIVE("for_each", scope, t);
   Coord<rank> box = t.shape();
   if constexpr (by_capacity) unroll<rank>([&]<Index A>(Const<A>) { box[A] = Const<L::capacity(A)>::value; });
   detail::share_out<fastest>(scope, box, [&](const Coord<rank>& at) {

@@ -114,6 +114,11 @@ struct alignas(detail::VecShape<T, N>::alignment) Vec : detail::NamedLanes<T, N>
  private:
   template <class L, class Self>
   TEGEL_THIN static constexpr L& lane(Self& self, Index i) {
+#ifdef TEGEL_CHECKED
+    if (!__builtin_is_constant_evaluated() && static_cast<std::uint64_t>(i) >= N) {
+      return *static_cast<L*>(hooks::checker::outside_lanes(i, N, sizeof(T)));
+    }
+#endif
     return __builtin_is_constant_evaluated() ? named_lane<L>(self, i) : reinterpret_cast<L*>(&self)[i];
   }
 

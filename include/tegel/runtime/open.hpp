@@ -58,7 +58,11 @@ std::shared_ptr<hooks::Backend> open_default_backend();
 #ifdef TEGEL_CHECKED
   // The checker stands in for every device, so that a program need not change.
   for (const char* device : {"", "cpu", "cuda", "cuda:0", "opencl", "opencl:0"}) {
-    if (name == device) return OpenQueues::add(hooks::checker::open());
+    using Wanted = hooks::checker::Wanted;
+    if (name != device) continue;
+    return OpenQueues::add(hooks::checker::open(name.empty()    ? Wanted::any
+                                                : name == "cpu" ? Wanted::cpu
+                                                                : Wanted::gpu));
   }
 #endif
 #ifdef TEGEL_CUDA_ONLY
@@ -88,7 +92,7 @@ std::shared_ptr<hooks::Backend> open_default_backend();
 
 [[gnu::cold]] TEGEL_RUNTIME_FN std::shared_ptr<hooks::Backend> open_default_backend() {
   const char* const chosen = std::getenv("TEGEL_DEVICE");  // NOLINT(concurrency-mt-unsafe)
-  if (chosen == nullptr) return open_backend("");
+  if (chosen == nullptr || arch::is_checked) return open_backend("");
   try {
     return open_backend(chosen);
   } catch (const DeviceError& error) {

@@ -17,6 +17,7 @@ class AnyTensor {
 
   /// Refused where the address is null or misaligned.
   AnyTensor(T* data, const AnyLayout& layout) : data_(data), layout_(layout) {
+    TEGEL_TELL_CHECKER(note_view(data, layout.min_offset(), layout.max_offset(), sizeof(T)));
     static_cast<void>(Span<T>(data, RowMajor<dyn>(layout.size())));
   }
 

@@ -224,6 +224,7 @@ class Tensor {
 
   TEGEL_FN void demand_aligned() const {
     if (size() == 0) return;
+    TEGEL_TELL_CHECKER(note_view(data_, layout_.min_offset(), layout_.max_offset(), sizeof(T)));
     constexpr int needed = static_alignment;
     detail::arch::demand(data_ != nullptr, "the address is null, but the shape ", shape(), " has elements");
     const int found = detail::alignment_of(reinterpret_cast<std::uintptr_t>(data_));

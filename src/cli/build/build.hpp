@@ -20,9 +20,9 @@ struct Recipe {
   bool debug = false;
   Words architectures{};  // for nvcc
   Words flags{};          // for the host compiler, after the usual ones
-  Words libraries{};      // files, linked before Tegel's own
-  Words link_flags{};
   bool prints_log = true;
+  /// For the checker, with the flags and libraries that it needs.
+  bool is_checked = false;
   /// A shared library instead of a program. It shows only the symbols that its source marks as visible, so that many
   /// can be loaded side by side.
   bool is_library = false;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cli/installation.hpp"
+#include "cli/rewrite/rewrite.hpp"
 #include "cli/toolchain.hpp"
 #include "job.hpp"
 #include "preamble.hpp"
@@ -44,26 +45,29 @@ class HostCompilation final : public Compilation {
 
   Finished preprocess() override {
     preprocessed_ = start(own_define_flags_, {"-E", "-dI", "-o", work_ / "source.ii"}).finish();
+    if (job_.is_plain_cuda && preprocessed_.status == 1) {
+      // A file that was named with -o is deleted, and with it all that came before the error.
+      rewrite::refuse_uncovered_headers(
+          {start(own_define_flags_, {"-E", "-dI", "-w"}).finish().output, library_folder()});
+    }
     return preprocessed_;
   }
 
   Finished compile() override {
-    const Words to_object{"-c", "-o", work_ / "source.o"};
     const Preamble preamble =
         is_for_opencl() ? Preamble{} : find_preamble(read_file(work_ / "source.ii"), installation::include_dir());
-    if (preamble.header.empty()) return start(own_define_flags_, to_object).finish();
+    if (preamble.header.empty()) return compile(own_define_flags_, "source.ii", [] {});
 
     const Words key = joined(
         {command_, job_.machine, {preamble.header, cache::digest(preamble.code), content_digest(preamble.files)}});
     if (const std::optional<cache::Entry> precompiled = cache::find(key)) {
       write_file(work_ / "defines.hpp", own_define_lines_);
       const Words through{"-include", precompiled->folder() / "preamble.hpp", "-include", work_ / "defines.hpp"};
-      return start(keeps_meaning(through, preamble) ? through : own_define_flags_, to_object).finish();
+      return keeps_meaning(through, preamble) ? compile(through, "trial", [] {})
+                                              : compile(own_define_flags_, "source.ii", [] {});
     }
     // Precompiling takes longer than it saves this once, so it goes on beside the compile.
-    Process compiler = start(own_define_flags_, to_object);
-    precompile(key, preamble);
-    return compiler.finish();
+    return compile(own_define_flags_, "source.ii", [&] { precompile(key, preamble); });
   }
 
   Finished link() override {
@@ -72,7 +76,7 @@ class HostCompilation final : public Compilation {
     const auto names_linker = [](const std::string& word) { return word.starts_with("-fuse-ld"); };
     if (find_program("ld.gold") && std::ranges::none_of(command, names_linker)) command.emplace_back("-fuse-ld=gold");
     if (job_.recipe.is_library) command.emplace_back("-shared");
-    return Process(joined({command, job_.libraries, job_.link_flags}), setup_).finish();
+    return Process(joined({command, job_.libraries, job_.link_flags, lockstep_link_flags_}), setup_).finish();
   }
 
  private:
@@ -80,6 +84,55 @@ class HostCompilation final : public Compilation {
 
   Process start(const Words& before, const Words& action) const {
     return {joined({command_, job_.include_flags, before, {"-x", "c++", job_.path}, action}), setup_};
+  }
+
+  /// `preprocessed` names the preprocessor's output under the flags `before`. Calls meanwhile() once the compiler runs.
+  template <class F>
+  Finished compile(const Words& before, const char* preprocessed, F meanwhile) {
+    const bool checks = job_.recipe.is_checked;
+    const std::string text = checks || job_.is_plain_cuda ? read_file(work_ / preprocessed) : "";
+    const auto attempt = [&](bool with_checks, bool is_first) {
+      const Words action{"-c", "-o", work_ / "source.o"};
+      const std::optional<Words> rewritten = rewrite_source(text, with_checks);
+      Process compiler = rewritten ? Process(joined({command_, *rewritten, action}), setup_) : start(before, action);
+      if (is_first) meanwhile();
+      Finished finished = compiler.finish();
+      if (rewritten) finished.output.insert(0, preprocessed_.output);
+      return std::pair(finished, rewritten.has_value());
+    };
+    auto [finished, was_rewritten] = attempt(checks, true);
+    // The checks do not fit every program, such as one that jumps into a loop. Errors read better without them too.
+    if (finished.status == 1 && checks && was_rewritten) {
+      finished = attempt(false, false).first;
+      if (finished.status == 0)
+        finished.output += job_.path + ": warning: this file's unset variables and rounds of loops cannot be checked\n";
+    }
+    if (finished.status == 1 && job_.is_plain_cuda) {
+      const rewrite::Code code(text, library_folder());
+      rewrite::refuse_uncovered_headers(code);
+      rewrite::refuse_uncovered_names(code);
+    }
+    return finished;
+  }
+
+  static fs::path library_folder() { return installation::include_dir() / "tegel/"; }
+
+  /// The arguments that compile the result, unless there is nothing to change.
+  std::optional<Words> rewrite_source(const std::string& text, bool with_checks) {
+    rewrite::Code code(text, library_folder());
+    const rewrite::Outline outline(code);
+    Words flags;
+    if (with_checks) rewrite::add_checks(code, outline, job_.is_plain_cuda);
+    if (job_.is_plain_cuda) rewrite::translate_cuda(code, outline, job_.recipe.is_checked);
+    if (job_.is_plain_cuda && !job_.recipe.is_checked && rewrite::needs_lockstep(code, outline)) {
+      code.insert_before(0, "static const bool tegel_lockstep = ::tegel::plain::run_in_lockstep();");
+      flags = joined({checked_flags(job_.machine[0]), job_.flags});
+      lockstep_link_flags_ = split_words(installation::checked_link_flags);
+    }
+    if (!code.is_changed()) return std::nullopt;
+    write_file(work_ / "rewritten", code.text());
+    if (is_clang(job_.machine[0])) flags.emplace_back("-Wno-unused-command-line-argument");
+    return joined({flags, {"-x", "c++-cpp-output", work_ / "rewritten"}});
   }
 
   bool keeps_meaning(const Words& through, const Preamble& preamble) const {
@@ -113,7 +166,7 @@ class HostCompilation final : public Compilation {
   Process::Setup setup_;
   /// What the source and its precompiled header must agree on.
   Words command_;
-  Words own_define_flags_;
+  Words own_define_flags_, lockstep_link_flags_;
   std::string own_define_lines_;
   Finished preprocessed_{};
 };

@@ -19,6 +19,8 @@ struct Job {
   /// For the host compiler: how to compile, where to look for headers, and the arguments of -D.
   Words flags, include_flags, defines;
   Words libraries, link_flags;
+  /// Whether the source is CUDA that knows nothing of Tegel, and is to run on the CPU.
+  bool is_plain_cuda = false;
 };
 
 /// One way to carry out a job in a scratch folder. The steps come in this order.

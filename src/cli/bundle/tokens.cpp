@@ -41,7 +41,23 @@ std::size_t number_length(std::string_view text) {
   return i;
 }
 
-/// The length of the token that starts the text; npos for a raw string with no end.
+/// The length of the blank, continuation or comment that starts the text: 0 if none does, npos if it has no end.
+std::size_t gap_length(std::string_view text) {
+  if (text.starts_with("\\\n")) return 2;
+  if (text.starts_with("/*")) {
+    const std::size_t end = text.find("*/", 2);
+    return end == text.npos ? end : end + 2;
+  }
+  if (text.starts_with("//")) {
+    std::size_t end = text.find('\n');
+    while (end != text.npos && text[end - 1] == '\\') end = text.find('\n', end + 1);
+    return std::min(end, text.size());
+  }
+  return text[0] != '\n' && std::isspace(static_cast<unsigned char>(text[0])) != 0 ? 1 : 0;
+}
+
+}  // namespace
+
 std::size_t token_length(std::string_view text) {
   if (is_digit(text[0]) || (text[0] == '.' && text.size() > 1 && is_digit(text[1]))) return number_length(text);
   if (text[0] == '"' || text[0] == '\'') return quoted_end(text, 0);
@@ -60,23 +76,6 @@ std::size_t token_length(std::string_view text) {
   }
   return 1;
 }
-
-/// The length of the blank, continuation or comment that starts the text: 0 if none does, npos if it has no end.
-std::size_t gap_length(std::string_view text) {
-  if (text.starts_with("\\\n")) return 2;
-  if (text.starts_with("/*")) {
-    const std::size_t end = text.find("*/", 2);
-    return end == text.npos ? end : end + 2;
-  }
-  if (text.starts_with("//")) {
-    std::size_t end = text.find('\n');
-    while (end != text.npos && text[end - 1] == '\\') end = text.find('\n', end + 1);
-    return std::min(end, text.size());
-  }
-  return text[0] != '\n' && std::isspace(static_cast<unsigned char>(text[0])) != 0 ? 1 : 0;
-}
-
-}  // namespace
 
 bool Token::is_name() const { return is_word(text[0]) && !is_digit(text[0]) && text.back() != '"'; }
 

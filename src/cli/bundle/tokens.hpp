@@ -36,6 +36,9 @@ struct Line {
 
 using Lines = std::vector<Line>;
 
+/// The length of the token that starts the text; npos for a raw string with no end.
+std::size_t token_length(std::string_view text);
+
 /// Throws Failure where a comment or a raw string never ends.
 Lines tokenize(std::string_view text, const std::string& file);
 

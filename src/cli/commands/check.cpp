@@ -67,7 +67,7 @@ Action define_check(CLI::App& command) {
       command.add_flag("--barriers", options->barriers, "If it is clean, run it again without each barrier and wait");
   command.add_option("--debugger", options->debugger, "Start in gdb or lldb, and stop at the first finding")
       ->type_name("COMMAND")
-      ->excludes(barriers, command.get_option("--json"));
+      ->excludes(barriers, command.get_option("--json"), command.get_option("--sarif"));
   return [options](Words arguments) { return check(*options, std::move(arguments)); };
 }
 

@@ -41,6 +41,7 @@ std::optional<Finding> as_finding(std::string_view warning) {
 
 Build build_for(const CheckRequest& request, OutputFiles outputs) {
   outputs.push_back({"--json", request.json});
+  outputs.push_back({"--sarif", request.sarif});
   demand_writable(outputs, request.source.path);
   Build build(request.source, checked_recipe(request.debugs));
   demand_no_input(outputs, build.inputs());
@@ -75,13 +76,7 @@ CheckReport gather_reports(const fs::path& folder, bool is_quiet) {
 }  // namespace
 
 Recipe checked_recipe(bool describes_variables) {
-  const bool by_clang = is_clang(compiler_identity(host_compiler()));
-  Recipe recipe{.prints_log = false};
-  recipe.flags = split_words(by_clang ? installation::checked_clang_flags : installation::checked_gcc_flags);
-  if (!describes_variables) recipe.flags.emplace_back("-g1");
-  recipe.link_flags = split_words(installation::checked_link_flags);
-  recipe.libraries = installation::checked_link_files();
-  return recipe;
+  return {.flags = describes_variables ? Words{} : Words{"-g1"}, .prints_log = false, .is_checked = true};
 }
 
 void add_check_options(CLI::App& command, CheckRequest& request) {
@@ -90,8 +85,9 @@ void add_check_options(CLI::App& command, CheckRequest& request) {
       "2 if it did not start, and 3 if it failed by itself.");
   add_source_options(command, request.source);
   command.add_option("--json", request.json, "Write the report as JSON too")->type_name("OUT");
-  const auto add_count = [&](const char* name, Index& value, Index most, const std::string& help) {
-    command.add_option(name, value, help)->type_name("N")->check(CLI::Range(Index{1}, most).description(""));
+  command.add_option("--sarif", request.sarif, "Write the findings as SARIF too, for editors and CI")->type_name("OUT");
+  const auto add_count = [&](const char* name, Index& value, Index most, const std::string& help, Index least = 1) {
+    return command.add_option(name, value, help)->type_name("N")->check(CLI::Range(least, most).description(""));
   };
   CheckOptions& options = request.options;
   add_count("--sample", options.sample, INT32_MAX,
@@ -100,6 +96,12 @@ void add_check_options(CLI::App& command, CheckRequest& request) {
             detail::text("Blocks that may wait for each other at once; ", options.resident, " by default"));
   add_count("--steps", options.steps, Index{1} << 60,
             detail::text("Accesses after which a block counts as stuck; ", options.steps, " by default"));
+  auto* schedules = add_count(
+      "--schedules", options.schedules, 1'000'000,
+      detail::text("Other orders in which to try a launch that uses atomics; ", options.schedules, " by default"), 0);
+  auto* sample = command.get_option("--sample");
+  add_count("--seed", options.seed, INT32_MAX, "Try only the order that a finding names")
+      ->excludes(schedules->excludes(sample), sample);
 }
 
 CheckedProgram::CheckedProgram(const CheckRequest& request, Words arguments, OutputFiles outputs)
@@ -123,6 +125,8 @@ Words CheckedProgram::variables(const CheckOptions& options) const {
             detail::text("TEGEL_CHECK_RESIDENT=", options.resident),
             detail::text("TEGEL_CHECK_STEPS=", options.steps),
             "TEGEL_CHECK_SAMPLE=" + (options.sample > 0 ? std::to_string(options.sample) : ""),
+            detail::text("TEGEL_CHECK_SCHEDULES=", options.schedules),
+            detail::text("TEGEL_CHECK_SEED=", options.seed),
             detail::text("TEGEL_CHECK_PROFILE=", static_cast<int>(options.profile)),
             detail::text("TEGEL_CHECK_LIST_WAITS=", static_cast<int>(options.list_waits)),
             "TEGEL_CHECK_SKIP_WAIT=" + options.skip_wait};
@@ -165,6 +169,7 @@ int CheckedProgram::conclude(const CheckedRun& run) const {
   std::fputs(check::summary(run.report).c_str(), stderr);
   if (run.status != 0) std::fprintf(stderr, "tegel: the program ended with status %d\n", run.status);
   if (!request_.json.empty()) write_file(request_.json, check::to_json(run.report));
+  if (!request_.sarif.empty()) write_file(request_.sarif, check::to_sarif(run.report, installation::version));
   if (run.report.errors() > 0) return 1;
   return run.status == 0 ? 0 : 3;
 }

@@ -10,7 +10,7 @@ namespace tegel::cli {
 struct CheckRequest {
   Source source;
   CheckOptions options;
-  std::string json;
+  std::string json, sarif;
   /// Whether the program runs more than once, each time on the same input; or in a debugger.
   bool repeats = false;
   bool debugs = false;
@@ -19,7 +19,7 @@ struct CheckRequest {
 /// How a source is built for the checker. Findings need lines alone; describing variables takes a fifth longer.
 Recipe checked_recipe(bool describes_variables);
 
-/// Declares the source's options, --json, --sample, --resident and --steps.
+/// Declares the source's options, the reports' and the checker's.
 void add_check_options(CLI::App& command, CheckRequest& request);
 
 struct CheckedRun {
@@ -32,7 +32,7 @@ struct CheckedRun {
 class CheckedProgram {
  public:
   /// Prints the compiler's warnings, and keeps those about kernels as findings. `outputs` are the files that the
-  /// command will write besides the JSON.
+  /// command will write besides the reports.
   CheckedProgram(const CheckRequest& request, Words arguments, OutputFiles outputs = {});
 
   /// With `is_quiet` nothing of the program is shown.
@@ -41,7 +41,7 @@ class CheckedProgram {
   /// Replaces this process by a debugger, given as its `debugger_command`, that stops at the first finding.
   [[noreturn]] void debug(Words command) const;
 
-  /// Prints the summary, writes the JSON, and returns the command's exit status.
+  /// Prints the summary, writes the reports, and returns the command's exit status.
   int conclude(const CheckedRun& run) const;
 
  private:

@@ -11,6 +11,7 @@ namespace pin {
 static_assert(Tolerance{}.relative == 0 && Tolerance{}.absolute == 0);
 
 inline void checking(Queue& q, Span<const float> found, const std::vector<double>& expected) {
+  [[maybe_unused]] const CheckOptions reordered{.schedules = 3, .seed = 1};
   const CheckOptions options{
       .resident = 8, .steps = 9, .sample = 2, .profile = true, .list_waits = true, .skip_wait = ""};
   const auto work = [] {};

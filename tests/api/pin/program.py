@@ -24,10 +24,12 @@ FLAGS = {
     ],
     "check": [
         "-D A=1", "-I .", "--arch sm_80", "--json out", "--sample 1", "--resident 1", "--steps 1", "--barriers",
+        "--sarif out", "--schedules 3", "--seed 1",
         "--debugger gdb",
     ],
     "profile": [
         "-D A=1", "-I .", "--arch sm_80", "--json out", "--sample 1", "--resident 1", "--steps 1", "--html out",
+        "--sarif out", "--schedules 3", "--seed 1",
     ],
     "bundle": ["-D A=1", "-I .", "--arch sm_80", "-o out"],
     "puzzle": ["-D A=1", "-I .", "--arch sm_80", "--json out", "--list", "--init", "--init course", "--solution"],
@@ -130,6 +132,7 @@ class Pin(unittest.TestCase):
         self.expect(0, "units 5", CHECKED, TEGEL_CHECK_RESIDENT="5")
         self.expect(1, "[deadlock]", CHECKED, TEGEL_CHECK_STEPS="1")
         self.expect(0, "", CHECKED, TEGEL_CHECK_SAMPLE="1", TEGEL_CHECK_PROFILE="1", TEGEL_CHECK_JSON="own.json")
+        self.expect(0, "", CHECKED, TEGEL_CHECK_SCHEDULES="0", TEGEL_CHECK_SEED="1")
         report = json.loads(Path("own.json").read_text())
         self.assertTrue(report["sampled"] and report["profile"])
 

@@ -1,4 +1,4 @@
-set(bugs bounds.cpp memory.cpp races.cpp waits.cpp)
+set(bugs bounds.cpp memory.cpp races.cpp threads.cpp waits.cpp)
 tegel_unite(bugs corpus_tests)
 if(TARGET check_tests)
   target_sources(check_tests PRIVATE ${bugs})

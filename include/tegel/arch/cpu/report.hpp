@@ -6,6 +6,9 @@ namespace TEGEL_NAMESPACE::detail::arch {
 
 /// Writes a message to standard output, in one piece.
 TEGEL_FN void print(const char* format, const std::uint64_t* words) {
+  if constexpr (is_checked) {
+    if (hooks::checker::is_muted()) return;
+  }
   TEGEL_TELL_CHECKER(stop_watching());
   std::fputs(message_text(format, words).c_str(), stdout);
   TEGEL_TELL_CHECKER(start_watching());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/kernel/collective.hpp"
 #include "tegel/kernel/copy/fragment.hpp"
 #include "tegel/tensor/registers.hpp"
 
@@ -96,6 +97,7 @@ template <Scope S, class From, class To, class Edge>
 TEGEL_FN bool start_checked_copy(const S& scope, From& from, To& to, Edge edge) {
   static_assert(!is_registers<To>,
                 "the block shares a copy out, but Registers are one thread's; use assign, or a Fragment");
+  TEGEL_COLLECTIVE("copy", scope, from, to);
   check_copy<Edge>(copy_side(from), copy_side(to));
   return start_copy(scope, copy_side(from), copy_side(to), edge);
 }

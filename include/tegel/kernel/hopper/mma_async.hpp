@@ -87,7 +87,7 @@ TEGEL_FN void run_products(const S& scope, const B& right, WarpgroupFragment<flo
                 "mma_async sums into 16, 32, 64, 128, 192 or 256 columns");
   demand_wgmma(scope);
   const SharedOperand<B, 0> b(right);
-  TEGEL_TELL_CHECKER(lend_registers(&sums, true));
+  TEGEL_TELL_CHECKER(lend_registers(&sums, sizeof sums, true));
   pin_all(sums);
   arch::begin_products();
   unroll<SharedOperand<B, 0>::steps>([&](auto step) { f(b[step], step, accumulates || step > 0); });
@@ -124,7 +124,7 @@ TEGEL_FN void mma_async(const S& scope, const WarpgroupFragment<T, Depth>& left,
   static_assert(detail::Half<T> && Depth % 16 == 0, "mma_async takes a Fragment of f16 or bf16, of 16 k columns");
   constexpr int count = detail::runs_alone<S> ? 64 * 8 : 4;
   std::uint32_t words[Depth / 16][count];
-  TEGEL_TELL_CHECKER(lend_registers(&left, false));
+  TEGEL_TELL_CHECKER(lend_registers(&left, sizeof left, false));
   TEGEL_UNROLL
   for (int step = 0; step < Depth / 16; ++step) {
     TEGEL_UNROLL

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/base/gemm_hook.hpp"
+#include "tegel/kernel/collective.hpp"
 #include "tegel/kernel/fragment/lines.hpp"
 #include "tegel/kernel/mma/fma.hpp"
 #include "tegel/kernel/mma/tensor_cores.hpp"
@@ -68,6 +69,7 @@ TEGEL_FN void mma(const Block<Threads>& blk, const Left& left, const Right& righ
   static_assert(P != Precision::split, "Precision::split is for ops::matmul");
   detail::check_owner<F, Block<Threads>>();
   detail::note_use(&acc);
+  TEGEL_COLLECTIVE("mma", blk, left, right);
   constexpr bool tiles_match = A::capacity(1) != dyn && B::capacity(0) != dyn;
   const A a = left.view();
   const B b = right.view();

@@ -70,6 +70,9 @@ struct CheckOptions {
   /// Whether to fill `CheckReport::waits`, and one of them to leave out.
   bool list_waits = false;
   std::string skip_wait{};
+  /// The other orders in which a launch is tried if its path can depend on timing; or if not 0, the seed of the one.
+  Index schedules = 2;
+  Index seed = 0;
 };
 
 struct CheckReport {
@@ -132,7 +135,11 @@ struct Launch {
   void (*delete_work)(const void* work);
 };
 
-std::shared_ptr<Backend> open();
+/// The device that a program asked for. All but the CPU have a GPU's rules of memory and order, and `any` also takes
+/// views of host memory.
+enum class Wanted { cpu, any, gpu };
+
+std::shared_ptr<Backend> open(Wanted wanted);
 
 /// `backend` came from `open`. It takes over `work`, which holds what the parameters point to.
 void launch(Backend& backend, const std::string& kernel, const Launch& launch, const void* work,

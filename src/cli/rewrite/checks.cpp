@@ -1,0 +1,97 @@
+#include "rewrite.hpp"
+
+namespace tegel::cli::rewrite {
+namespace {
+
+/// src/check/locals.cpp defines the hooks.
+constexpr const char* declarations =
+    "namespace tegel_source {"
+    "extern \"C\" void tegel_declare_unset(const char*, const volatile void*, decltype(sizeof 0)) noexcept;"
+    "extern \"C\" void tegel_enter_loop() noexcept;"
+    "extern \"C\" void tegel_start_round() noexcept;"
+    "extern \"C\" void tegel_leave_loop() noexcept;"
+    "[[gnu::always_inline]] constexpr void declare(bool is_unset, const char* name, const volatile void* data, "
+    "decltype(sizeof 0) bytes) "
+    "{"
+    "  if (is_unset && !__builtin_is_constant_evaluated()) tegel_declare_unset(name, data, bytes);"
+    "}"
+    "struct Loop {"
+    "  [[gnu::always_inline]] constexpr Loop() { if (!__builtin_is_constant_evaluated()) tegel_enter_loop(); }"
+    "  [[gnu::always_inline]] constexpr ~Loop() { if (!__builtin_is_constant_evaluated()) tegel_leave_loop(); }"
+    "  [[gnu::always_inline]] static constexpr void next() { if (!__builtin_is_constant_evaluated()) "
+    "tegel_start_round(); }"
+    "};"
+    "}";
+
+class Checks {
+ public:
+  Checks(Code& code, const Outline& outline, bool is_cuda) : code_(code), outline_(outline), is_cuda_(is_cuda) {}
+
+  bool add_unset_variables() {
+    bool is_added = false;
+    for (const Statement& statement : outline_.statements) {
+      if (!may_run_in_kernel(*statement.within)) continue;
+      if (code_.find(statement.first, statement.end, {"static", "extern", "thread_local", "__shared__"}) != nowhere)
+        continue;
+      for (const Declarator& variable : outline_.declarators(statement)) {
+        const std::string name(code_[variable.name]);
+        // In `int exponent, mantissa = split(x, &exponent);` it has a value by the semicolon.
+        if (variable.has_value || code_.find(variable.end, statement.end, {name}) != nowhere) continue;
+        code_.insert_after(statement.end, "::tegel_source::declare(__is_trivially_constructible(decltype(" + name +
+                                              ")) && !__is_empty(decltype(" + name + ")), \"" + name +
+                                              "\", __builtin_addressof(" + name + "), sizeof " + name + ");");
+        is_added = true;
+      }
+    }
+    return is_added;
+  }
+
+  /// Both insertions take the statement that follows as their `else`, so that its end need not be found.
+  bool add_rounds() {
+    if (!has_waits()) return false;
+    bool is_added = false;
+    for (std::size_t i = 0; i < code_.size(); ++i) {
+      if (!code_.is_one_of(i, {"for", "while", "do"}) || !may_run_in_kernel(outline_.around(i))) continue;
+      const std::size_t last = code_[i] == "do" ? i : code_.after(i + 1) - 1;
+      // The `while` that ends a `do` has no body either.
+      if (code_[last + 1] == ";" || code_.follows_pragma(i) || code_[i - 1] == "]") continue;
+      code_.insert_before(i, "if (::tegel_source::Loop tegel_loop; false) {} else");
+      code_.insert_after(last, "if (::tegel_source::Loop::next(); false) {} else");
+      is_added = true;
+    }
+    return is_added;
+  }
+
+ private:
+  bool may_run_in_kernel(const Braces& braces) const {
+    const Braces* const function = braces.function;
+    if (function == nullptr || is_cuda_) return function != nullptr && braces.is_on_device;
+    return function->is_lambda ||
+           code_.find(function->head, function->open, {"inline", "constexpr", "Thread", "Block"}) != nowhere;
+  }
+
+  bool has_waits() const {
+    for (std::size_t i = 0; i < code_.size(); ++i) {
+      const Text word = code_[i];
+      if (word.ends_with("barrier") || word.starts_with("warp_") || word.starts_with("block_") || word == "sync" ||
+          word.starts_with("__syncthreads")) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  Code& code_;
+  const Outline& outline_;
+  bool is_cuda_;
+};
+
+}  // namespace
+
+void add_checks(Code& code, const Outline& outline, bool is_cuda) {
+  Checks checks(code, outline, is_cuda);
+  const bool has_variables = checks.add_unset_variables();
+  if (checks.add_rounds() || has_variables) code.insert_before(0, declarations);
+}
+
+}  // namespace tegel::cli::rewrite

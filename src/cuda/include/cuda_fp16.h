@@ -1,0 +1,1 @@
+#include <tegel/cuda/half.hpp>

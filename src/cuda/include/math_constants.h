@@ -1,0 +1,1 @@
+#include <tegel/cuda/constants.hpp>

@@ -1,0 +1,62 @@
+#include <tegel/tegel.hpp>
+
+using namespace tegel;
+
+TEGEL_FN void unset_scalar(Thread t, Span<float> out) {
+  float sum;
+  for (int i = 0; i < 3; ++i) sum += out(i);  // expect: uninitialized: a value of sum
+  out(t.global.x + 4) = sum;
+}
+
+TEGEL_FN void unset_on_one_path(Thread t, Span<float> out) {
+  Index at;
+  if (t.global.x > 0) at = t.global.x;
+  out(4) = static_cast<float>(at);  // expect: uninitialized: a value of at
+}
+
+TEGEL_FN void unset_lane(Thread /*t*/, Span<float> out) {
+  Vec<f16, 4> v;
+  v.x = v.y = v.z = f16(1);
+  out(0) = v.w;  // expect: uninitialized: a value of v
+}
+
+TEGEL_FN void stored_lane(Thread /*t*/, Span<Vec<float, 4>> out) {
+  Vec<float, 4> v;
+  v.xyz() = Vec<float, 3>(1);
+  out(0) = v;  // expect: uninitialized: of which byte 12
+}
+
+TEGEL_FN void unset_registers(Thread /*t*/, Span<float> out) {
+  Registers<float, 2, 2> sums;
+  sums(0, 0) = 1;
+  out(0) = sums(0, 0) + sums(1, 1);  // expect: uninitialized: a value of sums
+}
+
+TEGEL_FN void unset_fragment(Block<32> blk, Matrix<const float> a) {
+  Fragment<float, 8, 8, 32> sums;
+  mma(blk, tile<8, 8>(a, 0, 0), tile<8, 8>(a, 0, 0), sums);  // expect: uninitialized: a value of sums
+}
+
+TEGEL_FN void wait_in(const Thread& t) {
+  t.barrier();  // expect: barrier-divergence: came here in another round of a loop
+}
+
+TEGEL_FN void other_round(Thread t) {
+  int round = 0;
+  do {
+    if (round == t.local.x % 2) wait_in(t);
+  } while (++round < 2);
+}
+
+int main() {
+  Queue q;
+  auto values = q.upload(std::vector<float>(64), 8, 8);
+  auto vectors = q.allocate<Vec<float, 4>>(1);
+  q.launch<unset_fragment>(Grid{}, values);
+  q.launch<unset_scalar>(Grid::over(2), slice(values, 0));
+  q.launch<unset_on_one_path>(Grid::over(1), slice(values, 1));
+  q.launch<unset_lane>(Grid::over(1), slice(values, 2));
+  q.launch<unset_registers>(Grid::over(1), slice(values, 3));
+  q.launch<stored_lane>(Grid::over(1), vectors);
+  q.launch<other_round>(Grid{.blocks = 1, .threads = 4});
+}
