@@ -20,7 +20,11 @@ const char* run(const detail::arch::Geometry& grid, [[maybe_unused]] Index share
   using Work = detail::CheckedWork<Call>;
   Work work{grid, *static_cast<const Call*>(call)};
   const CheckReport report = hooks::checker::collect(
-      {}, [](void* context) { static_cast<const Work*>(context)->launch(*hooks::checker::open()); }, &work);
+      {},
+      [](void* context) {
+        static_cast<const Work*>(context)->launch(*hooks::checker::open(hooks::checker::Wanted::cpu));
+      },
+      &work);
   static thread_local std::string text;
   text = to_string(report);
   return report.errors() > 0 ? text.c_str() : nullptr;

@@ -222,10 +222,15 @@ void Reporter::count(Entry& entry, Thread& t) {
 }
 
 /// Whether a finding only follows from another: memory is unwritten because its writer came late or was stopped, some
-/// of the stores that race happen to agree, or a thread waits for an element that does not exist.
+/// of the stores that race happen to agree, garbage overflows, or a thread waits for an element that does not exist.
 bool Reporter::is_explained(const Entry& entry) const {
   if (entry.problem == Problem::unwritten && has_stopped_thread_) return true;
   const Finding::Party& mine = entry.finding.parties[0];
+  if (entry.problem == Problem::overflow) {
+    return std::ranges::any_of(by_line_, [](const auto& other) {
+      return other.second.problem == Problem::unwritten || other.second.problem == Problem::unset;
+    });
+  }
   if (entry.problem == Problem::deadlock) {
     return std::ranges::any_of(by_line_, [&](const auto& other) {
       const Finding::Party& cause = other.second.finding.parties[0];

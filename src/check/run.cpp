@@ -109,6 +109,10 @@ void Run::conflict(Thread& t, const Access& access, const Record& earlier, std::
   const Access part = part_of(access, word, bytes);
   if (is_agent(earlier.block)) return reporter.async_hazard(t, part, 0, earlier, block_of(earlier));
   if (earlier.action == Action::copying) return reporter.hazard(t, part, earlier);
+  if (is_atomic(earlier.action)) {
+    const auto latest = latest_.find(access.address);
+    if (latest != latest_.end() && precedes(latest->second, t)) return;
+  }
   if (access.action != Action::write || earlier.action != Action::write) return reporter.race(t, part, earlier);
   Collision& collision = t.collisions.emplace_back(Collision{part, earlier, {}});
   std::memcpy(collision.before.data(), reinterpret_cast<const void*>(part.address), part.bytes);
@@ -328,8 +332,12 @@ void Run::after_atomic(Thread& t, const Access& access, const Atomic& how) {
   if (writes(access.action)) {
     // An update passes on what earlier ones released; a store starts afresh.
     const Knowledge given = releases(how.order) ? release(t) : t.fenced;
+    const bool is_flag = given || found != released.end();
     if (found != released.end() && !how.reads) found->second = {};
     if (given) released[access.address].learn(given);
+    if (launch.cuda != nullptr && owner == nullptr && is_flag) {
+      latest_.insert_or_assign(access.address, record_of(t, access, 0));
+    }
     if (launch.is_block_level && t.turn == nullptr && t.block->threads.size() > 1) reporter.uniform_atomic(t, access);
   }
   if (how.changed) {

@@ -99,6 +99,8 @@ class Run final : Scheduler::Client {
   Index first_atomic_block_ = -1;
   /// What has been released to each atomic in global memory.
   std::unordered_map<std::uintptr_t, Knowledge> released_;
+  /// In plain CUDA, the latest update of each of those. Whoever has seen it has seen all earlier ones.
+  std::unordered_map<std::uintptr_t, Record> latest_;
 };
 
 /// While it lives, a fault or an endless loop in a watched thread becomes a finding, and so does an allocation of the

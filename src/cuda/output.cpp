@@ -3,6 +3,7 @@
 #include <cassert>
 #include <cstdarg>
 #include <cstdio>
+#include <utility>
 #include <vector>
 
 #include "inside.hpp"

@@ -91,7 +91,7 @@ TEGEL_FN void copy_bytes(Thread t, Span<const unsigned char> in, Span<unsigned c
 }
 
 TEST(Clean, MemoryThatHostCodeWrote) {
-  Queue q;
+  Queue q("cpu");
   // Each value of a byte meets each place in a word, and the last byte stands alone in its word.
   for (int last = 0; last < 256; ++last) {
     std::vector<unsigned char> bytes(5, last);

@@ -40,5 +40,20 @@ TEST(CheckedStreams, AreCleanOverSeveralBlocks) {
   }));
 }
 
+TEST(CheckedStreams, LookBackInAnyOrder) {
+  Queue q;
+  constexpr Index size = 70'001;
+  const Stored<int> in(q, random_integers(size, 0, 9));
+  const auto out = q.allocate<int>(size);
+  const auto count = q.allocate<int>(1);
+  const auto work = [&] {
+    scan(q, in, out);
+    compact(q, in, out, count, Positive{});
+  };
+  const CheckReport report = run_checked(work, {.schedules = 12});
+  EXPECT_GT(report.blocks, 8);
+  EXPECT_TRUE(report.findings.empty()) << to_string(report);
+}
+
 }  // namespace
 }  // namespace tegel::test

@@ -37,7 +37,7 @@ def test_shapes_and_processes_share_one_kernel(device, tmp_path):
     first, second = (run(TO_DEVICE[device] + SOFTMAXES, tmp_path, **bare) for _ in range(2))
     assert first.returncode == second.returncode == 0, first.stderr
     assert first.stderr.count("tegel: softmax on") == 3
-    assert first.stderr.count("tegel: compiled") == 1, first.stderr
+    assert first.stderr.replace("compiled Tegel's headers", "").count("tegel: compiled") == 1, first.stderr
     assert "tegel: compiled" not in second.stderr
 
 

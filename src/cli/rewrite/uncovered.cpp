@@ -36,6 +36,8 @@ const Feature features[] = {
      {"cudaTexture", "cudaSurface", "cudaArray", "cudaMallocArray", "cudaResourceDesc", "cudaChannelFormat", "tex1D",
       "tex2D", "tex3D", "surf1D", "surf2D", "surf3D"},
      {"texture_", "surface_"}},
+    {"a memory pool", {"cudaMemPool", "cudaDeviceGetDefaultMemPool"}, {}},
+    {"an access policy", {"cudaAccessPolicy"}, {}},
     {"a cooperative launch", {"cudaLaunchCooperative"}, {}},
     {"a launch without <<<>>>", {"cudaLaunchKernel", "cudaLaunchConfig"}, {}},
     {"a cluster", {"__cluster_dims__", "this_cluster", "cluster_group"}, {}},

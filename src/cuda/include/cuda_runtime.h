@@ -26,6 +26,11 @@ using namespace tegel::plain::api;
 #define __CUDACC_VER_MINOR__ 0
 #define CUDA_VERSION CUDART_VERSION
 
+// By these, other headers tell that the runtime's are there.
+#define __CUDA_RUNTIME_H__
+#define __CUDA_RUNTIME_API_H__
+#define __DRIVER_TYPES_H__
+
 #define __global__ __global__
 #define __device__ __device__
 #define __host__ __host__

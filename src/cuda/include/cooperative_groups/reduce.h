@@ -1,1 +1,1 @@
-#include <tegel/cuda/groups.hpp>
+#include <tegel/cuda/group_algorithms.hpp>

@@ -56,6 +56,7 @@ __global__ void last_block(volatile int* partial) {
   }
   __syncthreads();
   if (is_last && threadIdx.x < gridDim.x) atomicAdd(&total, partial[threadIdx.x]);
+  if (is_last && threadIdx.x == 0) finished = 0;
 }
 
 // Each block waits for the one before it.

@@ -178,6 +178,7 @@ TEGEL_HINT(cudaMemPrefetchAsync)
 TEGEL_HINT(cudaProfilerStart)
 TEGEL_HINT(cudaProfilerStop)
 TEGEL_HINT(cudaSetDeviceFlags)
+TEGEL_HINT(cudaStreamAttachMemAsync)
 #undef TEGEL_HINT
 
 }  // namespace tegel::plain::api

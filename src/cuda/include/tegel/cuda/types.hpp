@@ -117,10 +117,12 @@ using cudaStreamCallback_t = void (*)(cudaStream_t, cudaError_t, void*);
 #define cudaHostRegisterMapped 2
 #define cudaMemAttachGlobal 1
 #define cudaMemAttachHost 2
+#define cudaMemAttachSingle 4
 #define cudaDeviceScheduleAuto 0
 #define cudaDeviceScheduleSpin 1
 #define cudaDeviceScheduleYield 2
 #define cudaDeviceScheduleBlockingSync 4
+#define cudaDeviceBlockingSync 4
 #define cudaDeviceMapHost 8
 #define cudaCpuDeviceId (-1)
 
@@ -155,6 +157,13 @@ enum cudaFuncAttribute {
   cudaFuncAttributePreferredSharedMemoryCarveout
 };
 
+enum cudaComputeMode {
+  cudaComputeModeDefault,
+  cudaComputeModeExclusive,
+  cudaComputeModeProhibited,
+  cudaComputeModeExclusiveProcess
+};
+
 enum cudaDeviceAttr {
   cudaDevAttrMaxThreadsPerBlock = 1,
   cudaDevAttrMaxBlockDimX,
@@ -168,7 +177,11 @@ enum cudaDeviceAttr {
   cudaDevAttrWarpSize,
   cudaDevAttrMaxRegistersPerBlock = 12,
   cudaDevAttrClockRate,
-  cudaDevAttrMultiProcessorCount = 16,
+  cudaDevAttrGpuOverlap = 15,
+  cudaDevAttrMultiProcessorCount,
+  cudaDevAttrIntegrated = 18,
+  cudaDevAttrCanMapHostMemory,
+  cudaDevAttrComputeMode,
   cudaDevAttrMemoryClockRate = 36,
   cudaDevAttrGlobalMemoryBusWidth,
   cudaDevAttrL2CacheSize,
@@ -191,6 +204,6 @@ struct cudaDeviceProp {
   int clockRate, memoryClockRate, memoryBusWidth, l2CacheSize;
   int asyncEngineCount, canMapHostMemory, concurrentKernels, concurrentManagedAccess, deviceOverlap, managedMemory,
       unifiedAddressing;
-  int computeMode, cooperativeLaunch, ECCEnabled, integrated, kernelExecTimeoutEnabled, pciBusID, pciDeviceID,
-      pciDomainID;
+  int computeMode, cooperativeLaunch, ECCEnabled, integrated, kernelExecTimeoutEnabled, pageableMemoryAccess, pciBusID,
+      pciDeviceID, pciDomainID;
 };
