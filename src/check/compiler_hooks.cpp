@@ -25,7 +25,7 @@ void on_range(const void* address, std::size_t bytes, Action action, std::uintpt
   event.run.access_volatile(event.thread, event.access(address, bytes, action));
 }
 
-enum class Use { load, store, exchange, update };
+enum class Use { load, store, exchange, update, compare };
 
 /// One atomic operation. change(old, result) says whether it stores, and what.
 template <class T, class Change>
@@ -41,8 +41,10 @@ T on_atomic(volatile T* address, Use use, int order, int order_if_unchanged, std
   if (!is_news(address, sizeof(T), use == Use::store ? Action::write : Action::read, pc)) return apply(), old;
   const Event event(pc);
   const Action intent = use == Use::load ? Action::atomic_read : Action::atomic_write;
+  if (use == Use::compare && event.run.launch.cuda != nullptr)
+    event.run.excuse_guess(event.thread, event.access(address, sizeof(T), intent));
   event.run.before_atomic(event.thread, event.access(address, sizeof(T), intent),
-                          use == Use::load || use == Use::update);
+                          use != Use::store && use != Use::exchange);
   apply();
   event.run.after_atomic(event.thread, event.access(address, sizeof(T), stores ? intent : Action::atomic_read),
                          {(stores ? order : order_if_unchanged) & 0xff, use != Use::store,
@@ -52,7 +54,7 @@ T on_atomic(volatile T* address, Use use, int order, int order_if_unchanged, std
 
 template <class T>
 T on_compare_exchange(volatile T* address, T expected, T desired, int order, int failure_order, std::uintptr_t pc) {
-  return on_atomic(address, Use::update, order, failure_order, pc,
+  return on_atomic(address, Use::compare, order, failure_order, pc,
                    [=](T old, T& result) { return result = desired, old == expected; });
 }
 

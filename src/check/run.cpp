@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <span>
 
 namespace tegel::check {
 namespace {
@@ -113,6 +114,14 @@ void Run::conflict(Thread& t, const Access& access, const Record& earlier, std::
     const auto latest = latest_.find(access.address);
     if (latest != latest_.end() && precedes(latest->second, t)) return;
   }
+  const bool may_be_guess =
+      launch.cuda != nullptr && access.action == Action::read && earlier.action == Action::atomic_write;
+  if (may_be_guess && (!t.guess || t.guess->access.address == access.address)) {
+    t.guess = {access, earlier, {}};
+    t.is_unsettled = true;
+    t.slice = std::max(t.slice, 64);
+    return;
+  }
   if (access.action != Action::write || earlier.action != Action::write) return reporter.race(t, part, earlier);
   Collision& collision = t.collisions.emplace_back(Collision{part, earlier, {}});
   std::memcpy(collision.before.data(), reinterpret_cast<const void*>(part.address), part.bytes);
@@ -132,6 +141,7 @@ void Run::settle(Thread& t) {
     reporter.race(t, shown.access, shown.earlier, differing == t.collisions.end());
     t.collisions.clear();
   }
+  if (const auto guess = std::exchange(t.guess, {})) reporter.race(t, guess->access, guess->earlier);
   if (t.stored.bytes > 0) check_stored(t);
   for (const Access& read : std::exchange(t.snapshot, {})) check(t, read, true);
 }
@@ -263,7 +273,7 @@ void Run::access(Thread& t, const Access& access) {
       const std::size_t offset = access.address % chunk_bytes;
       if (offset >= chunk.low && offset + access.bytes <= chunk.high) return t.snapshot.push_back(access);
     }
-    if (writes(access.action) || (t.collisions.empty() && t.stored.bytes == 0)) settle(t);
+    if (writes(access.action) || (t.collisions.empty() && !t.guess && t.stored.bytes == 0)) settle(t);
   }
   scheduler.step(t, access.site);
   if (writes(access.action)) {
@@ -294,6 +304,20 @@ void Run::access_volatile(Thread& t, Access access) {
   access.action = is_write ? Action::atomic_write : Action::atomic_read;
   before_atomic(t, access, !is_write);
   after_atomic(t, access, {__ATOMIC_RELAXED, !is_write, is_write});
+}
+
+void Run::excuse_guess(Thread& t, const Access& access) {
+  if (t.guess && t.guess->access.address == access.address) t.guess.reset();
+  History* const history = memory.chunk_at(access.address).history.get();
+  const std::size_t first = access.address % chunk_bytes / 4;
+  for (std::size_t word = first; history != nullptr && word < first + (access.bytes + 3) / 4 && word < chunk_bytes / 4;
+       ++word) {
+    for (Record& old : std::span(history->records[word], history->counts[word])) {
+      const bool is_own =
+          old.block == static_cast<std::uint32_t>(t.block->number) && old.thread == static_cast<unsigned>(t.number);
+      if (is_own && old.action == Action::read) old.action = Action::atomic_read;
+    }
+  }
 }
 
 void Run::before_atomic(Thread& t, const Access& access, bool uses_value) {

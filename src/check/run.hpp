@@ -46,6 +46,8 @@ class Run final : Scheduler::Client {
     bool reads;
     bool changed;
   };
+  /// Before a compare-exchange of plain CUDA, whose own manual starts such loops with a plain read.
+  void excuse_guess(Thread& t, const Access& access);
   void before_atomic(Thread& t, const Access& access, bool uses_value);
   void after_atomic(Thread& t, const Access& access, const Atomic& how);
   static void fence(Thread& t, int order);

@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -121,11 +122,13 @@ struct Thread {
   Knowledge seen;
   Knowledge fenced;
 
-  /// Whether `collisions`, `snapshot` or `stored` holds anything, or the snapshot is being filled.
+  /// Whether `collisions`, `snapshot`, `guess` or `stored` holds anything, or the snapshot is being filled.
   bool is_unsettled = false;
   bool in_snapshot = false;
   std::vector<Collision> collisions;
   std::vector<Access> snapshot;
+  /// In plain CUDA, a read that raced with an atomic. It may be the first guess of a loop of compare-exchanges.
+  std::optional<Collision> guess;
   /// A store that may have copied unset locals.
   Access stored{};
   /// The address of its last volatile read.

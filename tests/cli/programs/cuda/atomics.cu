@@ -15,6 +15,14 @@ struct Results {
   double precise;
 };
 
+__device__ void add_by_exchanges(double* target, double amount) {
+  auto* const word = reinterpret_cast<unsigned long long*>(target);
+  for (unsigned long long seen = *word, guess = ~seen; seen != guess;) {
+    guess = seen;
+    seen = atomicCAS(word, guess, __double_as_longlong(__longlong_as_double(guess) + amount));
+  }
+}
+
 __global__ void update(Results* r) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   atomicAdd(&r->add, weights[i % 4]);
@@ -28,7 +36,7 @@ __global__ void update(Results* r) {
   atomicDec(&r->down, 40);
   atomicAdd(&r->wide, 1ULL << 33);
   atomicAdd(&r->single, gain);
-  atomicAdd(&r->precise, 0.25);
+  add_by_exchanges(&r->precise, 0.25);
   __shared__ int own[8];
   if (threadIdx.x < 8) own[threadIdx.x] = 0;
   __syncthreads();

@@ -95,6 +95,11 @@ __global__ void counts(int* count) {
   *count += 1;  // expect: race: count[0]
 }
 
+__global__ void reads_too_early(int* count) {
+  atomicAdd(count, 1);
+  if (threadIdx.x == 1) count[1] = *count;  // expect: race: reads count[0] while thread 0 atomically writes it
+}
+
 __global__ void unfenced(int* data, int* flag) {
   if (blockIdx.x == 0) data[0] = 1, atomicExch(flag, 1);
   if (blockIdx.x == 1) {
@@ -140,6 +145,7 @@ int main() {
   variables_address<<<1, 1>>>(table);
   by_reference<<<1, 1>>>(3, out);
   counts<<<2, 1>>>(numbers);
+  reads_too_early<<<1, 2>>>(numbers);
   unfenced<<<2, 1>>>(numbers, numbers + 2);
   misaligned<<<1, 1>>>(in, out);
   wraps<<<1, 3>>>(out, 1 << 30);
