@@ -3,6 +3,6 @@
 #define TEGEL_LINKS_RUNTIME
 
 // NOLINTBEGIN(bugprone-suspicious-include)
-#include "ops/plans.cpp"
 #include "runtime/prebuilt.cpp"
+#include "ops/plans.cpp"
 // NOLINTEND(bugprone-suspicious-include)

@@ -39,12 +39,18 @@ Words pieces_of(std::string_view text, std::string_view start, std::size_t skipp
   return {found.begin(), found.end()};
 }
 
-/// The template arguments in a demangled name, without nvcc's namespace for static functions.
+/// The template arguments in a demangled name. nvcc gives a static function a namespace, and no parameters.
 std::string template_arguments(std::string name) {
   for (std::size_t at = 0; (at = name.find("_INTERNAL_")) != name.npos;) name.erase(at, name.find("::", at) + 2 - at);
+  constexpr std::string_view function = "Function<&(";
+  if (const std::size_t at = name.find(function);
+      at != name.npos && name.compare(at + function.size(), 5, "void ") != 0) {
+    const std::size_t end = name.find("))>", at), parameters = name.find("(tegel::", at + function.size());
+    if (parameters < end) name.erase(parameters, end + 2 - parameters).erase(at + function.size() - 1, 1);
+  }
   const std::size_t open = name.find('<');
-  const std::size_t parameters = name.find(">(tegel::", open);
-  return name.substr(open + 1, (parameters != name.npos ? parameters : name.size() - 1) - open - 1);
+  const std::size_t close = name.ends_with(')') ? name.rfind(">(", name.rfind("GridPart")) : name.size() - 1;
+  return name.substr(open + 1, close - open - 1);
 }
 
 }  // namespace
