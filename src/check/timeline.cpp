@@ -167,9 +167,12 @@ void Timeline::add_launch(const Launch& launch, const Memory& memory, Reporter& 
   for (const Work& other : host().pending) {
     if (!has_acquired || other.time <= knows_.time_of(other.queue)) continue;
     const auto is_flag = [&](const Touch& touch) {
-      const auto same = std::ranges::equal_range(other.touches, touch.begin, {}, &Touch::begin);
-      return is_atomic(touch.record.action) &&
-             std::ranges::any_of(same, [](const Touch& old) { return old.record.action == Action::atomic_write; });
+      if (!is_atomic(touch.record.action)) return false;
+      auto old = std::ranges::lower_bound(other.touches, touch.begin, {}, &Touch::begin);
+      for (; old != other.touches.end() && old->begin == touch.begin; ++old) {
+        if (old->record.action == Action::atomic_write) return true;
+      }
+      return false;
     };
     if (std::ranges::any_of(work.touches, is_flag)) knows_.learn(other.queue, other.time);
   }
