@@ -66,6 +66,20 @@ class TeamMember {
 
   TEGEL_FN W first() const { return count > 0 ? static_cast<W>(in_[from_ * work_.strides[0]]) : 0; }
 
+  /// Multiplies this thread's elements by the rule's `shrink` where they lie, so that other lines pay nothing for it.
+  TEGEL_FN void shrink() const {
+    const auto one = [&](int j) {
+      T& x = staged_(base_ + j * step_);
+      x = static_cast<T>(static_cast<W>(x) * Rule::shrink);
+    };
+    visit_runs<1>([](int j) { return j; },
+                  [&](int j, int /*same*/) {
+                    TEGEL_NO_UNROLL
+                    for (int e = 0; e < run; ++e) one(j + e);
+                  });
+    visit_rest(one);
+  }
+
   /// f(x) for all of the team's elements, combined by a commutative `op`. Every thread of the team gets the result.
   template <class F, class Op>
   TEGEL_FN W reduce(const Thread& t, W value, F f, Op op, W* slots) const {
@@ -95,7 +109,7 @@ class TeamMember {
     const auto mapped = [&](int j) {
       Vec<W, run> y = staged_run(j);
       TEGEL_UNROLL
-      for (int e = 0; e < run; ++e) y[e] = rule.apply(scaled<Rule>(y[e], summary.factor), centre, scale);
+      for (int e = 0; e < run; ++e) y[e] = rule.apply(y[e], centre, scale);
       return y;
     };
     const auto put = [&](int j, const Vec<W, run>& y) { store_aligned(view(out_ + j, Const<run>{}), 0, y); };
@@ -121,7 +135,7 @@ class TeamMember {
       visit_runs<2>(mapped, put);
     }
     visit_rest([&](int j) {
-      const W x = scaled<Rule>(static_cast<W>(staged_(base_ + j * step_)), summary.factor);
+      const W x = static_cast<W>(staged_(base_ + j * step_));
       out_[j * work_.strides[1]] = static_cast<Out>(line_result(rule, x, origin_ + j, centre, scale));
     });
   }
@@ -223,25 +237,30 @@ struct StagedLines {
     me.stage(t);
     if (clustered) cluster.arrive_relaxed();
     Summary<W> summary{0, 0, static_cast<W>(me.count), 1};
+    bool is_shrunk = false;
     if (work.pass == LinePass::apply) {
       if (me.has_line()) summary = work.total<W>(me.line);
       wait_copies(t);
     } else {
-      const W first = Rule::needs_first && rule.has_centre() ? me.first() : 0;
+      W first = Rule::needs_first && rule.has_centre() ? me.first() : 0;
       wait_copies(t);
       TEGEL_NO_UNROLL
       for (bool is_last = !Rule::may_overflow;; is_last = true) {
-        const auto x = [&](W given) { return scaled<Rule>(given, summary.factor); };
         if (rule.has_centre()) {
-          const auto sample = [&](W given) { return rule.sample(x(given), x(first)); };
+          const auto sample = [&](W x) { return rule.sample(x, first); };
           const W folded = me.reduce(t, rule.identity(), sample, typename Rule::Fold{}, &slots(0, 0));
-          summary.centre = rule.centre(folded, x(first), summary.count);
+          summary.centre = rule.centre(folded, first, summary.count);
         }
-        const auto term = [&](W given) { return rule.term(x(given), summary.centre); };
+        const auto term = [&](W x) { return rule.term(x, summary.centre); };
         summary.spread = me.reduce(t, 0, term, plus{}, &slots(1, 0));
         // Where teams span several warps, each warp has a thread of every team. So they all vote alike.
         if (is_last || !warp_any(t, !isfinite(summary.spread))) break;
-        if (!isfinite(summary.spread)) summary.factor = Rule::shrink;
+        if (!isfinite(summary.spread)) {
+          me.shrink();
+          first *= Rule::shrink;
+          summary.factor = Rule::shrink;
+          is_shrunk = true;
+        }
         if (me.spans_warps()) t.barrier();
       }
     }
@@ -261,6 +280,7 @@ struct StagedLines {
       for (int rank = 1; rank < cluster.size(); ++rank) summary = rule(summary, pieces(rank, me.team));
     }
     if constexpr (Rule::needs_first) warp_barrier(t);  // in place, another lane may overwrite the first element
+    if (Rule::may_overflow && summary.factor != 1 && !is_shrunk) me.shrink();
     me.write(rule, summary);
   }
 };
