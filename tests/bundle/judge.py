@@ -9,8 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 SOLUTIONS = sorted((ROOT / "examples" / "tensara").glob("*.cpp"))
 TARGETS = ["75", "80", "86", "89", "90a", "100a"]
-REFUSED = ["thrust::", "<thrust/", "std::sort", "std::stable_sort", "qsort("]
-ENTRY = re.compile(r"solution\s*\(([^)]*)\)\s*\{")
+REFUSED = re.compile(r"<thrust/|\b(thrust::|std::(stable_)?sort\b|qsort\s*\()", re.IGNORECASE)
+ENTRY = re.compile(r"\bsolution\s*\(([^)]*)\)\s*\{")
 
 
 class Rejected(Exception):
@@ -38,8 +38,8 @@ def build(tegel, source, target, folder):
     size = len(text.encode())
     if size >= 1_000_000:
         raise Rejected(f"the bundle has {size} bytes")
-    if found := [refused for refused in REFUSED if refused in text]:
-        raise Rejected(f"the bundle holds {found}")
+    if found := REFUSED.search(text):
+        raise Rejected(f"the bundle holds {found[0]}")
     if ENTRY.search(text)[0].split() != ENTRY.search(source.read_text())[0].split():
         raise Rejected(f"the scan finds {ENTRY.search(text)[0]}")
     (folder / "solution.cu").write_text(text)

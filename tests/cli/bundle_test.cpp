@@ -90,10 +90,30 @@ int main() { printf("%s%s%c %d %d", "/* a */", R"(// "b
 TEST_F(Bundle, NamesWhatTheJudgeWouldRefuse) {
   EXPECT_TRUE(refused(bundle_of(entry + "void f() { std::sort(a, b); }"), "a.cpp:2: the judge refuses"));
   EXPECT_TRUE(refused(bundle_of("#include <thrust/scan.h>\n" + entry), "a.cpp:1: the judge refuses"));
-  EXPECT_TRUE(refused(bundle_of("\nint resolution(int) { return 1; }\n" + entry), "a.cpp:2: the judge would take"));
+  for (const std::string call :
+       {"qsort (a)", "qsort\n(a)", "QSort(a)", "::qsort/**/(a)", "STD::Sort(a)", "Thrust::f()"}) {
+    EXPECT_TRUE(refused(bundle_of(entry + "void f() { " + call + "; }"), "a.cpp:2: the judge refuses")) << call;
+  }
+  EXPECT_TRUE(refused(bundle_of(entry + "char c = '\"'; auto s = \"std::sort\";"), "a.cpp:2: the judge refuses"))
+      << "the judge takes the character for the start of a string";
+  EXPECT_TRUE(
+      refused(bundle_of("struct A {\n  void solution(int, int) {}\n};\n" + entry), "a.cpp:2: the judge would take"));
+  EXPECT_TRUE(refused(bundle_of("void solution(float* a, ...) {}"), "a.cpp:1: the judge refuses a 'solution' that"));
   EXPECT_TRUE(refused(bundle_of("void solution(float*) noexcept {}"), "a.cpp:1: the judge looks for"));
   EXPECT_TRUE(refused(bundle_of(entry + "auto f = [] TEGEL_LAMBDA() {};"), "a.cpp:2: TEGEL_LAMBDA needs"));
   EXPECT_TRUE(refused(bundle_of(entry + "auto s = \"" + std::string(1000000, 's') + "\";"), "must stay under 1000000"));
+}
+
+TEST_F(Bundle, TakesWhatTheJudgeTakes) {
+  for (const std::string library : {"", "#include <tegel/tegel.hpp>\nvoid f(tegel::Queue& q) { tegel::print(q); }\n"}) {
+    for (const char* const text :
+         {"int resolution(int, int) { return 1; }", "void my_qsort(int*) {}",
+          "void g() { std::sorted(); mythrust::f(); }", "auto s = \"std::sort, qsort( and thrust::\";",
+          "auto s = \"solution(a, b) {\";", "// qsort(a)", "struct A { void solution(std::pair<int, int>) {} };"}) {
+      EXPECT_EQ(bundle_of(library + text + "\n" + entry).status, 0) << text;
+    }
+  }
+  EXPECT_EQ(bundle_of("extern \"C\" void solution(decltype(1.0F)* out, void (*f)(int, int))\n{}").status, 0);
   EXPECT_EQ(bundle_of(entry + "auto s = \"" + std::string(600000, 's') + "\";").status, 0);
   EXPECT_EQ(bundle_of("extern \"C\" void solution(float*);\n" + entry).status, 0);
   EXPECT_EQ(bundle_of("int main() { std::sort(a, b); }").status, 0) << "it is not for the judge";
