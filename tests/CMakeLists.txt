@@ -43,7 +43,7 @@ target_compile_definitions(real_threads_precompiled PRIVATE TEGEL_REAL_THREADS)
 
 # Applies tegel_unite to the files of a folder. What is left out clashes with a neighbour's names.
 function(unite_tests list folder)
-  tegel_unite(${list} ${folder}_tests EXCEPT "^(operators|oracle)_test")
+  tegel_unite(${list} ${folder}_tests EXCEPT "^(operators|oracle|rival_names)_test")
   set(${list} ${${list}} PARENT_SCOPE)
 endfunction()
 

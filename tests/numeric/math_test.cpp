@@ -26,12 +26,43 @@ Exact exact_next(Exact x, Exact y, const Format& format) {
   return rounded(std::nextafter(x, y), format, x < y ? tegel::Rounding::up : tegel::Rounding::down);
 }
 
+Exact exact_tanpi(Exact x) { return exact_sinpi(x) / (std::fabs(std::fmod(x, 1.0L)) == 0.5L ? 0 : exact_cospi(x)); }
+
+Exact exact_powr(Exact x, Exact y) {
+  const bool undefined = x < 0 || (y == 0 && (x == 0 || std::isinf(x))) || (x == 1 && std::isinf(y));
+  return undefined || std::isunordered(x, y) ? std::nanl("") : std::pow(std::fabs(x), y);
+}
+
+Exact by_magnitude(Exact x, Exact y, bool greater) {
+  if (std::isunordered(x, y) || std::fabs(x) == std::fabs(y)) return greater ? std::fmax(x, y) : std::fmin(x, y);
+  return (std::fabs(x) > std::fabs(y)) == greater ? x : y;
+}
+
+/// The seven lowest bits of the nearest whole quotient, by long division.
+Exact exact_quotient(Exact x, Exact y) {
+  if (!std::isfinite(x) || !std::isfinite(y) || y == 0) return 0;
+  Exact rest = std::fabs(x);
+  int low = 0;
+  for (int bit = x == 0 ? -1 : std::ilogb(x) - std::ilogb(y); bit >= 0; --bit) {
+    const Exact part = std::ldexp(std::fabs(y), bit);
+    low = (2 * low + int{rest >= part}) % 128;
+    if (rest >= part) rest -= part;
+  }
+  low += int{2 * rest > std::fabs(y) || (2 * rest == std::fabs(y) && low % 2 == 1)};
+  return (x < 0) == (y < 0) ? low % 128 : -(low % 128);
+}
+
+Exact exact_gamma_sign(Exact x) {
+  if (std::isnan(x) || x > 0) return 1;
+  return x == std::floor(x) ? 0 : (std::fmod(std::floor(x), 2) == 0 ? 1 : -1);
+}
+
 // The call, OpenCL's limit in ULP, and the right value. Unqualified, cbrt of a double is glibc's, which misses the
 // limit.
 // clang-format off
 #define STANDARD(CASE, name, limit) CASE(name(a), limit, std::name(x))
 #define STANDARD2(CASE, name, limit) CASE(name(a, b), limit, std::name(x, y))
-#define FUNCTIONS(CASE)                                                                                              \
+#define COMMON_FUNCTIONS(CASE)                                                                                            \
   STANDARD(CASE, floor, 0) STANDARD(CASE, ceil, 0) STANDARD(CASE, trunc, 0) STANDARD(CASE, round, 0)                 \
   STANDARD(CASE, rint, 0) STANDARD(CASE, fabs, 0) STANDARD(CASE, abs, 0) STANDARD(CASE, sqrt, 0.5)                   \
   STANDARD(CASE, sin, 4) STANDARD(CASE, cos, 4) STANDARD(CASE, tan, 5) STANDARD(CASE, asin, 4)                       \
@@ -51,6 +82,26 @@ Exact exact_next(Exact x, Exact y, const Format& format) {
   CASE(fract(a), 0.5, exact_fract(x, format)) CASE(nextafter(a, b), 0, exact_next(x, y, format))                     \
   CASE(ldexp(a, -3), 0.5, x / 8) CASE(fma(a, b, a), 0.5, std::fma(x, y, x))
 
+// `other` and `ints` take second results.
+#define RARE_FUNCTIONS(CASE)                                                                                         \
+  CASE(tanpi(a), 6, exact_tanpi(x)) CASE(acospi(a), 5, std::acos(x) / pi) CASE(asinpi(a), 5, std::asin(x) / pi)      \
+  CASE(atanpi(a), 5, std::atan(x) / pi) CASE(atan2pi(a, b), 6, std::atan2(x, y) / pi) STANDARD(CASE, logb, 0)        \
+  CASE(pown(a, 0), 0, 1) CASE(pown(a, -7), 16, std::pow(x, -7)) CASE(powr(a, b), 16, exact_powr(x, y))               \
+  CASE(pown(a, 16777219), 16, std::pow(x, 16777219)) CASE(rootn(a, 3), 16, std::cbrt(x))                             \
+  CASE(rootn(a, -6), 16, x < 0 ? std::nanl("") : 1 / std::sqrt(std::cbrt(std::fabs(x))))                             \
+  CASE(rootn(a, 0), 0, std::nanl("")) CASE(maxmag(a, b), 0, by_magnitude(x, y, true))                                \
+  CASE(minmag(a, b), 0, by_magnitude(x, y, false)) CASE(sincos(a, &other), 4, std::sin(x)) CASE(other, 4, std::cos(x)) \
+  CASE(modf(a, &other), 0, std::isinf(x) ? 0 : std::fmod(x, 1.0L)) CASE(other, 0, std::trunc(x))                     \
+  CASE(tegel::remquo(a, b, &ints), 0, std::remainder(x, y)) CASE(convert<T>(ints), 0, exact_quotient(x, y))          \
+  CASE(convert<T>(clamp(tegel::ilogb(a), -200, 200)), 0, std::isnan(x) ? 200 : std::clamp(std::logb(x), -200.0L, 200.0L)) \
+  CASE((tegel::lgamma_r(a, &ints), convert<T>(ints)), 0, exact_gamma_sign(x))                                        \
+  CASE(tegel::lgamma_r(clamp(a, 3, 1000), &ints), 16, std::lgamma(std::fmin(std::fmax(x, 3), 1000)))                 \
+  CASE(select(isordered(a, b), T(1), T(0)), 0, !std::isunordered(x, y))                                              \
+  CASE(select(isunordered(a, b), T(1), T(0)), 0, std::isunordered(x, y))                                             \
+  CASE(select(islessgreater(a, b), T(1), T(0)), 0, std::islessgreater(x, y))
+
+#define FUNCTIONS(CASE) COMMON_FUNCTIONS(CASE) RARE_FUNCTIONS(CASE)
+
 // For positive arguments up to 3: the limit on the error, relative above 1 and absolute below.
 #define FAST_FUNCTIONS(CASE)                                                                                         \
   CASE(fast_exp(a), 0x1p-20, std::exp(x)) CASE(fast_exp2(a), 0x1p-20, std::exp2(x))                                  \
@@ -59,6 +110,7 @@ Exact exact_next(Exact x, Exact y, const Format& format) {
   CASE(fast_tanh(a), 0x1p-10, std::tanh(x)) CASE(fast_tanh(-a * 64), 0x1p-10, std::tanh(-x * 64))                    \
   CASE(fast_sqrt(a), 0x1p-20, std::sqrt(x)) CASE(fast_rsqrt(a), 0x1p-20, 1 / std::sqrt(x))                           \
   CASE(fast_recip(a), 0x1p-20, 1 / x) CASE(fast_divide(a, b), 0x1p-20, x / y) CASE(fast_pow(a, b), 0x1p-18, std::pow(x, y)) \
+  CASE(fast_distance(a, b), 0x1p-20, std::fabs(x - y)) \
   CASE(mix(a, b, 0.25F), 0x1p-20, x + (y - x) / 4) CASE(smoothstep(0, 4, a), 0x1p-20, x * x / 16 * (3 - x / 2))
 // clang-format on
 
@@ -69,6 +121,8 @@ Exact exact_next(Exact x, Exact y, const Format& format) {
   struct Name {                                                                                                       \
     template <class T, class A>                                                                                       \
     TEGEL_FN static void each(Recorder& record, A a, A b) {                                                           \
+      [[maybe_unused]] A other;                                                                                       \
+      [[maybe_unused]] decltype(tegel::ilogb(a)) ints;                                                                \
       LIST(RECORD)                                                                                                    \
     }                                                                                                                 \
     template <class T>                                                                                                \
@@ -111,10 +165,11 @@ void check_functions() {
       }
     }
   };
-#define CHECK(expression, limit, ...)                                                                               \
-  check(#expression, limit, [](Exact x, [[maybe_unused]] Exact y, [[maybe_unused]] const Format& format) -> Exact { \
-    return __VA_ARGS__;                                                                                             \
-  });                                                                                                               \
+#define CHECK(expression, limit, ...)                                                                            \
+  check(#expression, limit,                                                                                      \
+        []([[maybe_unused]] Exact x, [[maybe_unused]] Exact y, [[maybe_unused]] const Format& format) -> Exact { \
+          return __VA_ARGS__;                                                                                    \
+        });                                                                                                      \
   ++row;
   FUNCTIONS(CHECK)
 #undef CHECK
@@ -145,6 +200,10 @@ TEST(Math, FastFunctionsAreWithinTheirLimits) {
     }
   }
 }
+
+static_assert(bit_cast<std::uint32_t>(tegel::nan(5U)) == 0x7fc00005 &&
+              tegel::nan(std::uint16_t{0xffff}).bits == 0x7fff);
+static_assert(bit_cast<std::uint64_t>(tegel::nan(Vec<std::uint64_t, 2>(0, 1)).y) == 0x7ff8000000000001);
 
 struct Exponentials {
   TEGEL_FN static void run(Recorder& record, const Vec<float, 8>& a, const Vec<float, 8>& /*unused*/,

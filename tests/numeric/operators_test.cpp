@@ -24,6 +24,7 @@ using namespace tegel;
   CASE(clamp(a, b, c), std::min(std::max(x, y), z)) CASE(abs_diff(a, b), x < y ? y - x : x - y)              \
   CASE(add_sat(a, b), held(x + y)) CASE(sub_sat(a, b), held(x - y))                                          \
   CASE(hadd(a, b), (x + y) >> 1) CASE(rhadd(a, b), (x + y + 1) >> 1) CASE(mul_hi(a, b), product >> bits)     \
+  CASE(mad_hi(a, b, c), (product >> bits) + z) CASE(mad24(a, b, c), product + z)                             \
   CASE(mad_sat(a, b, c), std::is_unsigned_v<T> && product >> bits != 0 ? -1 : held(product + z))             \
   CASE(popcount(a), std::popcount(raw)) CASE(clz(a), std::countl_zero(raw)) CASE(ctz(a), std::countr_zero(raw)) \
   CASE(rotate_bits(a, b), std::rotl(raw, count)) CASE(select_bits(a, b, c), (x & y) | (~x & z))

@@ -6,4 +6,5 @@
 #include "tegel/numeric/float_math.hpp"
 #include "tegel/numeric/integer_math.hpp"
 #include "tegel/numeric/min_max.hpp"
+#include "tegel/numeric/rare_math.hpp"
 #include "tegel/numeric/vec.hpp"

@@ -22,6 +22,15 @@ inline void floating_math(Vec<float, 2> v, Vec<float, 3> p, Vec<int, 2> n) {
   is<Vec<float, 3>>(cross(p, p), normalize(p), fast_normalize(p));
 }
 
+inline void rare_math(Vec<float, 2> v, Vec<int, 2> n) {
+  using V = Vec<float, 2>;
+  is<V>(tanpi(v), acospi(v), asinpi(v), atanpi(v), atan2pi(v, v), pown(v, n), powr(v, v), rootn(v, 3), logb(v));
+  is<V>(maxmag(v, v), minmag(v, v), sincos(v, &v), modf(v, &v), remquo(v, v, &n), lgamma_r(v, &n), nan(n));
+  is<Vec<int, 2>>(ilogb(v), mad_hi(n, n, n), mad24(n, n, n));
+  is<Mask<2>>(isordered(v, v), isunordered(v, v), islessgreater(v, v));
+  is<float>(fast_distance(v, v));
+}
+
 inline void scalar_math(float x, f16 h) {
   is<float>(tegel::exp(x), tegel::sqrt(x), tegel::max(x, 0.0F), fast_exp(x));
   is<f16>(exp(h), abs(h));
