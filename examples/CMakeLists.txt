@@ -1,5 +1,5 @@
 # Each file is a program that verifies its own result, and so a test as well.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp tiles/*.cpp)
 if(TEGEL_CUDA)
   file(GLOB cuda_sources CONFIGURE_DEPENDS *.cu)
   list(APPEND sources ${cuda_sources})
@@ -8,7 +8,7 @@ endif()
 add_custom_target(examples)
 tegel_add_precompiled(examples_precompiled <tegel/tegel.hpp>)
 foreach(source IN LISTS sources)
-  cmake_path(GET source STEM name)
+  tegel_example_name(name "${source}")
   if(name STREQUAL demo) # it reports its speed
     tegel_add_executable(example_${name} "${source}")
   else()

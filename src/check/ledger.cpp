@@ -155,6 +155,10 @@ void Ledger::add(const LineProfile& line) {
   if (line.worst.cost - line.worst.ideal > sum.worst.cost - sum.worst.ideal) sum.worst = line.worst;
 }
 
+void Ledger::add(const LineInstructions& line) {
+  if (std::ranges::find(report.instructions, line) == report.instructions.end()) report.instructions.push_back(line);
+}
+
 void Ledger::adopt(const Ledger& trial, const std::string& note) {
   std::map<std::size_t, std::string> keys;
   for (const auto& [key, position] : trial.findings_) keys[position] = key;
@@ -167,7 +171,8 @@ void Ledger::adopt(const Ledger& trial, const std::string& note) {
 }
 
 void Ledger::save() {
-  const std::size_t entries = report.findings.size() + report.profile.size() + report.waits.size() + 1;
+  const std::size_t entries =
+      report.findings.size() + report.profile.size() + report.instructions.size() + report.waits.size() + 1;
   if (prints_ && entries != saved_) write_report(report);
   saved_ = entries;
 }

@@ -36,6 +36,7 @@ class Ledger {
   /// Folds it into an earlier one with the same key, if there is one.
   void add(const std::string& key, Finding finding);
   void add(const LineProfile& line);
+  void add(const LineInstructions& line);
 
   /// Takes those findings of a repeated launch that are new, and gives each one more note.
   void adopt(const Ledger& trial, const std::string& note);

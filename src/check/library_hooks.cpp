@@ -98,6 +98,18 @@ void join_collective(const char* name, int thread, int threads, const Fingerprin
   event.run.scheduler.join_collective(event.thread, event.site, name, thread, threads, digest);
 }
 
+void note_instructions(const char* call, const char* instructions, const char* reason) {
+  if (watched == nullptr || !Run::current->profiles()) return;
+  const Event event(TEGEL_CALLER);
+  if (event.thread.number % 128 == 0) event.run.profiler.note(event.site, call, instructions, reason);
+}
+
+Seat seat() {
+  demand_kernel();
+  const Event event(TEGEL_CALLER);
+  return {event.thread.number, static_cast<int>(event.thread.block->threads.size())};
+}
+
 bool is_muted() { return Run::current != nullptr && Run::current->is_repeat(); }
 
 void block_barrier() { wait_for_block(TEGEL_CALLER, true); }
@@ -148,6 +160,12 @@ bool is_shared(const void* address) {
 }
 
 bool is_global(const void* address) { return watched != nullptr && !is_local(address) && !is_shared(address); }
+
+void hand_over(const void* shared, std::size_t bytes) {
+  demand_kernel();
+  const Event event(TEGEL_CALLER);
+  event.run.forget_finished(reinterpret_cast<std::uintptr_t>(shared), bytes);
+}
 
 void copy_async(void* shared, const void* global, int bytes, int valid_bytes) {
   demand_kernel();

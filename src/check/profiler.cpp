@@ -143,6 +143,10 @@ void Profiler::finish(const Reporter& reporter, Ledger& ledger) const {
     line.operation = is_atomic(action) ? "atomic" : (writes(action) ? "store" : "load");
     ledger.add(line);
   }
+  for (const auto& [site, call, instructions, reason] : notes_) {
+    ledger.add(LineInstructions{reporter.line_of(site).file, reporter.line_of(site).line, std::string(call),
+                                std::string(instructions), std::string(reason)});
+  }
 }
 
 }  // namespace tegel::check

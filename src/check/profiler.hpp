@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "reporter.hpp"
 
 namespace tegel::check {
@@ -15,6 +17,11 @@ class Profiler {
 
   void add(Thread& t, const Access& access) const;
 
+  /// The texts are literals.
+  void note(Site site, const char* call, const char* instructions, const char* reason) {
+    notes_.insert({site, call, instructions, reason});
+  }
+
   /// For a warp whose lanes all wait or have ended.
   void flush(Block& block, int warp);
 
@@ -27,6 +34,7 @@ class Profiler {
   const Memory& memory_;
   /// By site, action, parameter, whether the memory is shared, and for no parameter where its buffer was allocated.
   std::map<std::tuple<Site, Action, int, bool, Site>, LineProfile> sums_;
+  std::set<std::tuple<Site, std::string_view, std::string_view, std::string_view>> notes_;
 };
 
 }  // namespace tegel::check

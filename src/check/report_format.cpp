@@ -13,6 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, kind, is_error, message, notes, kern
                                    threads)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LineProfile::Request, bytes, cost, ideal, phase_lanes, ways, offsets)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LineProfile, file, line, tensor, is_shared, operation, requests, cost, ideal, worst)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LineInstructions, file, line, call, instructions, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckReport, findings, profile, waits, launches, blocks, checked_blocks, accesses,
                                    shadow_bytes)
 // NOLINTEND
@@ -99,6 +100,7 @@ std::string to_sarif(const CheckReport& report, const std::string& version) {
 std::string to_json(const CheckReport& report) {
   nlohmann::json all = report;
   all["version"] = format_version;
+  if (!report.instructions.empty()) all["instructions"] = report.instructions;
   all["errors"] = report.errors();
   all["warnings"] = std::ssize(report.findings) - report.errors();
   all["sampled"] = report.checked_blocks < report.blocks;
@@ -112,7 +114,10 @@ std::string to_json(const CheckReport& report) {
 
 std::optional<CheckReport> from_json(const std::string& text) {
   try {
-    return nlohmann::json::parse(text).get<CheckReport>();
+    const Json all = Json::parse(text);
+    auto report = all.get<CheckReport>();
+    report.instructions = all.value("instructions", report.instructions);
+    return report;
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;
   }

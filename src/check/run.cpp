@@ -320,6 +320,17 @@ void Run::excuse_guess(Thread& t, const Access& access) {
   }
 }
 
+void Run::forget_finished(std::uintptr_t address, std::size_t bytes) {
+  for (std::uintptr_t word = address; word < address + bytes; word += 4) {
+    History* const history = memory.chunk_at(word).history.get();
+    if (history == nullptr) continue;
+    const std::size_t index = word % chunk_bytes / 4;
+    Record* const records = history->records[index];
+    const auto is_finished = [](const Record& old) { return old.action != Action::copying; };
+    history->counts[index] = std::remove_if(records, records + history->counts[index], is_finished) - records;
+  }
+}
+
 void Run::before_atomic(Thread& t, const Access& access, bool uses_value) {
   ++accesses;
   settle(t);

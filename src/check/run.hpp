@@ -60,6 +60,9 @@ class Run final : Scheduler::Client {
   /// Judges what had to wait until the thread's last access was done.
   void settle(Thread& t) override;
 
+  /// Drops all accesses to some memory from its history, except copies that are in flight.
+  void forget_finished(std::uintptr_t address, std::size_t bytes);
+
   bool profiles() const { return profiles_; }
 
   bool is_repeat() const { return repeat.seed != 0 || repeat.scrambled != 0; }

@@ -291,6 +291,7 @@ namespace tegel::hooks {
   return cpu::BlockRunner::running().warp_exchange(value, bytes);
 }
 
+Seat seat() { return cpu::BlockRunner::running().seat(); }
 const ClusterState& cluster() { return cpu::BlockRunner::running().cluster(); }
 void cluster_arrive(bool /*releases*/) { cpu::BlockRunner::running().cluster_arrive(); }
 void cluster_wait() { cpu::BlockRunner::running().cluster_wait(); }

@@ -58,6 +58,7 @@ class BlockRunner {
   Index run(const hooks::CpuGrid& grid, Index first, Index end, FirstFault& fault, Interrupt* interrupt);
 
   // What the hooks of the same names do, for the running thread.
+  hooks::Seat seat() const { return {running_thread(), grid_->threads}; }
   void block_barrier();
   const hooks::WarpExchange& warp_exchange(const void* value, std::size_t bytes);
   void poll();

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cstdlib>
 #include <fstream>
@@ -53,6 +54,8 @@ int workers() {
   return count;
 }
 
+std::atomic<int> last_sm = 90;
+
 void take_limits(Device& device) {
   constexpr struct {
     int sm;
@@ -66,7 +69,7 @@ void take_limits(Device& device) {
   std::string known;
   for (const auto& gpu : gpus) {
     if (gpu.sm == number_in(digits)) {
-      device.sm = gpu.sm;
+      last_sm = device.sm = gpu.sm;
       device.limits.shared_bytes = gpu.shared_kib * 1024;
       if (gpu.sm >= 90) device.limits.cluster_blocks = hooks::max_cluster_blocks;
       return;
@@ -99,3 +102,5 @@ Device describe() {
 }
 
 }  // namespace tegel::cpu
+
+int tegel::hooks::imitated_sm() { return cpu::last_sm; }

@@ -35,6 +35,27 @@ inline constexpr int sm = __CUDA_ARCH__ / 10;
 inline constexpr int sm = 0;
 #endif
 
+/// Whether the code being compiled is a GPU's under CUDA, or the CPU's, which can imitate one.
+inline constexpr bool is_like_cuda = on_host || sm != 0;
+
+/// The compute capability whose paths kernels take: on the CPU, the one that it imitates.
+TEGEL_FN int running_sm() {
+#ifdef TEGEL_DEVICE_PASS
+  return sm;
+#else
+  return hooks::imitated_sm();
+#endif
+}
+
+/// Whether a fault is taking the calling thread out of its kernel, so that a destructor must wait for nothing.
+TEGEL_FN bool is_unwinding() {
+#if defined(TEGEL_DEVICE_PASS) || defined(__CUDACC_RTC__)
+  return false;
+#else
+  return std::uncaught_exceptions() > 0;
+#endif
+}
+
 /// Of the compute capabilities that this file is built for, the one whose code a GPU runs; 0 if there is none.
 TEGEL_LAUNCHES inline int built_for([[maybe_unused]] int gpu_sm) {
   int best = 0;

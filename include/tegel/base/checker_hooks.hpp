@@ -41,10 +41,14 @@ struct Fingerprint {
 /// The thread is number `thread` of the `threads` that must all make this call, with the same arguments.
 void join_collective(const char* name, int thread, int threads, const Fingerprint* arguments, int count);
 
+/// For the profile: the instructions that a call gets on the imitated GPU, and why not faster ones, or "".
+void note_instructions(const char* call, const char* instructions, const char* reason);
+
 /// Whether the launch is being repeated, and so must print nothing.
 bool is_muted();
 
 /// As the scheduler's hooks. Only the two barriers order memory; `rendezvous` is a collective's own block barrier.
+Seat seat();
 void block_barrier();
 void rendezvous();
 void warp_barrier();
@@ -64,6 +68,9 @@ bool is_global(const void* address);
 void copy_async(void* shared, const void* global, int bytes, int valid_bytes);
 void commit_copies();
 void wait_copies(int pending);
+
+/// Says that the block has met, as far as this part of its shared memory goes, but that nothing else may count on it.
+void hand_over(const void* shared, std::size_t bytes);
 
 /// The reads that fill a swizzle count only if it is not then assigned to.
 void begin_snapshot();

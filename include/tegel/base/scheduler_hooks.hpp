@@ -59,6 +59,16 @@ struct CpuGrid {
   }
 };
 
+/// The running thread's number, and the threads of its block.
+struct Seat {
+  int thread;
+  int threads;
+};
+Seat seat();
+
+/// The compute capability that the CPU last took for its own.
+int imitated_sm();
+
 /// Waits until every thread of the block has arrived or ended.
 void block_barrier();
 

@@ -125,6 +125,21 @@ TEGEL_FN T fold_row(Index count, Get get, Op op) {
   return total;
 }
 
+/// A tensor whose elements are f of another's.
+template <class V, class F>
+struct Transformed {
+  using value_type = std::remove_cvref_t<decltype(std::declval<const F&>()(std::declval<typename V::value_type>()))>;
+  static constexpr int rank = V::rank;
+  V source;
+  F f;
+
+  TEGEL_FN V view() const { return source; }
+  template <class... I>
+  TEGEL_FN value_type operator()(I... at) const {
+    return f(source(at...));
+  }
+};
+
 /// The calling thread's share of a tensor or a fragment, combined in any order. `any` is as for `RunningTotal`.
 template <Scope S, class Source, class A, class Op>
 TEGEL_FN Maybe<A> fold_share(const S& scope, const Source& source, const A& any, Op op) {
@@ -174,6 +189,12 @@ TEGEL_FN auto block_reduce(const S& scope, const Source& source, T initial,
   detail::Maybe<A> all = detail::fold_share(scope, source, detail::element_as<A>(start), op);
   if constexpr (!detail::runs_alone<S>) all = block_reduce(detail::thread_of(scope), all, detail::OnMaybe<Op>{op});
   return all.present ? static_cast<Result>(op(start, static_cast<Wide>(all.value))) : static_cast<Result>(initial);
+}
+
+/// The same for f of each element of a tensor, which is stored nowhere.
+template <Scope S, Viewable Source, class T, class Op, class F>
+TEGEL_FN auto block_reduce(const S& scope, const Source& source, T initial, Op op, F f) {
+  return block_reduce(scope, detail::Transformed<detail::ViewOf<const Source>, F>{source.view(), f}, initial, op);
 }
 
 /// target(i) = source(0), ..., source(i) combined in order, for two tensors of rank 1 and one extent. They may be the

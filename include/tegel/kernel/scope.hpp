@@ -12,6 +12,12 @@ namespace TEGEL_NAMESPACE {
 
 inline constexpr int warp_size = 32;
 
+/// These functions are found through their scope or fragment. In `tegel` itself, `using namespace tegel` would make
+/// their names ambiguous with a user's kernel called `load` or `pipelined`.
+namespace block_level {
+struct FoundThroughArguments {};
+}  // namespace block_level
+
 namespace detail {
 struct ScopeAccess;
 template <int Threads>
@@ -19,7 +25,7 @@ class Team;
 }  // namespace detail
 
 /// One thread of a thread-level kernel.
-class Thread : detail::arch::Place {
+class Thread : detail::arch::Place, block_level::FoundThroughArguments {
  public:
   // Each has `.x .y .z`. `local` and `block_size` are ints, and the others Indexes.
   using Place::block;
@@ -54,7 +60,7 @@ class Thread : detail::arch::Place {
 /// One block of a block-level kernel. On a GPU its `Threads` threads all run the kernel; on the CPU one runs it for
 /// all. So the code must be uniform: it writes memory only through collectives, `for_each` or `once`.
 template <int Threads>
-class Block {
+class Block : block_level::FoundThroughArguments {
   static_assert(Threads >= 1 && Threads <= 1024, "a block has 1 to 1024 threads");
 
  public:

@@ -27,7 +27,8 @@ struct Counts {
 /// A grid's blocks, and from `Grid::over` the threads to run along each axis.
 struct BlockCounts : Counts {
   Counts exact;
-  bool are_tiles = false;
+  /// From `Grid::tiles`, a tile's extent along y; else 0.
+  Index tile_rows = 0;
 
   using Counts::Counts;
   constexpr BlockCounts() = default;
@@ -93,7 +94,7 @@ struct Grid {
       counts[rank - 1 - axis] = ceil_div(shape[axis], sizes[axis]);
     }
     Grid grid{{counts[0], counts[1], counts[2]}, threads};
-    grid.blocks.are_tiles = true;
+    grid.blocks.tile_rows = rank > 1 ? sizes[rank - 2] : 1;
     return grid;
   }
 };
@@ -152,7 +153,7 @@ TEGEL_RUNTIME_FN arch::Geometry checked_geometry(const Grid& grid, const Device:
              "; leave .threads out");
     }
     threads = block_threads;
-  } else if (grid.blocks.are_tiles && !threads.given) {
+  } else if (grid.blocks.tile_rows > 0 && !threads.given) {
     refuse("Grid::tiles needs threads for a thread-level kernel, as in Grid::tiles<32, 32>(shape, {32, 8})");
   } else if (count > most) {
     refuse<LimitError>("a block has ", count > max_elements ? "too many" : text(count), " threads, as ", threads,

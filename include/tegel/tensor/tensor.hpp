@@ -249,6 +249,10 @@ using Span = Tensor<T, RowMajor<dyn>>;
 template <class T>
 using Matrix = Tensor<T, RowMajor<dyn, dyn>>;
 
+/// A matrix whose rows lie any distance apart, such as a part of a wider one.
+template <class T>
+using PitchedMatrix = Tensor<T, Layout<Axis<dyn, dyn>, Axis<dyn, 1>>>;
+
 namespace detail {
 
 template <class T>

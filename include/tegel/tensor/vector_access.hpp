@@ -38,13 +38,26 @@ TEGEL_FN void move_lanes(T* to, const T* from) {
 /// The checker follows the GPU, but goes lane by lane to find those that lie outside.
 template <int N, class View>
 TEGEL_FN bool moves_whole([[maybe_unused]] const View& t, [[maybe_unused]] const Coord<View::rank>& at) {
-  if constexpr ((arch::sm == 0 && !arch::is_checked) || is_swizzled<typename View::layout_type> ||
-                View::layout_type::is_nested) {
+  using L = typename View::layout_type;
+  constexpr int last = View::rank - 1;
+  constexpr std::size_t size = sizeof(Vec<typename View::value_type, N>);
+  if constexpr (arch::sm == 0 && !arch::is_checked) {
     return false;
   } else {
     if (arch::checks_bounds && !holds_vector<N>(t, at)) return false;
-    constexpr std::size_t size = sizeof(Vec<typename View::value_type, N>);
-    return t.stride(View::rank - 1) == 1 && reinterpret_cast<std::uintptr_t>(&t(at)) % (size < 16 ? size : 16) == 0;
+    if constexpr (is_swizzled<L> || L::is_nested) {
+      // Only an aligned run is sure to stay together.
+      constexpr int lanes = size / sizeof(typename View::value_type);
+      if constexpr (size > 16) {
+        return false;
+      } else {
+        bool starts_aligned = at[last] % lanes == 0;
+        if constexpr (is_swizzled<L>) starts_aligned &= t.layout().origin.value % lanes == 0;
+        return starts_aligned && has_runs<lanes>(t, Const<last>{});
+      }
+    } else {
+      return t.stride(last) == 1 && reinterpret_cast<std::uintptr_t>(&t(at)) % (size < 16 ? size : 16) == 0;
+    }
   }
 }
 

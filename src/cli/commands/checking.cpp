@@ -61,6 +61,7 @@ CheckReport gather_reports(const fs::path& folder, bool is_quiet) {
     }
     sum.findings.insert(sum.findings.end(), report->findings.begin(), report->findings.end());
     sum.profile.insert(sum.profile.end(), report->profile.begin(), report->profile.end());
+    sum.instructions.insert(sum.instructions.end(), report->instructions.begin(), report->instructions.end());
     for (const std::string& wait : report->waits) {
       if (std::ranges::find(sum.waits, wait) == sum.waits.end()) sum.waits.push_back(wait);
     }

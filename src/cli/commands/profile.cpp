@@ -13,6 +13,35 @@ struct Options {
   std::string html;
 };
 
+/// Columns as wide as their texts. Those from `first_number` to `last_number` are set flush right.
+std::string table_of(const std::vector<Words>& rows, std::size_t first_number = 1, std::size_t last_number = 0) {
+  std::vector<std::size_t> widths(rows[0].size());
+  for (const Words& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string table;
+  for (const Words& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string room(widths[i] - row[i].size(), ' ');
+      table += (i >= first_number && i <= last_number ? room + row[i] : row[i] + room) + "  ";
+    }
+    table.erase(table.find_last_not_of(' ') + 1);
+    table += '\n';
+  }
+  return table;
+}
+
+std::string instruction_table(std::vector<LineInstructions> lines) {
+  if (lines.empty()) return "";
+  std::ranges::stable_sort(lines, {}, [](const LineInstructions& line) { return std::tie(line.file, line.line); });
+  std::vector<Words> rows{{"line", "call", "instructions", "why no faster"}};
+  for (const LineInstructions& line : lines) {
+    rows.push_back(
+        {check::printable(detail::text(line.file, ":", line.line)), line.call, line.instructions, line.reason});
+  }
+  return '\n' + table_of(rows);
+}
+
 int profile(Options options, Words arguments) {
   CheckRequest& request = options.request;
   finish_source(request.source, arguments);
@@ -20,7 +49,7 @@ int profile(Options options, Words arguments) {
   CheckedProgram program(request, std::move(arguments), {{"--html", options.html}});
   CheckedRun run = program.run(request.options);
   sort_by_line(run.report.profile);
-  write_stdout(profile_table(run.report));
+  write_stdout(profile_table(run.report) + instruction_table(run.report.instructions));
   if (!options.html.empty()) write_file(options.html, profile_page(run.report, request.source.path));
   return program.conclude(run);
 }
@@ -56,20 +85,7 @@ std::string profile_table(const CheckReport& report) {
                     fixed(line.cost, line.requests) + (line.is_shared ? " wavefronts" : " sectors   "),
                     fixed(line.ideal, line.requests), verdict_of(line)});
   }
-  std::vector<std::size_t> widths(rows[0].size());
-  for (const Words& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string table;
-  for (const Words& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string room(widths[i] - row[i].size(), ' ');
-      table += (i >= 3 && i <= 5 ? room + row[i] : row[i] + room) + "  ";
-    }
-    table.erase(table.find_last_not_of(' ') + 1);
-    table += '\n';
-  }
-  return table;
+  return table_of(rows, 3, 5);
 }
 
 Action define_profile(CLI::App& command) {

@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[3]
 INTERNAL = {
     "AnyLayout": "as is_row_major max_offset min_offset offset_of",
     "ColMajor": "Base Packed",
-    "Fragment": "ColSpread RowSpread With cols_of held lane_cols rows_of warp_cols",
+    "Fragment": "ColSpread RowSpread With cols_of held rows_of",
     "Layout": "Leaves Mode axis first_leaf is_axis leaves max_offset min_offset mode",
     "Mbarrier": "stamp state",
     "PersistentTiles": "End",

@@ -46,9 +46,9 @@ foreach(name kernel device)
 endforeach()
 
 set(demo_arguments 333) # its usual size takes PoCL long
-file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/examples/*.cpp")
+file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/examples/*.cpp" "${PROJECT_SOURCE_DIR}/examples/tiles/*.cpp")
 foreach(source IN LISTS sources)
-  cmake_path(GET source STEM name)
+  tegel_example_name(name "${source}")
   tegel_add_opencl_executable(opencl_example_${name} OPTIMIZE -O0 "${source}")
   add_to_suite(example.${name} opencl_example_${name} ${${name}_arguments})
 endforeach()

@@ -67,7 +67,7 @@ struct CpuWork {
 
   template <Index... I>
   void run(const Place& place, [[maybe_unused]] unsigned char* arena, std::integer_sequence<Index, I...>) const {
-    call_on_cpu(call.kernel, typename Call::Runner(place), call.argument(Const<I>{}, arena)...);
+    call_on_cpu(call.kernel, call.scope(place), call.argument(Const<I>{}, arena)...);
   }
 
   TEGEL_INLINE_CALLEES static void run_whole_block(const void* work, hooks::BlockState& state) {

@@ -13,8 +13,9 @@ inline constexpr bool has_wgmma = true;
 /// The warpgroup of a block's thread, in a way that tells a compiler that the whole warp agrees.
 TEGEL_FN int warpgroup_of(int thread) { return thread / 128; }
 
-/// True in one thread of a warpgroup, all of which call it. Once that one is done, they all `reconverge`.
+/// True in one thread of a warpgroup or of a warp, all of which call it. Once that one is done, they all `reconverge`.
 TEGEL_FN bool is_elected(int thread) { return thread == 0; }
+TEGEL_FN bool is_elected_in_warp(int lane) { return lane == 0; }
 TEGEL_FN void reconverge() {}
 
 /// Changes the registers of each thread of the calling warpgroup, from what its launch gave it.
@@ -43,6 +44,12 @@ TEGEL_FN void arrive_in_block(std::uint64_t* barrier, int rank, int arrivals) {
   scheduler::arrive(in_block(barrier, rank), arrivals, 0);
 }
 TEGEL_FN void wait_barrier(std::uint64_t* barrier, int parity) { scheduler::wait_barrier(barrier, parity); }
+
+/// Whether the caller is the last of a round's `parties`, which are counted in shared memory from 0. It releases and
+/// acquires within the block.
+TEGEL_FN bool comes_last(unsigned* count, unsigned parties) {
+  return (__atomic_fetch_add(count, 1, __ATOMIC_ACQ_REL) + 1) % parties == 0;
+}
 
 template <int Rank>
 TEGEL_FN hooks::Box box_of(const TensorDescriptor* map, const int (&origin)[Rank], const void* shared) {
@@ -102,6 +109,9 @@ TEGEL_FN MatrixDescriptor advanced(MatrixDescriptor matrix, int bytes) {
 /// Keeps a compiler from moving any use of a register across this point.
 template <class T>
 TEGEL_FN void pin(T& /*value*/) {}
+
+/// A zero that a compiler cannot see through. The whole warp asks for it.
+TEGEL_FN std::uint32_t opaque_zero() { return 0; }
 
 /// Around a group of products. The wait is for all but the newest `Pending` groups, and says whether it took place.
 TEGEL_FN void begin_products() {}

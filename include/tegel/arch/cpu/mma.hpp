@@ -26,8 +26,8 @@ TEGEL_FN void load_matrices(std::uint32_t (&words)[4], const void* row, int lane
 }
 
 /// One tensor-core step, by the whole warp.
-template <MmaInput Input>
-TEGEL_FN void mma(const std::uint32_t (&a)[4], const std::uint32_t (&b)[2], float (&c)[4], int lane) {
+template <MmaInput Input, class Sum>
+TEGEL_FN void mma(const std::uint32_t (&a)[4], const std::uint32_t (&b)[2], Sum (&c)[4], int lane) {
   std::uint32_t given[6] = {a[0], a[1], a[2], a[3], b[0], b[1]};
   const hooks::WarpExchange& warp = exchange(given);
   std::uint32_t rows[2][8];
@@ -40,12 +40,21 @@ TEGEL_FN void mma(const std::uint32_t (&a)[4], const std::uint32_t (&b)[2], floa
       cols[i][word] = given[4 + word / 4];
     }
   }
-  constexpr Index k = Input == MmaInput::tf32 ? 8 : 16;
-  constexpr hooks::Element half = Input == MmaInput::f16 ? hooks::Element::f16 : hooks::Element::bf16;
-  constexpr hooks::Element element = Input == MmaInput::tf32 ? hooks::Element::tf32 : half;
-  TEGEL_TELL_CHECKER(stop_watching());
-  hooks::multiply_add(2, 2, k, {rows, element, k, 1}, {cols, element, 1, k}, c, 2);
-  TEGEL_TELL_CHECKER(start_watching());
+  if constexpr (Input == MmaInput::s8) {
+    const auto byte = [](const std::uint32_t* words, int k) {
+      return static_cast<std::int8_t>(words[k / 4] >> k % 4 * 8);
+    };
+    for (int e = 0; e < 4; ++e) {
+      for (int k = 0; k < 32; ++k) c[e] += byte(rows[e / 2], k) * byte(cols[e % 2], k);
+    }
+  } else {
+    constexpr Index k = Input == MmaInput::tf32 ? 8 : 16;
+    constexpr hooks::Element half = Input == MmaInput::f16 ? hooks::Element::f16 : hooks::Element::bf16;
+    constexpr hooks::Element element = Input == MmaInput::tf32 ? hooks::Element::tf32 : half;
+    TEGEL_TELL_CHECKER(stop_watching());
+    hooks::multiply_add(2, 2, k, {rows, element, k, 1}, {cols, element, 1, k}, c, 2);
+    TEGEL_TELL_CHECKER(start_watching());
+  }
 }
 
 }  // namespace TEGEL_NAMESPACE::detail::arch

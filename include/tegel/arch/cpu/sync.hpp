@@ -16,6 +16,10 @@ TEGEL_FN void rendezvous() { hooks::block_barrier(); }
 TEGEL_FN void warp_barrier() { hooks::warp_exchange("", 1); }
 #endif
 
+/// The calling thread's number and the size of its block, for code that has no scope at hand.
+TEGEL_FN int own_thread() { return scheduler::seat().thread; }
+TEGEL_FN int own_block_size() { return scheduler::seat().threads; }
+
 TEGEL_FN void block_barrier() { scheduler::block_barrier(); }
 
 /// The same where all threads have come the same way.

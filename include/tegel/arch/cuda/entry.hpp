@@ -50,7 +50,7 @@ __device__ __forceinline__ void run_on_gpu(const Call& call, const Place& place,
 #if defined(TEGEL_BOUNDS_CHECKS) && defined(__CUDA_ARCH__)
   note_launch(place, call.argument(Const<I>{}, tegel_arena)...);
 #endif
-  call_on_gpu(call.kernel, typename Call::Runner(place), call.argument(Const<I>{}, tegel_arena)...);
+  call_on_gpu(call.kernel, call.scope(place), call.argument(Const<I>{}, tegel_arena)...);
 }
 
 /// A launch's `min_blocks`, lowered to what a multiprocessor holds: ptxas warns of more, and then ignores it.

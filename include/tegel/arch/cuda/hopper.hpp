@@ -27,12 +27,12 @@ inline constexpr bool has_wgmma = false;
 TEGEL_FN int warpgroup_of(int thread) { return __shfl_sync(~0U, thread / 128, 0); }
 
 // After `elect`, ptxas knows that one lane runs, and keeps TMA's operands in uniform registers.
-TEGEL_FN bool is_elected(int thread) {
-  if (__shfl_sync(~0U, thread / 32, 0) != 0) return false;
-  unsigned elected = thread == 0;
+TEGEL_FN bool is_elected_in_warp(int lane) {
+  unsigned elected = lane == 0;
   TEGEL_SM90("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
   return elected != 0;
 }
+TEGEL_FN bool is_elected(int thread) { return __shfl_sync(~0U, thread / 32, 0) == 0 && is_elected_in_warp(thread); }
 TEGEL_FN void reconverge() { __syncwarp(); }
 
 template <int From, int To>
@@ -108,6 +108,15 @@ TEGEL_FN void wait_barrier(std::uint64_t* barrier, int parity) {
     end_if_launch_stopped();
     start = cycles();
   }
+}
+
+TEGEL_FN bool comes_last(unsigned* count, unsigned parties) {
+  unsigned old = 0;
+  asm volatile("atom.acq_rel.cta.shared.inc.u32 %0, [%1], %2;"
+               : "=r"(old)
+               : "r"(shared_address(count)), "r"(parties - 1)
+               : "memory");
+  return old == parties - 1;
 }
 
 TEGEL_FN void prefetch_descriptor(const TensorDescriptor* map) {

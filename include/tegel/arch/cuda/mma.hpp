@@ -47,4 +47,12 @@ TEGEL_FN void mma(const std::uint32_t (&a)[4], const std::uint32_t (&b)[2], floa
 
 #undef TEGEL_MMA
 
+template <MmaInput Input>
+TEGEL_FN void mma(const std::uint32_t (&a)[4], const std::uint32_t (&b)[2], std::int32_t (&c)[4], int /*lane*/) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+r"(c[0]), "+r"(c[1]), "+r"(c[2]), "+r"(c[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+}
+
 }  // namespace TEGEL_NAMESPACE::detail::arch

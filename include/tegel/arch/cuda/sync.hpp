@@ -9,6 +9,11 @@ namespace TEGEL_NAMESPACE::detail::arch {
 // Lanes that have ended, or that a short block lacks, count as arrived.
 inline constexpr unsigned all_lanes = 0xffffffffU;
 
+TEGEL_FN int own_thread() {
+  return static_cast<int>(threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z));
+}
+TEGEL_FN int own_block_size() { return static_cast<int>(blockDim.x * blockDim.y * blockDim.z); }
+
 // __syncthreads needs a warp's lanes at one instruction. Outside uniform code, the compiler may have copied it.
 TEGEL_FN void uniform_barrier() { __syncthreads(); }
 TEGEL_FN void block_barrier() { __barrier_sync(0); }

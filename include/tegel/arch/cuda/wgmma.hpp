@@ -24,6 +24,10 @@ TEGEL_FN MatrixDescriptor advanced(MatrixDescriptor matrix, int bytes) {
 TEGEL_FN void pin(float& value) { asm volatile("" : "+f"(value)::"memory"); }
 TEGEL_FN void pin(std::uint32_t& value) { asm volatile("" : "+r"(value)::"memory"); }
 
+// In a loop with branches, ptxas 12.6 and 13.0 let another wgmma's operand overwrite one that was set before the loop.
+// So the operand is made anew from this zero, which ptxas can neither fold nor move out of the loop.
+TEGEL_FN std::uint32_t opaque_zero() { return __shfl_sync(~0U, threadIdx.x, 0) >> 16; }
+
 TEGEL_FN void begin_products() { TEGEL_SM90A("wgmma.fence.sync.aligned;" ::: "memory"); }
 TEGEL_FN void commit_products() { TEGEL_SM90A("wgmma.commit_group.sync.aligned;" ::: "memory"); }
 

@@ -26,7 +26,7 @@ TEGEL_DEVICE_ONLY void call_kernel(const Object& object, const Arguments&... arg
 template <class Call, Index... I>
 TEGEL_DEVICE_ONLY void run(const Call& call, const Place& place, [[maybe_unused]] unsigned char* arena,
                            std::integer_sequence<Index, I...>) {
-  call_kernel(call.kernel, typename Call::Runner(place), call.argument(Const<I>{}, arena)...);
+  call_kernel(call.kernel, call.scope(place), call.argument(Const<I>{}, arena)...);
 }
 
 /// For `Grid::over`, threads end at once from `end_x` and `end_y` on.

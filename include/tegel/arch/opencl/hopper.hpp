@@ -41,6 +41,12 @@ TEGEL_FN int warpgroup_of(int thread) { return thread / 128; }
 TEGEL_FN bool is_elected(int thread) { return thread == 0; }
 TEGEL_FN void reconverge() {}
 
+// Only loops that load by TMA call these.
+TEGEL_FN bool is_elected_in_warp(int lane);
+TEGEL_FN bool comes_last(unsigned* count, unsigned parties);
+
+TEGEL_FN std::uint32_t opaque_zero() { return 0; }
+
 struct MatrixDescriptor {};
 TEGEL_FN MatrixDescriptor describe_matrix(const hooks::SharedMatrix& /*matrix*/) { return {}; }
 TEGEL_FN MatrixDescriptor advanced(MatrixDescriptor matrix, int /*bytes*/) { return matrix; }

@@ -8,6 +8,10 @@
 
 namespace TEGEL_NAMESPACE::detail::arch {
 
+// Only block-level kernels ask, whose threads lie along x.
+TEGEL_FN int own_thread() { return static_cast<int>(cl::local_id(0)); }
+TEGEL_FN int own_block_size() { return static_cast<int>(cl::local_size(0)); }
+
 TEGEL_FN void block_barrier() { tegel_meet(cl::Meeting::block, 0, 0); }
 TEGEL_FN void uniform_barrier() { block_barrier(); }
 TEGEL_FN void rendezvous() { block_barrier(); }

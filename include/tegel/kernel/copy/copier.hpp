@@ -8,6 +8,19 @@ namespace TEGEL_NAMESPACE::detail {
 /// Stands for the edge rule of a copy that has none.
 struct NoEdge {};
 
+/// Tells `tegel profile` how wide a copy's accesses are, and why if that is less than 16 bytes.
+TEGEL_FN void report_copy([[maybe_unused]] bool is_async, [[maybe_unused]] int bytes,
+                          [[maybe_unused]] const char* reason) {
+#ifdef TEGEL_CHECKED
+  static constexpr const char* texts[2][5] = {
+      {"ld and st of 1 byte", "ld and st of 2 bytes", "ld and st of 4 bytes", "ld and st of 8 bytes",
+       "ld and st of 16 bytes"},
+      {"", "", "cp.async of 4 bytes", "cp.async of 8 bytes", "cp.async of 16 bytes"}};
+  const int size = __builtin_ctz(bytes | 16);
+  hooks::checker::note_instructions("copy", texts[is_async && arch::running_sm() >= 80][size], size < 4 ? reason : "");
+#endif
+}
+
 /// How a block copies one tensor to another.
 template <class From, class To, class Edge>
 class Copier {
@@ -30,12 +43,14 @@ class Copier {
       const Thread t = sharing_thread(scope);
       if constexpr (static_threads < S >> 0 && is_short(static_threads<S>)) {
         if (is_full() && both_have_runs<widest()>()) {
+          report<widest()>();
           copy_full<static_threads<S>>(t.number());
           return is_async<widest()>();
         }
         if constexpr (may_be_async<widest()> && is_fill<Edge> && steps_are_constant(static_threads<S>)) {
           if (is_async<widest()>() && fills_with_zero_bytes() && to_.shape() == runs<1>() &&
               both_have_runs<widest()>() && from_.extent(along) % widest() == 0) {
+            report<widest()>();
             copy_zero_filled<static_threads<S>>(t.number());
             return true;
           }
@@ -124,6 +139,18 @@ class Copier {
       return arch::is_shared(to_.data()) && arch::is_global(from_.data());
     } else {
       return false;
+    }
+  }
+
+  template <int Width>
+  TEGEL_FN void report() const {
+    if constexpr (arch::is_checked) {
+      constexpr int larger =
+          sizeof(T) > sizeof(typename From::value_type) ? sizeof(T) : sizeof(typename From::value_type);
+      report_copy(is_async<Width>(), Width * larger,
+                  Width < widest()
+                      ? "wider ones need stride 1 on both sides, and rows that start at multiples of 16 bytes"
+                      : "wider ones need stride 1 along one axis on both sides, and rows of a multiple of 16 bytes");
     }
   }
 
@@ -227,6 +254,7 @@ class Copier {
     if constexpr (!always_has_runs<From, Width>(along) || !always_has_runs<To, Width>(along)) {
       if (!both_have_runs<Width>()) return copy_any<Width / 2>(t);
     }
+    report<Width>();
     using Unsigned = std::conditional_t<static_size() != dyn && static_size() <= INT32_MAX, unsigned, std::uint64_t>;
     TEGEL_NO_UNROLL
     for (Unsigned number = t.number(), end = product(runs<Width>()); number < end; number += t.count()) {

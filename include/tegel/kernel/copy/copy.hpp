@@ -2,6 +2,7 @@
 
 #include "tegel/kernel/collective.hpp"
 #include "tegel/kernel/copy/fragment.hpp"
+#include "tegel/kernel/fragment/elementwise.hpp"
 #include "tegel/tensor/registers.hpp"
 
 namespace TEGEL_NAMESPACE {
@@ -63,8 +64,11 @@ TEGEL_FN constexpr decltype(auto) copy_side(X& side) {
 template <Scope S, class From, class Target, class Edge>
 TEGEL_FN bool start_copy(const S& scope, const From& from, Target&& to, Edge edge) {
   using To = std::remove_cvref_t<Target>;
-  if constexpr (is_fragment<To>) {
-    static_assert(!is_fragment<From>, "use for_each(blk, a, b, f) to copy one fragment to another");
+  if constexpr (is_fragment<To> && is_fragment<From>) {
+    check_owner<From, S>();
+    using T = typename To::value_type;
+    to = respread<To>(elementwise([](const auto& value) { return element_as<T>(value); }, from));
+  } else if constexpr (is_fragment<To>) {
     note_use(&to);
     load_fragment(scope, from, to, edge);
   } else if constexpr (is_line_values<To>) {
@@ -133,5 +137,32 @@ TEGEL_FN void copy(const S& scope, From&& from, To&& to, Edge edge = {}) {
     wait_copies(scope);
   }
 }
+
+namespace block_level {
+
+/// A tile as a Fragment of its shape, with elements of As if that is a number. As may also be the type of the whole
+/// result: a `Fragment`, or for a tensor of rank 1 a `PerRow` or a `PerCol`.
+template <class As = void, Scope S, class From, class Edge = detail::NoEdge>
+TEGEL_FN auto load(const S& scope, const From& from, Edge edge = {}) {
+  if constexpr (detail::HeldByThreads<As>) {
+    As to;
+    if constexpr (detail::arch::real_threads) to = As{};  // or the spare places of a thread stay undefined
+    copy(scope, from, to, edge);
+    return to;
+  } else {
+    static_assert(detail::static_threads<S> > 0, "load needs a Block; a Thread has load_vector");
+    static_assert(From::rank == 2, "load makes a Fragment of a matrix; for rank 1 write load<PerCol<float, F>>(...)");
+    constexpr Index rows = From::capacity(0);
+    constexpr Index cols = From::capacity(From::rank - 1);
+    static_assert(rows != dyn && cols != dyn,
+                  "load needs a static shape; write load(blk, tile<64, 64>(m, i, j), fill(0))");
+    if constexpr (detail::static_threads < S >> 0 && From::rank == 2 && rows != dyn && cols != dyn) {
+      using T = std::conditional_t<std::is_void_v<As>, typename From::value_type, As>;
+      return block_level::load<Fragment<T, rows, cols, S::threads>>(scope, from, edge);
+    }
+  }
+}
+
+}  // namespace block_level
 
 }  // namespace TEGEL_NAMESPACE

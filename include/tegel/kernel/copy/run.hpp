@@ -51,10 +51,14 @@ TEGEL_FN void store_run(T* to, const Array<T, Width>& run) {
 
 /// &t(start + step). Where `step` is a constant, the compiler keeps one address for all steps, not one for each.
 template <class V>
-TEGEL_FN auto* address_of(const V& t, const Coord<V::rank>& start, const Coord<V::rank>& step) {
+TEGEL_FN auto* address_of(const V& t, Coord<V::rank> start, Coord<V::rank> step) {
   if constexpr (V::layout_type::is_nested) {
-    return &t(start + step);  // the offsets of a nested mode do not add up
-  } else if constexpr (is_swizzled<typename V::layout_type>) {
+    // The offsets of a nested mode do not add up.
+    unroll<V::rank>([&]<Index A>(Const<A>) {
+      if constexpr (!V::layout_type::is_axis(A)) start[A] += step[A], step[A] = 0;
+    });
+  }
+  if constexpr (is_swizzled<typename V::layout_type>) {
     // Whole periods of the swizzle pass through it unchanged.
     using L = typename V::layout_type;
     const auto& inner = static_cast<const typename L::inner_type&>(t.layout());

@@ -7,12 +7,10 @@
 namespace TEGEL_NAMESPACE {
 
 /// A Rows x Cols matrix that lives in the registers of a block's threads. `Fragment<float, 64, 64, 128> sums{}` is all
-/// zeros, and `{v}` all `v`. Its elements are reached through `for_each`, `copy`, `mma` and `block_reduce`.
+/// zeros, and `{v}` all `v`. It is a value, with the operators and the math of a `Vec`.
 template <class T, Index Rows, Index Cols, int Threads, class Placement = detail::DefaultSpread<Rows, Cols, Threads>>
 struct Fragment {
   static_assert(Rows > 0 && Cols > 0, "a Fragment needs static, positive extents");
-  static_assert(Threads > 0 && Threads % (warp_size * Placement::warp_rows) == 0,
-                "a Fragment needs whole warps: its threads must be a multiple of 32 times its spread's warp rows");
   using value_type = T;
   static constexpr Index rows = Rows;
   static constexpr Index cols = Cols;
@@ -32,12 +30,10 @@ struct Fragment {
   // The rest is for the library's collectives.
   template <class U>
   using With = Fragment<U, Rows, Cols, Threads, Placement>;
-  static constexpr int warp_cols = Threads / warp_size / Placement::warp_rows;
-  static constexpr int lane_cols = warp_size / Placement::lane_rows;
-  using RowSpread = detail::SpreadAxis<Rows, Placement::warp_rows, Placement::lane_rows, Placement::run_rows>;
-  using ColSpread = detail::SpreadAxis<Cols, warp_cols, lane_cols, Placement::run_cols>;
-  TEGEL_FN static constexpr RowSpread rows_of(const Thread& t) { return {t.warp() / warp_cols, t.lane() / lane_cols}; }
-  TEGEL_FN static constexpr ColSpread cols_of(const Thread& t) { return {t.warp() % warp_cols, t.lane() % lane_cols}; }
+  using RowSpread = typename detail::SpreadAxes<Rows, Cols, Threads, Placement>::Row;
+  using ColSpread = typename detail::SpreadAxes<Rows, Cols, Threads, Placement>::Col;
+  TEGEL_FN static constexpr RowSpread rows_of(const Thread& t) { return RowSpread::template of<Threads>(t); }
+  TEGEL_FN static constexpr ColSpread cols_of(const Thread& t) { return ColSpread::template of<Threads>(t); }
 
   /// The thread's share, or everything where one thread runs the block.
   alignas(T) alignas(detail::arch::real_threads ? 1 : 64)
@@ -54,6 +50,9 @@ inline constexpr bool is_fragment<Fragment<T, Rows, Cols, Threads, Placement>> =
 template <class F>
 concept AnyFragment = is_fragment<std::remove_cvref_t<F>>;
 
+template <class T, class Row, class Col, int Threads>
+using FragmentOver = Fragment<T, Row::extent, Col::extent, Threads, SpreadOf<Row, Col>>;
+
 template <class F, class S>
 TEGEL_FN constexpr void check_owner() {
   static_assert(static_threads<S> == F::threads, "a Fragment needs a Block of as many threads as its type says");
@@ -62,7 +61,21 @@ TEGEL_FN constexpr void check_owner() {
 /// Tells the checker, which does not see registers, that the thread uses a fragment.
 TEGEL_FN void note_use([[maybe_unused]] const void* fragment) { TEGEL_TELL_CHECKER(use_registers(fragment)); }
 
-/// Calls f(i, j, row, col) for each element held[i][j] of the calling thread.
+/// Calls f(i, j, row, col) for each element held[i][j] of a real thread.
+template <class F, class Visit>
+TEGEL_FN void visit_share(const Thread& t, Visit f) {
+  const auto rows = F::rows_of(t);
+  const auto cols = F::cols_of(t);
+  TEGEL_UNROLL
+  for (int i = 0; i < F::RowSpread::held; ++i) {
+    TEGEL_UNROLL
+    for (int j = 0; j < F::ColSpread::held; ++j) {
+      if (rows.holds(i) && cols.holds(j)) f(i, j, rows[i], cols[j]);
+    }
+  }
+}
+
+/// The same for whichever thread runs a scope.
 template <class F, Scope S, class Visit>
 TEGEL_FN void visit_held(const S& scope, Visit f) {
   check_owner<F, S>();
@@ -71,15 +84,7 @@ TEGEL_FN void visit_held(const S& scope, Visit f) {
       for (int j = 0; j < F::cols; ++j) f(i, j, i, j);
     }
   } else {
-    const auto rows = F::rows_of(thread_of(scope));
-    const auto cols = F::cols_of(thread_of(scope));
-    TEGEL_UNROLL
-    for (int i = 0; i < F::RowSpread::held; ++i) {
-      TEGEL_UNROLL
-      for (int j = 0; j < F::ColSpread::held; ++j) {
-        if (rows.holds(i) && cols.holds(j)) f(i, j, rows[i], cols[j]);
-      }
-    }
+    visit_share<F>(thread_of(scope), f);
   }
 }
 

@@ -25,9 +25,11 @@ TEGEL_FN constexpr int held_per_thread(Index extent, int threads, int run) {
   return static_cast<int>(ceil_div(extent, threads * run)) * run;
 }
 
-/// One axis of a spread, and the calling thread's place on it.
-template <Index Extent, int Warps, int Lanes, int Run>
+/// One axis of a spread, and the calling thread's place on it. Of a fragment's two, threads step more slowly along the
+/// one that is `Major`.
+template <Index Extent, int Warps, int Lanes, int Run, bool Major>
 struct SpreadAxis {
+  static constexpr bool major = Major;
   static constexpr int extent = Extent;
   static constexpr int warps = Warps;
   static constexpr int run = Run;
@@ -39,6 +41,13 @@ struct SpreadAxis {
   int warp;
   int lane;
 
+  /// The place of a thread among `Threads`.
+  template <int Threads>
+  TEGEL_FN static constexpr SpreadAxis of(const Thread& t) {
+    return Major ? SpreadAxis{t.warp() / (Threads / warp_size / Warps), t.lane() / (warp_size / Lanes)}
+                 : SpreadAxis{t.warp() % Warps, t.lane() % Lanes};
+  }
+
   /// The first index of the thread's warp.
   TEGEL_FN constexpr int base() const { return warp * Lanes * held; }
   /// How far a thread's index number i lies from its first.
@@ -48,6 +57,28 @@ struct SpreadAxis {
   TEGEL_FN constexpr bool holds(int i) const { return exact || (*this)[i] < Extent; }
 };
 
+/// The spread of the transpose of a fragment with the spread S.
+template <class S>
+struct Flipped {};
+
+template <Index Rows, Index Cols, int Threads, class S>
+struct SpreadAxes {
+  static_assert(Threads > 0 && Threads % (warp_size * S::warp_rows) == 0,
+                "a Fragment needs whole warps: its threads must be a multiple of 32 times its spread's warp rows");
+  using Row = SpreadAxis<Rows, S::warp_rows, S::lane_rows, S::run_rows, true>;
+  using Col = SpreadAxis<Cols, Threads / warp_size / S::warp_rows, warp_size / S::lane_rows, S::run_cols, false>;
+};
+template <Index Rows, Index Cols, int Threads, class S>
+struct SpreadAxes<Rows, Cols, Threads, Flipped<S>> {
+  using Row = typename SpreadAxes<Cols, Rows, Threads, S>::Col;
+  using Col = typename SpreadAxes<Cols, Rows, Threads, S>::Row;
+};
+
+/// The spread that has these two axes.
+template <class Row, class Col>
+using SpreadOf = std::conditional_t<Row::major, Spread<Row::warps, Row::lanes, Row::run, Col::run>,
+                                    Flipped<Spread<Col::warps, Col::lanes, Col::run, Row::run>>>;
+
 struct SpreadChoice {
   int warp_rows;
   int lane_rows;
@@ -55,7 +86,8 @@ struct SpreadChoice {
 };
 
 /// The tensor cores' spread where the shape allows it, and otherwise one along rows. Of those, the one that takes the
-/// fewest registers; then the squarest for tensor cores, and the one with the longest runs for rows.
+/// fewest registers. Then for rows the one with the longest runs; and for tensor cores the one that gives warps whole
+/// rows, which wgmma needs, and with which a row's reduction and a product with it stay in registers.
 TEGEL_FN constexpr SpreadChoice choose_spread(Index rows, Index cols, int threads) {
   const int warps = threads < warp_size ? 1 : threads / warp_size;
   const bool tensor_cores = rows % 16 == 0 && cols % 8 == 0;
@@ -68,7 +100,7 @@ TEGEL_FN constexpr SpreadChoice choose_spread(Index rows, Index cols, int thread
         const Index down = held_per_thread(rows, warp_rows * lane_rows, 1);
         const Index across = held_per_thread(cols, warps / warp_rows * (warp_size / lane_rows), run);
         if (tensor_cores && (run != 2 || lane_rows != 8 || down % 2 != 0)) continue;
-        const Index cost = down * across * 65536 + (tensor_cores ? 2 * down + across : 0);
+        const Index cost = down * across * 65536 + (tensor_cores ? down : 0);
         if (cost < least) best = {warp_rows, lane_rows, run};
         if (cost < least) least = cost;
       }

@@ -17,6 +17,9 @@ using WarpgroupFragment = Fragment<T, 64, Cols, Warpgroup::threads, Spread<4, 8,
 struct MmaOptions {
   /// Whether the product is added to the sums, or replaces them.
   bool accumulate = true;
+  /// A promise that a left operand in registers has been computed anew for this call, and is not the same in each round
+  /// of a loop. It spares a copy of those registers.
+  bool left_is_new = false;
 };
 
 namespace detail {
@@ -124,6 +127,7 @@ TEGEL_FN void mma_async(const S& scope, const WarpgroupFragment<T, Depth>& left,
   static_assert(detail::Half<T> && Depth % 16 == 0, "mma_async takes a Fragment of f16 or bf16, of 16 k columns");
   constexpr int count = detail::runs_alone<S> ? 64 * 8 : 4;
   std::uint32_t words[Depth / 16][count];
+  const std::uint32_t zero = options.left_is_new ? 0 : detail::arch::opaque_zero();
   TEGEL_TELL_CHECKER(lend_registers(&left, sizeof left, false));
   TEGEL_UNROLL
   for (int step = 0; step < Depth / 16; ++step) {
@@ -132,7 +136,7 @@ TEGEL_FN void mma_async(const S& scope, const WarpgroupFragment<T, Depth>& left,
       const T* const pair =
           count == 4 ? &left.held[i % 2][4 * step + i / 2 * 2] : &left.held[i / 8][16 * step + i % 8 * 2];
       std::memcpy(&words[step][i], pair, sizeof(std::uint32_t));
-      detail::arch::pin(words[step][i]);
+      detail::arch::pin(words[step][i] ^= zero);
     }
   }
   const int thread = detail::thread_of(scope).number();

@@ -26,6 +26,15 @@ struct TileLayoutOf {
                         std::conditional_t<Cols == line, RowMajor<Rows, Cols>, Columns>>;
 };
 
+/// The same swizzle. It marks the tiles of `pipelined`, and views of them, which wgmma may read with no further fence.
+template <int Bits, int Base>
+struct StageSwizzle : Swizzle<Bits, Base, 3> {};
+
+template <class V>
+inline constexpr bool is_staged = false;
+template <class T, int Bits, int Base, class L, class Origin, int Align>
+inline constexpr bool is_staged<Tensor<T, Swizzled<StageSwizzle<Bits, Base>, L, Origin>, Align>> = true;
+
 /// What the type of a matrix in shared memory says of its lines.
 template <class V>
 struct TileLines {

@@ -9,7 +9,7 @@ namespace detail {
 
 /// The part of a block that runs one role. It is a scope, and its code is uniform, as a `Block`'s is.
 template <int Threads>
-class Team {
+class Team : block_level::FoundThroughArguments {
  public:
   static constexpr int threads = Threads;
   /// The block's, as in `Block`.

@@ -82,7 +82,7 @@ struct WarpgroupAttention {
         for (int j = last_keys(row); j > 0; --j) {
           mma_async(wg, q, transposed(keys.wait()), scores, MmaOptions{false});
           sums = elementwise(multiplies{}, sums, decay);  // here it costs no time
-          mma_async(wg, weights, values.wait(), sums);
+          mma_async(wg, weights, values.wait(), sums, MmaOptions{true, true});
           wait_mma<1>(wg, scores);
           keys.release();
           decay = softmax.add(wg, scores, rule.factor);
@@ -92,7 +92,7 @@ struct WarpgroupAttention {
         }
         queries.release();
         sums = elementwise(multiplies{}, sums, decay);
-        mma_async(wg, weights, values.wait(), sums);
+        mma_async(wg, weights, values.wait(), sums, MmaOptions{true, true});
         wait_mma(wg, sums);
         values.release();
         tegel::copy(wg, elementwise(multiplies{}, sums, softmax.reciprocals()),

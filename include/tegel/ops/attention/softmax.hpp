@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/kernel/copy/copy.hpp"
-#include "tegel/kernel/fragment/lines.hpp"
+#include "tegel/kernel/fragment/along_lines.hpp"
 #include "tegel/kernel/hopper/mma_async.hpp"
 #include "tegel/plan/kit.hpp"
 #include "tegel/tensor/tile.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/kernel/copy/copy.hpp"
-#include "tegel/kernel/fragment/lines.hpp"
+#include "tegel/kernel/fragment/elementwise.hpp"
 #include "tegel/kernel/hopper/persistent.hpp"
 #include "tegel/kernel/hopper/pipeline.hpp"
 #include "tegel/kernel/hopper/roles.hpp"

@@ -59,6 +59,18 @@ struct LineProfile {
   } worst;
 };
 
+/// What a `copy`, an `mma` or a `pipelined` loop becomes on the GPU that the checker imitates.
+struct LineInstructions {
+  std::string file;
+  int line = 0;
+  std::string call;
+  std::string instructions;
+  /// Why it did not get faster ones; empty if there are none.
+  std::string reason;
+
+  bool operator==(const LineInstructions&) const = default;
+};
+
 struct CheckOptions {
   /// Blocks that may be resident at once; in a launch with clusters, clusters.
   Index resident = 32;
@@ -86,6 +98,8 @@ struct CheckReport {
   Index accesses = 0;
   /// The most that any launch took.
   Index shadow_bytes = 0;
+  /// Filled with the profile.
+  std::vector<LineInstructions> instructions{};
 
   Index errors() const {
     Index count = 0;

@@ -50,6 +50,14 @@ hooks::checker::Parameter describe_parameter(const Param& param, [[maybe_unused]
     described.element_alignment = alignof(T);
     constexpr ClearPadding clear_padding = padding_clearer<T>();
     described.clear_padding = clear_padding;
+  } else if constexpr (std::is_base_of_v<Ring, Param>) {
+    described.offset_of = [](const void* /*ring*/, const Index* byte) { return *byte; };
+    described.is_shared = true;
+    described.data = shared_offset;
+    described.rank = 1;
+    described.get_shape = [](const void* ring, Index* bytes) { *bytes = static_cast<const Param*>(ring)->ring_bytes; };
+    described.max_offset = param.ring_bytes - 1;
+    described.clear_padding = padding_clearer<char>();
   }
   return described;
 }
@@ -91,7 +99,7 @@ struct CheckedWork {
 
   template <Index... I>
   void run(const arch::Place& place, [[maybe_unused]] unsigned char* arenas, std::integer_sequence<Index, I...>) const {
-    watch(typename Call::Runner(place), call.argument(Const<I>{}, arenas + (I + 1) * hooks::checker::arena_pitch)...);
+    watch(call.scope(place), call.argument(Const<I>{}, arenas + (I + 1) * hooks::checker::arena_pitch)...);
   }
 
   template <class... Arguments>

@@ -1,26 +1,24 @@
 #pragma once
 
 #include "tegel/arch/hopper.hpp"
+#include "tegel/base/slots.hpp"
 #include "tegel/kernel/scope.hpp"
 #include "tegel/kernel/shared.hpp"
+#include "tegel/kernel/tile_order.hpp"
 
 // A kernel and its arguments, as a device gets them.
 namespace TEGEL_NAMESPACE::detail {
 
-template <Index I, class T>
-struct Slot {
-  T value;
+/// What a launch decides for a `Tiled` parameter, once it knows the device and the grid.
+struct Ring {
+  int ring_bytes = 0;
+  int stages = 0;
+  /// The rows of blocks that run together, or 0 to keep the grid's own order.
+  int band = 0;
 };
 
-template <class Indices, class... T>
-struct Slots;
-template <Index... I, class... T>
-struct Slots<std::integer_sequence<Index, I...>, T...> : Slot<I, T>... {};
-
-template <Index I, class T>
-TEGEL_FN constexpr const T& slot(const Slot<I, T>& from) {
-  return from.value;
-}
+template <class Param>
+inline constexpr bool is_tiled = false;
 
 /// The bytes from a parameter's start in the block's shared memory to the next one's.
 template <class Param>
@@ -28,6 +26,8 @@ TEGEL_FN constexpr Index shared_bytes_of([[maybe_unused]] const Param& param) {
   if constexpr (is_shared<Param>) {
     const Index count = param.layout().max_offset() + 1;
     return (count * Index{sizeof(typename Param::value_type)} + shared_alignment - 1) & -Index{shared_alignment};
+  } else if constexpr (std::is_base_of_v<Ring, Param>) {
+    return param.ring_bytes;
   } else {
     return 0;
   }
@@ -76,7 +76,7 @@ TEGEL_FN constexpr Index static_shared_bytes_of() {
   if constexpr (is_shared<Param>) {
     if constexpr (std::is_default_constructible_v<Param>) return shared_bytes_of(Param{});
   }
-  return is_shared<Param> ? dyn : 0;
+  return is_shared<Param> || is_tiled<Param> ? dyn : 0;
 }
 
 template <class... Params>
@@ -127,7 +127,9 @@ struct Call {
   static_assert(Accepts<Kernel, ScopeType, Params...>,
                 "the function object does not take these arguments. It gets each as it is, and a buffer as its view of "
                 "non-const elements; pass shared memory as Shared<...>{}, and name a Block as its scope_type");
-  using Runner = ScopeType;
+  static constexpr bool has_tiled = (is_tiled<Params> || ...);
+  static_assert(!has_tiled || static_threads<ScopeType> > 0,
+                "a kernel with a Tiled parameter takes Block<128> blk or the like first");
   using Indices = std::make_integer_sequence<Index, sizeof...(Params)>;
   static constexpr int threads = static_threads<ScopeType>;
   static constexpr bool may_be_exact = threads == 0 && (!is_shared<Params> && ...);
@@ -146,6 +148,28 @@ struct Call {
     (demand_cluster_for(++number, Carried<Params>::cluster_blocks, blocks), ...);
   }
 #endif
+
+  /// The kernel's first argument. Where tiles are streamed, blocks take their indices in the order that suits L2.
+  TEGEL_FN constexpr ScopeType scope(const arch::Place& place) const {
+    ScopeType runner(place);
+    if constexpr (has_tiled) {
+      if (const auto band = static_cast<unsigned>(slot<first_tiled()>(params).band); band > 0) {
+        const auto across = static_cast<unsigned>(place.grid_size.x);
+        const auto at =
+            banded_tile(static_cast<unsigned>(place.block.y) * across + static_cast<unsigned>(place.block.x),
+                        static_cast<unsigned>(place.grid_size.y), across, band);
+        runner.index.y = at[0];
+        runner.index.x = at[1];
+      }
+    }
+    return runner;
+  }
+
+  TEGEL_FN static constexpr Index first_tiled() {
+    Index first = 0;
+    for (const bool tiled[] = {is_tiled<Params>..., true}; !tiled[first];) ++first;
+    return first;
+  }
 
   /// Where parameter N starts in the block's shared memory, or where the last one ends.
   template <Index N = sizeof...(Params)>
@@ -166,6 +190,8 @@ struct Call {
     if constexpr (is_shared<Param>) {
       auto* const data = reinterpret_cast<typename Param::value_type*>(arena + shared_bytes<I>());
       return Param(Trusted{}, data, slot<I>(params).layout());
+    } else if constexpr (is_tiled<Param>) {
+      return slot<I>(params).handle(arena + shared_bytes<I>());
     } else if constexpr (std::is_same_v<Param, typename Carried<Param>::type>) {
       return slot<I>(params);
     } else {

@@ -35,12 +35,16 @@ class Launcher {
   static constexpr int max_threads = Call::threads > 0 ? Call::threads : MaxThreads;
 
  public:
-  Launcher(hooks::Backend& backend, const Grid& grid, const Call& call)
+  Launcher(hooks::Backend& backend, const Grid& grid, const Call& call, [[maybe_unused]] int stages = 1)
       : backend_(backend),
         work_{checked_geometry(grid, backend.device.limits, Call::threads, MaxThreads), call},
         shared_bytes_(call.shared_bytes()) {
     if (grid.blocks.exact.given && !Call::may_be_exact) {
       refuse("Grid::over is for thread-level kernels without shared memory; give this one .blocks and .threads");
+    }
+    if constexpr (Call::has_tiled) {
+      arrange_rings(work_.call, grid, backend.device, stages, room_for_arguments());
+      shared_bytes_ = work_.call.shared_bytes();
     }
     demand_shared_bytes(shared_bytes_, backend.device.limits);
     Call::demand_cluster(cluster_size_of(work_.grid));
@@ -77,6 +81,17 @@ class Launcher {
   }
 
  private:
+  /// The shared memory that `MinBlocks` blocks leave to each, less what the kernel's collectives take.
+  TEGEL_LAUNCHES Index room_for_arguments() const {
+    constexpr Index reserved = 1024;  // by CUDA, for each block
+    thread_local std::pair<std::string, Index> taken;
+    if (taken.first != backend_.device.id) {
+      const auto on_gpu = [&](auto&& entry, auto& gpu) { return entry.occupancy(gpu, work_.grid, 0).shared_bytes; };
+      taken = {backend_.device.id, dispatch<Index>([](hooks::CpuBackend& /*cpu*/) { return 0; }, on_gpu)};
+    }
+    return (backend_.device.limits.shared_bytes + reserved) / (MinBlocks > 0 ? MinBlocks : 1) - reserved - taken.second;
+  }
+
   template <class Result, class OnCpu, class OnGpu>
   Result dispatch(OnCpu on_cpu, [[maybe_unused]] OnGpu on_gpu) const {
     const Device& device = backend_.device;
@@ -106,9 +121,10 @@ class Launcher {
 
 template <LaunchOptions Options, class Kernel, class... Arguments>
 auto prepare_launch(hooks::Backend& backend, const Grid& grid, const Kernel& kernel, const Arguments&... arguments) {
+  static_assert(Options.stages >= 1 && Options.stages <= 8, "a launch has 1 to 8 stages");
   const auto call = Binding<typename SignatureOf<Kernel, Arguments...>::type>::bind(backend, kernel, arguments...);
   return Launcher<std::remove_const_t<decltype(call)>, Options.max_threads, Options.min_blocks, Options.target>(
-      backend, grid, call);
+      backend, grid, call, Options.stages);
 }
 
 }  // namespace detail

@@ -15,6 +15,9 @@ struct LaunchOptions {
   int max_threads = 0;
   int min_blocks = 0;
   Target target = Target::any;
+  /// The most tiles of each `Tiled` parameter that shared memory holds at once, from 1 to 8. A device gets as many as
+  /// fit.
+  int stages = 4;
 };
 
 }  // namespace TEGEL_NAMESPACE

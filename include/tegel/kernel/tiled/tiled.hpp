@@ -1,0 +1,203 @@
+#pragma once
+
+#include "tegel/kernel/hopper/tma.hpp"
+#include "tegel/tensor/tile.hpp"
+
+namespace TEGEL_NAMESPACE {
+namespace detail {
+
+inline constexpr int max_stages = 8;
+
+template <class Axes>
+struct AnyStrides;
+template <Index... A>
+struct AnyStrides<std::integer_sequence<Index, A...>> {
+  using type = Strided<(0 * A + dyn)...>;
+};
+
+/// How a stage holds a tile: as a `SharedTile` where that shape has one, and else row-major.
+template <class T, Index Rows, Index Cols,
+          bool Swizzles = Rows % 8 == 0 && Cols * sizeof(T) % 32 == 0 && 16 % sizeof(T) == 0>
+struct StageLayout {
+  using Written = RowMajor<Rows, Cols>;
+  using Read = Written;
+  static constexpr bool suits_tma = Cols <= 256 && Cols * sizeof(T) % 16 == 0;
+};
+template <class T, Index Rows, Index Cols>
+struct StageLayout<T, Rows, Cols, true> {
+  using Written = typename TileLayoutOf<T, Rows, Cols>::type;
+  using Read =
+      Swizzled<StageSwizzle<Written::swizzle_type::bits, Written::swizzle_type::base>, typename Written::inner_type>;
+  static constexpr bool suits_tma = true;
+};
+
+/// What follows the stages of a ring. A loop uses that of its first input.
+struct RingControl {
+  Mbarrier landed[max_stages];
+  /// Counts the warps that have left each stage.
+  unsigned released[max_stages];
+};
+
+/// `count` tiles of a `Tiled`, of which number k has the index where(k).
+template <class Owner, class Where>
+struct TileSequence {
+  using owner_type = Owner;
+  const Owner* owner;
+  Index count;
+  Where where;
+};
+
+template <class X>
+inline constexpr bool is_tile_sequence = false;
+template <class Owner, class Where>
+inline constexpr bool is_tile_sequence<TileSequence<Owner, Where>> = true;
+
+/// The indices that differ from `first` along one axis.
+template <int Rank, int Moving>
+struct AlongAxis {
+  Coord<Rank> first;
+  TEGEL_FN Coord<Rank> operator()(Index k) const {
+    Coord<Rank> at = first;
+    at[Moving] = k;
+    return at;
+  }
+};
+
+template <int Rank>
+struct OneTile {
+  Coord<Rank> index;
+  TEGEL_FN Coord<Rank> operator()(Index /*k*/) const { return index; }
+};
+
+template <int Threads, bool Numbered, class Indices, class... Inputs>
+class TileLoop;
+
+}  // namespace detail
+
+/// A kernel's parameter for an input that `pipelined` reads in tiles of Rows x Cols, over its last two axes. `launch`
+/// takes a tensor with any strides, and adds the shared memory for the stages.
+template <class T, Index Rows, Index Cols, int Rank = 2>
+class Tiled {
+  static_assert(
+      Rows > 0 && Cols > 0 && Rank >= 2 && Rank <= 5,
+      "a Tiled has positive sizes and 2 to 5 axes, as in Tiled<const bf16, 128, 64> or Tiled<const bf16, 128, 64, 3>");
+  using Layouts = detail::StageLayout<std::remove_const_t<T>, Rows, Cols>;
+
+ public:
+  using value_type = std::remove_const_t<T>;
+  static constexpr int rank = Rank;
+
+  // These are for `launch`.
+  using Source = Tensor<const value_type, typename detail::AnyStrides<std::make_integer_sequence<Index, Rank>>::type>;
+  using Stage = SharedTensor<value_type, typename Layouts::Written>;
+  static constexpr Index stage_bytes = round_up(Rows * Cols * Index{sizeof(T)}, detail::start_alignment<Stage>);
+  static constexpr bool suits_tma = Layouts::suits_tma && Rows <= 256 && 8 % sizeof(T) == 0;
+
+  TEGEL_FN Tiled(detail::Trusted, const Source& source, const detail::arch::TensorDescriptor* descriptor, bool by_tma,
+                 unsigned char* ring, int stages)
+      : source_(source), descriptor_(descriptor), by_tma_(by_tma), ring_(ring), stages_(stages) {}
+
+  /// The whole tensor.
+  TEGEL_FN Source view() const { return source_; }
+  TEGEL_FN Coord<Rank> shape() const { return source_.shape(); }
+  TEGEL_FN Index extent(Index axis) const { return source_.extent(axis); }
+
+  /// How many tiles lie along an axis. Along the leading ones, a tile is one element thick.
+  TEGEL_FN Index tile_count(Index axis) const {
+    const Index from_end = axis < 0 ? axis : axis - Rank;
+    return ceil_div(extent(Rank + from_end), from_end == -1 ? Cols : (from_end == -2 ? Rows : 1));
+  }
+
+  /// One row of tiles, or one column. Indices along the leading axes come first.
+  template <detail::Integer... I>
+  TEGEL_FN auto row(I... index) const {
+    return line<Rank - 1>(index...);
+  }
+
+  template <detail::Integer... I>
+  TEGEL_FN auto col(I... index) const {
+    return line<Rank - 2>(index...);
+  }
+
+  /// One tile, by its index on each axis, for a loop of one step around others.
+  template <detail::Integer... I>
+  TEGEL_FN auto at(I... index) const {
+    static_assert(sizeof...(I) == Rank, "at takes a tile's index on each axis: a.at(i, j), or a.at(batch, i, j)");
+    return sequence(1, detail::OneTile<Rank>{Coord<Rank>(index...)});
+  }
+
+  /// Any `count` tiles: number k is the one whose index on each axis where(k) gives, as a Coord.
+  template <class Where>
+  TEGEL_FN auto sequence(Index count, Where where) const {
+    static_assert(
+        std::is_same_v<decltype(where(Index{})), Coord<Rank>>,
+        "sequence needs a function that gives a tile's index on each axis: [=](Index k) { return Coord{k, 0}; }");
+    return detail::TileSequence<Tiled, Where>{this, count, where};
+  }
+
+ private:
+  template <int, bool, class, class...>
+  friend class detail::TileLoop;
+
+  template <int Moving, class... I>
+  TEGEL_FN auto line(I... index) const {
+    static_assert(sizeof...(I) == Rank - 1,
+                  "row and col take an index for each leading axis, and then the tile's: a.row(i), or a.row(batch, i)");
+    const Index given[Rank + sizeof...(I)] = {static_cast<Index>(index)...};
+    Coord<Rank> first;
+    TEGEL_UNROLL
+    for (int axis = 0; axis < Rank; ++axis) first[axis] = given[axis < Rank - 1 ? axis : Rank - 2];
+    return sequence(tile_count(Moving), detail::AlongAxis<Rank, Moving>{first});
+  }
+
+  TEGEL_FN auto stage(int number) const {
+    return
+        typename Stage::Base(detail::Trusted{}, reinterpret_cast<value_type*>(ring_ + number * int{stage_bytes}), {});
+  }
+
+  TEGEL_FN auto landed_stage(int number) const {
+    return Tensor<const value_type, typename Layouts::Read, Stage::static_alignment>(detail::Trusted{},
+                                                                                     stage(number).data(), {});
+  }
+
+  TEGEL_FN detail::RingControl& control() const {
+    return *reinterpret_cast<detail::RingControl*>(ring_ + stages_ * int{stage_bytes});
+  }
+
+  /// A tile where it lies. One outside the tensor is empty.
+  TEGEL_FN auto in_place(const Coord<Rank>& at) const {
+    Index offset = 0;
+    bool exists = true;
+    TEGEL_UNROLL
+    for (int axis = 0; axis < Rank - 2; ++axis) {
+      exists &= at[axis] >= 0 && at[axis] < extent(axis);
+      offset += at[axis] * source_.stride(axis);
+    }
+    const Strided<dyn, dyn> plane(detail::Trusted{}, {exists ? extent(Rank - 2) : 0, extent(Rank - 1)},
+                                  {source_.stride(Rank - 2), source_.stride(Rank - 1)});
+    const Tensor<const value_type, Strided<dyn, dyn>> matrix(detail::Trusted{}, source_.data() + (exists ? offset : 0),
+                                                             plane);
+    return tile<Rows, Cols>(matrix, at[Rank - 2], at[Rank - 1]);
+  }
+
+  /// The same for TMA, which takes 32 bits for each coordinate.
+  TEGEL_FN auto mapped(const Coord<Rank>& at) const {
+    Coord<Rank> origin;
+    TEGEL_UNROLL
+    for (int axis = 0; axis < Rank; ++axis) {
+      const Index size = axis == Rank - 1 ? Cols : (axis == Rank - 2 ? Rows : 1);
+      origin[axis] = (at[axis] >= 0 && at[axis] <= INT32_MAX / size ? at[axis] : -1) * size;
+    }
+    return TmaSource<Stage, Rank>(detail::Trusted{}, descriptor_, shape()).window(origin);
+  }
+
+  Source source_;
+  const detail::arch::TensorDescriptor* descriptor_;
+  bool by_tma_;
+  unsigned char* ring_;
+  int stages_;
+  /// Whether a loop has the stages.
+  mutable bool is_busy_ = false;
+};
+
+}  // namespace TEGEL_NAMESPACE
