@@ -4,6 +4,10 @@
 #include "leaky_relu.hpp"
 #include "paths.hpp"
 
+namespace cpu_tile_matmul {
+#include "../examples/tiles/matmul.cpp"  // NOLINT(bugprone-suspicious-include): it is timed as it stands
+}
+
 namespace tegel::bench {
 namespace {
 
@@ -40,7 +44,7 @@ Sgemm load_openblas(int threads) {
   return reinterpret_cast<Sgemm>(dlsym(library, "cblas_sgemm"));
 }
 
-Result cpu_matmul(int n) {
+Result cpu_matmul(int n, bool by_example = false) {
   constexpr int row_major = 101;
   constexpr int untransposed = 111;
   Queue q("cpu");
@@ -57,7 +61,8 @@ Result cpu_matmul(int n) {
       return q.time(f);
     };
   };
-  Result result = alternate(11, settled([&] { ops::matmul(q, a, b, c); }), settled([&] {
+  const auto ours = [&] { by_example ? cpu_tile_matmul::multiply<float>(q, a, b, c) : ops::matmul(q, a, b, c); };
+  Result result = alternate(11, settled(ours), settled([&] {
                               sgemm(row_major, untransposed, untransposed, n, n, n, 1, a.data(), n, b.data(), n, 0,
                                     peer_c.data(), n);
                             }));
@@ -68,6 +73,8 @@ Result cpu_matmul(int n) {
 const Add add{{"cpu_leaky_relu", "f32, 2^26 elements, thread-level kernel", "a vectorised raw-pointer loop", "cpu",
                0.90, 1e-7, cpu_leaky_relu},
               {"cpu_matmul_f32", "f32, 2048^3", "OpenBLAS", "cpu", 0.85, 1e-5, [] { return cpu_matmul(2048); }},
+              {"tile_matmul_cpu", "examples/tiles/matmul, f32, 2048^3", "OpenBLAS", "cpu", 0.7, 1e-5,
+               [] { return cpu_matmul(2048, true); }},
               {"cpu_matmul_f32_2051", "f32, 2051^3", "OpenBLAS", "cpu", 0, 1e-5, [] { return cpu_matmul(2051); }}};
 
 }  // namespace

@@ -4,6 +4,15 @@
 #include "cublas.hpp"
 #include "paths.hpp"
 
+// NOLINTBEGIN(bugprone-suspicious-include): the examples are timed as they stand.
+namespace tile_matmul {
+#include "../examples/tiles/matmul.cpp"
+}
+namespace tile_attention {
+#include "../examples/tiles/attention.cpp"
+}
+// NOLINTEND(bugprone-suspicious-include)
+
 namespace tegel::bench {
 namespace {
 
@@ -31,6 +40,15 @@ Result matmul_step(int step) {
   });
 }
 
+/// Built for sm_80 alone, a Hopper GPU takes that path.
+Result tile_product(bool for_hopper) {
+  if (for_hopper) demand_hopper();
+  if (!for_hopper && Queue("cuda").max_cluster_blocks() > 1) throw Unavailable("it needs a build for sm_80 alone");
+  return against_cublas<bf16>(4096, 4096, 4096, [](Queue& q, const auto& a, const auto& b, const auto& c) {
+    tile_matmul::multiply<bf16>(q, a, b, c);
+  });
+}
+
 constexpr Index batches = 4;
 constexpr Index heads = 16;
 constexpr Index features = 128;
@@ -54,7 +72,7 @@ std::vector<double> attended(Index row, Index length, bool causal) {
 }
 
 /// The peer runs in a process of its own, and so the two take turns a round of 21 runs at a time.
-Result attention(Index length, bool causal) {
+Result attention(Index length, bool causal, bool by_example) {
   demand_hopper();
   const std::string script = TEGEL_BENCH_ROOT "/bench/attention_peer.py";
   const std::string report = TEGEL_BENCH_BUILD "/attention_peer.txt";
@@ -64,9 +82,14 @@ Result attention(Index length, bool causal) {
   const auto key = input(2);
   const auto value = input(3);
   const auto out = poisoned<bf16>(q, batches, heads, length, features);
+  const auto attend = [&] {
+    const auto flat = [&](const auto& t) { return view(t.data(), batches * heads, length, features); };
+    if (by_example) return tile_attention::attend(q, flat(query), flat(key), flat(value), flat(out));
+    ops::attention(q, query, key, value, out, {.causal = causal});
+  };
   const auto ours = [&] {
     std::vector<double> times(21);
-    for (double& time : times) time = q.time([&] { ops::attention(q, query, key, value, out, {.causal = causal}); });
+    for (double& time : times) time = q.time(attend);
     return median(times);
   };
   const auto peer = [&] {
@@ -99,14 +122,11 @@ Case step(int number, const char* work) {
 }
 
 // Attention rounds twice: its weights, and its output.
-Case attention_case(const char* name, const char* work, double target, Index length, bool causal) {
-  return {name,
-          work,
-          "cuDNN through PyTorch",
-          "cuda",
-          target,
-          2 * bf16_rounding,
-          [=] { return attention(length, causal); }};
+Case attention_case(const char* name, const char* work, double target, Index length, bool causal,
+                    bool by_example = false) {
+  return {name, work, "cuDNN through PyTorch", "cuda", target, 2 * bf16_rounding, [=] {
+            return attention(length, causal, by_example);
+          }};
 }
 
 const Add add{
@@ -123,6 +143,11 @@ const Add add{
     attention_case("attention", "bf16, 4 x 16 x 4096 x 128", 0.9, 4096, false),
     attention_case("attention_causal", "the same, causal", 0.9, 4096, true),
     attention_case("attention_4000", "bf16, 4 x 16 x 4000 x 128", 0, 4000, false),
+    attention_case("tile_attention", "examples/tiles/attention, 4 x 16 x 4096 x 128, causal", 0.9, 4096, true, true),
+    {"tile_matmul", "examples/tiles/matmul, bf16, 4096^3", "cuBLAS", "cuda", 0.95, bf16_rounding,
+     [] { return tile_product(true); }},
+    {"tile_matmul_sm80", "the same on the sm_80 path", "cuBLAS", "cuda", 0.6, bf16_rounding,
+     [] { return tile_product(false); }},
     step(1, "bf16, 4096^3: a thread for each element"),
     step(2, "the same in tiles, by mma"),
     step(3, "the same by TMA and mma_async"),

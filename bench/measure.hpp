@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "case.hpp"
-#include "tegel/tegel.hpp"
+#include "tegel/check.hpp"
 
 // Data, timing and checks for cases that run on a queue.
 namespace tegel::bench {

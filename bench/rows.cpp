@@ -3,6 +3,15 @@
 
 #include "measure.hpp"
 
+// NOLINTBEGIN(bugprone-suspicious-include): the examples are timed as they stand.
+namespace tile_softmax {
+#include "../examples/tiles/softmax.cpp"
+}
+namespace tile_layer_norm {
+#include "../examples/tiles/layer_norm.cpp"
+}
+// NOLINTEND(bugprone-suspicious-include)
+
 namespace tegel::bench {
 namespace {
 
@@ -50,13 +59,17 @@ std::vector<double> line_means(Index outer, Index length, Index inner, F f) {
   return means;
 }
 
-template <class T>
+template <class T, bool ByExample = false>
 Result softmax(Queue& q, Index outer, Index length, Index inner = 1) {
   const std::vector<double> means = line_means<T>(outer, length, inner, [](double x) { return std::exp(x); });
   return against_copy<T>(
       q, {outer, length * inner}, {outer, length * inner},
       [&](const auto& in, const auto& out) {
-        ops::softmax(q, view(in.data(), outer, length, inner), view(out.data(), outer, length, inner), 1);
+        if constexpr (ByExample) {
+          tile_softmax::normalize_rows(q, in, out);
+        } else {
+          ops::softmax(q, view(in.data(), outer, length, inner), view(out.data(), outer, length, inner), 1);
+        }
       },
       [&](Index i, Index j) {
         return std::exp(value_at<T>(i * length * inner + j)) / means[i * inner + j % inner] /
@@ -64,7 +77,7 @@ Result softmax(Queue& q, Index outer, Index length, Index inner = 1) {
       });
 }
 
-template <class T>
+template <class T, bool ByExample = false>
 Result layer_norm(Queue& q, Index rows, Index cols) {
   const auto weight = random_buffer<T>(q, 2, cols);
   const auto bias = random_buffer<T>(q, 3, cols);
@@ -72,7 +85,13 @@ Result layer_norm(Queue& q, Index rows, Index cols) {
   const std::vector<double> squares = line_means<T>(rows, cols, 1, [](double x) { return x * x; });
   return against_copy<T>(
       q, {rows, cols}, {rows, cols},
-      [&](const auto& in, const auto& out) { ops::layer_norm(q, in, weight, bias, out); },
+      [&](const auto& in, const auto& out) {
+        if constexpr (ByExample) {
+          tile_layer_norm::normalize_rows(q, in, weight, bias, out);
+        } else {
+          ops::layer_norm(q, in, weight, bias, out);
+        }
+      },
       [&](Index i, Index j) {
         const double deviation = std::sqrt(squares[i] - means[i] * means[i] + 1e-5);
         return (value_at<T>(i * cols + j) - means[i]) / deviation * value_at<T>(j, 2) + value_at<T>(j, 3);
@@ -118,6 +137,10 @@ const AddBoth both[] = {
     {"softmax_bf16_8192", "16384 x 8192", 0.85, bf16_error, [](Queue& q) { return softmax<bf16>(q, 16384, 8192); }},
     {"softmax_bf16_50257", "4096 x 50257", 0.80, bf16_error, [](Queue& q) { return softmax<bf16>(q, 4096, 50257); }},
     {"layer_norm_bf16", "16384 x 8192", 0.92, bf16_error, [](Queue& q) { return layer_norm<bf16>(q, 16384, 8192); }},
+    {"tile_softmax", "examples/tiles/softmax, bf16, 16384 x 8192", 0.97, bf16_error,
+     [](Queue& q) { return softmax<bf16, true>(q, 16384, 8192); }},
+    {"tile_layer_norm", "examples/tiles/layer_norm, bf16, 16384 x 8192", 0.92, bf16_error,
+     [](Queue& q) { return layer_norm<bf16, true>(q, 16384, 8192); }},
     {"layer_norm_bf16_odd", "16384 x 8191", 0, bf16_error, [](Queue& q) { return layer_norm<bf16>(q, 16384, 8191); }}};
 
 }  // namespace

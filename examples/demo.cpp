@@ -18,7 +18,7 @@ TEGEL_FN void row_sums(Block<256> blk, Matrix<const float> in, Span<float> out) 
 // Block-level, on tensor cores where there are any. Tiles know their edges, so every size is right.
 TEGEL_FN void matmul(Block<128> blk, Matrix<const bf16> a, Matrix<const bf16> b, Matrix<float> c,
                      SharedTensor<bf16, Padded<128, 64, 8>> a_tile, SharedTensor<bf16, Padded<64, 128, 8>> b_tile) {
-  Fragment<float, 128, 128, 128> sums{};
+  Fragment<float, 128, 128, 128, Spread<2, 8, 1, 2>> sums{};
   for (Index k = 0; k < ceil_div(a.extent(1), 64); ++k) {
     copy(blk, tile<128, 64>(a, blk.index.y, k), a_tile, fill(0));
     copy(blk, tile<64, 128>(b, k, blk.index.x), b_tile, fill(0));

@@ -7,7 +7,7 @@ using namespace tegel;
 template <Index Tile, Index M, Index N, Index K>
 TEGEL_FN void tiled(Block<128> blk, Tensor<const float, RowMajor<M, K>> a, Tensor<const float, RowMajor<K, N>> b,
                     Tensor<float, RowMajor<M, N>> c, Shared<float, Tile, 16> a_tile, Shared<float, 16, Tile> b_tile) {
-  Fragment<float, Tile, Tile, 128> sums{};
+  Fragment<float, Tile, Tile, 128, Spread<2, 8, 1, 2>> sums{};
   for (Index k = 0; k < ceil_div(a.extent(1), 16); ++k) {
     copy(blk, tile<Tile, 16>(a, blk.index.y, k), a_tile, fill(0));
     copy(blk, tile<16, Tile>(b, k, blk.index.x), b_tile, fill(0));

@@ -14,7 +14,7 @@ TEGEL_FN void by_threads(Thread t, Matrix<const bf16> a, Matrix<const bf16> b, M
 // 2. A block for each tile of c, with tensor cores.
 TEGEL_FN void by_tiles(Block<256> blk, Matrix<const bf16> a, Matrix<const bf16> b, Matrix<bf16> c,
                        SharedTile<bf16, 128, 64> a_tile, SharedTile<bf16, 64, 128> b_tile) {
-  Fragment<float, 128, 128, 256> sums{};
+  Fragment<float, 128, 128, 256, Spread<2, 8, 1, 2>> sums{};
   for (Index k = 0; k < ceil_div(a.extent(1), 64); ++k) {
     copy(blk, tile<128, 64>(a, blk.index.y, k), a_tile, fill(0));
     copy(blk, tile<64, 128>(b, k, blk.index.x), b_tile, fill(0));

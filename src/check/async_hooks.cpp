@@ -93,6 +93,13 @@ void fence_async() {
   if (!event.run.scheduler.skips(event.site)) AsyncUnits::fence(event.thread);
 }
 
+void fence_async_global() {
+  demand_kernel();
+  const Event event(TEGEL_CALLER);
+  event.run.settle(event.thread);
+  event.thread.block->globally_fenced = release(event.thread);
+}
+
 void lend_registers(const void* fragment, std::size_t bytes, bool writes) {
   demand_kernel();
   const Event event(TEGEL_CALLER);

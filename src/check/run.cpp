@@ -93,9 +93,8 @@ void Run::check_async_word(Thread& t, const Access& access, const Record& now, H
     } else if (old.action == Action::copying || !precedes(writes(access.action) ? as_read(old) : old, t)) {
       reporter.async_hazard(t, part_of(access, word, bytes), now.block, old, block_of(old));
     } else if (!is_agent(old.block)) {
-      // No fence reaches global memory.
       const bool is_shared = memory.chunk_at(word).space == Space::shared;
-      if (is_shared ? !AsyncUnits::is_fenced(old, t) : writes(old.action)) {
+      if (is_shared ? !AsyncUnits::is_fenced(old, t) : writes(old.action) && !is_known(old, t.block->globally_fenced)) {
         reporter.unfenced(t, part_of(access, word, bytes), now.block, old, is_shared);
       }
     }

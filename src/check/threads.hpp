@@ -224,6 +224,8 @@ struct Block {
   /// The threads at each barrier of a group; and each warpgroup's agent for products, or 0.
   std::map<int, std::vector<Thread*>> groups;
   std::array<std::uint32_t, 8> product_agents{};
+  /// The writes to global memory that its loads by TMA can see.
+  Knowledge globally_fenced;
 };
 
 /// A place for blocks that are resident together, which is most often one. Those of a launch take turns in it.

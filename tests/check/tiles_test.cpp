@@ -86,6 +86,23 @@ TEST(CheckedTiles, AWideSharedTileMovesInWholeUnits) {
   EXPECT_EQ(shared_lines, 2);
 }
 
+TEGEL_FN void write_and_stream(Block<32> blk, Tiled<const float, 8, 64> in, Matrix<float> same, bool in_loop) {
+  for_each(blk, same, [](float& x, Index /*row*/, Index /*col*/) { x = 1; });
+  for (const auto [k, part] : pipelined(blk, Range(0, 8), in.col(0)))
+    copy(blk, load(blk, part) + 1, tile<8, 64>(same, in_loop ? k + 1 : k, 0));
+}
+
+TEST(CheckedTiles, ALoopSeesEarlierWritesButNotItsOwn) {
+  for (const char* const arch : {"sm_90a", "sm_80"}) {
+    for (const bool in_loop : {false, true}) {
+      const CheckReport report = profile_on(arch, 1, [&](Queue& q, Matrix<const f16> /*a*/, Matrix<float> c) {
+        q.launch<write_and_stream>(Grid{}, c, c, in_loop);
+      });
+      EXPECT_EQ(report.errors() > 0, in_loop) << arch << to_string(report);
+    }
+  }
+}
+
 TEST(CheckedTiles, NamesWhatAStepDoesNotOrder) {
   for (const char* const arch : {"sm_90a", "sm_80"})
     EXPECT_GT(square_on(arch, 384, Slip::keeps_a_tile).errors(), 0) << arch;

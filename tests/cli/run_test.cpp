@@ -79,6 +79,16 @@ TEST_F(RunCommand, AFailedBuildNamesTheLineAndRunsNothingStale) {
   EXPECT_FALSE(holds(finished.output, "old"));
 }
 
+TEST_F(RunCommand, PutsTheLibrarysRefusalFirstAtTheUsersLine) {
+  const std::string call = "  load(blk, m);";
+  write("a.cpp",
+        "#include <tegel/tegel.hpp>\nvoid f(tegel::Block<32> blk, tegel::Matrix<float> m) {\n" + call + "\n}\n");
+  const Finished finished = run({"a.cpp"});
+  EXPECT_TRUE(refused(finished, call));
+  EXPECT_TRUE(finished.output.starts_with("a.cpp:3: error: load needs a static shape; write")) << finished.output;
+  EXPECT_LT(std::ranges::count(finished.output, '\n'), 6);
+}
+
 TEST_F(RunCommand, SaysHowToLaunchAKernelThatIsNamedLikeALibraryFunction) {
   write("step.cpp",
         "#include <tegel/tegel.hpp>\nusing namespace tegel;\nTEGEL_FN void step(Thread) {}\n"

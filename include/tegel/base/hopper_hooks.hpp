@@ -95,6 +95,8 @@ bool wait_products(int pending);
 
 /// Orders earlier plain writes to shared memory before later asynchronous accesses.
 void fence_async();
+/// The same for global memory, and for all of the block's later loads.
+void fence_async_global();
 
 /// A fragment's registers are lent to the next group of products, which `writes` them or only reads; a wait has named
 /// them; or the thread itself uses them.

@@ -91,6 +91,25 @@ struct OnMaybe {
 /// larger one, and only those join the total.
 inline constexpr int piece_length = 256;
 
+/// The values get(0) to get(count - 1), for count > 0, combined in independent chains that the compiler can vectorise.
+template <class T, class Get, class Op>
+TEGEL_FN T fold_row(Index count, Get get, Op op) {
+  constexpr Index chains = 32;
+  const Index chained = count >= 2 * chains ? count - count % chains : 1;
+  T total = static_cast<T>(get(0));
+  if (chained > 1) {
+    T partial[chains];
+    for (Index j = 0; j < chains; ++j) partial[j] = static_cast<T>(get(j));
+    for (Index i = chains; i < chained; i += chains) {
+      for (Index j = 0; j < chains; ++j) partial[j] = op(partial[j], static_cast<T>(get(i + j)));
+    }
+    total = partial[0];
+    for (Index j = 1; j < chains; ++j) total = op(total, partial[j]);
+  }
+  for (Index i = chained; i < count; ++i) total = op(total, static_cast<T>(get(i)));
+  return total;
+}
+
 /// Any number of values, combined in order and in pieces.
 template <class T, class Op>
 class RunningTotal {

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "cache/progress.hpp"
 #include "cli/installation.hpp"
 #include "diagnostics.hpp"
 #include "job.hpp"
@@ -51,6 +52,7 @@ Messages messages_of(const Finished& step, const Job& job) {
   std::string& log = messages.log;
   log = with_dyn_named(without_harmless_promotions(log));
   if (step.status == 0) return messages;
+  if (!cache::is_logging()) log = with_refusal_first(log, installation::include_dir());
   log += note_on_ambiguous_kernel(log);
   std::fwrite(log.data(), 1, log.size(), stderr);
   const bool was_killed = step.status > 128 && step.status < 128 + 32;

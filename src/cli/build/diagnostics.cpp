@@ -1,6 +1,7 @@
 #include "diagnostics.hpp"
 
 #include <algorithm>
+#include <regex>
 
 #include "check/source_text.hpp"
 
@@ -69,6 +70,46 @@ std::string with_dyn_named(std::string output) {
   for (std::size_t at = output.find(value); at != output.npos; at = output.find(value, at)) {
     const char next = output[at + value.size()];
     output.replace(at, value.size() + (next == 'l' || next == 'L' ? 1 : 0), "dyn");
+  }
+  return output;
+}
+
+std::string with_refusal_first(const std::string& output, const fs::path& include_dir) {
+  const std::vector<std::string_view> lines = split_lines(output);
+  const auto is_error = [](std::string_view line) { return holds(line, ": error: ") && !line.starts_with(' '); };
+  const auto error = std::ranges::find_if(lines, is_error);
+  if (error == lines.end() || !error->starts_with(include_dir.string())) return output;
+  // g++ gives the text as it is; clang and nvcc put it in quotes, last.
+  constexpr std::string_view plain = ": error: static assertion failed: ";
+  std::string_view text = *error;
+  if (const std::size_t at = text.find(plain); at != text.npos) {
+    text.remove_prefix(at + plain.size());
+  } else if (holds(text, ": error: static") && text.ends_with('"')) {
+    text.remove_suffix(1);
+    text.remove_prefix(text.rfind('"') + 1);
+  } else {
+    return output;
+  }
+
+  // g++ lists the instantiations before the error, and the others after it. The innermost comes first.
+  const auto before = std::find_if_not(std::reverse_iterator(error), lines.rend(), is_context).base();
+  static const std::regex places[] = {
+      std::regex(R"(^([^ ][^:]*):(\d+):\d+:(   required from| note: in instantiation))"),
+      std::regex(R"( at line (\d+) of ([^"]+)$)")};
+  for (auto line = before; line != lines.end() && (line <= error || !is_error(*line)); ++line) {
+    // Only the ends of a line matter, and its middle may be too long for std::regex.
+    const std::string start(line->substr(0, 1024)), end(line->substr(std::min(line->rfind(" at line "), line->size())));
+    std::smatch found;
+    const bool is_nvcc = !std::regex_search(start, found, places[0]);
+    if (is_nvcc && !std::regex_search(end, found, places[1])) continue;
+    const std::string file = found[is_nvcc ? 2 : 1];
+    const std::size_t number = std::stoul(found[is_nvcc ? 1 : 2]);
+    if (file.starts_with(include_dir.string()) || file.starts_with("/usr/")) continue;
+    const std::string source = try_read(file).value_or("");
+    const std::vector<std::string_view> written = split_lines(source);
+    return file + ':' + std::to_string(number) + ": error: " + std::string(text) + '\n' +
+           (number - 1 < written.size() ? "  | " + std::string(written[number - 1]) + '\n' : "") +
+           "tegel: note: TEGEL_LOG=1 shows all of the compiler's messages\n";
   }
   return output;
 }

@@ -23,6 +23,10 @@ std::string without_harmless_promotions(std::string_view output);
 /// A compiler's output with `dyn` in place of that constant's value.
 std::string with_dyn_named(std::string output);
 
+/// Where a build's first error is one of the library's own refusals: its text, at the user's line that led to it, and
+/// without the templates between the two. Any other output stays as it is.
+std::string with_refusal_first(const std::string& output, const fs::path& include_dir);
+
 /// A note for a failed build in which `launch<NAME>` found several functions of that name; otherwise empty. The
 /// library cannot say so itself, since no template argument can stand for an overload set.
 std::string note_on_ambiguous_kernel(std::string_view output);

@@ -25,8 +25,10 @@ INTERNAL = {
     "Some": "count values",
     "Swizzle": "group period run",
     "Swizzled": "max_offset min_offset origin",
+    "Tiled": "Source Stage stage_bytes suits_tma",
     "TmaSource": "Cut shares writes",
     "Vec": "rest vec_type",
+    "block_level": "FoundThroughArguments",
     "f16": "Bits format",
     "streams": "FoundThroughQueue",
 }

@@ -9,4 +9,5 @@
 #include "runtime.hpp"
 #include "streams.hpp"
 #include "tensors.hpp"
+#include "tiles.hpp"
 #include "vectors.hpp"

@@ -42,6 +42,10 @@ inline void reports(const CheckReport& report) {
   is<int>(party.line);
   is<std::array<Index, 3>>(party.thread, party.block);
 
+  const LineInstructions& chosen = report.instructions.at(0);
+  is<std::string>(chosen.file, chosen.call, chosen.instructions, chosen.reason);
+  is<int>(chosen.line);
+
   const LineProfile& line = report.profile.at(0);
   const LineProfile::Request& worst = line.worst;
   is<std::string>(line.file, line.tensor, line.operation);

@@ -84,6 +84,9 @@ TEGEL_FN void wait_stores() {
 
 TEGEL_FN void fence_async() { TEGEL_TELL_CHECKER(fence_async()); }
 
+/// Lets the block's later loads by TMA see the writes to global memory that the caller could see.
+TEGEL_FN void fence_async_global() { TEGEL_TELL_CHECKER(fence_async_global()); }
+
 /// The reverse of `load_matrices<false>`.
 TEGEL_FN void store_matrices(void* row, const std::uint32_t (&words)[4], int lane) {
   demand_aligned<16>(row);

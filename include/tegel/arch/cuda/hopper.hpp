@@ -52,6 +52,8 @@ TEGEL_FN void group_barrier(int id, int threads) {
 
 TEGEL_FN void fence_async() { TEGEL_SM90("fence.proxy.async.shared::cta;" ::: "memory"); }
 
+TEGEL_FN void fence_async_global() { TEGEL_SM90("fence.proxy.async.global;" ::: "memory"); }
+
 TEGEL_FN void init_barrier(std::uint64_t* barrier, int arrivals) {
   TEGEL_SM90("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(barrier)), "r"(arrivals) : "memory");
 }

@@ -8,17 +8,30 @@
 namespace TEGEL_NAMESPACE {
 namespace detail {
 
-/// Combines each line of a fragment within the warps that hold it.
-template <int Along, Scope S, class F, class Op>
-TEGEL_FN auto reduce_in_warps(const S& scope, const F& fragment, Op op) {
+/// Combines each line of a fragment that one thread holds, in loops that vectorise.
+template <int Along, class F, class Op>
+TEGEL_FN auto reduce_alone(const F& fragment, Op op) {
+  using A = Widened<typename F::value_type, Op>;
+  typename LinesOf<F, Along>::template With<A> result;
+  for (int i = 0; i < F::rows; ++i) {
+    const auto at = [&](Index j) { return static_cast<A>(fragment.held[i][j]); };
+    if constexpr (Along == 0) {
+      result.held[i] = fold_row<A>(F::cols, at, op);
+    } else {
+      for (int j = 0; j < F::cols; ++j) result.held[j] = i == 0 ? at(j) : op(result.held[j], at(j));
+    }
+  }
+  return result;
+}
+
+/// The same within the warps that hold each line.
+template <int Along, class F, class Op>
+TEGEL_FN auto reduce_in_warps(const Thread& t, const F& fragment, Op op) {
   using A = Widened<typename F::value_type, Op>;
   using Result = typename LinesOf<F, Along>::template With<A>;
   using Other = LinesOf<F, 1 - Along>;
-  constexpr bool is_exact = runs_alone<S> || Other::LineSpread::exact;
-  const Thread t = thread_of(scope);
+  constexpr bool is_exact = Other::LineSpread::exact;
   const auto across = Other::lines_of(t);
-  check_owner<F, S>();
-  note_use(&fragment);
   Result result;
   TEGEL_UNROLL
   for (int i = 0; i < Result::count; ++i) {
@@ -28,17 +41,13 @@ TEGEL_FN auto reduce_in_warps(const S& scope, const F& fragment, Op op) {
     for (int j = 1; j < Other::count; ++j) {
       if (is_exact || across.holds(j)) total = op(total, at(j));
     }
-    if constexpr (!runs_alone<S>) {
-      TEGEL_UNROLL
-      for (int bit = 1; bit < Result::lanes; bit *= 2) {
-        const auto other = shuffle_total<arch::Shuffle::flip>(t, total, bit * Result::lane_step);
-        // Lanes past the fragment's edge hold nothing. They are the last, and so take what the earlier ones have.
-        const int mine = across.lane & -bit;
-        const auto has_any = [&](int lane) {
-          return is_exact || typename Other::LineSpread{across.warp, lane}.holds(0);
-        };
-        total = !has_any(mine) ? other : (has_any(mine ^ bit) ? op(total, other) : total);
-      }
+    TEGEL_UNROLL
+    for (int bit = 1; bit < Result::lanes; bit *= 2) {
+      const auto other = shuffle_total<arch::Shuffle::flip>(t, total, bit * Result::lane_step);
+      // Lanes past the fragment's edge hold nothing. They are the last, and so take what the earlier ones have.
+      const int mine = across.lane & -bit;
+      const auto has_any = [&](int lane) { return is_exact || typename Other::LineSpread{across.warp, lane}.holds(0); };
+      total = !has_any(mine) ? other : (has_any(mine ^ bit) ? op(total, other) : total);
     }
     result.held[i] = total;
   }
@@ -123,7 +132,16 @@ TEGEL_FN LinesOf<F, Along> reduce_lines(const S& scope, const F& fragment, Op op
     }
     return totals;
   };
-  const auto totals = with_all_warps(scope, reduce_in_warps<Along>(scope, fragment, op), combined, scratch...);
+  check_owner<F, S>();
+  note_use(&fragment);
+  const auto own = [&] {
+    if constexpr (runs_alone<S>) {
+      return reduce_alone<Along>(fragment, op);
+    } else {
+      return reduce_in_warps<Along>(thread_of(scope), fragment, op);
+    }
+  };
+  const auto totals = with_all_warps(scope, own(), combined, scratch...);
   Result result;
   TEGEL_UNROLL
   for (int i = 0; i < Result::count; ++i) result.held[i] = static_cast<typename F::value_type>(totals.held[i]);

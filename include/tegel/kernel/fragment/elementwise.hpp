@@ -107,13 +107,14 @@ TEGEL_FN auto map_held(F& f, const X&... operands) {
 /// f of the operands' elements. Each operand is a fragment, the values for its rows or columns, or a scalar; those for
 /// rows and those for columns make a fragment together. f must not touch memory: where a spread does not fit its
 /// fragment exactly, f also meets undefined values, whose results are dropped.
-template <class F, class... X>
-TEGEL_FN auto elementwise(F f, const X&... operands) requires(detail::HeldByThreads<X> || ...) {
-  using Form = typename detail::FormOf<void, X...>::type;
-  static_assert((detail::lines_up<Form, X>() && ...),
+template <class F, class First, class... Rest>
+TEGEL_FN auto elementwise(F f, const First& first, const Rest&... rest) requires(detail::HeldByThreads<First> ||
+                                                                                 (detail::HeldByThreads<Rest> || ...)) {
+  using Form = typename detail::FormOf<void, First, Rest...>::type;
+  static_assert(detail::lines_up<Form, First>() && (detail::lines_up<Form, Rest>() && ...),
                 "these operands differ in their extents or their threads; a PerRow goes with as many rows, a PerCol "
                 "with as many columns");
-  return detail::map_held<Form>(f, detail::spread_as<Form>(operands)...);
+  return detail::map_held<Form>(f, detail::spread_as<Form>(first), detail::spread_as<Form>(rest)...);
 }
 
 /// A fragment with its rows as columns. No element changes its thread.

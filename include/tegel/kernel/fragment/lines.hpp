@@ -94,12 +94,12 @@ namespace block_level {
 
 /// Each row's number, or each column's. Together they make masks: `col_index(blk, f) <= row_index(blk, f)`.
 template <Scope S, detail::AnyFragment F>
-TEGEL_FN auto row_index(const S& scope, const F& /*like*/) {
+TEGEL_FN auto row_index(const S& scope, [[maybe_unused]] const F& fragment) {
   return detail::numbered_lines<PerRow<Index, F>>(scope);
 }
 
 template <Scope S, detail::AnyFragment F>
-TEGEL_FN auto col_index(const S& scope, const F& /*like*/) {
+TEGEL_FN auto col_index(const S& scope, [[maybe_unused]] const F& fragment) {
   return detail::numbered_lines<PerCol<Index, F>>(scope);
 }
 

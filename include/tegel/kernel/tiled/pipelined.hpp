@@ -150,6 +150,7 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
         control().released[stage] = 0;
       }
       arch::publish_barriers();
+      arch::fence_async_global();
       TEGEL_NO_UNROLL
       for (int step = 0; step < tegel::min(stages(), count_); ++step) load_by_tma(step, step);
     }
@@ -196,10 +197,9 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
   TEGEL_FN void meet() const {
     if constexpr (arch::is_checked) {
       arch::rendezvous();
-      for ([[maybe_unused]] const int stage : {stage_, (stage_ + stages() - 1) % stages()}) {
-        if (thread_of(blk_).number() != 0) break;
-        (TEGEL_TELL_CHECKER(hand_over(slot<I>(inputs_).owner->stage(stage).data(), Inputs::owner_type::stage_bytes)),
-         ...);
+      for (int back = 0; back < 2 && thread_of(blk_).number() == 0; ++back) {
+        const int stage = (stage_ + stages() - back) % stages();
+        (hooks::checker::hand_over(slot<I>(inputs_).owner->stage(stage).data(), Inputs::owner_type::stage_bytes), ...);
       }
       arch::rendezvous();
     } else {
@@ -244,6 +244,12 @@ TEGEL_FN auto tile_loop(const Block<Threads>& blk, Index first, Index stride, In
       blk, first, stride, count, inputs...);
 }
 
+/// Spares a loop that has been refused a second error.
+struct NoLoop {
+  TEGEL_FN static const int* begin() { return nullptr; }
+  TEGEL_FN static const int* end() { return nullptr; }
+};
+
 template <class X>
 inline constexpr bool is_range = false;
 template <class Begin, class End, class Stride>
@@ -267,7 +273,7 @@ TEGEL_FN auto pipelined(const S& blk, const First& first, const Inputs&... input
       has_inputs,
       "pipelined takes rows or columns of Tiled parameters: declare Tiled<const bf16, 128, 64> a, and pass a.row(i)");
   if constexpr (!is_block || !has_inputs) {
-    return detail::Array<int, 1>{};
+    return detail::NoLoop{};
   } else if constexpr (detail::is_range<First>) {
     const auto begin = static_cast<Index>(first.begin);
     const auto end = static_cast<Index>(first.end);

@@ -9,9 +9,10 @@ void tensors(float* pointer, Index i, Index j) {
 }
 
 #include "block_level_kernels.inc"
-#include "block_level_kernels_2.inc"
 #include "streams.inc"
 #include "thread_level_kernels.inc"
+#include "tile_kernels.inc"
+#include "tile_kernels_2.inc"
 
 void check_roughness(Queue& q) {
   const std::vector<float> values = sample(rows * cols);
@@ -36,13 +37,24 @@ void check_product(Queue& q) {
   const auto a = q.upload(sample<f16>(rows * rows), rows, rows);
   const auto b = q.upload(sample<f16>(rows * cols), rows, cols);
   const auto c = q.allocate<float>(rows, cols);
-#include "block_level_kernels_2_statements.inc"
+#include "tile_kernels_statements.inc"
   std::vector<double> sums(rows * cols);
   for (int i = 0; i < rows * cols; ++i) {
     for (int k = 0; k < rows; ++k) sums[i] += values[i / cols * rows + k] * values[k * cols + i % cols];
     sums[i] = max(sums[i], 0.0);
   }
   expect(q, c, sums);
+}
+
+/// With equal scores, each row is the mean of the values so far.
+void check_attention(Queue& q) {
+  std::vector<f16> values(cols);
+  std::vector<double> means(cols);
+  for (int i = 0; i < cols; ++i) values[i] = i, means[i] = i / 2.0;
+  const auto ones = q.upload(std::vector<f16>(cols, 1), cols, 1);
+  const auto out = q.allocate<float>(cols, 1);
+  q.launch<attend>(Grid{.blocks = 2}, ones, ones, q.upload(values, cols, 1), out);
+  expect(q, out, means);
 }
 
 struct Positive {
@@ -77,4 +89,5 @@ int main() {
   check_roughness(q);
   check_centre(q);
   check_product(q);
+  check_attention(q);
 }

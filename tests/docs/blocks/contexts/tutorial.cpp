@@ -22,6 +22,7 @@ void start(Queue& q, Matrix<const float> in, Matrix<float> out) {
 }  // namespace by_blocks
 
 #include "a_tiled_matrix_product.inc"
+#include "the_same_with_the_loop_left_to_the_library.inc"
 
 int main() {
   Queue q;
@@ -46,4 +47,7 @@ int main() {
     sums[i] = max(sum, 0.0F);
   }
   expect(q, c, sums);
+  const auto again = q.allocate<float>(rows, cols);
+  q.launch<streamed>(Grid::tiles<64, 64>(c.shape()), a, b, again);
+  expect(q, again, sums);
 }
