@@ -14,7 +14,7 @@ TEGEL_FN auto reduce_alone(const F& fragment, Op op) {
   using A = Widened<typename F::value_type, Op>;
   typename LinesOf<F, Along>::template With<A> result;
   for (int i = 0; i < F::rows; ++i) {
-    const auto at = [&](Index j) { return static_cast<A>(fragment.held[i][j]); };
+    const auto at = [row = +fragment.held[i]](Index j) { return static_cast<A>(row[j]); };
     if constexpr (Along == 0) {
       result.held[i] = fold_row<A>(F::cols, at, op);
     } else {
