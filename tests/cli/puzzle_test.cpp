@@ -47,6 +47,20 @@ TEST_F(Puzzles, ShowExpectedAgainstFound) {
     EXPECT_TRUE(holds(tried.output, part));
 }
 
+TEST_F(Puzzles, AreMarkedOnceSolved) {
+  ASSERT_EQ(puzzle({"--init"}).status, 0);
+  ASSERT_EQ(puzzle({"1", "--solution"}).status, 0);
+  EXPECT_FALSE(holds(puzzle({}).output, "solved"));
+  std::string text = read_file("puzzles/01_map.cpp");
+  const std::string gap = "// Your code goes here.";
+  write("puzzles/01_map.cpp", text.replace(text.find(gap), gap.size(), "out(i) = 2 * in(i) + 1;"));
+  ASSERT_EQ(puzzle({"1"}).status, 0);
+  EXPECT_TRUE(holds(puzzle({}).output, "each element  [solved]\n  2  Zip"));
+  EXPECT_TRUE(holds(puzzle({}).output, "\n1 of 37 solved."));
+  write("puzzles/01_map.cpp", text + '\n');
+  EXPECT_TRUE(holds(puzzle({}).output, "[solved, and edited since]"));
+}
+
 TEST_F(Puzzles, PassNoProgramThatRunsNoKernelOrCrashes) {
   write("a.cpp", "int main() {}");
   EXPECT_TRUE(unsolved(puzzle({"1", "a.cpp"}), "no kernel ran"));

@@ -25,6 +25,10 @@ VERDICTS = {
     "vectors": SLOW,
     "bank_conflicts": SLOW,
     "async_copy": BROKEN.format("async-hazard, race"),
+    "histogram": SLOW,
+    "occupancy": SLOW,
+    "mbarriers": BROKEN.format("async-hazard"),
+    "hunt_cuda": BROKEN.format("race, out-of-bounds"),
 }
 
 
@@ -36,7 +40,7 @@ def main():
     parser.add_argument("--verbose", action="store_true", help="show what each run prints")
     options = parser.parse_intermixed_args()
 
-    blanks = sorted(PUZZLES.glob("*.cpp"))
+    blanks = sorted(PUZZLES.glob("[0-9]*"))
     assert [int(blank.name[:2]) for blank in blanks] == list(range(1, len(blanks) + 1)), "a number is missing"
     assert set(VERDICTS) <= {blank.stem[3:] for blank in blanks}, "a verdict is for no puzzle"
 

@@ -102,3 +102,8 @@ def test_two_processes_train_as_one_and_build_once(examples, tmp_path, count_bui
     losses = train_ddp.train(network, train_ddp.samples())
     assert losses[-1] < losses[0] / 5
     torch.testing.assert_close(torch.load(weights), network.state_dict())
+
+
+def test_the_courses_operator_trains(examples):
+    course = examples.parents[1] / "puzzles"
+    subprocess.run([sys.executable, course / "use_in_pytorch.py", course / "solutions"], check=True, timeout=600)

@@ -9,8 +9,9 @@
 namespace tegel::cli {
 namespace {
 
-/// The status of a puzzle's program whose output is wrong; see puzzles/judges/trial.hpp.
+/// The statuses that the judges in puzzles/judges give a program.
 constexpr int wrong_output = 10;
+constexpr int missed_goal = 11;
 
 constexpr const char* usual_folder = "puzzles";
 
@@ -24,8 +25,24 @@ struct Options {
 
 void say(const std::string& line) { write_stdout(line + '\n'); }
 
+/// The learner's copy, if there is one.
+std::optional<fs::path> find_copy(const Puzzle& puzzle) {
+  for (const fs::path folder : {"", usual_folder}) {
+    if (fs::exists(folder / puzzle.blank.filename())) return folder / puzzle.blank.filename();
+  }
+  return std::nullopt;
+}
+
 int list(const std::vector<Puzzle>& course) {
-  for (const Puzzle& puzzle : course) std::printf("%3d  %s\n", puzzle.number, puzzle.title.c_str());
+  int solved = 0;
+  for (const Puzzle& puzzle : course) {
+    const std::optional<fs::path> copy = find_copy(puzzle);
+    const Progress progress = copy ? progress_of(*copy) : Progress::open;
+    constexpr const char* marks[] = {"", "  [solved]", "  [solved, and edited since]"};
+    std::printf("%3d  %s%s\n", puzzle.number, puzzle.title.c_str(), marks[static_cast<int>(progress)]);
+    solved += int{progress != Progress::open};
+  }
+  if (solved > 0) say(detail::text("\n", solved, " of ", course.size(), " solved."));
   say("\n'tegel puzzle --init' gives you a copy to work on, and 'tegel puzzle N' tries your answer.");
   return 0;
 }
@@ -48,9 +65,7 @@ const Puzzle& choose(const std::vector<Puzzle>& course, const std::string& given
 
 /// The learner's copy, or else the blank.
 fs::path find_attempt(const Puzzle& puzzle) {
-  for (const fs::path folder : {"", usual_folder}) {
-    if (fs::exists(folder / puzzle.blank.filename())) return folder / puzzle.blank.filename();
-  }
+  if (const std::optional<fs::path> copy = find_copy(puzzle)) return *copy;
   say("There is no " + puzzle.blank.filename().string() + " here, so this is the untouched puzzle. " +
       "'tegel puzzle --init' gives you a copy.");
   return puzzle.blank;
@@ -76,10 +91,12 @@ std::string fault_of(const Puzzle& puzzle, const CheckedRun& run) {
   }
   const std::string errors = "the checker found errors (" + kinds + ")";
   if (run.status == wrong_output) return "the output is wrong" + (kinds.empty() ? "" : ", and " + errors);
+  const std::string slow = "the output is right, but a goal is missed";
+  if (run.status == missed_goal && kinds.empty()) return slow;
   if (!kinds.empty()) return (run.status == 0 ? "the output is right this time, but " : "") + errors;
   if (run.status != 0) return "the program ended with status " + std::to_string(run.status);
   if (run.report.launches == 0) return "no kernel ran";
-  return meets_goals(puzzle, run.report) ? "" : "the output is right, but a goal is missed";
+  return meets_goals(puzzle, run.report) ? "" : slow;
 }
 
 int attempt(const std::vector<Puzzle>& course, Options options) {
@@ -97,6 +114,7 @@ int attempt(const std::vector<Puzzle>& course, Options options) {
   source.include_dirs.push_back(course_folder());
   say("Running " + check::printable(source.path) + " under the checker.\n");
 
+  const std::string text = read_file(source.path);
   request.options.profile = !puzzle.goals.empty();
   CheckedRun run = CheckedProgram(request, {}).run(request.options);
   sort_by_line(run.report.profile);
@@ -104,6 +122,13 @@ int attempt(const std::vector<Puzzle>& course, Options options) {
   if (const std::string fault = fault_of(puzzle, run); !fault.empty()) {
     say("Not solved: " + fault + '.');
     return 1;
+  }
+  if (!options.solution && fs::path(source.path).filename() == puzzle.blank.filename()) {
+    try {
+      record_solved(source.path, text);
+    } catch (const Failure& failure) {
+      say(std::string("The list of puzzles will not show this as solved: ") + failure.what());
+    }
   }
   const Puzzle* const next = &puzzle + 1;
   say(&puzzle == &course.back() ? "Solved. That was the last one."

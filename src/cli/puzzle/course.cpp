@@ -51,12 +51,31 @@ std::vector<Puzzle> read_course() {
   std::error_code ignored;
   for (const fs::directory_entry& file : fs::directory_iterator(course_folder(), ignored)) {
     const std::string name = file.path().filename();
-    const bool is_puzzle = name.find_first_not_of("0123456789") == 2 && name[2] == '_' && name.ends_with(".cpp");
+    const bool is_puzzle = name.find_first_not_of("0123456789") == 2 && name[2] == '_';
     if (is_puzzle && fs::exists(course_folder() / "solutions" / name)) course.push_back(read_puzzle(file));
   }
   if (course.empty()) throw Failure("there are no puzzles in '" + course_folder().string() + "'; install Tegel again");
   std::ranges::sort(course, {}, &Puzzle::number);
   return course;
+}
+
+namespace {
+
+/// A copy of the attempt as it was when it passed.
+fs::path record_of(const fs::path& attempt) { return attempt.parent_path() / ".solved" / attempt.filename(); }
+
+}  // namespace
+
+void record_solved(const fs::path& attempt, const std::string& text) {
+  std::error_code ignored;
+  fs::create_directory(record_of(attempt).parent_path(), ignored);
+  write_file(record_of(attempt), text);
+}
+
+Progress progress_of(const fs::path& attempt) {
+  const std::optional<std::string> solved = try_read(record_of(attempt));
+  if (!solved) return Progress::open;
+  return solved == try_read(attempt) ? Progress::solved : Progress::edited;
 }
 
 int copy_course(const fs::path& folder) {

@@ -29,6 +29,13 @@ fs::path course_folder();
 /// In order. Throws Failure if there are none.
 std::vector<Puzzle> read_course();
 
+/// Whether a learner's file has passed, and whether it has changed since.
+enum class Progress { open, solved, edited };
+Progress progress_of(const fs::path& attempt);
+
+/// Notes, in the file's folder, that it passed with this text. Throws Failure where it cannot.
+void record_solved(const fs::path& attempt, const std::string& text);
+
 /// Copies the puzzles and their headers into a folder, and returns how many files it left as they were.
 int copy_course(const fs::path& folder);
 

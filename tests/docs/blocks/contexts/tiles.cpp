@@ -3,8 +3,8 @@
 // The library comes first.
 #include "tile_kernels.inc"
 
-inline void loop(Block<128> blk, Tiled<const f16, 64, 32> a, Tiled<const f16, 32, 64> b, Index first, Index last, Index i,
-                 Index j, Fragment<float, 64, 64, 128>& sums) {
+inline void loop(Block<128> blk, Tiled<const f16, 64, 32> a, Tiled<const f16, 32, 64> b, Index first, Index last,
+                 Index i, Index j, Fragment<float, 64, 64, 128>& sums){
 #include "the_loop.inc"
 }
 
@@ -12,7 +12,8 @@ TEGEL_FN void causal_softmax(Block<128> blk, Matrix<const float> in, Matrix<floa
 #include "fragments_are_values.inc"
 }
 
-inline auto drop(Block<128> blk, const Fragment<float, 4, 64, 128>& x, Index width, Index offset, std::uint64_t seed, float rate) {
+inline auto drop(Block<128> blk, const Fragment<float, 4, 64, 128>& x, Index width, Index offset, std::uint64_t seed,
+                 float rate) {
 #include "random_numbers.inc"
   return kept;
 }

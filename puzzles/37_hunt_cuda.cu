@@ -1,0 +1,44 @@
+// Puzzle 37. Bug hunt: plain CUDA, from an old textbook
+//
+// The checker also takes CUDA that has never heard of Tegel. This sum was good practice once. Its
+// last steps have no barrier, since the threads of a warp ran in lockstep.
+//
+// Since Volta they need not. And the kernel has a second fault, which hides whenever the memory past
+// the input happens to be zero.
+//
+// Task: repair both. `__syncwarp()` is a warp's barrier, and `__shfl_down_sync` needs none.
+#include <cstdio>
+#include <vector>
+
+__global__ void sum(const float* in, int n, float* total) {
+  __shared__ float cells[64];
+  const int i = threadIdx.x;
+  const int first = blockIdx.x * 64;
+  cells[i] = in[first + i];
+  __syncthreads();
+  if (i >= 32) return;
+  for (int half = 32; half > 0; half /= 2) {
+    if (i < half) cells[i] += cells[i + half];
+  }
+  if (i == 0) atomicAdd(total, cells[0]);
+}
+
+int main() {
+  const int n = 150;
+  std::vector<float> values(n);
+  for (int i = 0; i < n; ++i) values[i] = static_cast<float>(i);
+  float* in = nullptr;
+  float* total = nullptr;
+  cudaMalloc(&in, n * sizeof(float));
+  cudaMalloc(&total, sizeof(float));
+  cudaMemcpy(in, values.data(), n * sizeof(float), cudaMemcpyHostToDevice);
+  cudaMemset(total, 0, sizeof(float));
+  sum<<<(n + 63) / 64, 64>>>(in, n, total);
+  float found = 0;
+  cudaMemcpy(&found, total, sizeof(float), cudaMemcpyDeviceToHost);
+  cudaFree(in);
+  cudaFree(total);
+  const int expected = n * (n - 1) / 2;
+  std::printf("expected %d, found %g\n", expected, static_cast<double>(found));
+  return found == static_cast<float>(expected) ? 0 : 10;  // 10 tells `tegel puzzle` that the output is wrong
+}
