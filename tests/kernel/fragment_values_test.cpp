@@ -182,6 +182,44 @@ TEST(FragmentValues, AreGatheredAndAddedByRows) {
   }
 }
 
+/// Each row goes to the row of `totals` that its largest element names.
+TEGEL_FN void route_rows(Block<64> blk, Matrix<const float> in, Matrix<float> picked, Matrix<float> totals,
+                         Span<float> row_sums, Span<float> col_sums) {
+  const auto x = load(blk, tile<21, 7>(in, blk.index.x, 0), fill(0));
+  const auto where = argmax_rows(blk, x);
+  copy(blk, gather_rows<40>(blk, in, where), tile<21, 40>(picked, blk.index.x, 0));
+  atomic_add_rows(blk, x, totals, where);
+  atomic_add(blk, reduce_rows(blk, x), tile<21>(row_sums, 0));
+  atomic_add(blk, reduce_cols(blk, x), tile<7>(col_sums, 0));
+}
+
+TEST(FragmentValues, ValuesForLinesServeAsIndicesAndAreAdded) {
+  constexpr Index rows = 47, cols = 5;
+  std::vector<float> in(rows * cols);
+  for (Index i = 0; i < rows * cols; ++i) in[i] = static_cast<float>(1 + i * i % 23);
+  std::vector<double> picked(rows * cols), totals(cols * cols), row_sums(19), col_sums(cols);
+  for (Index i = 0; i < rows; ++i) {
+    const float* const row = &in[i * cols];
+    const Index where = std::max_element(row, row + cols) - row;
+    for (Index j = 0; j < cols; ++j) {
+      picked[i * cols + j] = in[where * cols + j];
+      totals[where * cols + j] += row[j];
+      if (i % 21 < 19) row_sums[i % 21] += row[j];
+      col_sums[j] += row[j];
+    }
+  }
+  Queue q;
+  auto got_picked = poisoned<float>(q, rows, cols);
+  auto got_totals = q.upload(std::vector<float>(cols * cols), cols, cols);
+  auto got_rows = q.upload(std::vector<float>(19));
+  auto got_cols = q.upload(std::vector<float>(cols));
+  q.launch<route_rows>(Grid{.blocks = 3}, q.upload(in, rows, cols), got_picked, got_totals, got_rows, got_cols);
+  EXPECT_TRUE(near(q.download(got_picked), picked, 0));
+  EXPECT_TRUE(near(q.download(got_totals), totals, 0));
+  EXPECT_TRUE(near(q.download(got_rows), row_sums, 0));
+  EXPECT_TRUE(near(q.download(got_cols), col_sums, 0));
+}
+
 TEGEL_FN void sum_of_squares(Block<64> blk, Matrix<const f16> in, Span<float> out) {
   const float total = block_reduce(blk, in, 1, plus{}, [](float x) { return x * x; });
   once(blk, [&] { out(0) = total; });

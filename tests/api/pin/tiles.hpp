@@ -30,6 +30,7 @@ inline void fragments_as_values(Block<128> blk, Matrix<float> m, Span<const int>
   is<Square>(gather_rows<64>(blk, m, tile<64>(indices, 0)), mma(blk, f, f));
   atomic_add(blk, f, tile<64, 64>(m, 0, 0));
   atomic_add_rows(blk, f, m, tile<64>(indices, 0));
+  atomic_add_rows(blk, f, m, argmax_rows(blk, f));
   is<float>(block_reduce(blk, m, 0.0F, plus{}, [](float x) { return x * x; }));
 
   const Philox random{.seed = 1, .stream = 2};
