@@ -195,6 +195,32 @@ TEST_F(Bundle, TellsFunctionsFromVariablesOfTheirName) {
   }
 }
 
+TEST_F(Bundle, TakesEachFunctionThatAMacroDefinesApart) {
+  const std::string text = pruned("int f() { return wanted(); }",
+                                  "int helper() { return 1; }\nint unused() { return 2; }\n"
+                                  "#define SIGN(symbol) int operator symbol(Shape);\n"
+                                  "#define MAKE(name, body) int name() { return body; }\n"
+                                  "SIGN(+) SIGN(-)\nMAKE(spare, unused()) MAKE(wanted, helper())");
+  for (const char* name : {"wanted", "int helper", "SIGN(-)"}) EXPECT_TRUE(holds(text, name)) << name;
+  for (const char* name : {"spare", "unused"}) EXPECT_FALSE(holds(text, name)) << name;
+}
+
+TEST_F(Bundle, TakesASpecialisationOnlyWithItsType) {
+  const std::string library = R"(template <class T> struct Box {};
+struct Plain {};
+using Alias = int;
+template <class T> inline constexpr int weight = 0;
+template <class T> inline constexpr int weight<Box<T>> = 11;
+template <class Plain> inline constexpr int weight<Plain*> = 22;
+template <> inline constexpr int weight<Alias> = 33;
+auto boxed() { return Box<int>{}; })";
+  const std::string without = pruned("int n = weight<int>;", library);
+  EXPECT_FALSE(holds(without, "Box"));
+  EXPECT_TRUE(holds(without, "22") && holds(without, "33"));
+  EXPECT_TRUE(holds(pruned("int n = weight<decltype(boxed())>;", library), "11"));
+  EXPECT_TRUE(holds(pruned("auto b = boxed(); int n = weight<decltype(b)>;", library), "11"));
+}
+
 TEST_F(Bundle, HasRoomForSeveralOps) {
   const Finished made =
       bundle_of("#include <tegel/tegel.hpp>\nvoid solution() { ops::matmul(); ops::softmax(); map(); }");

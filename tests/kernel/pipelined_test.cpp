@@ -111,8 +111,8 @@ TEST(Pipelined, TakesRangesAndAnyStridesAndCanBeLeftEarly) {
     std::vector<double> expected(8 * 12);
     for (Index k = range[0]; range[2] > 0 ? k < range[1] : k > range[1]; k += range[2]) {
       for (Index i = 0; i < 8 * 12; ++i) {
-        if (k >= 0 && 8 * k + i / 12 < 77)
-          expected[i] += static_cast<double>(2 * k * ((77 + 8 * k + i / 12) * 24 + i % 12 * step));
+        const Index row = 8 * k + i / 12;
+        if (k >= 0 && row < 77) expected[i] += static_cast<double>(2 * k * ((77 + row) * 24 + i % 12 * step));
       }
       if (k == last) break;
     }

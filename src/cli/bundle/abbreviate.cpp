@@ -6,14 +6,22 @@ namespace tegel::cli::bundle {
 namespace {
 
 /// No macro of the library's may quote or paste one of these.
-constexpr std::string_view common_words[] = {
-    "constexpr", "template",  "TEGEL_FN", "return",   "const",    "detail",        "static_cast", "TEGEL_NAMESPACE",
-    "class",     "namespace", "Index",    "static",   "typename", "static_assert", "inline",      "reinterpret_cast",
-    "requires",  "decltype",  "unsigned", "operator", "auto",     "void",          "float",       "layout",
-    "using",     "__device__"};
-static_assert(std::size(common_words) <= 26);
+constexpr std::string_view common_words[] = {"constexpr",    "template",      "TEGEL_FN",    "return",
+                                             "const",        "detail",        "static_cast", "TEGEL_NAMESPACE",
+                                             "class",        "namespace",     "Index",       "static",
+                                             "typename",     "static_assert", "inline",      "reinterpret_cast",
+                                             "requires",     "decltype",      "unsigned",    "operator",
+                                             "auto",         "void",          "float",       "layout",
+                                             "using",        "__device__",    "extent",      "bool",
+                                             "value",        "sizeof",        "struct",      "is_same_v",
+                                             "value_type",   "count",         "axis",        "shape",
+                                             "maybe_unused", "TEGEL_UNROLL",  "rank",        "element_bytes",
+                                             "AnyOperand",   "arch",          "result",      "first",
+                                             "else",         "conditional_t", "nullptr",     "stride",
+                                             "threads",      "strides",       "uint32_t",    "uint64_t"};
+static_assert(std::size(common_words) <= 52);
 
-std::string abbreviation(std::size_t i) { return {'Z', static_cast<char>('a' + i)}; }
+std::string abbreviation(std::size_t i) { return {i < 26 ? 'Z' : 'Q', static_cast<char>('a' + i % 26)}; }
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace tegel::cli::bundle {
 namespace {
@@ -124,30 +125,68 @@ Words names_of(Tokens tokens, const Head& head) {
   return names;
 }
 
+std::string subject_of(Tokens tokens, const Head& head) {
+  for (std::size_t open = 0; open < head.end; ++open) {
+    if (tokens[open] != "<" || closing_angle(tokens, open) != head.end - 1) continue;
+    const auto is_same = [&](const Token& token) { return token.text == tokens[open + 1].text; };
+    return std::ranges::any_of(tokens.first(open), is_same) ? "" : tokens[open + 1].text;
+  }
+  return "";
+}
+
 /// The code's tokens in a row, with the line of each.
 struct Code {
   std::vector<Token> tokens;
   std::vector<std::size_t> line_of;
   std::set<std::string> macro_functions;
+  /// The lines that are one call of a macro that defines a function.
+  std::set<std::size_t> defining_calls;
 };
 
-Code code_of(const Lines& lines) {
+/// The calls of these macros that make up a whole line, each as a line.
+Lines calls_in(const Line& line, const std::set<std::string>& macros) {
+  const std::vector<Token>& tokens = line.tokens;
+  Lines calls;
+  for (std::size_t i = 0; i < tokens.size(); i += calls.back().tokens.size()) {
+    if (!macros.contains(tokens[i].text) || closing(tokens, i + 1) >= tokens.size()) return {};
+    calls.emplace_back(line).tokens.assign(&tokens[i], &tokens[closing(tokens, i + 1)] + 1);
+  }
+  return calls;
+}
+
+Code code_of(Lines& lines) {
   Code code;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    const std::vector<Token>& tokens = lines[i].tokens;
-    if (lines[i].directive() == "define" && tokens.size() > 3 && tokens[3] == "(" && tokens[3].space.empty()) {
+  std::set<std::string> defining_macros;
+  for (const Line& line : std::exchange(lines, {})) {
+    const std::vector<Token>& tokens = line.tokens;
+    if (line.directive() == "define" && tokens.size() > 4 && tokens[3] == "(" && tokens[3].space.empty()) {
       code.macro_functions.insert(tokens[2].text);
+      defining_macros.erase(tokens[2].text);
+      if (tokens[4] == "name") defining_macros.insert(tokens[2].text);
     }
-    if (lines[i].is_directive()) continue;
-    code.tokens.insert(code.tokens.end(), tokens.begin(), tokens.end());
-    code.line_of.resize(code.tokens.size(), i);
+    const Lines calls = calls_in(line, defining_macros);
+    for (const Line& piece : calls.empty() ? std::span(&line, 1) : std::span(calls)) {
+      if (!calls.empty()) code.defining_calls.insert(lines.size());
+      if (!line.is_directive()) code.tokens.insert(code.tokens.end(), piece.tokens.begin(), piece.tokens.end());
+      code.line_of.resize(code.tokens.size(), lines.size());
+      lines.push_back(piece);
+    }
   }
   return code;
 }
 
+/// The end of the macro calls from `at` on, if one that defines a function follows them; otherwise `at`.
+std::size_t macro_calls_before_function(const Code& code, std::size_t at) {
+  for (std::size_t i = at; i < code.tokens.size() && code.macro_functions.contains(code.tokens[i].text);
+       i = closing(code.tokens, i + 1) + 1) {
+    if (code.defining_calls.contains(code.line_of[i])) return i;
+  }
+  return at;
+}
+
 }  // namespace
 
-std::vector<Part> split_declarations(const Lines& lines) {
+std::vector<Part> split_declarations(Lines& lines) {
   const Code code = code_of(lines);
   std::vector<Part> parts;
   const auto add_directives = [&](std::size_t end) {
@@ -175,6 +214,12 @@ std::vector<Part> split_declarations(const Lines& lines) {
       in_tegel.push_back(in_tegel.empty() ? is_one_of(rest[1], {"tegel", "TEGEL_NAMESPACE"}) : in_tegel.back());
       length = stop - rest.begin() + 1;
       part.opens = 1;
+    } else if (code.defining_calls.contains(part.first) && !in_tegel.empty() && in_tegel.back()) {
+      length = lines[part.first].tokens.size();
+      part.names = {rest[2].text};
+      part.is_function = true;
+    } else if (const std::size_t end = macro_calls_before_function(code, at); end > at) {
+      length = end - at;
     } else {
       length = end_of(rest, head);
       if (length == std::string::npos) fail(at);
@@ -184,6 +229,8 @@ std::vector<Part> split_declarations(const Lines& lines) {
         part.is_promise = std::ranges::none_of(rest.subspan(head.end, length - head.end), defines);
         part.is_function = rest[head.end] == "(" && head.names.size() == 1 && !part.is_promise;  // no deduction guide
         part.extends = head.names.size() > 1 || rest[head.end - 1] == ">";
+        part.is_type = head.is_type && !part.is_function;
+        part.subject = subject_of(rest, head);
       }
     }
     at += length;

@@ -20,10 +20,15 @@ struct Part {
   bool extends = false;
   /// Where it opens or closes a namespace: 1 or -1.
   int opens = 0;
+  bool is_type = false;
+  /// Of a specialisation: the name that starts its arguments, unless that is a template parameter.
+  std::string subject{};
 };
 
 /// Cuts the lines into declarations at namespace scope, the namespaces' own lines, and the directives between them.
+/// A macro whose first parameter is `name`, called with no semicolon, defines the function of that name. Each such
+/// call is moved to a line of its own.
 /// Whatever is in doubt gets no names. Throws Failure if the brackets do not pair.
-std::vector<Part> split_declarations(const Lines& lines);
+std::vector<Part> split_declarations(Lines& lines);
 
 }  // namespace tegel::cli::bundle

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "declarations.hpp"
 
@@ -91,9 +92,20 @@ class Search {
 
   const Line& first_line(std::size_t part) const { return inlined_.library[parts_[part].first]; }
 
+  bool is_unused_type(const std::string& name) const {
+    const auto found = by_name_.find(name);
+    return found != by_name_.end() &&
+           std::ranges::all_of(found->second, [&](std::size_t i) { return parts_[i].is_type && !needed_[i]; });
+  }
+
   void keep(std::size_t i) {
-    needed_[i] = true;
     const Part& part = parts_[i];
+    if (is_unused_type(part.subject)) return waiting_for_[part.subject].push_back(i);
+    needed_[i] = true;
+    for (const std::string& name : part.names) {
+      const std::vector<std::size_t> waiting = std::exchange(waiting_for_[name], {});
+      work_.insert(work_.end(), waiting.begin(), waiting.end());
+    }
     const std::string& header = first_line(i).file;
     if (first_line(i).is_directive()) return;
     if (part.opens == 0 && needed_headers_.insert(header).second) {
@@ -161,6 +173,8 @@ class Search {
   std::set<std::tuple<std::string, bool, std::string>> used_;
   std::map<std::string, Names> seen_from_;
   Names needed_headers_;
+  /// By type: specialisations for it, which matter only once something else needs that type.
+  std::map<std::string, std::vector<std::size_t>> waiting_for_;
   /// By header: functions that are named in code which does not include it. Argument-dependent lookup may still find
   /// them, so they are needed as soon as anything else in their header is.
   std::map<std::string, std::vector<std::size_t>> out_of_sight_;
@@ -211,8 +225,8 @@ class Output {
 
 }  // namespace
 
-Lines prune(const Inlined& inlined) {
-  const Lines& library = inlined.library;
+Lines prune(Inlined inlined) {
+  Lines& library = inlined.library;
   const std::vector<Part> parts = split_declarations(library);
   const Search search(inlined, parts);
   Output output;

@@ -11,6 +11,6 @@ namespace tegel::cli::bundle {
 ///
 /// It goes by names. One that the user writes keeps every declaration of that name, in any namespace. One in a header
 /// keeps those in the headers that it includes, and overloads in any other header that is needed anyway.
-Lines prune(const Inlined& inlined);
+Lines prune(Inlined inlined);
 
 }  // namespace tegel::cli::bundle

@@ -91,7 +91,7 @@ std::string fault_of(const Puzzle& puzzle, const CheckedRun& run) {
   }
   const std::string errors = "the checker found errors (" + kinds + ")";
   if (run.status == wrong_output) return "the output is wrong" + (kinds.empty() ? "" : ", and " + errors);
-  const std::string slow = "the output is right, but a goal is missed";
+  const char* const slow = "the output is right, but a goal is missed";
   if (run.status == missed_goal && kinds.empty()) return slow;
   if (!kinds.empty()) return (run.status == 0 ? "the output is right this time, but " : "") + errors;
   if (run.status != 0) return "the program ended with status " + std::to_string(run.status);
