@@ -277,6 +277,8 @@ void Run::access(Thread& t, const Access& access) {
   scheduler.step(t, access.site);
   if (writes(access.action)) {
     scheduler.note_write(t);
+    if (!t.copies.empty() && access.action != Action::copying) [[unlikely]]
+      check_own_sources(t, access);
   } else if (t.polls > 0) {
     scheduler.note_read(access.address);
   }
@@ -390,6 +392,14 @@ void Run::start_copy(Thread& t, const Access& target, const Access& source) {
   access(t, source);
   access(t, target);
   t.copies.push_back({target, source, t.open_group});
+}
+
+void Run::check_own_sources(Thread& t, const Access& write) {
+  const auto copy = std::ranges::find_if(t.copies, [&](const AsyncCopy& pending) {
+    return std::max(write.address, pending.source.address) <
+           std::min(write.address + write.bytes, pending.source.address + pending.source.bytes);
+  });
+  if (copy != t.copies.end()) reporter.hazard(t, write, record_of(t, copy->source, 0));
 }
 
 void Run::land_copies(Thread& t, int pending) {

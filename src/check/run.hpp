@@ -94,6 +94,8 @@ class Run final : Scheduler::Client {
   void check_stored(Thread& t);
   void check_word(Thread& t, const Access& access, History& history, std::uintptr_t word, unsigned bytes);
   void check_async_word(Thread& t, const Access& access, const Record& now, History& history, std::uintptr_t word);
+  /// A thread's own order does not reach a copy that it has started.
+  void check_own_sources(Thread& t, const Access& write);
   void conflict(Thread& t, const Access& access, const Record& earlier, std::uintptr_t word, unsigned bytes);
 
   Index block_of(const Record& record) const {

@@ -70,6 +70,17 @@ TEGEL_FN void no_wait(Block<32> blk, bool fixed, Span<const float> in, Span<floa
 }
 BUG(no_wait) { q.launch<no_wait>(Grid{.blocks = 1}, fixed, ramp(q, 128), ramp(q, 32)); }
 
+TEGEL_FN void source_overwritten(Block<32> blk, bool fixed, Span<float> in, Shared<float, 32> staged) {
+  copy_async(blk, in, staged);
+  commit_copies(blk);
+  if (fixed) wait_copies(blk), blk.barrier();
+  //! error: thread 0 writes in(0) while the copy that thread 0 started at
+  //! is still in flight [async-hazard]
+  once(blk, [&] { in(0) = 1; });
+  wait_copies(blk);
+}
+BUG(source_overwritten) { q.launch<source_overwritten>(Grid{.blocks = 1}, fixed, ramp(q, 32)); }
+
 TEGEL_FN void no_commit(Block<32> blk, bool fixed, Span<const float> in, Span<float> out, Staged staged) {
   copy_async(blk, in, staged);
   if (fixed) commit_copies(blk);
