@@ -60,6 +60,32 @@ TEST(Conv2d, MatchesFloat64) {
   expect_conv2d<bf16>({1, 2, 33, 70}, {1, 2, 5, 5}, {.padding = 2});
 }
 
+TEST(Conv2d, TakesManyChannels) {
+  expect_conv2d({3, 23, 7, 11}, {13, 23, 3, 3}, {.padding = 1});
+  expect_conv2d({2, 18, 9, 70}, {26, 9, 3, 4}, {.stride = {2, 1}, .padding = {{0, 3}, {5, 1}}, .groups = 2});
+  expect_conv2d({1, 5, 2, 3}, {259, 5, 1, 1}, {});
+  expect_conv2d<bf16>({2, 12, 8, 15}, {16, 12, 2, 3}, {.stride = {1, 2}, .padding = 2, .dilation = {3, 2}});
+}
+
+TEST(Conv2d, TakesChannelsLast) {
+  Queue q;
+  const auto inputs = noise<float>(2 * 15 * 5 * 6, 1);
+  const auto weights = noise<float>(9 * 15 * 3 * 3, 2);
+  const auto channels_last = [](const auto& buffer, Index n, Index c, Index h, Index w) {
+    return view(buffer.data(), Dims{n, c, h, w}, Dims{h * w * c, 1, w * c, c});
+  };
+  const auto in = q.allocate<float>(inputs.size()), filter = q.allocate<float>(weights.size());
+  const auto out = poisoned<float>(q, 2 * 9 * 5 * 6);
+  const auto found = poisoned<float>(q, 2, 9, 5, 6);
+  ops::copy(q, q.upload(inputs, 2, 15, 5, 6), channels_last(in, 2, 15, 5, 6));
+  ops::copy(q, q.upload(weights, 9, 15, 3, 3), channels_last(filter, 9, 15, 3, 3));
+  ops::conv2d(q, channels_last(in, 2, 15, 5, 6), channels_last(filter, 9, 15, 3, 3), channels_last(out, 2, 9, 5, 6),
+              {.padding = 1});
+  ops::copy(q, channels_last(out, 2, 9, 5, 6), found);
+  EXPECT_TRUE(
+      near(q.download(found), convolved(inputs, {2, 15, 5, 6}, weights, {9, 15, 3, 3}, {.padding = 1}), 1.4e-5));
+}
+
 TEST(Conv2d, CentresAPlainFilterWithoutFlippingIt) {
   Queue q;
   // The image is stored by columns.

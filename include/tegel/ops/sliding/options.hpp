@@ -2,6 +2,7 @@
 
 #include "tegel/ops/elementwise/elementwise.hpp"
 #include "tegel/ops/sliding/plane_kernels.hpp"
+#include "tegel/ops/sliding/product_kernel.hpp"
 #include "tegel/ops/sliding/row_kernels.hpp"
 #include "tegel/ops/sliding/window.hpp"
 
@@ -84,7 +85,8 @@ struct SlidingKernels {
   using OverPlanes =
       Kernels<SlideStrips<T, Out, F, static_cast<int>(Kind)>, SlideDirect<T, Out, F, static_cast<int>(Kind)>>;
 
-  using convolution = Kernels<OverPlanes<TapKind::filter>, SlideStaged<T, Out, F>>;
+  using convolution =
+      Kernels<OverPlanes<TapKind::filter>, SlideStaged<T, Out, F>, KernelsIf<sizeof(T) <= 4, SlideProducts<T, Out, F>>>;
   using plane_pooling = Kernels<OverPlanes<TapKind::sum>, OverPlanes<TapKind::max>>;
   using row_pooling =
       Kernels<PoolStaged<T, Out, false>, PoolStaged<T, Out, true>, PoolDirect<T, Out, false>, PoolDirect<T, Out, true>>;

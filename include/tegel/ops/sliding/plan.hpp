@@ -57,13 +57,24 @@ inline Sliding sliding_work(const AnyOperand& in, const AnyOperand& out, Sliding
   return work;
 }
 
+/// Whether enough output channels share each gathered input, and each block has enough work. Short rows make poor
+/// strips.
+inline bool gains_by_products(const Sliding& work) {
+  const Index depth = work.inputs * work.rows.size * work.cols.size;
+  return work.outputs >= (work.out.shape[2] < 64 ? 4 : 12) && work.outputs * depth >= 1024;
+}
+
 inline void add_sliding(Plan& plan, Dtype in, Dtype out, Dtype filter, TapKind kind, const Sliding& work) {
   const Index planes = work.images.count() * work.out.shape[0];
   const Index rows = work.out.shape[1];
   const Index cols = work.out.shape[2];
   const bool dense =
       work.rows.stride == 1 && work.cols.stride == 1 && work.rows.dilation == 1 && work.cols.dilation == 1;
-  if (plan.machine.is_cpu) {
+  if (plan.machine.is_cpu && kind == TapKind::filter && in != Dtype::f64 && gains_by_products(work)) {
+    const Grid grid{.blocks = {ceil_div(work.images.count() * rows * cols, ProductTile::places),
+                               ceil_div(work.outputs, ProductTile::channels), work.out.shape[0] / work.outputs}};
+    plan.launch(slide_products(in, out, filter), grid, work);
+  } else if (plan.machine.is_cpu) {
     plan.launch(slide_strips(in, out, filter, kind), Grid{.blocks = {ceil_div(cols, Sliding::strip), rows, planes}},
                 work);
   } else if (kind == TapKind::filter && dense && work.cols.size > 1 && cols >= 16) {

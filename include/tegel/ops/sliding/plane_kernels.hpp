@@ -233,6 +233,14 @@ struct SlideStaged {
   }
 };
 
+/// Calls f(step), with a constant for the steps at which a loop can use whole vectors.
+template <class F>
+TEGEL_FN void with_step(Index step, F f) {
+  if (step == 1) return f(Const<1>{});
+  if (step == 2) return f(Const<2>{});
+  f(step);
+}
+
 /// On the CPU, a block takes a strip of one output row, with a loop over the strip for each tap.
 template <class T, class Out, class Filter, int Kind>
 struct SlideStrips {
@@ -280,15 +288,6 @@ struct SlideStrips {
     with_step(plane.out.stride(1), [&](auto apart) {
       for (Index e = 0; e < count; ++e) out[e * apart] = static_cast<Out>(taps.finish(totals[e]));
     });
-  }
-
- private:
-  /// Calls f(step), with a constant for the steps at which a loop can use whole vectors.
-  template <class F>
-  TEGEL_FN static void with_step(Index step, F f) {
-    if (step == 1) return f(Const<1>{});
-    if (step == 2) return f(Const<2>{});
-    f(step);
   }
 };
 
