@@ -90,7 +90,10 @@ TEST(Norms, TreatInfinitiesAndNanAsPyTorchDoes) {
     std::vector<float> values = noise<float>(3 * length, 1);
     values[1] = std::numeric_limits<float>::infinity();
     values[2 * length - 1] = std::nanf("");
-    for (const bool centred : {true, false}) expect_norm(q, {3, length}, values, centred, 0, 4e-6);
+    for (const bool centred : {true, false}) {
+      expect_norm(q, {3, length}, values, centred, 0, 4e-6);
+      expect_norm(q, {3, length}, std::vector<bf16>(values.begin(), values.end()), centred, 0x1p-8, 4e-6);
+    }
   }
 }
 

@@ -87,6 +87,7 @@ TEST(Softmax, TreatsInfinitiesAndNanAsPyTorchDoes) {
     values[3 * length + length / 2] = inf;
     expect_softmax<float>(q, {5, length}, values, 1e-6);
     expect_log_softmax(q, {5, length}, values);
+    expect_softmax<bf16>(q, {4, length}, std::vector<bf16>(values.begin(), values.end() - length), 0);
   }
 }
 

@@ -17,7 +17,7 @@ namespace TEGEL_NAMESPACE::ops::kit {
 
 using tegel::detail::address_of, tegel::detail::element_as, tegel::detail::load_run, tegel::detail::store_run;
 using tegel::detail::Array, tegel::detail::Batches, tegel::detail::Real, tegel::detail::Untyped;
-using tegel::detail::banded_tile;
+using tegel::detail::banded_tile, tegel::detail::arch::prefetch;
 using tegel::detail::Computed, tegel::detail::Floating, tegel::detail::Fp8, tegel::detail::Half;
 using tegel::detail::Dtype, tegel::detail::dtype_of, tegel::detail::KernelId, tegel::detail::KernelTemplate,
     tegel::detail::NoState;

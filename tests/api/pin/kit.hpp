@@ -24,6 +24,7 @@ struct Pinned {
     const auto matrix = given.as<Matrix<T>>(batches.offsets(batches.count() - 1)[0]);
     const kit::Array<T, Count> run = kit::load_run<T, Count>(kit::address_of(matrix, {0, 0}, {1, 0}));
     is<unsigned>(kit::banded_tile(0, 1, 1, 8)[0]);
+    kit::prefetch(matrix.data(), 64);
     kit::store_run(matrix.data(), run);
     kit::copy_run_async<Count>(staged.data(), matrix.data());
     is<float>(kit::element_as<float>(run[0]), kit::quick_max(number.as<float>(), kit::exp_of_nonpositive(0)));

@@ -60,11 +60,14 @@ TEGEL_FN float exp2(float x) {
 }
 
 TEGEL_FN float exp_of_nonpositive(float x) {
+  constexpr float anchor = 0x1.8p23F + 127;  // a sum with it has the biased exponent in its lowest bits
   const float twos = x * 1.44269504F;
   const float held = float_of(blend(twos < -127, bits_of(-127), bits_of(twos)));
-  const int n = nearest_integer(held);
-  const float power = float_of((static_cast<std::uint32_t>(n) + 127) << 23);
-  return power + power * small_expm1((held - static_cast<float>(n)) * 0.693147181F);
+  const float whole = held + anchor;
+  const float r = held - (whole - anchor);
+  // 2^r within 2e-9, by a minimax fit.
+  const float tail = 0.0555033237F + r * (0.00961843692F + r * (0.0013398875F + r * 0.00015353362F));
+  return float_of(bits_of(whole) << 23) * (1 + r * (0.693147182F + r * (0.240226477F + r * tail)));
 }
 
 TEGEL_FN float fast_tanh(float x) {

@@ -2,29 +2,12 @@
 
 #include "tegel/kernel/scope.hpp"
 #include "tegel/kernel/shared.hpp"
+#include "tegel/ops/rows/cpu_loops.hpp"
 #include "tegel/ops/rows/rules.hpp"
 
 // Softmax and the norms on the CPU: plain loops that vectorise, over pieces that stay in the cache. Loops work on
 // copies of their settings, which the compiler knows that no store can change.
 namespace TEGEL_NAMESPACE::ops::detail {
-
-/// get(0), ..., get(count - 1) combined by a commutative `op`, in independent chains.
-template <class W, class Get, class Op>
-TEGEL_FN W fold_in_chains(int count, W identity, Get get, Op op) {
-  constexpr int chains = 64;
-  W partial[chains];
-  for (W& value : partial) value = identity;
-  int i = 0;
-  for (; i + chains <= count; i += chains) {
-    for (int j = 0; j < chains; ++j) partial[j] = op(partial[j], get(Index{i} + j));
-  }
-  for (int j = 0; j < count - i; ++j) partial[j] = op(partial[j], get(Index{i} + j));
-  unroll<6>([&]<Index Round>(Const<Round>) {
-    constexpr int half = chains >> (Round + 1);
-    for (int j = 0; j < half; ++j) partial[j] = op(partial[j], partial[j + half]);
-  });
-  return partial[0];
-}
 
 /// A block takes one piece of up to `count` lines, which are neighbours along an axis of `width`, `steps` apart.
 struct LineGroup {
@@ -64,7 +47,7 @@ struct DirectLines {
       side_by_side(work, at, group.steps, lines);
     } else {
       for (; at.line < line + lines; ++at.line, at.in += group.steps[0], at.out += group.steps[1])
-        along(work, at, terms.size() > 0 ? terms.data() : nullptr);
+        along(work, at, terms.size() > 0 ? terms.data() : nullptr, at.in + group.steps[0]);
     }
   }
 
@@ -78,33 +61,42 @@ struct DirectLines {
     int count;
   };
 
-  TEGEL_FN static void along(const Lines& work, const Piece at, [[maybe_unused]] W* terms) {
+  static constexpr int run = std::is_same_v<T, bf16> && std::is_same_v<Out, T> && std::is_same_v<Weight, T> ? 2 : 1;
+
+  /// While it sums the terms, the output and the `next` line come into the cache.
+  TEGEL_FN static void along(const Lines& work, const Piece at, [[maybe_unused]] W* terms, const T* next) {
     const Rule rule(work);
+    const LineRuns<run> line{at.count};
     const auto elements = [in = at.in](W factor) {
-      return [in, factor](Index i) { return scaled<Rule>(static_cast<W>(in[i]), factor); };
+      return [in, factor](auto part) { return scaled<Rule>(part.template read<W>(in), factor); };
     };
+    const auto fetch = [next, out = at.out](Index first) {
+      if (Rule::is_affine && sizeof(T) >= 4) return;  // it has too little work to hide anything behind
+      prefetch(next + first, run * loop_chunk * int{sizeof(T)});
+      prefetch(out + first, run * loop_chunk * int{sizeof(Out)});
+    };
+    const auto idle = [](Index /*first*/) {};
     Summary<W> summary{0, 0, static_cast<W>(at.count), 1};
     if (work.pass == LinePass::apply) summary = work.total<W>(at.line);
     while (work.pass != LinePass::apply) {
       const auto x = elements(summary.factor);
-      if (const W first = x(0); rule.has_centre()) {
-        const auto sample = [x, first](Index i) { return Rule::sample(x(i), first); };
-        const W folded = fold_in_chains(at.count, rule.identity(), sample, typename Rule::Fold{});
+      if (const W first = x(RunPart<1>{0}); rule.has_centre()) {
+        const auto sample = [x, first](auto part) { return Rule::sample(x(part), first); };
+        const W folded = line.fold(rule.identity(), sample, typename Rule::Fold{}, idle);
         summary.centre = rule.centre(folded, first, summary.count);
       }
-      const auto term = [x, centre = summary.centre](Index i) { return Rule::term(x(i), centre); };
+      const auto term = [x, centre = summary.centre](auto part) { return Rule::term(x(part), centre); };
       if constexpr (Rule::scales_terms) {
         if constexpr (std::is_same_v<Out, W>) terms = at.out;
         if (work.pass == LinePass::whole && terms != nullptr) {
-          for (int i = 0; i < at.count; ++i) terms[i] = term(i);
+          line.keep(terms, term, fetch);
           const auto kept = [terms](Index i) { return terms[i]; };
-          summary.spread = fold_in_chains(at.count, W{0}, kept, plus{});
+          summary.spread = fold_in_chains(at.count, W{0}, kept, plus{}, idle);
           const W scale = rule.scale(summary);
-          for (int i = 0; i < at.count; ++i) at.out[i] = static_cast<Out>(terms[i] * scale);
-          return;
+          return line.store(at.out, [=](auto part) { return terms[part.apart(line.runs())] * scale; });
         }
       }
-      summary.spread = fold_in_chains(at.count, W{0}, term, plus{});
+      summary.spread = line.fold(W{0}, term, plus{}, fetch);
       if (!Rule::may_overflow || summary.factor != 1 || isfinite(summary.spread)) break;
       summary.factor = Rule::shrink;
     }
@@ -115,8 +107,10 @@ struct DirectLines {
     const auto x = elements(summary.factor);
     const W centre = summary.centre;
     const W scale = rule.scale(summary);
-    for (int i = 0; i < at.count; ++i)
-      at.out[i] = static_cast<Out>(line_result(rule, x(i), at.origin + i, centre, scale));
+    line.store(at.out, [=](auto part) {
+      const auto read = [=](const Weight* values) { return part.template read<W>(values + at.origin); };
+      return line_result_by(rule, x(part), read, centre, scale);
+    });
   }
 
   TEGEL_FN static void side_by_side(const Lines& work, const Piece at, const Coord<2> apart, int lines) {

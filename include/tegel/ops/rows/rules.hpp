@@ -180,15 +180,22 @@ TEGEL_FN W scaled(W x, W factor) {
   return Rule::may_overflow ? x * factor : x;
 }
 
-/// The output for x, which is element i of its line, scaled.
-template <class Rule, class W>
-TEGEL_FN W line_result(const Rule& rule, W x, [[maybe_unused]] Index i, W centre, W scale) {
+/// The output for x, scaled. read(line) gives the element of a weight or a bias that goes with it.
+template <class Rule, class W, class Read>
+TEGEL_FN W line_result_by(const Rule& rule, W x, [[maybe_unused]] Read read, W centre, W scale) {
   W y = rule.apply(x, centre, scale);
   if constexpr (Rule::is_affine) {
-    if (rule.weight != nullptr) y *= static_cast<W>(rule.weight[i]);
-    if (rule.bias != nullptr) y += static_cast<W>(rule.bias[i]);
+    if (rule.weight != nullptr) y *= read(rule.weight);
+    if (rule.bias != nullptr) y += read(rule.bias);
   }
   return y;
+}
+
+/// The same for element i of a line.
+template <class Rule, class W>
+TEGEL_FN W line_result(const Rule& rule, W x, Index i, W centre, W scale) {
+  const auto read = [i](const auto* line) { return static_cast<W>(line[i]); };
+  return line_result_by(rule, x, read, centre, scale);
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail

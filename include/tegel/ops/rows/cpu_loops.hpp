@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstring>
+
+#include "tegel/plan/kit.hpp"
+
+// Loops along a line, in forms that a CPU's compiler vectorises.
+namespace TEGEL_NAMESPACE::ops::detail {
+
+inline constexpr int loop_chunk = 64;
+
+/// get(0), ..., get(count - 1) combined by a commutative `op`, in independent chains. Each whole chunk starts with
+/// on_chunk(first).
+template <class W, class Get, class Op, class OnChunk>
+TEGEL_FN W fold_in_chains(Index count, W identity, Get get, Op op, OnChunk on_chunk) {
+  W partial[loop_chunk];
+  for (W& value : partial) value = identity;
+  Index i = 0;
+  for (; i + loop_chunk <= count; i += loop_chunk) {
+    on_chunk(i);
+    for (int j = 0; j < loop_chunk; ++j) partial[j] = op(partial[j], get(i + j));
+  }
+  for (int j = 0; j < count - i; ++j) partial[j] = op(partial[j], get(i + j));
+  unroll<6>([&]<Index Round>(Const<Round>) {
+    constexpr int half = loop_chunk >> (Round + 1);
+    for (int j = 0; j < half; ++j) partial[j] = op(partial[j], partial[j + half]);
+  });
+  return partial[0];
+}
+
+/// Element `Part` of run `number` of a line. A run of two is a word of bf16s, which widen and narrow where they lie;
+/// taken singly, they would be shuffled between SIMD lanes.
+template <int Run, int Part = 0>
+struct RunPart {
+  Index number;
+
+  /// Its place in an array that holds the first elements of all `runs`, and then the second ones.
+  TEGEL_FN Index apart(Index runs) const { return number + Part * runs; }
+
+  template <class W, class T>
+  TEGEL_FN W read(const T* line) const {
+    if constexpr (Run == 1) {
+      return static_cast<W>(line[number]);
+    } else {
+      std::uint32_t word = 0;
+      std::memcpy(&word, static_cast<const void*>(line + 2 * number), sizeof word);
+      return __builtin_bit_cast(float, Part == 0 ? word << 16 : word & 0xFFFF0000);
+    }
+  }
+};
+
+/// A line of `count` elements, in runs of 1 or 2. Each `get` takes a RunPart.
+template <int Run>
+struct LineRuns {
+  Index count;
+
+  TEGEL_FN Index runs() const { return count / Run; }
+
+  /// Each whole chunk starts with on_chunk(first element).
+  template <class W, class Get, class Op, class OnChunk>
+  TEGEL_FN W fold(W identity, Get get, Op op, OnChunk on_chunk) const {
+    const auto of_run = [get, op](Index i) {
+      return Run == 1 ? get(RunPart<Run>{i}) : op(get(RunPart<Run>{i}), get(RunPart<Run, Run - 1>{i}));
+    };
+    const W most = fold_in_chains(runs(), identity, of_run, op, [on_chunk](Index i) { on_chunk(Run * i); });
+    return count % Run == 0 ? most : op(most, get(RunPart<1>{count - 1}));
+  }
+
+  /// Writes each value to its place `apart`.
+  template <class W, class Get, class OnChunk>
+  TEGEL_FN void keep(W* values, Get get, OnChunk on_chunk) const {
+    const Index all = runs();
+    for (Index first = 0; first < all; first += loop_chunk) {
+      on_chunk(Run * first);
+      for (Index i = first; i < tegel::min(first + loop_chunk, all); ++i) {
+        values[i] = get(RunPart<Run>{i});
+        if constexpr (Run == 2) values[all + i] = get(RunPart<Run, 1>{i});
+      }
+    }
+    if (count % Run != 0) values[count - 1] = get(RunPart<1>{count - 1});
+  }
+
+  template <class Out, class Get>
+  TEGEL_FN void store(Out* line, Get get) const {
+    const Index all = runs();
+    for (Index i = 0; i < all; ++i) {
+      if constexpr (Run == 1) {
+        line[i] = static_cast<Out>(get(RunPart<1>{i}));
+      } else {
+        const std::uint32_t word = rounded(get(RunPart<2>{i})) >> 16 | (rounded(get(RunPart<2, 1>{i})) & 0xFFFF0000);
+        std::memcpy(static_cast<void*>(line + 2 * i), &word, sizeof word);
+      }
+    }
+    if (count % Run != 0) line[count - 1] = static_cast<Out>(get(RunPart<1>{count - 1}));
+  }
+
+ private:
+  /// Its upper half is bf16(x).
+  TEGEL_FN static std::uint32_t rounded(float x) {
+    const auto bits = __builtin_bit_cast(std::uint32_t, x);
+    return x != x ? bits | 0x7FFFFFFF : bits + 0x7FFF + ((bits >> 16) & 1);
+  }
+};
+
+}  // namespace TEGEL_NAMESPACE::ops::detail
