@@ -138,7 +138,7 @@ TEST_F(Bundle, RefusesBadInput) {
 TEST_F(Bundle, TakesOnlyWhatItNeedsOfTegel) {
   const std::string program = "#include <tegel/tegel.hpp>\nvoid f(tegel::Queue& q) { tegel::ops::softmax(q); }\n";
   const std::string text = bundle_of(program).output;
-  EXPECT_TRUE(holds(text, "struct SoftmaxRule"));
+  EXPECT_TRUE(holds(text, " SoftmaxRule{"));
   for (const char* part : {"#include \"", "<tegel/", "///", "TiledMatmul", "CheckedWork", "CpuWork", "open_cpu"}) {
     EXPECT_EQ(text.find(part), text.npos) << part;
   }
@@ -175,7 +175,7 @@ TEST_F(Bundle, KeepsWhatIsUsedWithoutItsName) {
   for (const char* declaration : {
            "template <class T>\nT operator<(T a, T) { return needed(a); }",
            "inline const bool registered = needed();",
-           "#define MAKE(name) inline void name() { needed(); }\nMAKE(a) MAKE(b)",
+           "#define MAKE(tag) inline void tag##_of() { needed(); }\nMAKE(a) MAKE(b)",
            "inline void begin(Range) { needed(); }",
            "}\nnamespace std {\nstruct hash<needed> {};",
        }) {
