@@ -41,7 +41,7 @@ def check_same_code(tegel, source, target, folder):
 def check_headers(_tegel, include, _target, folder):
     """A bundle follows a header's names into what it includes, so each must include what it uses."""
     headers = [path for path in sorted(include.glob("tegel/*/**/*.hpp")) if path.parent.parent.name != "arch"]
-    headers = [path for path in headers if not re.search("cuda|opencl", path.name)]
+    headers = [path for path in headers if not re.search("cuda|nvcc|opencl", path.name)]
     common = folder / "common.hpp"  # compiled once; it halves the time
     common.write_text("".join(f"#include <{name}>\n" for name in ["memory", "stdexcept", "string", "vector"]))
     compiler = ["g++", "-std=c++20", "-w", "-I", include, "-x", "c++-header"]

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "tegel/arch/target.hpp"
 #include "tegel/layout/coord.hpp"
 
 namespace TEGEL_NAMESPACE::detail {
