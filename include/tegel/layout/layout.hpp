@@ -241,6 +241,15 @@ Layout(Axis<E, S>...) -> Layout<Axis<E, S>...>;
 template <Index... Extents>
 using Strided = Layout<Axis<Extents, dyn>...>;
 
+namespace detail {
+template <int Rank, Index... Extents>
+struct AnyStrides : AnyStrides<Rank - 1, dyn, Extents...> {};
+template <Index... Extents>
+struct AnyStrides<0, Extents...> {
+  using type = Strided<Extents...>;
+};
+}  // namespace detail
+
 /// Static rows that lie `Cols + Padding` apart, as shared memory needs them to avoid bank conflicts.
 template <Index Rows, Index Cols, Index Padding>
 using Padded = Layout<Axis<Rows, Cols + Padding>, Axis<Cols, 1>>;

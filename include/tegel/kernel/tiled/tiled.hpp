@@ -8,13 +8,6 @@ namespace detail {
 
 inline constexpr int max_stages = 8;
 
-template <class Axes>
-struct AnyStrides;
-template <Index... A>
-struct AnyStrides<std::integer_sequence<Index, A...>> {
-  using type = Strided<(0 * A + dyn)...>;
-};
-
 /// How a stage holds a tile: as a `SharedTile` where that shape has one, and else row-major.
 template <class T, Index Rows, Index Cols,
           bool Swizzles = Rows % 8 == 0 && Cols * sizeof(T) % 32 == 0 && 16 % sizeof(T) == 0>
@@ -88,7 +81,7 @@ class Tiled {
   static constexpr int rank = Rank;
 
   // These are for `launch`.
-  using Source = Tensor<const value_type, typename detail::AnyStrides<std::make_integer_sequence<Index, Rank>>::type>;
+  using Source = Tensor<const value_type, typename detail::AnyStrides<Rank>::type>;
   using Stage = SharedTensor<value_type, typename Layouts::Written>;
   static constexpr Index stage_bytes = round_up(Rows * Cols * Index{sizeof(T)}, detail::start_alignment<Stage>);
   static constexpr bool suits_tma = Layouts::suits_tma && Rows <= 256 && 8 % sizeof(T) == 0;

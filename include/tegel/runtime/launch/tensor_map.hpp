@@ -64,9 +64,7 @@ struct Binder<TensorMap<Tile, Rank, Shares, Writes>> {
   static Bound from(const hooks::Backend& backend, const Argument& argument) {
     using T = std::conditional_t<Writes, typename Map::value_type, const typename Map::value_type>;
     using Cut = typename Map::Cut;
-    using Any =
-        decltype(with_indices<Rank>([]<Index... A>(Const<A>...) { return Tensor<T, Strided<(0 * A + dyn)...>>(); }));
-    const auto tensor = convert_tensor<Any>(backend, argument);
+    const auto tensor = convert_tensor<Tensor<T, typename AnyStrides<Rank>::type>>(backend, argument);
     // A target with no elements takes stores, and skips them all.
     if (Writes && tensor.size() == 0) return Bound{};
     const hooks::BoxMap box{nullptr, Rank, sizeof(T), {}, {}, {Cut::cols, Cut::rows}, Cut::Shape::swizzle};
