@@ -59,7 +59,7 @@ set(TEGEL_CHECKED_GCC_FLAGS ${_tegel_checked} -Og -fsanitize=bounds-strict -fno-
 set(TEGEL_CHECKED_CLANG_FLAGS ${_tegel_checked} -O0 -fsanitize=array-bounds -mllvm=-tsan-instrument-read-before-write
     -mllvm=-tsan-distinguish-volatile)
 list(TRANSFORM TEGEL_CHECKED_CLANG_FLAGS REPLACE "^-mllvm=" "SHELL:-mllvm ")
-set(TEGEL_CHECKED_LINK_FLAGS -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset)
+set(TEGEL_CHECKED_LINK_FLAGS -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=exit)
 set(TEGEL_CHECKED_LINK_FILES "$<TARGET_FILE:tegel_check>" "${TEGEL_BACKTRACE_LIBRARY}")
 
 add_library(tegel_checked INTERFACE)

@@ -165,5 +165,13 @@ void* __wrap_memset(void* to, int value, std::size_t bytes) {
 [[gnu::alias("__wrap_memmove")]] void* __tsan_memmove(void* to, const void* from, std::size_t bytes);
 [[gnu::alias("__wrap_memset")]] void* __tsan_memset(void* to, int value, std::size_t bytes);
 
+[[noreturn]] void __real_exit(int status);
+
+// Where a kernel's thread exits, the destructors of static objects are still the host's work.
+[[noreturn]] void __wrap_exit(int status) {
+  watched = nullptr;
+  __real_exit(status);
+}
+
 }  // extern "C"
 }  // namespace tegel::check

@@ -58,6 +58,8 @@ Job::Job(const Source& source, const Recipe& chosen)
   is_plain_cuda = recipe.product == Product::host_program && path.ends_with(".cu") && !includes_tegel(*this);
   if (is_plain_cuda) {
     append(flags, plain_cuda_flags(source.arch));
+    // Lanes may hand a shuffle an unset value that no lane reads. clang would take those lanes not to exist.
+    if (!by_gcc && !recipe.is_checked) flags.emplace_back("-ftrivial-auto-var-init=pattern");
     // The toolkit's headers would come before those that stand in for them.
     std::erase_if(include_flags,
                   [](const std::string& flag) { return fs::exists(fs::path(flag.substr(2)) / "crt/host_defines.h"); });

@@ -37,7 +37,8 @@ Paths entered_files(std::string_view preprocessed, bool with_system) {
   for (std::size_t at = 0; (at = preprocessed.find(start, at)) != preprocessed.npos;) {
     ++at;
     const std::optional<Marker> marker = marker_in(preprocessed.substr(at, preprocessed.find('\n', at) - at));
-    if (marker && marker->enters && (with_system || !marker->is_system)) files.insert(marker->file);
+    if (!marker || marker->file == "<built-in>" || marker->file == "<command line>") continue;  // clang enters these
+    if (marker->enters && (with_system || !marker->is_system)) files.insert(marker->file);
   }
   return files;
 }
