@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "cpu/block_runner.hpp"
+#include "cpu/grid_runner.hpp"
 #include "runtime.hpp"
 #include "tegel/runtime/backend.hpp"
 
@@ -51,29 +51,30 @@ struct Pause {
 
 void count_poll(Lane& lane) {
   if (++lane.polls % 64 == 0) give_up_converging(*lane.warp);
+  if (lane.polls % 4096 == 0) cpu::add_worker();
 }
 
 class CpuOrder final : public Order {
  public:
-  explicit CpuOrder(hooks::CpuBackend& cpu) : cpu_(cpu) {}
+  explicit CpuOrder(hooks::Backend& cpu) : cpu_(cpu) {}
 
   void launch(const Kernel& kernel, const Configuration& configuration) override {
     const Work work{kernel, configuration};
     const dim3 blocks = configuration.blocks, threads = configuration.threads;
-    cpu_.run({{blocks.x, blocks.y, blocks.z},
-              static_cast<int>(threads.x * threads.y * threads.z),
-              true,
-              configuration.shared_bytes + slack,
-              run_threads,
-              &work,
-              nullptr,
-              nullptr});
-    try {
-      cpu_.wait();
-    } catch (const KernelError& error) {
-      if (!has_fault()) std::fprintf(stderr, "tegel: the kernel %s has failed: %s\n", kernel.name, error.what());
-      raise_fault(cudaErrorLaunchFailure);
-    }
+    const hooks::CpuGrid grid{{blocks.x, blocks.y, blocks.z},
+                              static_cast<int>(threads.x * threads.y * threads.z),
+                              true,
+                              configuration.shared_bytes + slack,
+                              run_threads,
+                              &work,
+                              nullptr,
+                              nullptr};
+    cpu::FirstFault fault;
+    cpu::run_grid(grid, cpu_.device.compute_units, fault, true);
+    std::fflush(stdout);
+    if (!fault.raised) return;
+    if (!has_fault()) std::fprintf(stderr, "tegel: the kernel %s has failed: %s\n", kernel.name, fault.message.c_str());
+    raise_fault(cudaErrorLaunchFailure);
   }
 
   void release(void* memory) override { cpu_.release(static_cast<char*>(memory) - slack); }
@@ -83,14 +84,12 @@ class CpuOrder final : public Order {
   }
 
  private:
-  hooks::CpuBackend& cpu_;
+  hooks::Backend& cpu_;
 };
 
 class CpuEngine final : public Engine {
  public:
-  std::unique_ptr<Order> open_stream() override {
-    return std::make_unique<CpuOrder>(static_cast<hooks::CpuBackend&>(*cpu_));
-  }
+  std::unique_ptr<Order> open_stream() override { return std::make_unique<CpuOrder>(*cpu_); }
   int resident_blocks() override { return cpu_->device.compute_units; }
 
   /// Zeroed, as a GPU's new memory mostly is.

@@ -105,6 +105,32 @@ TEST_F(PlainCuda, RefusesWhatItDoesNotCoverByNameAndLine) {
   EXPECT_TRUE(refused(check("__global__ void f(int* x) {\n  int i;\n  x[i] = missing;\n}"), "a.cu:3:"));
 }
 
+TEST_F(PlainCuda, RunsBlocksThatWaitForLaterOnes) {
+  write("a.cu", R"(
+__global__ void meet(int* counts) {
+  if (threadIdx.x == 0) {
+    atomicAdd(counts, 1);
+    while (ARRIVED < gridDim.x) continue;
+  }
+  __syncthreads();
+  atomicAdd(counts + 1, 1);
+}
+int main() {
+  for (const int blocks : {3, 131}) {
+    int* counts;
+    cudaMallocManaged(&counts, 2 * sizeof *counts);
+    counts[0] = counts[1] = 0;
+    meet<<<blocks, 33>>>(counts);
+    cudaDeviceSynchronize();
+    printf("%d\n", counts[1]);
+  }
+})");
+  for (const std::string arrived : {"atomicAdd(counts, 0)", "*(volatile int*)counts"}) {
+    const std::string line = "TEGEL_THREADS=2 timeout 120 $TEGEL run a.cu --device cpu '-DARRIVED=" + arrived + "'";
+    EXPECT_EQ(call({"sh", "-c", line}).output, "99\n4323\n") << arrived;
+  }
+}
+
 TEST_F(PlainCuda, FindsKernelsInHeadersAndMacrosOfAFileFromWindows) {
   write("kernels.cuh",
         "#define KERNEL(name) __global__ void name(int* cells)\r\nKERNEL(race) {\r\n  cells[0] = threadIdx.x + "
