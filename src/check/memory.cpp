@@ -35,6 +35,17 @@ bool is_mapped(std::uintptr_t address) {
   return msync(reinterpret_cast<void*>(address / page * page), 1, MS_ASYNC) == 0;
 }
 
+/// Whether some word of an argument, read as a pointer, `fits`.
+template <class Test>
+bool has_word(const Parameter& parameter, Test fits) {
+  for (std::size_t at = 0; at + sizeof(std::uintptr_t) <= parameter.object_bytes; at += 8) {
+    std::uintptr_t word = 0;
+    std::memcpy(&word, static_cast<const char*>(parameter.object) + at, sizeof word);
+    if (fits(word)) return true;
+  }
+  return false;
+}
+
 Extent extent_at(const Parameter& tensor, std::uintptr_t data, int n) {
   return {data + tensor.min_offset * tensor.element_bytes, data + (tensor.max_offset + 1) * tensor.element_bytes,
           nullptr, n};
@@ -131,24 +142,14 @@ bool Memory::is_value_byte(std::uintptr_t address, const Block& block, bool unkn
 
 /// Whether an argument other than a tensor holds what looks like a pointer to memory that reaches this far.
 bool Memory::may_point_to(std::uintptr_t address) const {
-  for (const Parameter& other : launch_.parameters) {
-    for (std::size_t at = 0; !other.is_tensor() && at + sizeof address <= other.object_bytes; at += 8) {
-      std::uintptr_t word = 0;
-      std::memcpy(&word, static_cast<const char*>(other.object) + at, sizeof word);
-      if (address - word + (1U << 20) < 1U << 30) return true;
-    }
-  }
-  return false;
+  const auto reaches = [&](std::uintptr_t word) { return address - word + (1U << 20) < 1U << 30; };
+  return std::ranges::any_of(launch_.parameters,
+                             [&](const Parameter& other) { return !other.is_tensor() && has_word(other, reaches); });
 }
 
 int Memory::pointer_to(std::uintptr_t address, std::size_t bytes) const {
   for (int n = 0; n < std::ssize(launch_.parameters); ++n) {
-    const Parameter& parameter = launch_.parameters[n];
-    for (std::size_t at = 0; at + sizeof address <= parameter.object_bytes; at += 8) {
-      std::uintptr_t word = 0;
-      std::memcpy(&word, static_cast<const char*>(parameter.object) + at, sizeof word);
-      if (word - address < bytes) return n;
-    }
+    if (has_word(launch_.parameters[n], [&](std::uintptr_t word) { return word - address < bytes; })) return n;
   }
   return -1;
 }

@@ -150,6 +150,14 @@ void Reporter::other_arguments(Thread& t, Site site, const OpenCollective& call)
       "a collective does one piece of work for all its threads; for a thread's own data, write a loop");
 }
 
+Finding Reporter::by_one_thread(Finding finding, std::vector<Finding::Party> parties) const {
+  finding.kernel = launch_.kernel;
+  finding.parties = std::move(parties);
+  finding.notes.insert(finding.notes.begin(), thread_text(finding.parties[0]));
+  finding.count = finding.threads = 1;
+  return finding;
+}
+
 Finding Reporter::absent_lane(const Thread& t, int source, bool is_in_mask) const {
   Finding finding =
       about({}, "uninitialized",
@@ -157,11 +165,7 @@ Finding Reporter::absent_lane(const Thread& t, int source, bool is_in_mask) cons
                  is_in_mask ? "has returned" : "takes no part", ", and the results depend on that"),
             {"such a value is undefined; keep every lane to the end with a neutral value, or leave the value out"});
   finding.is_error = is_in_mask;
-  finding.kernel = launch_.kernel;
-  finding.parties = {party(t.block->number, t.number, t.site, "")};
-  finding.notes.insert(finding.notes.begin(), thread_text(finding.parties[0]));
-  finding.count = finding.threads = 1;
-  return finding;
+  return by_one_thread(std::move(finding), {party(t.block->number, t.number, t.site, "")});
 }
 
 void Reporter::disagreement(Thread& t, Site site, const std::string& message, const std::string& fix) {
@@ -176,12 +180,9 @@ void Reporter::race_with_queue(const Record& record, std::uintptr_t address, con
   Finding finding =
       about(location, "race", text("thread ", thread, " ", verb_of(record.action), " ", location.text, " while ", deed),
             {fix});
-  finding.kernel = launch_.kernel;
-  finding.parties = {party(is_agent(record.block) ? 0 : record.block, thread, record.site, verb_of(record.action)),
-                     std::move(other)};
-  finding.notes.insert(finding.notes.begin(), thread_text(finding.parties[0]));
-  finding.count = finding.threads = 1;
-  report_alone(std::move(finding));
+  const Finding::Party own =
+      party(is_agent(record.block) ? 0 : record.block, thread, record.site, verb_of(record.action));
+  report_alone(by_one_thread(std::move(finding), {own, std::move(other)}));
 }
 
 void Reporter::cluster_misuse(Thread& t, Site site, const std::string& deed) {

@@ -144,6 +144,8 @@ class Reporter {
   /// A volatile access of plain CUDA may count as an atomic one.
   const char* verb_of(Action action) const;
   Finding::Party party(Index block, int thread, Site site, const char* action) const;
+  /// Completes a finding that is not counted with the launch's others. The first party is its thread.
+  Finding by_one_thread(Finding finding, std::vector<Finding::Party> parties) const;
   static Finding about(const Location& location, const char* kind, std::string message, std::vector<std::string> notes);
 
   const Launch& launch_;

@@ -65,7 +65,7 @@ void add_range(std::vector<Touch>& touches, std::uintptr_t address, std::size_t 
 std::vector<Touch> touches_of(const Memory& memory) {
   std::vector<Touch> touches;
   memory.for_each_chunk([&](std::uintptr_t base, const Chunk& chunk) {
-    const bool is_global = chunk.space == Space::buffer || (chunk.space == Space::image && chunk.history != nullptr);
+    const bool is_global = chunk.space == Space::buffer || chunk.space == Space::image;
     if (!is_global || chunk.history == nullptr) return;
     const std::size_t first = touches.size();
     for (std::size_t word = 0; word < chunk_bytes / 4; ++word) {

@@ -85,7 +85,6 @@ struct Kernel {
   unsigned most_threads;
   void (*run_thread)(const void* body);
   const void* body;
-  std::size_t body_bytes;
   const Argument* arguments;
   int count;
 };
@@ -107,7 +106,7 @@ void launch(const char* name, unsigned most_threads, const Body& body, const Arg
 #endif
   };
   const Argument all[] = {arguments..., {}};
-  launch({name, most_threads, run_thread, &body, sizeof body, all, sizeof...(arguments)});
+  launch({name, most_threads, run_thread, &body, all, sizeof...(arguments)});
 }
 
 constexpr unsigned first_of(unsigned threads, unsigned /*blocks*/ = 0, unsigned /*cluster*/ = 0) { return threads; }
