@@ -1,45 +1,55 @@
 #include "abbreviate.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace tegel::cli::bundle {
 namespace {
 
-/// No macro of the library's may quote or paste one of these.
-constexpr std::string_view common_words[] = {"constexpr",    "template",      "TEGEL_FN",    "return",
-                                             "const",        "detail",        "static_cast", "TEGEL_NAMESPACE",
-                                             "class",        "namespace",     "Index",       "static",
-                                             "typename",     "static_assert", "inline",      "reinterpret_cast",
-                                             "requires",     "decltype",      "unsigned",    "operator",
-                                             "auto",         "void",          "float",       "layout",
-                                             "using",        "__device__",    "extent",      "bool",
-                                             "value",        "sizeof",        "struct",      "is_same_v",
-                                             "value_type",   "count",         "axis",        "shape",
-                                             "maybe_unused", "TEGEL_UNROLL",  "rank",        "element_bytes",
-                                             "AnyOperand",   "arch",          "result",      "first",
-                                             "else",         "conditional_t", "nullptr",     "stride",
-                                             "threads",      "strides",       "uint32_t",    "uint64_t"};
-static_assert(std::size(common_words) <= 52);
-
-std::string abbreviation(std::size_t i) { return {i < 26 ? 'Z' : 'Q', static_cast<char>('a' + i % 26)}; }
+/// Calls f(token) for each name that a macro may stand for. The library's own macros may quote or paste their
+/// arguments.
+template <class F>
+void for_each_name(Lines& library, F f) {
+  for (Line& line : library) {
+    if (line.is_directive()) continue;
+    for (std::size_t i = 0; i < line.tokens.size(); ++i) {
+      Token& token = line.tokens[i];
+      const bool calls_macro =
+          token.text.starts_with("TEGEL_") && i + 1 < line.tokens.size() && line.tokens[i + 1] == "(";
+      if (calls_macro) i = closing(line.tokens, i + 1);
+      if (token.is_name() && token != "_Pragma") f(token);
+    }
+  }
+}
 
 }  // namespace
 
 Lines abbreviate(Lines library) {
-  bool is_used[std::size(common_words)] = {};
-  for (Line& line : library) {
-    if (line.is_directive()) continue;
-    for (Token& token : line.tokens) {
-      const std::size_t i = std::ranges::find(common_words, std::string_view(token.text)) - common_words;
-      if (i == std::size(common_words)) continue;
-      token.text = abbreviation(i);
-      is_used[i] = true;
+  std::map<std::string, long> counts;
+  for_each_name(library, [&](const Token& token) { ++counts[token.text]; });
+  std::vector<std::pair<long, std::string>> savings;
+  for (const auto& [word, count] : counts) {
+    const auto length = static_cast<long>(word.size());
+    const long directives = length + static_cast<long>(sizeof "#define Za \n#undef Za");
+    if (const long saved = count * (length - 2) - directives; saved > 0) savings.emplace_back(saved, word);
+  }
+  std::ranges::sort(savings);
+
+  std::map<std::string, std::string> short_names;
+  for (const char first : std::string_view("ZQJ")) {
+    for (const char second : std::string_view("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789")) {
+      const std::string name{first, second};
+      if (savings.empty() || counts.contains(name)) continue;
+      short_names[savings.back().second] = name;
+      savings.pop_back();
     }
   }
-  for (std::size_t i = 0; i < std::size(common_words); ++i) {
-    if (!is_used[i]) continue;
-    library.insert(library.begin(), line_of("#define " + abbreviation(i) + ' ' + std::string(common_words[i])));
-    library.push_back(line_of("#undef " + abbreviation(i)));
+  for_each_name(library, [&](Token& token) {
+    if (const auto found = short_names.find(token.text); found != short_names.end()) token.text = found->second;
+  });
+  for (const auto& [word, name] : short_names) {
+    library.insert(library.begin(), line_of(("#define " + name + ' ').append(word)));
+    library.push_back(line_of("#undef " + name));
   }
   return library;
 }
