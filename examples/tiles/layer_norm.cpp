@@ -6,8 +6,8 @@
 using namespace tegel;
 
 template <Index Capacity>
-TEGEL_FN void layer_norm(Block<256> blk, Matrix<const bf16> in, Span<const bf16> weight, Span<const bf16> bias,
-                         Matrix<bf16> out) {
+TEGEL_FN void layer_norm(Block<Capacity / 16> blk, Matrix<const bf16> in, Span<const bf16> weight,
+                         Span<const bf16> bias, Matrix<bf16> out) {
   const auto x = load<float>(blk, tile<1, Capacity>(in, blk.index.x, 0), fill(0));
   const auto centred = select(col_index(blk, x) < in.extent(1), x - reduce_rows(blk, x) / in.extent(1), 0);
   const auto y = centred * rsqrt(reduce_rows(blk, centred * centred) / in.extent(1) + 1e-5F);
@@ -18,7 +18,8 @@ TEGEL_FN void layer_norm(Block<256> blk, Matrix<const bf16> in, Span<const bf16>
 void normalize_rows(Queue& q, Matrix<const bf16> in, Span<const bf16> weight, Span<const bf16> bias, Matrix<bf16> out) {
   const Grid grid{.blocks = in.extent(0)};
   if (in.extent(1) <= 1024) return q.launch<layer_norm<1024>>(grid, in, weight, bias, out);
-  if (in.extent(1) <= 8192) return q.launch<layer_norm<8192>>(grid, in, weight, bias, out);
+  if (in.extent(1) <= 8192)
+    return q.launch<layer_norm<8192>, LaunchOptions{.min_blocks = 3}>(grid, in, weight, bias, out);
   ops::layer_norm(q, in, weight, bias, out);  // it spreads a longer row over several blocks
 }
 

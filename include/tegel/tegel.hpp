@@ -27,6 +27,7 @@
 #include "tegel/ops/attention/attention.hpp"
 #include "tegel/ops/elementwise/elementwise.hpp"
 #include "tegel/ops/matmul/matmul.hpp"
+#include "tegel/ops/matmul/scaled.hpp"
 #include "tegel/ops/rows/norm.hpp"
 #include "tegel/ops/rows/softmax.hpp"
 #include "tegel/ops/sliding/conv.hpp"

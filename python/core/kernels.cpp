@@ -40,8 +40,8 @@ detail::Machine machine_for(const Queue& q, bool checked) {
     detail::refuse<DeviceError>("the arrays lie on ", device.id,
                                 ", but the checker runs on the CPU; pass copies that are there");
   }
-  return {device.compute_units, device.limits.shared_bytes, device.limits.cluster_blocks, !is_gpu && !checked,
-          is_gpu && device.sm == 90};
+  return {device.compute_units, device.limits.shared_bytes, device.limits.cluster_blocks,
+          !is_gpu && !checked,  is_gpu && device.sm == 90,  is_gpu};
 }
 
 void launch_step(Queue& q, const detail::Step& step, bool checked) {

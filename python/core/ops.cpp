@@ -84,6 +84,11 @@ static void matmul(Queue& q, In a, In b, Out out, int precision, bool checked) {
 }
 TEGEL_EXPORT(matmul, a, b, out, precision, checked);
 
+static void scaled_matmul(Queue& q, In a, In a_scales, In b, In b_scales, Out out, bool checked) {
+  run(q, "scaled_matmul", checked, [&](Plan& plan) { plans::plan_scaled_matmul(plan, a, a_scales, b, b_scales, out); });
+}
+TEGEL_EXPORT(scaled_matmul, a, a_scales, b, b_scales, out, checked);
+
 static void attention(Queue& q, In query, In key, In value, Out out, bool causal, std::optional<double> scale,
                       bool checked) {
   run(q, "attention", checked, [&](Plan& plan) {

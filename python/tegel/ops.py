@@ -28,6 +28,7 @@ __all__ = [
     "pool1d",
     "pool2d",
     "rms_norm",
+    "scaled_matmul",
     "softmax",
     "transpose",
 ]
@@ -103,6 +104,12 @@ def leaky_relu(x: Array, out: Out, slope: float = 0.01, *, check: bool = False) 
 def matmul(a: Array, b: Array, out: Out, *, precision: Precision = "full", check: bool = False) -> Out:
     """Batch axes broadcast. The other precisions let float32 run on tensor cores."""
     _bound.matmul(a, b, out, _choice("matmul", "precision", precision, Precision), bool(check))
+    return out
+
+
+def scaled_matmul(a: Array, a_scales: Array, b: Array, b_scales: Array, out: Out, *, check: bool = False) -> Out:
+    """For float8. Along an axis the float32 scales have one for all, one for each 128, or, across k, one each."""
+    _bound.scaled_matmul(a, a_scales, b, b_scales, out, bool(check))
     return out
 
 

@@ -1,5 +1,6 @@
 #include "boxes.hpp"
 
+#include <bit>
 #include <cstring>
 
 #include "tegel/base/gemm_hook.hpp"
@@ -15,7 +16,9 @@ template <class T, class Address>
 void read_line(float* values, Address address) {
   for (int k = 0; k < max_depth / int{sizeof(T)}; ++k) {
     T value;
-    std::memcpy(&value.bits, address(k), sizeof(T));
+    std::memcpy(static_cast<void*>(&value), address(k), sizeof(T));
+    if constexpr (std::is_same_v<T, float>)
+      value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & ~0x1fffU);
     values[k] = value;
   }
 }
@@ -46,9 +49,11 @@ void multiply(const hooks::WarpgroupProduct& product, int thread, float* sums) {
 }  // namespace
 
 void copy_to_shared(const hooks::Box& box) {
-  for_each_unit(box, [](unsigned char* shared, const unsigned char* global, std::size_t bytes) {
-    std::memset(shared, 0, 16);
-    if (bytes > 0) std::memcpy(shared, global, bytes);
+  for_each_unit(box, [&](unsigned char* shared, const unsigned char* global, std::size_t bytes) {
+    float unit[4] = {};
+    if (bytes > 0) std::memcpy(unit, global, bytes);
+    if (box.map->rounds_to_tf32) std::ranges::transform(unit, unit, detail::arch::round_to_tf32);
+    std::memcpy(shared, unit, sizeof unit);
   });
 }
 
@@ -63,8 +68,8 @@ void store_box(const Box& box) {
 }
 
 void multiply_in_warpgroup(const WarpgroupProduct& product, int thread, float* sums) {
-  constexpr void (*by_element[])(const WarpgroupProduct&, int, float*) = {cpu::multiply<f16>, cpu::multiply<bf16>,
-                                                                          cpu::multiply<e4m3>, cpu::multiply<e5m2>};
+  constexpr void (*by_element[])(const WarpgroupProduct&, int, float*) = {
+      cpu::multiply<f16>, cpu::multiply<bf16>, cpu::multiply<e4m3>, cpu::multiply<e5m2>, cpu::multiply<float>};
   by_element[static_cast<int>(product.element)](product, thread, sums);
 }
 

@@ -15,6 +15,17 @@ Byte* swizzled(Byte* address, int swizzle) {
   return swizzle == 0 ? address : reinterpret_cast<Byte*>(bits ^ (bits >> 3 & (swizzle - 16)));
 }
 
+/// Moves on to a box's next row.
+inline void advance(const hooks::BoxMap& map, Index* at) {
+  int axis = 1;
+  for (; map.windows.stride[0] > 0 && axis < 3; ++axis) {
+    at[axis] += map.windows.stride[2 - axis];
+    if (at[axis] < Index{map.extents[axis]} + map.windows.last[2 - axis]) return;
+    at[axis] = map.windows.first[2 - axis];
+  }
+  ++at[axis];
+}
+
 /// Calls f(shared, global, bytes) for each 16-byte unit of a box, of which the first `bytes` lie inside the tensor.
 template <class F>
 void for_each_unit(const hooks::Box& box, F f) {
@@ -22,11 +33,13 @@ void for_each_unit(const hooks::Box& box, F f) {
   const Index row_bytes = Index{map.box[0]} * map.element_bytes;
   const Index first = Index{box.origin[0]} * map.element_bytes;
   const Index end = Index{map.extents[0]} * map.element_bytes;
-  for (int row = 0; row < map.box[1]; ++row) {
+  Index corner[hooks::max_box_rank];
+  std::copy_n(box.origin, hooks::max_box_rank, corner);
+  for (int row = 0; row < map.box[1]; ++row, advance(map, corner)) {
     bool is_inside = true;
     Index offset = 0;
     for (int axis = 1; axis < map.rank && is_inside; ++axis) {
-      const Index at = Index{box.origin[axis]} + (axis == 1 ? row : 0);
+      const Index at = corner[axis] + (axis < 3 ? box.tap[2 - axis] : 0);
       is_inside = 0 <= at && at < map.extents[axis];
       if (is_inside) offset += at * map.strides[axis];
     }
@@ -40,7 +53,10 @@ void for_each_unit(const hooks::Box& box, F f) {
 
 void copy_to_shared(const hooks::Box& box);
 
-inline int element_bytes(hooks::MatrixElement element) { return element <= hooks::MatrixElement::bf16 ? 2 : 1; }
+inline int element_bytes(hooks::MatrixElement element) {
+  constexpr int bytes[] = {2, 2, 1, 1, 4};
+  return bytes[static_cast<int>(element)];
+}
 
 /// Element (index, k) of an operand with elements of `bytes` bytes.
 inline const unsigned char* element_of(const hooks::SharedMatrix& matrix, int bytes, int index, int k) {

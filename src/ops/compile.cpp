@@ -45,7 +45,7 @@ Cubin compile_for_cuda(const KernelId& kernel, int sm, int driver_version, const
            kernel, "; }\n", "__device__ auto tegel_signature = tegel::detail::signature_of<tegel::Kernel>;\n");
   const std::string function =
       "tegel::detail::arch::entry<tegel::detail::CallOf<tegel::Kernel>, tegel::detail::max_threads_of<tegel::Kernel>, "
-      "tegel::Kernel::options.min_blocks>";
+      "tegel::Kernel::options.min_blocks, true>";
   const std::string target = text("sm_", sm, sm == 90 ? "a" : "");
   const std::string architecture = "--gpu-architecture=" + target;
 

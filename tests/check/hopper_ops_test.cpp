@@ -28,20 +28,23 @@ TEST(HopperOps, Matmul) {
   Queue q;
   expect_clean_and_tight(7, [&] { multiply<WarpgroupTiles::wide, bf16>(q, 256, 328, 1); });
   expect_clean_and_tight(6, [&] { multiply<WarpgroupTiles::low, bf16>(q, 127, 584, 1); });
-  EXPECT_EQ(to_string(run_checked([&] { multiply<WarpgroupTiles::folding, e4m3>(q, 24, 1920, 2); })),
+  EXPECT_EQ(to_string(run_checked([&] { multiply<WarpgroupTiles::narrow, e4m3>(q, 24, 1920, 2); })),
             "tegel: no errors in 2 launches\n");
 }
 
-// One block takes three heads, and so goes round every ring. Only with one tile of keys must the queries wait.
+// One block takes five heads, and so goes round every ring. Only with one tile of keys must the queries wait.
 TEST(HopperOps, Attention) {
   Queue q;
-  const auto query = ones<f16>(q, 1, 3, 5, 64);
-  const auto out = q.allocate<f16>(1, 3, 5, 64);
+  const auto query = ones<f16>(q, 1, 5, 5, 64);
+  const auto out = q.allocate<f16>(1, 5, 5, 64);
+  ops::kit::Machine machine = ops::kit::machine_of(q);
+  machine.compute_units = 1;
   expect_clean_and_tight(12, [&] {
     for (const int keys : {7, 130}) {
-      const auto key = ones<f16>(q, 1, 1, keys, 64);
-      launch(q, Grid{}, ops::detail::WarpgroupAttention<f16, 64>{}, query, key, key,
-             ops::kit::AnyOperand(out).last_axes<4>(), ops::detail::AttentionRule{1, false}, false);
+      const auto key = ones<f16>(q, 1, 5, keys, 64);
+      ops::kit::run_plan<ops::detail::HopperAttention<f16, 64>>(q, "attention", machine, [&](ops::kit::Plan& plan) {
+        ops::detail::plan_attention(plan, query, key, key, out, {});
+      });
     }
   });
 }

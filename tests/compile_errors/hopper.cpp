@@ -8,7 +8,7 @@ TEGEL_FN void kernel([[maybe_unused]] Block<384> blk, [[maybe_unused]] Warpgroup
 #ifdef CASE_unswizzled_operand  // error: mma_async needs a SharedTile
   mma_async(wg, Shared<f16, 64, 64>(), tile_of_halves, sums);
 #endif
-#ifdef CASE_fp8_across_k  // error: fp8 operands whose lines run along k
+#ifdef CASE_fp8_across_k  // error: fp8 operands, and a right one of tf32, whose lines run along k
   mma_async(wg, SharedTile<e4m3, 64, 64>(), SharedTile<e4m3, 64, 64>(), sums);
 #endif
 #ifdef CASE_too_few_roles  // error: 128 threads for each warpgroup of its roles

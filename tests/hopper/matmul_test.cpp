@@ -102,7 +102,7 @@ TEST(HopperMatmulChoice, LeavesOutManySmallLaunchesAndUncountableTiles) {
 }
 
 #if defined(__CUDACC__) || defined(TEGEL_REAL_THREADS)
-template <WarpgroupTiles Tiles, bool ARows, bool BRows, class T, class Out>
+template <int Tiles, bool ARows, bool BRows, class T, class Out>
 void expect_tiling(Queue& q, Coord<4> size, Index parts, double tolerance, bool c_by_columns = false) {
   if (!ops::kit::machine_of<true>(q).has_mma_async) return;
   const Problem<T> problem{size[0], size[1], size[2], size[3], !ARows, !BRows, c_by_columns};
@@ -144,6 +144,48 @@ TEST_F(HopperMatmul, Fp8InAnyOrder) {
   expect_fp8(q, Problem<e4m3>{2, 257, 130, 291, true, false});
   expect_fp8(q, Problem<e4m3>{1, 9, 40, 4096, false, true});
   expect_fp8(q, Problem<e4m3>{1, 9, 40, 0, false, true});
+}
+
+TEST_F(HopperMatmul, Fp8WithScales) {
+  for (const Coord<3> size : {Coord{131, 260, 300}, Coord{5, 140, 1100}}) {
+    const auto [m, n, k] = std::tuple(size[0], size[1], size[2]);
+    const Problem<e4m3> problem{1, m, n, k, false, true};
+    const auto a = q.upload(problem.a, m, k), b = q.upload(problem.b, n, k);
+    // How many rows of a, columns of b and values of k share a scale.
+    for (const Coord<3> block : {Coord{9999, 9999, 9999}, Coord{1, 1, 9999}, Coord{1, 128, 128}, Coord{128, 1, 128}}) {
+      const Index depth = ceil_div(k, block[2]);
+      const auto down = noise<float>(ceil_div(m, block[0]) * depth, 3),
+                 across = noise<float>(ceil_div(n, block[1]) * depth, 4);
+      std::vector<double> expected(m * n);
+      for (Index i = 0; i < m * n; ++i) {
+        for (Index p = 0; p < k; ++p) {
+          const float scale =
+              down[i / n / block[0] * depth + p / block[2]] * across[i % n / block[1] * depth + p / block[2]];
+          expected[i] += problem.left(0, i / n, p) * problem.right(p, i % n) * double{scale};
+        }
+      }
+      const auto c = poisoned<float>(q, m, n);
+      const auto b_scales = q.upload(across, ceil_div(n, block[1]), depth);
+      ops::scaled_matmul(q, a, q.upload(down, ceil_div(m, block[0]), depth), transposed(b), transposed(b_scales), c);
+      EXPECT_TRUE(near(q.download(c), expected, 2e-3 * std::sqrt(k))) << to_string(size) << to_string(block);
+    }
+    const auto wrong = q.allocate<float>(2, 2);
+    EXPECT_TRUE(
+        throws<ArgumentError>([&] { ops::scaled_matmul(q, a, wrong, transposed(b), wrong, q.allocate<float>(m, n)); },
+                              "a's scales have shape (2, 2)"));
+  }
+}
+
+TEST_F(HopperMatmul, Tf32InAnyOrderRoundsItsOperands) {
+  for (int order = 0; order < 4; ++order) {
+    Problem<float> problem{1, order == 0 ? 7 : 140, 132, 76, order % 2 == 1, order / 2 == 1};
+    const auto found = problem.run<float>(
+        q, [&](const auto& a, const auto& b, const auto& c) { ops::matmul<Precision::tf32>(q, a, b, c); });
+    for (std::vector<float>* side : {&problem.a, &problem.b}) {
+      for (float& value : *side) value = bit_cast<float>((bit_cast<std::uint32_t>(value) + 0x1000) & ~0x1fffU);
+    }
+    EXPECT_TRUE(near(found, problem.product(), 2e-5)) << order;
+  }
 }
 
 TEST_F(HopperMatmul, ARaggedOutputLeavesItsNeighboursAlone) {

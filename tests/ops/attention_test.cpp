@@ -79,6 +79,18 @@ TEST(Attention, HalvesWithGroupedHeadsAndUnequalLengths) {
   expect_attention<f16>({1, 1, 1, 1, 1, 64, 64}, {.causal = true}, 1e-3, 1);
 }
 
+TEST(Attention, HeadsOfAnySizeUpTo256) {
+  expect_attention<f16>({1, 2, 1, 130, 201, 200, 136}, {.causal = true}, 1e-3);
+  expect_attention<f16>({1, 1, 1, 200, 170, 256, 256}, {}, 1e-3);
+  expect_attention<f16>({2, 1, 1, 67, 130, 72, 72}, {}, 1e-3);
+}
+
+TEST(Attention, FewQueriesOverManyKeys) {
+  expect_attention<f16>({1, 7, 1, 1, 2100, 64, 64}, {}, 1e-3);
+  expect_attention<f16>({1, 4, 2, 3, 1537, 128, 99}, {}, 1e-3);
+  expect_attention<f16>({1, 2, 1, 2, 2100, 64, 64}, {.scale = 1e7}, 1e-3);
+}
+
 TEST(Attention, ManyCausalTilesInBf16) {
   const Index heads = Queue().device().kind == DeviceKind::cpu ? 2 : Queue().device().compute_units;
   expect_attention<bf16>({1, heads, 1, 300, 300, 64, 64}, {.causal = true}, 8e-3);

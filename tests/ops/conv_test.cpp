@@ -86,6 +86,50 @@ TEST(Conv2d, TakesChannelsLast) {
       near(q.download(found), convolved(inputs, {2, 15, 5, 6}, weights, {9, 15, 3, 3}, {.padding = 1}), 1.4e-5));
 }
 
+struct AddPlace {
+  TEGEL_FN float operator()(float sum, Index image, Index channel, Index row, Index col) const {
+    return sum + static_cast<float>(image + 2 * (channel % 3) - row % 2 + col % 5);
+  }
+};
+
+/// A layer of halves whose tensors all have their channels last, or first.
+void expect_layer(const Coord<4>& image, const Coord<4>& filter, const ops::Conv2d& conv, bool channels_last) {
+  Queue q;
+  std::vector<Buffer<f16>> buffers;
+  const auto ordered = [&](const std::vector<f16>& values, const Coord<4>& s) {
+    buffers.push_back(q.allocate<f16>(values.size()));
+    const auto t = view(buffers.back().data(), Dims(s),
+                        channels_last ? Dims(s[1] * s[2] * s[3], 1, s[1] * s[3], s[1]) : AnyLayout(s).strides());
+    ops::copy(q, q.upload(values, s), t);
+    return t;
+  };
+  const auto inputs = noise<f16>(AnyLayout(image).size(), 1), weights = noise<f16>(AnyLayout(filter).size(), 2);
+  const Coord<2> plane = conv.output_shape({image[2], image[3]}, {filter[2], filter[3]});
+  std::vector<double> expected = convolved(inputs, image, weights, filter, conv);
+  for (Index i = 0; i < std::ssize(expected); ++i) {
+    const Index planes = i / plane[1] / plane[0];
+    expected[i] += double{AddPlace{}(0, planes / filter[0], planes % filter[0], i / plane[1] % plane[0], i % plane[1])};
+  }
+  const auto out = ordered(std::vector<f16>(expected.size(), NAN), {image[0], filter[0], plane[0], plane[1]});
+  ops::conv2d(q, ordered(inputs, image), ordered(weights, filter), out, conv, AddPlace{});
+  EXPECT_TRUE(near(q.download(out), expected, 0x1p-5))
+      << to_string(image) << " under " << to_string(filter) << ", channels last: " << channels_last;
+}
+
+TEST(Conv2d, LayersWithAnEpilogue) {
+  for (const bool last : {false, true}) {
+    expect_layer({3, 72, 7, 9}, {40, 72, 3, 3}, {.padding = 1}, last);
+    expect_layer({2, 3, 21, 18}, {16, 3, 7, 7}, {.stride = 2, .padding = 3}, last);
+    expect_layer({2, 32, 6, 11}, {24, 16, 2, 3}, {.stride = {1, 3}, .padding = {{0, 2}, {1, 0}}, .groups = 2}, last);
+    expect_layer({2, 19, 9, 8}, {9, 19, 2, 2}, {.padding = 2, .dilation = {3, 2}}, last);
+    expect_layer({2, 24, 9, 7}, {33, 24, 1, 1}, {}, last);
+    expect_layer({2, 24, 9, 7}, {16, 24, 1, 1}, {.stride = 2}, last);
+    expect_layer({2, 3, 20, 31}, {8, 3, 10, 10}, {.stride = 10}, last);
+    expect_layer({2, 12, 9, 17}, {12, 1, 5, 3}, {.stride = {1, 2}, .padding = 2, .groups = 12}, last);
+    expect_layer({1, 2, 5, 23}, {2, 2, 3, 3}, {.padding = 1}, last);
+  }
+}
+
 TEST(Conv2d, CentresAPlainFilterWithoutFlippingIt) {
   Queue q;
   // The image is stored by columns.

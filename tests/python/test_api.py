@@ -16,6 +16,7 @@ FUNCTIONS = {
     "tegel.ops.copy": "(x, out, *, check=False)",
     "tegel.ops.leaky_relu": "(x, out, slope=0.01, *, check=False)",
     "tegel.ops.matmul": "(a, b, out, *, precision='full', check=False)",
+    "tegel.ops.scaled_matmul": "(a, a_scales, b, b_scales, out, *, check=False)",
     "tegel.ops.attention": "(query, key, value, out, *, causal=False, scale=None, check=False)",
     "tegel.ops.pool1d": "(x, out, size, *, stride=1, padding=0, kind='average', check=False)",
     "tegel.ops.pool2d": "(x, out, size, *, stride=1, padding=0, dilation=1, kind='average', check=False)",

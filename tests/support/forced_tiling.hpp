@@ -8,16 +8,17 @@ namespace tegel::test {
 using ops::detail::WarpgroupTiles;
 
 /// A product by one of Hopper's kernels, with k in `splits`, whatever a plan would choose.
-template <WarpgroupTiles Which, bool ARows, bool BRows, class A, class C, class Epilogue = ops::kit::NoState>
+template <int Which, bool ARows, bool BRows, class A, class C, class Epilogue = ops::kit::NoState>
 void multiply_with(Queue& q, const A& a, const AnyTensor<const typename A::value_type>& b, const C& c, Index splits = 1,
                    const Epilogue& epilogue = {}) {
   using namespace ops::detail;
   using T = typename A::value_type;
   using Out = typename C::value_type;
-  using All =
-      Kernels<WarpgroupMatmul<T, Out, Which, ARows, BRows, Epilogue>, SumSplits<Out, Epilogue>, RepackLines<T, T>>;
+  constexpr auto summing = static_cast<int>(Fp8<T> ? Summing::folded : Summing::plain);
+  using All = Kernels<WarpgroupMatmul<T, Out, Which, ARows, BRows, summing, Epilogue>, SumSplits<Out, Epilogue>,
+                      RepackLines<T, T>>;
   const auto planner = [&](Plan& plan) {
-    add_warpgroup_matmul(plan, warpgroup_product(plan, a, b, c, ARows, BRows), Which, splits);
+    add_warpgroup_matmul(plan, for_warpgroups(plan, {{a}, {b}, c, ARows, BRows}, Precision::full), {Which, splits});
   };
   run_plan<All>(q, "matmul", machine_of(q), planner, epilogue);
 }

@@ -18,9 +18,11 @@ TEGEL_FN const char* opaque(const void* address) {
   return static_cast<const char*>(address);
 }
 
-/// Asks the CPU's caches for bytes that will soon be used. They need not exist.
+/// Asks the L2 cache for bytes that will soon be used. They need not exist.
 TEGEL_FN void prefetch([[maybe_unused]] const void* start, [[maybe_unused]] int bytes) {
-#ifndef TEGEL_DEVICE_PASS
+#ifdef __CUDA_ARCH__
+  for (int i = 0; i < bytes; i += 64) asm volatile("prefetch.L2 [%0];" ::"l"(static_cast<const char*>(start) + i));
+#elif !defined(TEGEL_DEVICE_PASS)
   for (int i = 0; i < bytes; i += 64) __builtin_prefetch(static_cast<const char*>(start) + i, 0, 2);
 #endif
 }

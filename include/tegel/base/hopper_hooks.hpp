@@ -10,6 +10,16 @@ namespace tegel::hooks {
 
 inline constexpr int max_box_rank = 5;
 
+/// How TMA walks images with the axes (image, row, column, channel) for a convolution. Each member has the rows' value
+/// and then the columns'. The corner of a window starts at `first`, moves by `stride`, and goes up to the image's last
+/// pixel plus `last`.
+struct Im2col {
+  int first[2];
+  int last[2];
+  /// From 1 to 8; 0 for a tensor that is read in plain tiles.
+  int stride[2];
+};
+
 /// A tensor in global memory, and the box of it that one TMA instruction moves. Axis 0 is the innermost.
 struct BoxMap {
   unsigned char* data;
@@ -22,6 +32,9 @@ struct BoxMap {
   int box[2];
   /// The bytes of a swizzled line in shared memory: 32, 64 or 128. 0 for no swizzle.
   int swizzle;
+  bool rounds_to_tf32 = false;
+  /// With these, a box's rows are the corners of successive windows.
+  Im2col windows{};
 
   int box_bytes() const { return box[0] * box[1] * element_bytes; }
 };
@@ -31,9 +44,11 @@ struct Box {
   const BoxMap* map;
   int origin[max_box_rank];
   unsigned char* shared;
+  /// The row and the column within each window.
+  int tap[2] = {};
 };
 
-enum class MatrixElement { f16, bf16, e4m3, e5m2 };
+enum class MatrixElement { f16, bf16, e4m3, e5m2, tf32 };
 
 /// An operand in shared memory, as a matrix descriptor tells it. Its 32 bytes of k go along a swizzled line, or if it
 /// is `transposed`, across lines.

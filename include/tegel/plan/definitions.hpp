@@ -81,14 +81,21 @@ class StepReader {
   }
 
   void read_tensor_map(const Device& device, const KernelParameter& parameter, unsigned char* to) {
-    AnyOperand tensor(AnyLayout(), nullptr, Dtype::other);
-    read(&tensor, sizeof tensor);
+    TmaOperand given{{AnyLayout(), nullptr, Dtype::other}};
+    read(&given, sizeof given);
+    const AnyOperand& tensor = given.tensor;
     demand(tensor.rank() == parameter.rank && tensor.element_bytes == parameter.element_bytes);
     const bool writes = parameter.kind == KernelParameter::Kind::tma_target;
     if (writes && tensor.size() == 0) return;
-    const hooks::BoxMap box{
-        nullptr,         parameter.rank, parameter.element_bytes, {}, {}, {parameter.box[0], parameter.box[1]},
-        parameter.box[2]};
+    const hooks::BoxMap box{nullptr,
+                            parameter.rank,
+                            parameter.element_bytes,
+                            {},
+                            {},
+                            {parameter.box[0], given.rows > 0 ? given.rows : parameter.box[1]},
+                            parameter.box[2],
+                            parameter.box[3] != 0,
+                            given.windows};
     const arch::TensorDescriptor descriptor = describe_tensor(device, tensor.data, tensor, box, writes);
     std::memcpy(to, &descriptor, sizeof descriptor);
     std::memcpy(to + sizeof descriptor, tensor.shape().begin(), parameter.rank * sizeof(Index));

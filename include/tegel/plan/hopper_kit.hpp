@@ -2,8 +2,46 @@
 
 #include "tegel/kernel/hopper/store_fragment_async.hpp"
 #include "tegel/plan/kit.hpp"
+#include "tegel/tensor/tile.hpp"
 
 // The part of the kit that only kernels for Hopper parse.
 namespace TEGEL_NAMESPACE::ops::kit {
+
 using tegel::detail::stage_columns;
-}
+
+/// Loads a tile of which only the first `length` rows, or else columns, matter. TMA takes several times as long to make
+/// up a row of zeros as to load one, so the rest of such a tile stays undefined.
+template <class Tile, bool ByRows, int Rank>
+class EdgeLoad {
+  static constexpr int rows = Tile::capacity(0);
+  static constexpr int whole = Tile::capacity(ByRows ? 0 : 1);
+  static constexpr int side = ByRows ? 1 : tegel::detail::TileLines<typename Tile::Base>::line;
+
+ public:
+  /// A second parameter for the same tensor, for which the plan gives `edge_of` it.
+  using Edge = TmaSource<SharedTile<typename Tile::value_type, rows, ByRows ? Tile::capacity(1) : side>, Rank>;
+
+  /// The checker would report a product of what is undefined.
+  TEGEL_FN explicit EdgeLoad(int length)
+      : count_((tegel::clamp(length, is_checked ? whole : 0, whole) + side - 1) / side) {}
+
+  TEGEL_FN int bytes() const { return count_ * (Edge::tile_bytes / (ByRows ? rows : 1)); }
+
+  template <class Map, class To>
+  TEGEL_FN void start(const Solo& me, const Map& map, const Edge& edge, Coord<Rank> origin, const To& to,
+                      Mbarrier& full) const {
+    if (count_ * side == whole) return load_async(me, map.window(origin), to, full);
+    if constexpr (ByRows) {
+      if (count_ > 0) load_async(me, edge.window(origin), to, full);
+    } else {
+      TEGEL_NO_UNROLL
+      for (int i = 0; i < count_; ++i, origin[Rank - 1] += side)
+        load_async(me, edge.window(origin), tile<rows, side>(to, 0, i), full);
+    }
+  }
+
+ private:
+  int count_;
+};
+
+}  // namespace TEGEL_NAMESPACE::ops::kit

@@ -15,17 +15,17 @@ struct KernelTemplate;
 struct KernelId {
   const KernelTemplate* of = nullptr;
   Array<Dtype, 3> types{};
-  Array<int, 4> constants{};
+  Array<int, 5> constants{};
 
   friend constexpr bool operator==(const KernelId& a, const KernelId& b) {
     bool same = a.of == b.of;
     for (int i = 0; i < 3; ++i) same = same && a.types[i] == b.types[i];
-    for (int i = 0; i < 4; ++i) same = same && a.constants[i] == b.constants[i];
+    for (int i = 0; i < 5; ++i) same = same && a.constants[i] == b.constants[i];
     return same;
   }
 };
 
-/// A class template whose parameters are up to 3 types and then up to 4 integers.
+/// A class template whose parameters are up to 3 types and then up to 5 integers.
 struct KernelTemplate {
   const char* name;
   int types;

@@ -5,6 +5,7 @@
 #include "tegel/kernel/tile_order.hpp"
 #include "tegel/layout/batches.hpp"
 #include "tegel/numeric/math.hpp"
+#include "tegel/plan/divisor.hpp"
 #include "tegel/plan/kernel_id.hpp"
 #include "tegel/plan/untyped.hpp"
 #include "tegel/runtime/launch/options.hpp"
@@ -16,11 +17,14 @@
 namespace TEGEL_NAMESPACE::ops::kit {
 
 using tegel::detail::address_of, tegel::detail::element_as, tegel::detail::load_run, tegel::detail::store_run;
-using tegel::detail::Array, tegel::detail::Batches, tegel::detail::Real, tegel::detail::Untyped;
 using tegel::detail::banded_tile, tegel::detail::arch::prefetch;
 using tegel::detail::Computed, tegel::detail::Floating, tegel::detail::Fp8, tegel::detail::Half;
+using tegel::detail::Divisor, tegel::detail::Array, tegel::detail::Batches, tegel::detail::Real, tegel::detail::Untyped;
 using tegel::detail::Dtype, tegel::detail::dtype_of, tegel::detail::KernelId, tegel::detail::KernelTemplate,
     tegel::detail::NoState;
+
+/// Whether this is the checker's build.
+inline constexpr bool is_checked = tegel::detail::arch::is_checked;
 
 /// The most elements of these two sizes that one access can move.
 TEGEL_FN constexpr int run_length(int bytes, int other_bytes) {

@@ -56,7 +56,7 @@ void launch_on_demand(Queue& q, const Step& step, Paths nvrtc) {
   Loaded& kernel = loaded_once<Loaded>(step.kernel, sm, [&] {
     const Cubin cubin = compile_for_cuda(step.kernel, sm, cuda::driver().version, nvrtc());
     return Loaded{cubin.signature,
-                  cuda::Entry(cuda::kernel_in(cuda::load_library(cubin.image.data()), cubin.name.c_str()))};
+                  cuda::Entry(cuda::kernel_in(cuda::load_library(cubin.image.data()), cubin.name.c_str()), true)};
   });
   const BoundStep bound(q.device(), step, kernel.signature);
   kernel.entry.launch(static_cast<const cuda::StreamBackend&>(q.backend(Trusted{})), bound.grid, bound.shared_bytes,

@@ -17,6 +17,17 @@ struct Machine {
   /// Whether it runs the kernels for `Target::cpu`. If not, it runs those for `Target::gpu`.
   bool is_cpu = false;
   bool has_mma_async = false;
+  /// Whether the library's kernels are compiled when they are named, so that a plan may name some that its call does
+  /// not list.
+  bool compiles_on_demand = false;
+};
+
+/// What a plan gives for a `TmaSource` or a `TmaTarget`.
+struct TmaOperand {
+  AnyOperand tensor;
+  hooks::Im2col windows{};
+  /// If not 0, each load brings only so many of the tile's rows.
+  int rows = 0;
 };
 
 /// One launch.
@@ -24,7 +35,7 @@ struct Step {
   KernelId kernel;
   Grid grid;
   /// One after another, for each parameter but static shared memory: a value's bytes, a `Coord` of the extents of
-  /// shared memory, or an `AnyOperand` for TMA.
+  /// shared memory, or a `TmaOperand`.
   std::vector<unsigned char> arguments;
 
   /// Adds an argument whose size is known only at run time.

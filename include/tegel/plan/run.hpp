@@ -63,7 +63,7 @@ TEGEL_LAUNCHES void launch_compiled(Queue& q, const Step& step, [[maybe_unused]]
   bind_step(q.device(), step, signature_of<Kernel>, bytes);
   const auto& parameters = *reinterpret_cast<const Parameters*>(+bytes);
   const auto run = [&](const Kernel& kernel) {
-    Launcher<Call, Kernel::options.max_threads, Kernel::options.min_blocks, Where>(
+    Launcher<Call, Kernel::options.max_threads, Kernel::options.min_blocks, Where, true>(
         const_cast<hooks::Backend&>(q.backend(Trusted{})), step.grid, Call{kernel, parameters})
         .run();
   };
@@ -114,11 +114,20 @@ TEGEL_LAUNCHES bool launch_if_named(const Kernels<Members...>* /*list*/, [[maybe
 
 /// Calls planner(plan), and launches the steps. A kernel that is no empty class is made of `state`.
 template <class List, class Planner, class State = NoState>
-TEGEL_LAUNCHES void run_plan(Queue& q, const char* op, const Machine& machine, const Planner& planner,
+TEGEL_LAUNCHES void run_plan(Queue& q, const char* op, Machine machine, const Planner& planner,
                              const State& state = {}) {
+#ifdef TEGEL_ON_DEMAND
+  machine.compiles_on_demand = std::is_same_v<State, NoState> && q.device().kind == DeviceKind::cuda;
+#endif
   const ReadyPlan ready(q, op, machine, planner);
   for (const Step& step : ready.plan.steps) {
     if (tegel::detail::launch_if_named(static_cast<const List*>(nullptr), q, step, state)) continue;
+#ifdef TEGEL_ON_DEMAND
+    if (machine.compiles_on_demand && step.kernel.of->header != nullptr) {
+      launch_on_demand(q, step, nvrtc_path);
+      continue;
+    }
+#endif
     refuse<DeviceError>(op, ": ", step.kernel, " cannot run on ", q.device().id, ": compile the file that launches it ",
                         how_to_compile(q.device().kind));
   }
@@ -132,16 +141,24 @@ namespace TEGEL_NAMESPACE::ops::kit {
 using tegel::detail::AnyOperand, tegel::detail::output_operand, tegel::detail::refuse;
 using tegel::detail::axes_in_memory_order, tegel::detail::axis_position, tegel::detail::power_of_two_for;
 using tegel::detail::builds_mma_async, tegel::detail::machine_of, tegel::detail::run_plan;
-using tegel::detail::bytes_of, tegel::detail::computed_dtype, tegel::detail::is_floating;
+using tegel::detail::capped_product, tegel::detail::bytes_of, tegel::detail::computed_dtype, tegel::detail::is_floating;
 using tegel::detail::demand_apart, tegel::detail::demand_apart_or_in_place;
-using tegel::detail::Kernels, tegel::detail::KernelsIf, tegel::detail::Machine, tegel::detail::Plan;
-
-/// Whether this is the checker's build.
-inline constexpr bool is_checked = tegel::detail::arch::is_checked;
+using tegel::detail::Kernels, tegel::detail::KernelsIf, tegel::detail::Machine, tegel::detail::Plan,
+    tegel::detail::TmaOperand;
 
 /// Whether a `TmaTarget` can take the tensor.
 inline bool tma_can_store(const AnyOperand& tensor) {
   return tegel::detail::tma_objection(tensor.data, tensor, tensor.element_bytes, true).empty();
+}
+
+/// The operand for the second map of an `EdgeLoad`, whose tiles have so many `rows`; 0 if it goes by columns.
+inline TmaOperand edge_of(const AnyOperand& tensor, int rows) {
+  return {tensor, {}, rows > 0 ? static_cast<int>(tensor.extent(-2) % rows) : 0};
+}
+
+/// Whether `im2col` can take these windows over images of this shape.
+inline bool tma_can_walk(const AnyLayout& images, const Im2col& windows) {
+  return tegel::detail::im2col_objection(images, windows).empty();
 }
 
 /// `tegel::persistent_grid`, with no queue.

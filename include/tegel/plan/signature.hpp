@@ -19,8 +19,8 @@ struct KernelParameter {
   int shared_bytes = 0;
   /// Where shared memory may start.
   int start_alignment = 1;
-  /// Of a tensor map: its box's columns and rows, and its swizzle.
-  int box[3] = {};
+  /// Of a tensor map: its box's columns and rows, its swizzle, and whether it rounds to tf32.
+  int box[4] = {};
 };
 
 struct KernelSignature {
@@ -52,6 +52,7 @@ TEGEL_FN constexpr KernelParameter parameter_of() {
     found.box[0] = Param::Cut::cols;
     found.box[1] = Param::Cut::rows;
     found.box[2] = Param::Cut::Shape::swizzle;
+    found.box[3] = Param::rounds;
   }
   return found;
 }

@@ -82,7 +82,8 @@ std::string source_name(Text declaration, bool full) {
     return full ? whole : std::string(function_name(whole));
   }
 
-  // The form is entry<Call<KERNEL, PARAMETERS...>, BOUNDS...>. KERNEL is a function object's type, or Function<&f>.
+  // The form is entry<Call<KERNEL, PARAMETERS...>, BOUNDS..., DEPENDENT>. KERNEL is a function object's type, or
+  // Function<&f>.
   const Text entry = until(Text(whole).substr(whole.find('<') + 1), ">");
   const Text call = until(entry.substr(entry.find('<') + 1), ">");
   const Text kernel = until(call, ",");
@@ -92,7 +93,7 @@ std::string source_name(Text declaration, bool full) {
   }
   if (!full) return name;
   name += '(' + std::string(call.substr(kernel.size() + 2)) + ')';
-  const Text bounds = entry.substr(until(entry, ",").size() + 2);
+  const Text bounds = entry.substr(0, entry.rfind(',')).substr(until(entry, ",").size() + 2);
   return bounds == "0, 0" ? name : name + " with launch bounds " + std::string(bounds);
 }
 

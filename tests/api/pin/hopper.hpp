@@ -12,6 +12,7 @@ static_assert(same<Source::tile_type, Halves> && same<Source::value_type, f16>);
 static_assert(Source::rank == 2 && Source::tile_bytes == 8192);
 static_assert(same<WarpgroupFragment<float, 32>, Fragment<float, 64, 32, 128, Spread<4, 8, 1, 2>>>);
 static_assert(Warpgroup::threads == 128 && Solo::threads == 1);
+static_assert(!LaunchOptions{}.dependent_launch);
 static_assert(MmaOptions{}.accumulate);
 static_assert(TilePlace{1, 2, 3}.batch == 1 && TilePlace{1, 2, 3}.row == 2 && TilePlace{1, 2, 3}.col == 3);
 
@@ -28,6 +29,17 @@ inline void barriers_and_tma(Solo me, Source in, TmaTarget<Halves> out, Halves c
   store_async(me, cells, out.tile(0, 1));
   wait_stores<1>(me);
   wait_stores(me);
+}
+
+static_assert(Im2col{.first = {-1, 0}, .last = {0, 0}, .stride = {1, 2}}.stride[1] == 2 &&
+              TensorFloat{.value = 1}.value == 1);
+
+inline void windows(Solo me, TmaSource<Halves, 4> in, Pipeline<2, Halves> ring,
+                    Tensor<f16, RowMajor<dyn, dyn, dyn, dyn>> images) {
+  static_cast<void>(im2col(images, {}));
+  ring.producer(me).fill(in.tile_bytes, [&](const auto& stage, Mbarrier& full) {
+    load_async(me, in.windows({0, 0, 0, 0}, {0, 0}), stage.template get<0>(), full);
+  });
 }
 
 inline void roles(Block<256> blk, Source in, TmaTarget<Halves> out, Pipeline<2, Halves, Halves> pairs,

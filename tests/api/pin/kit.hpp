@@ -32,6 +32,15 @@ struct Pinned {
   }
 };
 
+inline void edges(Solo me, TmaSource<SharedTile<f16, 64, 64>> map, SharedTile<f16, 64, 64> to, Mbarrier& full) {
+  const kit::EdgeLoad<SharedTile<f16, 64, 64>, true, 2> load(5);
+  const decltype(load)::Edge edge = map;
+  load.start(me, map, edge, {0, 0}, to, full);
+  unsigned number = load.bytes();
+  const kit::Divisor three(3);
+  is<unsigned>(three.quotient(number), three.take(number), three.value);
+}
+
 inline void an_op(Queue& q, Matrix<float> matrix) {
   const auto planner = [&](kit::Plan& plan) {
     const kit::AnyOperand out = kit::output_operand(matrix);
@@ -43,6 +52,9 @@ inline void an_op(Queue& q, Matrix<float> matrix) {
     if (!kit::tma_can_store(out)) kit::refuse("op: ", kit::axis_position("op", -1, out.rank()));
     plan.launch(pinned_kernel(in.dtype, 4), kit::persistent_grid(plan.machine, kit::power_of_two_for(3, 1, 8)),
                 out.last_axes<2>(), kit::axes_in_memory_order(in, out, 1), kit::Real(0.5));
+    is<kit::TmaOperand>(kit::edge_of(in, 64));
+    is<bool>(kit::tma_can_walk(in, {}));
+    is<Index>(kit::capped_product(2, 3));
     is<std::string>(to_string(plan));
   };
   const kit::Machine machine = kit::machine_of<true>(q);

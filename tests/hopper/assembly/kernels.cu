@@ -8,8 +8,8 @@ void compile(Queue& q) {
 void all(Queue& q, Matrix<const bf16> in, Matrix<bf16> out) {
   using namespace ops::detail;
   launch_hopper_matmul(q, in, in, out);
-  compile<WarpgroupMatmul<bf16, bf16, wide, true, true>, WarpgroupMatmul<bf16, bf16, medium, true, true>,
-          WarpgroupMatmul<bf16, bf16, narrow, true, true>, WarpgroupMatmul<bf16, bf16, low, true, true>,
-          WarpgroupMatmul<bf16, bf16, thin, false, false>, WarpgroupMatmul<e4m3, bf16, paired_folding, true, false>,
-          SumSplits<bf16>, RepackLines<bf16, bf16>, WarpgroupAttention<bf16, 128>>(q);
+  compile<WarpgroupMatmul<bf16, bf16, wide, true, true, 0>, WarpgroupMatmul<bf16, bf16, medium, true, true, 0>,
+          WarpgroupMatmul<bf16, bf16, narrow, true, true, 0>, WarpgroupMatmul<bf16, bf16, low, true, true, 0>,
+          WarpgroupMatmul<bf16, bf16, thin, false, false, 0>, WarpgroupMatmul<e4m3, bf16, wide, true, false, 1>,
+          SumSplits<bf16>, RepackLines<bf16, bf16>, WarpgroupAttention<bf16, 128, 2>>(q);
 }

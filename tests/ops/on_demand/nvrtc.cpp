@@ -35,8 +35,16 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
   expect_compiles<RepackLines<float, bf16, 3>>(90);
   expect_compiles<SumSplits<f16>>(90);
   expect_compiles<TiledMatmul<f16, float, 2, true, false>>(80);
-  expect_compiles<WarpgroupMatmul<e5m2, float, thin_folding, true, false>>(90);
-  expect_compiles<WarpgroupAttention<f16, 64>>(90);
+  expect_compiles<WarpgroupMatmul<e5m2, float, thin, true, false, static_cast<int>(Summing::scaled)>>(90);
+  expect_compiles<VectorMatmul<bf16, float, 1, true, true>>(75);
+  expect_compiles<Dequantize<e4m3>>(80);
+  expect_compiles<HeldLines<f16, float, f16, 2, true>>(90);
+  expect_compiles<GatherUnits<f16, float, 1>>(90);
+  expect_compiles<TransposeFolded<float, float>>(90);
+  expect_compiles<SlideChannels<f16, f16, f16, 2>>(90);
+  expect_compiles<UnfoldWindows<bf16>>(90);
+  expect_compiles<MergeKeys<f16>>(90);
+  expect_compiles<WarpgroupAttention<f16, 64, 1>>(90);
   expect_compiles<PortableAttention<bf16>>(86);
 }
 

@@ -68,6 +68,15 @@ TEGEL_FN void load_box(const TensorDescriptor* map, const int (&origin)[Rank], v
   }
 }
 
+/// The same for one tap of the windows whose corners start at `origin`.
+TEGEL_FN void load_windows(const TensorDescriptor* map, const int (&origin)[4], const int (&tap)[2], void* shared,
+                           std::uint64_t* barrier) {
+  hooks::Box box = box_of(map, origin, shared);
+  box.tap[0] = tap[0];
+  box.tap[1] = tap[1];
+  scheduler::load_box(box, barrier);
+}
+
 TEGEL_FN void prefetch_descriptor(const TensorDescriptor* /*map*/) {}
 
 template <int Rank>

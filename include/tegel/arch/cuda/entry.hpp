@@ -60,12 +60,15 @@ inline constexpr int blocks_that_fit = [] {
   return MaxThreads * MinBlocks > threads ? threads / (MaxThreads > 0 ? MaxThreads : 1) : MinBlocks;
 }();
 
-template <class Call, int MaxThreads, int MinBlocks>
+template <class Call, int MaxThreads, int MinBlocks, bool Dependent>
 __global__ void __launch_bounds__(MaxThreads, (blocks_that_fit<MaxThreads, MinBlocks>))
     entry(const __grid_constant__ GridPart part, const __grid_constant__ Call call) {
 #ifdef TEGEL_NOTE_SHARED  // for `tegel run --resources`, since ptxas cannot know the arena's size
   asm volatile("// tegel: %0 static bytes, %1 dynamic" ::"n"(Call::static_shared_bytes),
                "n"(Call::dynamic_shared_count));
+#endif
+#if __CUDA_ARCH__ >= 900
+  if constexpr (Dependent) asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
 #endif
   __builtin_assume(part.fault != nullptr);  // so that `fail` needs no printf
   Place place = place_in<Call::threads>(part.first_y, part.first_z, part.blocks, part.fault);

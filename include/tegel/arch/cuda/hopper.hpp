@@ -156,6 +156,15 @@ TEGEL_FN void load_box(const TensorDescriptor* map, const int (&origin)[Rank], v
   }
 }
 
+TEGEL_FN void load_windows(const TensorDescriptor* map, const int (&origin)[4], const int (&tap)[2], void* shared,
+                           std::uint64_t* barrier) {
+  [[maybe_unused]] constexpr int Rank = 4;
+  TEGEL_BOX(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes "
+      "[%1], [%0, {%2, %3, %4, %5}], [%7], {%8, %9};",
+      "r"(shared_address(barrier)), "h"(static_cast<std::uint16_t>(tap[1])), "h"(static_cast<std::uint16_t>(tap[0])));
+}
+
 template <int Rank>
 TEGEL_FN void store_box(const TensorDescriptor* map, const int (&origin)[Rank], const void* shared) {
   TEGEL_EACH_RANK(TEGEL_STORE);

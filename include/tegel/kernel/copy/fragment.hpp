@@ -103,10 +103,12 @@ TEGEL_FN bool store_halves(const S& scope, const F& from, const To& to) {
   if constexpr (!in_pairs || !moves_in_runs<S, F, To>) {
     return false;
   } else {
-    if (to.shape() != Coord{F::rows, F::cols} || !has_runs<8>(to, Const<1>{})) return false;
+    if (to.extent(1) % 8 != 0 || !has_runs<8>(to, Const<1>{})) return false;
     report_runs<F, To>(8);
     const Thread t = thread_of(scope);
     const Coord<2> first{F::rows_of(t)[0], F::cols_of(t).base() + t.lane() % 4 * 8};
+    const auto rows_left = static_cast<int>(to.extent(0) - first[0]);
+    const auto cols_left = static_cast<int>(to.extent(1) - first[1]);
     TEGEL_UNROLL
     for (int i = 0; i < F::RowSpread::held; ++i) {
       TEGEL_UNROLL
@@ -115,6 +117,7 @@ TEGEL_FN bool store_halves(const S& scope, const F& from, const To& to) {
         unroll<8>([&](auto e) { run[e] = element_as<T>(from.held[i][j + e]); });
         auto words = bit_cast<Array<std::uint32_t, 4>>(run);
         transpose_among_four(words, t.lane());
+        if (F::RowSpread::step(i) >= rows_left || 4 * j >= cols_left) continue;
         store_run(address_of(to, first, {F::RowSpread::step(i), 4 * j}), bit_cast<Array<T, 8>>(words));
       }
     }

@@ -67,6 +67,8 @@ TEGEL_FN decltype(auto) respread(const From& from) {
   using T = typename From::value_type;
   if constexpr (std::is_same_v<To, From>) {
     return from;
+  } else if constexpr (std::is_constructible_v<To, const From&> && is_fragment<To>) {
+    return To(from);
   } else if constexpr (!arch::real_threads) {
     To to;
     __builtin_memcpy(static_cast<void*>(to.held), from.held, sizeof to.held);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 #include "tegel/arch/turn.hpp"
 #include "tegel/base/hopper_hooks.hpp"
 #include "tegel/kernel/fragment/spread.hpp"
@@ -32,6 +34,14 @@ struct Fragment {
   using With = Fragment<U, Rows, Cols, Threads, Placement>;
   using RowSpread = typename detail::SpreadAxes<Rows, Cols, Threads, Placement>::Row;
   using ColSpread = typename detail::SpreadAxes<Rows, Cols, Threads, Placement>::Col;
+
+  /// The same spread under another name.
+  template <class Other, class Axes = detail::SpreadAxes<Rows, Cols, Threads, Other>>
+  TEGEL_FN Fragment(const Fragment<T, Rows, Cols, Threads, Other>& other) requires(
+      std::is_same_v<typename Axes::Row, RowSpread>&& std::is_same_v<typename Axes::Col, ColSpread>) {
+    std::memcpy(static_cast<void*>(held), other.held, sizeof held);
+  }
+
   TEGEL_FN static constexpr RowSpread rows_of(const Thread& t) { return RowSpread::template of<Threads>(t); }
   TEGEL_FN static constexpr ColSpread cols_of(const Thread& t) { return ColSpread::template of<Threads>(t); }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/arch/hopper.hpp"
 #include "tegel/kernel/scope.hpp"
 
 // Which thread holds which element of a Fragment.
@@ -109,9 +110,20 @@ TEGEL_FN constexpr SpreadChoice choose_spread(Index rows, Index cols, int thread
   return best;
 }
 
+/// For sums whose whole rows are so long that, without wgmma, a warp would spend more time on loading its operands than
+/// on multiplying. There warps get squarer parts. The type is the same for every target.
+struct WideSpread {};
+
 template <Index Rows, Index Cols, int Threads>
-using DefaultSpread = Spread<choose_spread(Rows, Cols, Threads).warp_rows, choose_spread(Rows, Cols, Threads).lane_rows,
-                             1, choose_spread(Rows, Cols, Threads).run_cols>;
+struct SpreadAxes<Rows, Cols, Threads, WideSpread>
+    : SpreadAxes<Rows, Cols, Threads,
+                 Spread<Threads / warp_size / (arch::has_wgmma || Cols % 32 != 0 ? 1 : 4), 8, 1, 2>> {};
+
+template <Index Rows, Index Cols, int Threads>
+using DefaultSpread = std::conditional_t<
+    (Threads >= 256 && Threads % 128 == 0 && 2 * Rows == Threads && Cols > 128 && Cols % 8 == 0), WideSpread,
+    Spread<choose_spread(Rows, Cols, Threads).warp_rows, choose_spread(Rows, Cols, Threads).lane_rows, 1,
+           choose_spread(Rows, Cols, Threads).run_cols>>;
 
 }  // namespace detail
 }  // namespace TEGEL_NAMESPACE

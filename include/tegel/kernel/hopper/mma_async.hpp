@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "tegel/kernel/copy/run.hpp"
 #include "tegel/kernel/fragment/fragment.hpp"
 #include "tegel/kernel/hopper/shared_tile.hpp"
 #include "tegel/kernel/hopper/team.hpp"
@@ -25,10 +26,12 @@ struct MmaOptions {
 namespace detail {
 
 template <class T>
-inline constexpr hooks::MatrixElement matrix_element = Half<T> ? (std::is_same_v<T, f16> ? hooks::MatrixElement::f16
-                                                                                         : hooks::MatrixElement::bf16)
-                                                               : (std::is_same_v<T, e4m3> ? hooks::MatrixElement::e4m3
-                                                                                          : hooks::MatrixElement::e5m2);
+inline constexpr hooks::MatrixElement matrix_element = [] {
+  using Element = hooks::MatrixElement;
+  if (Half<T>) return std::is_same_v<T, f16> ? Element::f16 : Element::bf16;
+  if (Fp8<T>) return std::is_same_v<T, e4m3> ? Element::e4m3 : Element::e5m2;
+  return Element::tf32;
+}();
 
 /// An operand in shared memory whose k is axis `K`. One instruction takes 32 bytes of it.
 template <class V, int K>
@@ -41,7 +44,8 @@ class SharedOperand {
   static constexpr int steps = V::capacity(K) / step;
   static_assert(Shape::swizzle > 0 && Shape::is_regular && V::capacity(K) % step == 0,
                 "mma_async needs a SharedTile, its transpose or a tile of either, with a multiple of 32 bytes along k");
-  static_assert(!transposed || Shape::element_bytes == 2, "mma_async needs fp8 operands whose lines run along k");
+  static_assert(!transposed || Shape::element_bytes == 2,
+                "mma_async needs fp8 operands, and a right one of tf32, whose lines run along k");
 
   TEGEL_FN explicit SharedOperand(const V& t) {
     const int spare = Shape::length < Shape::line && !transposed ? Shape::line - Shape::length : 0;
@@ -82,12 +86,12 @@ template <class T, Index Depth, class S, class B, Index Cols, class F>
 TEGEL_FN void run_products(const S& scope, const B& right, WarpgroupFragment<float, Cols>& sums, bool accumulates,
                            F f) {
   static_assert(static_threads<S> == Warpgroup::threads, "mma_async needs a Warpgroup or a Block<128>");
-  static_assert(std::is_same_v<T, typename B::value_type> && Small<T>,
-                "mma_async needs two operands of one type: f16, bf16, e4m3 or e5m2");
+  static_assert(std::is_same_v<T, typename B::value_type> && (Small<T> || std::is_same_v<T, TensorFloat>),
+                "mma_async needs two operands of one type: f16, bf16, e4m3, e5m2 or TensorFloat");
   static_assert(B::capacity(0) == Depth && B::capacity(1) == Cols,
                 "mma_async needs shapes (64, k) and (k, n) for sums of n columns");
-  static_assert(Cols == 16 || Cols == 32 || Cols == 64 || Cols == 128 || Cols == 192 || Cols == 256,
-                "mma_async sums into 16, 32, 64, 128, 192 or 256 columns");
+  static_assert(Cols == 16 || Cols == 80 || Cols == 112 || (Cols % 32 == 0 && Cols <= 256),
+                "mma_async sums into 16, 80 or 112 columns, or a multiple of 32 up to 256");
   demand_wgmma(scope);
   const SharedOperand<B, 0> b(right);
   TEGEL_TELL_CHECKER(lend_registers(&sums, sizeof sums, true));
@@ -95,6 +99,30 @@ TEGEL_FN void run_products(const S& scope, const B& right, WarpgroupFragment<flo
   arch::begin_products();
   unroll<SharedOperand<B, 0>::steps>([&](auto step) { f(b[step], step, accumulates || step > 0); });
   arch::commit_products();
+}
+
+/// The tensor cores transpose only halves, so tf32 whose lines run across k passes through registers.
+template <class S, class A, class B, Index Cols>
+TEGEL_FN void products_through_registers(const S& scope, const A& a, const B& right,
+                                         WarpgroupFragment<float, Cols>& sums, bool accumulates) {
+  constexpr int count = runs_alone<S> ? 64 * 8 : 4;
+  const Thread t = thread_of(scope);
+  const Coord<2> first = runs_alone<S> ? Coord<2>{} : Coord<2>(t.warp() * 16 + t.lane() / 4, t.lane() % 4);
+  std::uint32_t words[A::capacity(1) / 8][count];
+  TEGEL_UNROLL
+  for (int step = 0; step < A::capacity(1) / 8; ++step) {
+    TEGEL_UNROLL
+    for (int i = 0; i < count; ++i) {
+      const Coord<2> place = count == 4 ? Coord<2>(i % 2 * 8, i / 2 * 4) : Coord<2>(i / 8, i % 8);
+      words[step][i] =
+          bit_cast<std::uint32_t>(*address_of(a, {first[0] + place[0], first[1]}, {0, 8 * step + place[1]}));
+      arch::pin(words[step][i]);
+    }
+  }
+  run_products<TensorFloat, A::capacity(1)>(scope, right, sums, accumulates, [&](auto b, auto step, bool adds) {
+    arch::wgmma<hooks::MatrixElement::tf32, false>(words[step], b, sums.held, adds, t.number());
+  });
+  if (arch::wait_products<0>()) reclaim(sums);
 }
 
 }  // namespace detail
@@ -110,13 +138,17 @@ TEGEL_FN void mma_async(const S& scope, const Left& left, const Right& right, Wa
   using T = typename A::value_type;
   static_assert(A::capacity(0) == 64,
                 "mma_async needs shapes (64, k) and (k, n); give each warpgroup a tile of 64 rows");
-  const detail::SharedOperand<A, 1> a(left.view());
-  const int thread = detail::thread_of(scope).number();
-  detail::run_products<T, A::capacity(1)>(
-      scope, right.view(), sums, options.accumulate, [&](auto b, auto step, bool adds) {
-        detail::arch::wgmma<detail::matrix_element<T>, detail::SharedOperand<A, 1>::transposed,
-                            detail::SharedOperand<B, 0>::transposed>(a[step], b, sums.held, adds, thread);
-      });
+  if constexpr (std::is_same_v<T, TensorFloat> && detail::TileLines<A>::transposed) {
+    detail::products_through_registers(scope, left.view(), right.view(), sums, options.accumulate);
+  } else {
+    const detail::SharedOperand<A, 1> a(left.view());
+    const int thread = detail::thread_of(scope).number();
+    detail::run_products<T, A::capacity(1)>(
+        scope, right.view(), sums, options.accumulate, [&](auto b, auto step, bool adds) {
+          detail::arch::wgmma<detail::matrix_element<T>, detail::SharedOperand<A, 1>::transposed,
+                              detail::SharedOperand<B, 0>::transposed>(a[step], b, sums.held, adds, thread);
+        });
+  }
 }
 
 /// The same with a left operand of f16 or bf16 in registers.

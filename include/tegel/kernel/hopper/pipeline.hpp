@@ -89,11 +89,19 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
     TEGEL_FN void load(const detail::MappedTile<Maps>&... from) {
       static_assert(std::is_same_v<Stage, detail::Stage<typename Maps::tile_type...>>,
                     "load takes a tile of a TmaSource for each of the pipeline's tiles, of the same type");
+      fill((0 + ... + Maps::tile_bytes), [&](const Stage& stage, Mbarrier& full) {
+        load_each(std::index_sequence_for<Maps...>{}, stage, full, from...);
+      });
+    }
+
+    /// The same by loads of your own, of `bytes` in all: start(stage, barrier) calls `load_async`, with
+    /// `stage.get<0>()` for the first tile.
+    template <class F>
+    TEGEL_FN void fill(int bytes, F start) {
       Mbarrier& full = pipeline_.full(next_.stage);
-      const Stage stage = pipeline_.stage(next_.stage);
       detail::arch::wait_barrier(&pipeline_.empty(next_.stage).state, next_.round ^ 1);
-      arrive_expecting(scope_, full, (0 + ... + Maps::tile_bytes));
-      load_each(std::index_sequence_for<Maps...>{}, stage, full, from...);
+      arrive_expecting(scope_, full, bytes);
+      start(pipeline_.stage(next_.stage), full);
       next_.advance();
     }
 

@@ -95,6 +95,12 @@ struct TileLines {
 
 }  // namespace detail
 
+/// The element of a `SharedTile` that holds tf32. A `TmaSource` of such tiles takes floats, and rounds them as it
+/// loads.
+struct TensorFloat {
+  float value;
+};
+
 /// A matrix in shared memory with the swizzle that TMA writes and `mma_async` reads, free of bank conflicts.
 template <class T, Index Rows, Index Cols>
 using SharedTile = SharedTensor<T, typename detail::TileLayoutOf<T, Rows, Cols>::type>;

@@ -57,6 +57,14 @@ struct MappedTile {
   }
 };
 
+/// One tap of successive windows.
+template <class Map>
+struct MappedWindows {
+  const arch::TensorDescriptor* descriptor;
+  int origin[4];
+  int tap[2];
+};
+
 /// A kernel's handle on a descriptor, which must stay among the launch's arguments, where TMA can read it.
 template <class Tile, int Rank, int Shares, bool Writes>
 class TensorMap {
@@ -70,6 +78,7 @@ class TensorMap {
   static constexpr int rank = Rank;
   static constexpr int shares = Shares;
   static constexpr bool writes = Writes;
+  static constexpr bool rounds = std::is_same_v<value_type, TensorFloat>;
   /// The bytes that one tile brings to a block.
   static constexpr int tile_bytes = Cut::Shape::count * Cut::Shape::length * Cut::Shape::element_bytes;
 
@@ -107,6 +116,19 @@ class TensorMap {
     return part;
   }
 
+  /// For a tensor that the launch got as `im2col(images, windows)`. The tile has a row for each window, from the one
+  /// whose `corner` is (image, row, column, first channel) on, and holds the pixels at `tap` within them.
+  TEGEL_FN MappedWindows<TensorMap> windows(const Coord<4>& corner, const Coord<2>& tap) const {
+    static_assert(Rank == 4 && Shares == 1 && !Writes && Cut::across == 1,
+                  "windows needs a TmaSource<Tile, 4> whose tile has rows of 32, 64 or 128 bytes");
+    arch::demand(corner[3] * Cut::Shape::element_bytes % 16 == 0 && tap[0] >> 8 == 0 && tap[1] >> 8 == 0,
+                 "TMA's windows start at a multiple of 16 bytes in a pixel, and have taps from 0 to 255");
+    const auto narrow = [](Index value) { return static_cast<int>(value); };
+    return {descriptor_,
+            {narrow(corner[3]), narrow(corner[2]), narrow(corner[1]), narrow(corner[0])},
+            {narrow(tap[0]), narrow(tap[1])}};
+  }
+
  private:
   const arch::TensorDescriptor* descriptor_;
   Coord<Rank> shape_;
@@ -118,6 +140,8 @@ class TensorMap {
 /// tensor itself. With `Shares` above 1, the blocks of a cluster of that size load each tile together.
 template <class Tile, int Rank = 2, int Shares = 1>
 using TmaSource = detail::TensorMap<Tile, Rank, Shares, false>;
+
+using Im2col = hooks::Im2col;
 
 /// The same for a tensor that TMA stores to.
 template <class Tile, int Rank = 2>
@@ -134,6 +158,16 @@ TEGEL_FN void load_async(const S& scope, const detail::MappedTile<Map>& from, co
   from.for_boxes(to.view(), "load_async", share, [&](const auto& origin, void* address) {
     detail::arch::load_box<Map::shares>(from.descriptor, origin, address, &barrier.state);
   });
+}
+
+template <Scope S, class Map, Viewable To>
+TEGEL_FN void load_async(const S& scope, const detail::MappedWindows<Map>& from, const To& to, Mbarrier& barrier) {
+  using V = detail::ViewOf<const To>;
+  static_assert(Map::Cut::template fits<V>, "the shared tile must have the type, shape and swizzle that the map names");
+  detail::demand_tma(scope);
+  if (!detail::acts_for(scope)) return;
+  detail::arch::load_windows(from.descriptor, from.origin, from.tap,
+                             detail::TileLines<V>::start(to.view(), "load_async"), &barrier.state);
 }
 
 /// Starts to store a tile; what lies past the tensor's edges is skipped. Whoever wrote the tile needs a `fence_async`

@@ -70,7 +70,11 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
                                       Threads % warp_size == 0 && (Inputs::owner_type::suits_tma && ...);
 
   TEGEL_FN bool by_tma() const { return (slot<I>(inputs_).owner->by_tma_ && ...); }
-  TEGEL_FN int stages() const { return slot<0>(inputs_).owner->stages_; }
+  TEGEL_FN int stages() const {
+    int fewest = slot<0>(inputs_).owner->stages_;
+    ((fewest = tegel::min(fewest, int{Inputs::owner_type::most_stages})), ...);
+    return fewest;
+  }
   TEGEL_FN RingControl& control() const { return slot<0>(inputs_).owner->control(); }
   TEGEL_FN Index number_of(int step) const { return first_ + step * stride_; }
 
@@ -171,26 +175,51 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
 
   TEGEL_FN void wait_for_tma() const { arch::wait_barrier(&control().landed[stage_].state, round_); }
 
-  /// With three stages or more, the one that is filled was left before the last step's barrier.
+  /// With three stages or more, the one that is filled was left before the last step's barrier. Every second group of
+  /// four warps starts its copies right after that barrier, and the others just before the next: then one warp of a
+  /// scheduler multiplies while another works out addresses.
   TEGEL_FN void copy_ahead() {
     const int ahead = stages() < 3 ? stages() - 1 : tegel::min(stages() - 2, 3);
+    const bool is_early = Threads > 128 && !arch::is_checked && arch::is_like_cuda && stages() >= 3 &&
+                          thread_of(blk_).warp() / 4 % 2 == 1;
     if (stages() < 3) meet();
     TEGEL_NO_UNROLL
-    for (; started_ <= step_ + ahead; ++started_) {
+    for (int last = step_ + ahead;; ++last) {
+      start_copies(last);
+      if (last > step_ + ahead) return;
+      if (ahead == 0) wait_copies<0>(blk_);
+      if (ahead == 1) wait_copies<1>(blk_);
+      if (ahead == 2) wait_copies<2>(blk_);
+      if (ahead == 3) wait_copies<3>(blk_);
+      if constexpr (arch::is_like_cuda && arch::has_wgmma) arch::fence_async();
+      meet();
+      if (!is_early) return;
+    }
+  }
+
+  /// Up to step `last`. Most calls have one step of whole tiles to start, and that has short code of its own.
+  TEGEL_FN void start_copies(int last) {
+    const auto next_stage = [&](const auto& input) {
       const int stage = stage_ + started_ - step_;
+      return input.owner->stage(stage < stages() ? stage : stage - stages());
+    };
+    const auto next_tile = [&](const auto& input) { return input.where(number_of(started_)); };
+    if constexpr (arch::has_async_copy && !arch::has_tma) {
+      if (started_ == last && last < count_ && (slot<I>(inputs_).owner->is_whole(next_tile(slot<I>(inputs_))) && ...)) {
+        (copy_async(blk_, slot<I>(inputs_).owner->whole(next_tile(slot<I>(inputs_))), next_stage(slot<I>(inputs_))),
+         ...);
+        commit_copies(blk_);
+        ++started_;
+      }
+    }
+    TEGEL_NO_UNROLL
+    for (; started_ <= last; ++started_) {
       const auto copy_one = [&](const auto& input) {
-        copy_async(blk_, input.owner->in_place(input.where(number_of(started_))),
-                   input.owner->stage(stage < stages() ? stage : stage - stages()), fill(zero_of(input)));
+        copy_async(blk_, input.owner->in_place(next_tile(input)), next_stage(input), fill(zero_of(input)));
       };
       if (started_ < count_) (copy_one(slot<I>(inputs_)), ...);
       commit_copies(blk_);
     }
-    if (ahead == 0) wait_copies<0>(blk_);
-    if (ahead == 1) wait_copies<1>(blk_);
-    if (ahead == 2) wait_copies<2>(blk_);
-    if (ahead == 3) wait_copies<3>(blk_);
-    if constexpr (arch::is_like_cuda && arch::has_wgmma) arch::fence_async();
-    meet();
   }
 
   /// TMA needs no such barrier. So for the checker it orders only this step's stage and the last one's.

@@ -68,12 +68,13 @@ class TileLoop;
 }  // namespace detail
 
 /// A kernel's parameter for an input that `pipelined` reads in tiles of Rows x Cols, over its last two axes. `launch`
-/// takes a tensor with any strides, and adds the shared memory for the stages.
-template <class T, Index Rows, Index Cols, int Rank = 2>
+/// takes a tensor with any strides, and adds the shared memory for the stages. An input that is read by `at` needs one.
+template <class T, Index Rows, Index Cols, int Rank = 2, int MostStages = detail::max_stages>
 class Tiled {
   static_assert(
       Rows > 0 && Cols > 0 && Rank >= 2 && Rank <= 5,
       "a Tiled has positive sizes and 2 to 5 axes, as in Tiled<const bf16, 128, 64> or Tiled<const bf16, 128, 64, 3>");
+  static_assert(MostStages >= 1, "a Tiled has at least one stage");
   using Layouts = detail::StageLayout<std::remove_const_t<T>, Rows, Cols>;
 
  public:
@@ -81,14 +82,15 @@ class Tiled {
   static constexpr int rank = Rank;
 
   // These are for `launch`.
+  static constexpr int most_stages = MostStages;
   using Source = Tensor<const value_type, typename detail::AnyStrides<Rank>::type>;
   using Stage = SharedTensor<value_type, typename Layouts::Written>;
   static constexpr Index stage_bytes = round_up(Rows * Cols * Index{sizeof(T)}, detail::start_alignment<Stage>);
   static constexpr bool suits_tma = Layouts::suits_tma && Rows <= 256 && 8 % sizeof(T) == 0;
 
-  TEGEL_FN Tiled(detail::Trusted, const Source& source, const detail::arch::TensorDescriptor* descriptor, bool by_tma,
-                 unsigned char* ring, int stages)
-      : source_(source), descriptor_(descriptor), by_tma_(by_tma), ring_(ring), stages_(stages) {}
+  TEGEL_FN Tiled(detail::Trusted, const Source& source, const detail::arch::TensorDescriptor* descriptor, bool has_runs,
+                 bool by_tma, unsigned char* ring, int stages)
+      : source_(source), descriptor_(descriptor), has_runs_(has_runs), by_tma_(by_tma), ring_(ring), stages_(stages) {}
 
   /// The whole tensor.
   TEGEL_FN Source view() const { return source_; }
@@ -173,19 +175,42 @@ class Tiled {
     return tile<Rows, Cols>(matrix, at[Rank - 2], at[Rank - 1]);
   }
 
+  TEGEL_FN static constexpr Index side(int axis) { return axis == Rank - 1 ? Cols : (axis == Rank - 2 ? Rows : 1); }
+
+  TEGEL_FN bool is_whole(const Coord<Rank>& at) const {
+    bool fits = has_runs_;
+    TEGEL_UNROLL
+    for (int axis = 0; axis < Rank; ++axis)
+      fits &= static_cast<std::uint64_t>(at[axis]) < static_cast<std::uint64_t>(extent(axis)) / side(axis);
+    return fits;
+  }
+
+  /// The same for a tile that `is_whole`.
+  TEGEL_FN auto whole(const Coord<Rank>& at) const {
+    Index offset = at[Rank - 1] * Cols;
+    TEGEL_UNROLL
+    for (int axis = 0; axis < Rank - 1; ++axis) offset += at[axis] * side(axis) * source_.stride(axis);
+    using L = Layout<Axis<Rows, dyn>, Axis<Cols, 1>>;
+    return Tensor < const value_type, L,
+           suits_tma ? 16
+                     : 1 > (detail::Trusted{}, source_.data() + offset,
+                            L(detail::Trusted{}, {Rows, Cols}, {source_.stride(Rank - 2), 1}));
+  }
+
   /// The same for TMA, which takes 32 bits for each coordinate.
   TEGEL_FN auto mapped(const Coord<Rank>& at) const {
     Coord<Rank> origin;
     TEGEL_UNROLL
     for (int axis = 0; axis < Rank; ++axis) {
-      const Index size = axis == Rank - 1 ? Cols : (axis == Rank - 2 ? Rows : 1);
-      origin[axis] = (at[axis] >= 0 && at[axis] <= INT32_MAX / size ? at[axis] : -1) * size;
+      origin[axis] = (at[axis] >= 0 && at[axis] <= INT32_MAX / side(axis) ? at[axis] : -1) * side(axis);
     }
     return TmaSource<Stage, Rank>(detail::Trusted{}, descriptor_, shape()).window(origin);
   }
 
   Source source_;
   const detail::arch::TensorDescriptor* descriptor_;
+  /// Whether each row starts at a multiple of 16 bytes, and has no gaps.
+  bool has_runs_;
   bool by_tma_;
   unsigned char* ring_;
   int stages_;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "tegel/ops/attention/hopper_kernel.hpp"
+#include "tegel/ops/attention/merge_kernel.hpp"
 #include "tegel/ops/attention/portable_kernel.hpp"
 #include "tegel/ops/matmul/repack_kernel.hpp"
 #include "tegel/plan/run.hpp"
@@ -21,6 +22,10 @@ namespace detail {
 TEGEL_PLAN void plan_attention(Plan& plan, const AnyOperand& query, const AnyOperand& key, const AnyOperand& value,
                                const AnyOperand& out, const Attention& options);
 
+template <class T, int... Heads>
+using HopperAttention =
+    Kernels<WarpgroupAttention<T, Heads, 1>..., WarpgroupAttention<T, Heads, 2>..., MergeKeys<T>, RepackLines<T, T>>;
+
 }  // namespace detail
 
 /// out = softmax(scale query key^T) value, for tensors of f32, f16 or bf16 with the axes (batch, head, position,
@@ -34,9 +39,8 @@ TEGEL_LAUNCHES void attention(Queue& q, const Q& query, const K& key, const V& v
                     std::is_same_v<T, typename V::value_type> && std::is_same_v<T, typename Out::value_type>,
                 "attention needs four tensors of one type: float, f16 or bf16");
   constexpr bool warpgroups = kit::builds_mma_async && kit::Half<T>;
-  using All = kit::Kernels<detail::PortableAttention<T>,
-                           kit::KernelsIf<warpgroups, detail::WarpgroupAttention<T, 64>,
-                                          detail::WarpgroupAttention<T, 128>, detail::RepackLines<T, T>>>;
+  using All =
+      kit::Kernels<detail::PortableAttention<T>, kit::KernelsIf<warpgroups, detail::HopperAttention<T, 64, 128, 256>>>;
   kit::run_plan<All>(q, "attention", kit::machine_of<warpgroups>(q), [&](kit::Plan& plan) {
     detail::plan_attention(plan, query, key, value, kit::output_operand(out), options);
   });

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/ops/attention/attention.hpp"
-#include "tegel/ops/matmul/aligned_operand.hpp"
+#include "tegel/ops/attention/hopper_plan.hpp"
 
 namespace TEGEL_NAMESPACE::ops::detail {
 
@@ -30,15 +30,6 @@ inline void check_attention_shapes(const AnyLayout& query, const AnyLayout& key,
   demand(query.extent(-2) <= 1 << 30 && key.extent(-2) <= 1 << 30, "at most 2^30 positions are allowed");
 }
 
-/// An input as TMA takes it. A batch or a head that only repeats is one, which `head_in` then gives to all.
-inline AnyOperand heads_for_tma(Plan& plan, const AnyOperand& given) {
-  const Untyped<4> four = given.last_axes<4>();
-  const AnyOperand heads = aligned(plan, given.viewed(four.shape, four.strides), true, true);
-  Dims shape = heads.shape();
-  for (int axis = 0; axis < 2; ++axis) shape[axis] = heads.stride(axis) == 0 ? 1 : shape[axis];
-  return heads.viewed(shape, heads.strides());
-}
-
 TEGEL_PLAN void plan_attention(Plan& plan, const AnyOperand& query, const AnyOperand& key, const AnyOperand& value,
                                const AnyOperand& out, const Attention& options) {
   const Dtype dtype = query.dtype;
@@ -62,14 +53,10 @@ TEGEL_PLAN void plan_attention(Plan& plan, const AnyOperand& query, const AnyOpe
   const double scale = options.scale.value_or(1 / tegel::sqrt(static_cast<double>(features)));
   const AttentionRule rule{static_cast<float>(scale * 1.4426950408889634), options.causal};
   const bool fits =
-      (features == 64 || features == 128) && out.extent(-1) == features && key.size() > 0 && rule.factor > 0;
+      max(features, out.extent(-1)) <= 256 && key.size() > 0 && heads * out.extent(-2) <= 1 << 30 && rule.factor > 0;
   if (fits && dtype != Dtype::f32 && plan.machine.has_mma_async) {
-    for (AnyOperand& operand : in) operand = heads_for_tma(plan, operand);
-    const Index tiles = heads * ceil_div(out.extent(-2), warpgroup_positions);
-    const bool paired = rule.causal && tiles > 2 * Index{plan.machine.compute_units};
-    plan.launch(warpgroup_attention(dtype, features), persistent_grid(plan.machine, tiles), in[0], in[1], in[2], result,
-                rule, paired);
-    return;
+    const auto four = [](const AnyOperand& t) { return t.viewed(t.last_axes<4>().shape, t.last_axes<4>().strides); };
+    return add_warpgroup_attention(plan, four(in[0]), four(in[1]), four(in[2]), four(out), rule);
   }
   const Grid grid{
       .blocks = {ceil_div(out.extent(-2), portable_queries), heads, ceil_div(out.extent(-1), portable_features)}};

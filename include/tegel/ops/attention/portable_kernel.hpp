@@ -5,6 +5,13 @@
 
 namespace TEGEL_NAMESPACE::ops::detail {
 
+/// Where a query's head finds its keys or values, in a tensor of this shape: heads come in groups, and one batch may
+/// serve all.
+TEGEL_FN Coord<2> head_in(const Coord<4>& shape, Index batch, Index head, Index heads) {
+  const unsigned group = static_cast<unsigned>(heads) / static_cast<unsigned>(shape[1]);
+  return Coord<2>(shape[0] > 1 ? batch : 0, static_cast<unsigned>(head) / group);
+}
+
 /// A block has this many queries, and of the output's features.
 inline constexpr int portable_queries = 64;
 inline constexpr int portable_features = 128;
@@ -37,12 +44,14 @@ struct PortableAttention {
       const Coord<2> mine = head_in(t.shape(), at[0], at[1], heads);
       return slice(t, mine[0], mine[1]);
     };
-    const Index row = blk.grid_size.x - 1 - blk.index.x;  // late queries see most keys, and so start first
+    const auto row =
+        static_cast<int>(blk.grid_size.x - 1 - blk.index.x);  // late queries see most keys, and so start first
+    const auto length = static_cast<int>(key.extent(2));
     const Index features = ceil_div(query.extent(3), depth);
 
     RunningSoftmax<WarpgroupFragment<float, step>> softmax;
     WarpgroupFragment<float, width> sums{};
-    for (int j = 0, end = rule.key_tiles(row * rows + rows, key.extent(2), step); j < end; ++j) {
+    for (int j = 0, end = rule.key_tiles(row * rows + rows, length, step); j < end; ++j) {
       WarpgroupFragment<float, step> scores{};
       for (Index part = 0; part < features; ++part) {
         if (j == 0 || features > 1)
@@ -55,7 +64,7 @@ struct PortableAttention {
         blk.barrier();
       }
       scores = elementwise([&](float score) { return score * rule.factor; }, scores);
-      rule.mask(blk, scores, row * rows, Index{j} * step, key.extent(2));
+      rule.mask(blk, scores, row * rows, j * step, 0, length);
       sums = elementwise(multiplies{}, sums, softmax.add(blk, scores, 1));
       tegel::copy(blk, scores, weights);
       tegel::copy(blk, tile<step, width>(of_head(value), j, blk.index.z), v_tile, tegel::fill(0));

@@ -19,27 +19,42 @@ struct AttentionRule {
   bool causal;
 
   /// The tiles of `width` keys that queries before `end` see.
-  TEGEL_FN int key_tiles(Index end, Index keys, int width) const {
-    return static_cast<int>(ceil_div(causal ? min(end, keys) : keys, width));
+  TEGEL_FN int key_tiles(int end, int keys, int width) const {
+    return ((causal ? min(end, keys) : keys) + width - 1) / width;
   }
 
-  /// Hides the keys that do not exist, or that come too late, in the tile of scores that starts at (query, key).
+  /// Hides the keys that come too late, or do not lie from `first` up to `end`, in the tile of scores that starts at
+  /// (query, key).
   template <Scope S, class Scores>
-  TEGEL_FN void mask(const S& scope, Scores& scores, Index query, Index key, Index keys) const {
-    const auto existing = static_cast<int>(min(keys - key, Scores::cols));
-    const auto lead = static_cast<int>(causal ? min(query - key, Scores::cols) : Scores::cols);
+  TEGEL_FN void mask(const S& scope, Scores& scores, int query, int key, int first, int end) const {
+    const int last = end - 1 - key;
+    const int lead = causal ? query - key : last;
     for_each(scope, scores, [&](float& score, int row, int col) {
-      if (col >= existing || col > row + lead) score = -NumericLimits<float>::infinity();
+      if (col < first - key || col > min(row + lead, last)) score = -NumericLimits<float>::infinity();
     });
   }
 };
 
-/// Where a query's head finds its keys or values, in a tensor of this shape: heads come in groups, and one batch may
-/// serve all.
-TEGEL_FN Coord<2> head_in(const Coord<4>& shape, Index batch, Index head, Index heads) {
-  const unsigned group = static_cast<unsigned>(heads) / static_cast<unsigned>(shape[1]);
-  return Coord<2>(shape[0] > 1 ? batch : 0, static_cast<unsigned>(head) / group);
+// One multiply-add takes the scaled peak off a score. The rounding of that product is common to a row, and cancels, as
+// long as it is small. So a large peak is taken off first, unscaled.
+TEGEL_FN bool is_large(float peak, float factor) { return abs(peak * factor) > 0x1p16F; }
+TEGEL_FN float taken_first(float peak, float factor) { return is_large(peak, factor) ? peak : 0; }
+TEGEL_FN float taken_scaled(float peak, float factor) { return is_large(peak, factor) ? 0 : peak * factor; }
+
+/// What sums under an `old` peak must be multiplied by.
+TEGEL_FN float decay_between(float old, float peak, float factor) {
+  return fast_exp2(fma(taken_first(old, factor) - taken_first(peak, factor), factor,
+                       taken_scaled(old, factor) - taken_scaled(peak, factor)));
 }
+
+/// What each split of the keys gives for each query, which come first: its sums in `pitch` floats, and as its state the
+/// peak of its scores and the total of its weights.
+struct SplitKeys {
+  float* sums;
+  float* states;
+  int splits;
+  int pitch;
+};
 
 /// The softmax of rows that arrive a tile at a time.
 template <class Scores>
@@ -55,22 +70,14 @@ class RunningSoftmax {
   TEGEL_FN Rows add(const S& scope, Scores& scores, float factor) {
     const Rows peaks = elementwise([](float old, float most) { return max(old, most); }, peaks_,
                                    reduce_rows(scope, scores, [](float a, float b) { return max(a, b); }));
-    // One multiply-add takes the scaled peak off a score. The rounding of that product is common to a row, and cancels,
-    // as long as it is small. So a large peak is taken off first, unscaled.
-    const auto is_large = [=](float peak) { return abs(peak * factor) > 0x1p16F; };
-    const auto before = [=](float peak) { return is_large(peak) ? peak : 0; };
-    const auto after = [=](float peak) { return is_large(peak) ? 0 : peak * factor; };
     bool any_is_large = false;
-    static_cast<void>(elementwise([&](float peak) { return any_is_large |= is_large(peak); }, peaks));
+    static_cast<void>(elementwise([&](float peak) { return any_is_large |= is_large(peak, factor); }, peaks));
     if (any_is_large)
-      scores = elementwise([=](float score, float peak) { return score - before(peak); }, scores, peaks);
-    const Rows decay = elementwise(
-        [=](float old, float now) {
-          return fast_exp2(fma(before(old) - before(now), factor, after(old) - after(now)));
-        },
-        peaks_, peaks);
+      scores = elementwise([=](float score, float peak) { return score - taken_first(peak, factor); }, scores, peaks);
+    const Rows decay =
+        elementwise([=](float old, float peak) { return decay_between(old, peak, factor); }, peaks_, peaks);
     scores = elementwise([=](float score, float offset) { return fast_exp2(fma(score, factor, -offset)); }, scores,
-                         elementwise(after, peaks));
+                         elementwise([=](float peak) { return taken_scaled(peak, factor); }, peaks));
     sums_ = elementwise([](float old, float by, float more) { return old * by + more; }, sums_, decay,
                         reduce_rows(scope, scores));
     peaks_ = peaks;
@@ -80,6 +87,24 @@ class RunningSoftmax {
   /// A row that saw no key gets zeros.
   TEGEL_FN Rows reciprocals() const {
     return elementwise([](float sum) { return sum == 0 ? 0 : 1 / sum; }, sums_);
+  }
+
+  /// Leaves the first `count` rows of one split for MergeKeys, as queries from number `first` on.
+  template <Scope S, class Sums>
+  TEGEL_FN void keep(const S& scope, const Sums& sums, const SplitKeys& to, Index first, int count, int split) const {
+    const Index start = first * to.splits + split;
+    for_each(scope, sums, [&](float sum, int row, int col) {
+      if (row < count) (to.sums + (start + row * to.splits) * Sums::cols)[col] = sum;
+    });
+    for_each(scope,
+             elementwise(
+                 [](float peak, float total) {
+                   return Array<float, 2>{{peak, total}};
+                 },
+                 peaks_, sums_),
+             [&](const Array<float, 2>& state, int row) {
+               if (row < count) store_run(to.states + 2 * (start + row * to.splits), state);
+             });
   }
 
  private:

@@ -20,10 +20,11 @@ struct DirectMatmul {
   TEGEL_FN void operator()(Block<warp_size> blk, const Product& p) const {
     using Operand = Tensor<const T, Strided<dyn, dyn>>;
     const Coord<3> at = p.batches.offsets(blk.index.y);
-    const Index row = blk.index.x / ceil_div(p.c.shape[1], Cols);
-    const Index col = blk.index.x % ceil_div(p.c.shape[1], Cols);
-    const Range rows(row * Rows, min(row * Rows + Rows, p.c.shape[0]));
-    const Range cols(col * Cols, min(col * Cols + Cols, p.c.shape[1]));
+    const Index across = ceil_div(p.b.shape[1], Cols);
+    const Index row = blk.index.x / across;
+    const Index col = blk.index.x % across;
+    const Range rows(row * Rows, min(row * Rows + Rows, p.a.shape[0]));
+    const Range cols(col * Cols, min(col * Cols + Cols, p.b.shape[1]));
     Fragment<float, Rows, Cols, warp_size> sums{};
     mma<Tf32 ? Precision::tf32 : Precision::full>(blk, slice(p.a.as<Operand>(at[0]), rows),
                                                   slice(p.b.as<Operand>(at[1]), whole, cols), sums);

@@ -1,13 +1,14 @@
 #pragma once
 
+#include "tegel/kernel/combine.hpp"
 #include "tegel/kernel/copy/copy.hpp"
 #include "tegel/kernel/fragment/elementwise.hpp"
 #include "tegel/kernel/hopper/persistent.hpp"
 #include "tegel/kernel/hopper/pipeline.hpp"
 #include "tegel/kernel/hopper/roles.hpp"
 #include "tegel/ops/matmul/hopper_results.hpp"
+#include "tegel/ops/matmul/hopper_tilings.hpp"
 #include "tegel/ops/matmul/repack_kernel.hpp"
-#include "tegel/tensor/slice.hpp"
 
 namespace TEGEL_NAMESPACE::ops::detail {
 
@@ -16,57 +17,59 @@ inline constexpr int split_terms = 6;
 TEGEL_FN constexpr int left_plane(int term) { return 0x001012 >> 4 * term & 15; }
 TEGEL_FN constexpr int right_plane(int term) { return 0x010210 >> 4 * term & 15; }
 
-/// The shape of a block's work: a tile of c, for which `multicast` blocks load b together. Tensor cores drop low bits
-/// as they sum, fp8's most; where a tiling `folds`, their sums are added to true floats after every 128 values of k.
-struct WarpgroupTiling {
-  int rows, cols, stages;
-  int multicast = 1;
-  bool folds = false;
-  /// What one step of k takes on an H200 whose multiprocessors are all busy. To measure it, force the tiling on a large
-  /// product, and divide the time by the steps that one block takes.
-  int nanoseconds;
+/// For a convolution, the rows of a are the windows over `images` images for each batch, and the planes of b are taps.
+struct Windows {
+  int images = 0;
+  Im2col walk{};
+  int dilation[2] = {};
+  /// The rows and columns of an output plane, the columns of the filter, and the steps of k that one tap takes.
+  Divisor rows{}, cols{}, taps{}, steps{};
 };
 
-/// The thin ones take the transpose of a product with few rows.
-enum WarpgroupTiles { wide, medium, narrow, low, thin, paired_folding, folding, thin_folding };
+/// All that a block reads before its first load, close together.
+struct WarpgroupWork {
+  int m, n, batches;
+  /// Each split of k has `steps`, and the first `longer` have one more.
+  Divisor splits;
+  int steps, longer;
+  int first_term;
+  bool a_has_batches, b_has_batches;
+  bool stores_by_tma;
+  Windows windows;
 
-inline constexpr WarpgroupTiling warpgroup_tilings[] = {
-    {.rows = 128, .cols = 256, .stages = 4, .multicast = 2, .nanoseconds = 640},
-    {.rows = 128, .cols = 192, .stages = 5, .multicast = 2, .nanoseconds = 490},
-    {.rows = 128, .cols = 128, .stages = 6, .nanoseconds = 360},
-    {.rows = 64, .cols = 128, .stages = 8, .nanoseconds = 220},
-    {.rows = 64, .cols = 16, .stages = 16, .nanoseconds = 175},
-    {.rows = 128, .cols = 128, .stages = 6, .multicast = 2, .folds = true, .nanoseconds = 370},
-    {.rows = 128, .cols = 128, .stages = 6, .folds = true, .nanoseconds = 400},
-    {.rows = 64, .cols = 16, .stages = 16, .folds = true, .nanoseconds = 175}};
-
-/// A tiling's members as constants, which nvcc lets kernels use.
-template <int Number>
-struct WarpgroupTilingAt {
-  static constexpr Index rows = warpgroup_tilings[Number].rows;
-  static constexpr Index cols = warpgroup_tilings[Number].cols;
-  static constexpr int consumers = rows / 64;
-  static constexpr int stages = warpgroup_tilings[Number].stages;
-  static constexpr int multicast = warpgroup_tilings[Number].multicast;
-  static constexpr bool folds = warpgroup_tilings[Number].folds;
+  TEGEL_FN int first_step(int split) const { return split * steps + tegel::min(split, longer); }
 };
 
-inline constexpr KernelTemplate warpgroup_matmul{"WarpgroupMatmul", 2, 3, "tegel/ops/matmul/hopper_kernel.hpp"};
+inline constexpr KernelTemplate warpgroup_matmul{"WarpgroupMatmul", 2, 4, "tegel/ops/matmul/hopper_kernel.hpp"};
 
-/// Hopper's kernel. Each operand has the axes (plane, batch, line, along the line).
-template <class T, class Out, int Number, bool ARows, bool BRows, class Epilogue = NoEpilogue>
+/// Hopper's kernel. Each operand has the axes (plane, batch, line, along the line). Floats are taken as tf32.
+template <class T, class Out, int Number, bool ARows, bool BRows, int How, class Epilogue = NoEpilogue>
 struct WarpgroupMatmul {
-  static constexpr KernelId id = warpgroup_matmul(dtype_of<T>, dtype_of<Out>, Number, ARows, BRows);
+  static constexpr KernelId id = warpgroup_matmul(dtype_of<T>, dtype_of<Out>, Number, ARows, BRows, How);
   static constexpr LaunchOptions options{0, 1, Target::gpu};
-  using Tiles = WarpgroupTilingAt<Number>;
-  static constexpr Index depth = 128 / sizeof(T);
-  /// A row of the staging tile has 256 bytes, where the pipeline leaves room for that.
-  static constexpr Index staged_bytes = (Tiles::rows + Tiles::cols) * Tiles::stages > 1536 ? 128 : 256;
-  static constexpr Index staged_cols = min(Tiles::cols & -Tiles::cols, staged_bytes / Index{sizeof(Out)});
-  using ATile = SharedTile<T, ARows ? Tiles::rows : depth, ARows ? depth : Tiles::rows>;
-  using BTile = SharedTile<T, BRows ? depth : Tiles::cols, BRows ? Tiles::cols : depth>;
-  using CMap = TmaTarget<SharedTile<Out, 64, staged_cols>, 3>;
-  using Sums = WarpgroupFragment<float, Tiles::cols>;
+  static constexpr Summing summing{How};
+  static constexpr int rows = warpgroup_tilings[Number].rows;
+  static constexpr int cols = warpgroup_tilings[Number].cols;
+  static constexpr int multicast = warpgroup_tilings[Number].multicast;
+  static constexpr int consumers = rows / 64;
+  static constexpr int depth = 128 / sizeof(T);
+  /// Beside true floats, the registers hold the tensor cores' sums for only half of a wide tile.
+  static constexpr int parts = summing != Summing::plain && cols > 192 ? 2 : 1;
+  static constexpr int width = cols / parts;
+  static constexpr int staged_cols = [] {
+    int count = width;
+    while (count * sizeof(Out) > 320) count /= 2;
+    return count;
+  }();
+  static constexpr int stages =
+      tegel::min((226 * 1024 - rows * staged_cols * int{sizeof(Out)}) / ((rows + cols) * 128), 16);
+
+  using Element = std::conditional_t<std::is_same_v<T, float>, TensorFloat, T>;
+  using ATile = SharedTile<Element, ARows ? rows : depth, ARows ? depth : rows>;
+  using BTile = SharedTile<Element, BRows ? depth : cols, BRows ? cols : depth>;
+  using AEdge = EdgeLoad<ATile, ARows, 4>;
+  using BEdge = EdgeLoad<BTile, !BRows, 4>;
+  using Sums = WarpgroupFragment<float, width>;
 
   Epilogue epilogue;
 
@@ -81,96 +84,198 @@ struct WarpgroupMatmul {
 
   /// sums = the product of the next `count` stages, for count > 0.
   template <class Stages>
-  TEGEL_FN static void multiply(const Warpgroup& wg, Stages& stages, int count, Sums& sums) {
+  TEGEL_FN static void multiply(const Warpgroup& wg, Stages& ring, int count, Sums& sums) {
+    constexpr bool overlaps = ARows || Half<T>;
     TEGEL_NO_UNROLL
     for (int step = 0; step < count; ++step) {
-      const auto [a, b] = stages.wait();
+      const auto [a, b] = ring.wait();
       mma_async(wg, tile<64, depth>(oriented<ARows>(a), wg.number, 0), oriented<BRows>(b), sums, MmaOptions{step > 0});
-      wait_mma<1>(wg);
-      if (step > 0) stages.release();
+      if constexpr (overlaps) wait_mma<1>(wg);
+      if (step > 0 || !overlaps) ring.release();
     }
-    wait_mma(wg, sums);
-    stages.release();
+    if constexpr (overlaps) {
+      wait_mma(wg, sums);
+      ring.release();
+    }
   }
 
   template <class Stages>
-  TEGEL_FN static Sums product(const Warpgroup& wg, Stages& stages, int first_term, int count) {
-    Sums sums{};  // or ptxas 12.6 finishes each product before it starts the next
-    if constexpr (Tiles::folds) {
-      Sums total{};
+  TEGEL_FN static void multiply_planes(const Warpgroup& wg, Stages& ring, int first_term, int count, Sums& total) {
+    Sums sums{};
+    TEGEL_NO_UNROLL
+    for (int term = first_term; term < split_terms; ++term) {
+      const float weight = plane_weight(left_plane(term)) * plane_weight(right_plane(term));
+      const int period = term + 1 < split_terms ? count : 128 / depth;
       TEGEL_NO_UNROLL
-      for (int term = first_term; term < split_terms; ++term) {
-        const float weight = plane_weight(left_plane(term)) * plane_weight(right_plane(term));
-        const int period = term + 1 < split_terms ? count : int{128 / depth};
-        TEGEL_NO_UNROLL
-        for (int left = count; left > 0; left -= period) {
-          multiply(wg, stages, min(left, period), sums);
-          total = elementwise([=](float before, float sum) { return before + weight * sum; }, total, sums);
-        }
+      for (int left = count; left > 0; left -= period) {
+        multiply(wg, ring, tegel::min(left, period), sums);
+        total = elementwise([=](float before, float sum) { return before + weight * sum; }, total, sums);
       }
-      return total;
-    } else {
-      multiply(wg, stages, count, sums);
-      return sums;
     }
   }
 
-  /// `c` is empty where TMA cannot store to it.
-  TEGEL_FN void operator()(Block<128 * (1 + Tiles::consumers)> blk, TmaSource<ATile, 4> a,
-                           TmaSource<BTile, 4, Tiles::multicast> b, CMap c, const Results& results,
-                           SharedTile<Out, Tiles::rows, staged_cols> staging,
-                           Pipeline<Tiles::stages, ATile, BTile> pipeline) const {
-    const int splits = Tiles::multicast > 1 ? 1 : results.splits;
-    const PersistentTiles tiles(blk, results.c.shape[0] * splits, a.tile_count(ARows ? 2 : 3),
-                                b.tile_count(BRows ? 3 : 2));
-    const auto steps = static_cast<int>(a.tile_count(ARows ? 3 : 2));
-    const auto first_step = [&](int split) { return split * (steps / splits) + min(split, steps % splits); };
-    const int first_term = Tiles::folds && a.extent(0) > 1 ? 0 : split_terms - 1;
+  /// The scales of some rows or columns, from number `first` on.
+  template <class Numbers>
+  TEGEL_FN static auto scales_of(const Scales& scales, const Numbers& numbers, int first, int k) {
+    return elementwise([&](Index i) { return scales(first + i, k); }, numbers);
+  }
 
-    const auto fetch = [&](Solo me) {
-      auto stages = pipeline.producer(me);
+  /// A plan gives a wide part only columns that share their scale.
+  struct StepScales {
+    PerRow<float, Sums> down;
+    std::conditional_t<(width > 64), float, PerCol<float, Sums>> across[parts];
+  };
+
+  template <class Stages>
+  TEGEL_FN static void multiply_bytes(const Warpgroup& wg, Stages& ring, int first, int end, const Results& results,
+                                      int row, int col, Sums (&totals)[parts]) {
+    Sums sums{};
+    const auto scales_at = [&](int k) {
+      StepScales found{scales_of(results.row_scales, row_index(wg, sums), row, k), {}};
+      unroll<parts>([&](auto part) {
+        if constexpr (width > 64) found.across[part] = results.col_scales(col + part * width, k);
+        if constexpr (width <= 64) found.across[part] = scales_of(results.col_scales, col_index(wg, sums), col, k);
+      });
+      return found;
+    };
+    StepScales next{};
+    if constexpr (summing == Summing::scaled) next = scales_at(first);
+    TEGEL_NO_UNROLL
+    for (int k = first; k < end; ++k) {
+      const auto scales = next;
+      if constexpr (summing == Summing::scaled) next = scales_at(tegel::min(k + 1, end - 1));
+      const auto stage = ring.wait();
+      unroll<parts>([&](auto part) {
+        mma_async(wg, tile<64, depth>(stage.template get<0>(), wg.number, 0),
+                  transposed(tile<width, depth>(stage.template get<1>(), int{part}, 0)), sums, MmaOptions{false});
+        wait_mma(wg, sums);
+        if (part + 1 == parts) ring.release();
+        const auto fold = [](float total, float sum, float down, float across) {
+          return fma(sum, down * across, total);
+        };
+        if constexpr (summing == Summing::scaled) {
+          totals[part] = elementwise(fold, totals[part], sums, scales.down, scales.across[part]);
+        } else {
+          totals[part] = elementwise(plus{}, totals[part], sums);
+        }
+      });
+    }
+  }
+
+  /// Starts the loads of steps `first` to `end` of one tile.
+  template <class Stages, class A, class B>
+  TEGEL_FN static void fetch(const Solo& me, Stages& ring, const A& a, const typename AEdge::Edge& a_rest, const B& b,
+                             const typename BEdge::Edge& b_rest, const WarpgroupWork& work, int batch, int row, int col,
+                             int first, int end) {
+    const AEdge a_edge(work.m - row);
+    const BEdge b_edge(work.n - col);
+    const int a_batch = work.a_has_batches ? batch : 0;
+    const int b_batch = work.b_has_batches ? batch : 0;
+    const auto load_b = [&](int plane, int k, const auto& stage, Mbarrier& full) {
+      b_edge.start(me, b, b_rest, {plane, b_batch, BRows ? k : col, BRows ? col : k}, stage.template get<1>(), full);
+    };
+    if constexpr (ARows && !BRows && summing == Summing::plain) {
+      if (const Windows& windows = work.windows; windows.images > 0) {
+        auto image = static_cast<unsigned>(row < work.m ? row : 0);
+        const int left = windows.walk.first[1] + windows.walk.stride[1] * static_cast<int>(windows.cols.take(image));
+        const int top = windows.walk.first[0] + windows.walk.stride[0] * static_cast<int>(windows.rows.take(image));
+        TEGEL_NO_UNROLL
+        for (int step = first; step < end; ++step) {
+          auto tap = static_cast<unsigned>(step);
+          const int k = depth * static_cast<int>(windows.steps.take(tap));
+          unsigned down = tap;
+          const unsigned across = windows.taps.take(down);
+          ring.fill(A::tile_bytes + b_edge.bytes(), [&](const auto& stage, Mbarrier& full) {
+            load_async(me,
+                       a.windows({batch * windows.images + image, top, left, k},
+                                 {down * windows.dilation[0], across * windows.dilation[1]}),
+                       stage.template get<0>(), full);
+            load_b(static_cast<int>(tap), k, stage, full);
+          });
+        }
+        return;
+      }
+    }
+    TEGEL_NO_UNROLL
+    for (int term = summing == Summing::folded && Half<T> ? work.first_term : split_terms - 1; term < split_terms;
+         ++term) {
+      TEGEL_NO_UNROLL
+      for (int k = first * depth; k < end * depth; k += depth) {
+        ring.fill(a_edge.bytes() + b_edge.bytes(), [&](const auto& stage, Mbarrier& full) {
+          a_edge.start(me, a, a_rest, {left_plane(term), a_batch, ARows ? row : k, ARows ? k : row},
+                       stage.template get<0>(), full);
+          load_b(right_plane(term), k, stage, full);
+        });
+      }
+    }
+  }
+
+  TEGEL_FN void operator()(Block<128 * (1 + consumers)> blk, const WarpgroupWork& work, const Results& results,
+                           TmaSource<ATile, 4> a, TmaSource<BTile, 4, multicast> b, typename AEdge::Edge a_rest,
+                           typename BEdge::Edge b_rest, TmaTarget<SharedTile<Out, 64, staged_cols>, 3> c,
+                           SharedTile<Out, rows, staged_cols> staging, Pipeline<stages, ATile, BTile> pipeline) const {
+    const PersistentTiles tiles(blk, work.batches * work.splits.value, (work.m + rows - 1) / rows,
+                                (work.n + cols - 1) / cols);
+
+    const auto produce = [&](Solo me) {
+      auto ring = pipeline.producer(me);
       for (const TilePlace at : tiles) {
-        const int a_batch = a.extent(1) > 1 ? at.batch / splits : 0;
-        const int b_batch = b.extent(1) > 1 ? at.batch / splits : 0;
-        for (int term = first_term; term < split_terms; ++term) {
-          TEGEL_NO_UNROLL
-          for (int k = first_step(at.batch % splits), end = first_step(at.batch % splits + 1); k < end; ++k) {
-            stages.load(a.tile(left_plane(term), a_batch, ARows ? at.row : k, ARows ? k : at.row),
-                        b.tile(right_plane(term), b_batch, BRows ? k : at.col, BRows ? at.col : k));
-          }
+        auto batch = static_cast<unsigned>(at.batch);
+        const auto split = static_cast<int>(work.splits.take(batch));
+        fetch(me, ring, a, a_rest, b, b_rest, work, static_cast<int>(batch), at.row * rows, at.col * cols,
+              work.first_step(split), work.first_step(split + 1));
+      }
+    };
+
+    const auto finish = [&](const Warpgroup& wg, Sums& sums, int batch, int row, int col) {
+      if (work.splits.value > 1) return tegel::copy(wg, sums, results.partial_tile<64, width>(batch, row, col));
+      if constexpr (Fp8<T> && summing == Summing::folded) {
+        if (results.row_scales.data != nullptr) {
+          sums = elementwise([](float sum, float down, float across) { return sum * (down * across); }, sums,
+                             scales_of(results.row_scales, row_index(wg, sums), row, 0),
+                             scales_of(results.col_scales, col_index(wg, sums), col, 0));
         }
       }
+      results.numbering.finish(wg, epilogue, sums, batch, {row, col}, {}, {work.m, work.n});
+      const auto mine = tile<64, staged_cols>(staging, wg.number, 0);
+      if (work.stores_by_tma) return store_async(wg, sums, c.window({batch, row, col}), mine);
+      store_by_threads(wg, sums, mine, results, batch, row, col);
     };
 
     const auto consume = [&](Warpgroup wg) {
-      auto stages = pipeline.mma_consumer(wg);
-      for (const TilePlace at : tiles) {
-        Sums sums = product(wg, stages, first_term, first_step(at.batch % splits + 1) - first_step(at.batch % splits));
-        const int row = Tiles::consumers * at.row + wg.number;
-        if (splits > 1) {
-          tegel::copy(wg, sums, tile<64, Tiles::cols>(slice(results.sums(), at.batch), row, at.col));
-          continue;
-        }
-        const auto matrix = slice(results.target<Out>(), at.batch);
-        if constexpr (!std::is_same_v<Epilogue, NoEpilogue>) {
-          const auto finished = [&](float sum, Index i, Index j) {
-            return results.finished(epilogue, sum, at.batch, i, j);
-          };
-          finish_tile(wg, finished, sums, tile<64, Tiles::cols>(matrix, row, at.col), 0, row, at.col);
-        }
-        const auto mine = tile<64, staged_cols>(staging, wg.number, 0);
-        if (c.extent(0) == 0) {
-          store_by_threads(wg, sums, mine, matrix, row, at.col);
+      auto ring = [&] {
+        if constexpr (ARows || Half<T>) {
+          return pipeline.mma_consumer(wg);
         } else {
-          store_async(wg, sums, c.tile(at.batch, row, at.col * (Tiles::cols / staged_cols)), mine);
+          return pipeline.consumer(wg);
         }
+      }();
+      for (const TilePlace at : tiles) {
+        auto batch = static_cast<unsigned>(at.batch);
+        const auto split = static_cast<int>(work.splits.take(batch));
+        const int first = work.first_step(split);
+        const int end = work.first_step(split + 1);
+        const int row = at.row * rows + 64 * wg.number;
+        const int col = at.col * cols;
+        Sums sums[parts] = {};  // or ptxas 12.6 finishes each product before it starts the next
+        if constexpr (Fp8<T>) {
+          multiply_bytes(wg, ring, first, end, results, row, col, sums);
+        } else if constexpr (summing == Summing::folded) {
+          multiply_planes(wg, ring, work.first_term, end - first, sums[0]);
+        } else {
+          multiply(wg, ring, end - first, sums[0]);
+        }
+        unroll<parts>([&](auto part) {
+          if (row < work.m && col + part * width < work.n)
+            finish(wg, sums[part], at.batch, row, col + int{part} * width);
+        });
       }
-      if (c.extent(0) > 0) wait_stores(wg);
+      if (work.stores_by_tma) wait_stores(wg);
     };
 
-    start_pipelines(blk, Tiles::consumers * Warpgroup::threads, pipeline);
-    by_roles(blk, solo<40>(fetch), warpgroups<Tiles::consumers, 232>(consume));
-    if constexpr (Tiles::multicast > 1) Cluster(blk).barrier();
+    start_pipelines(blk, consumers * Warpgroup::threads, pipeline);
+    by_roles(blk, solo<40>(produce), warpgroups<consumers, 232>(consume));
+    if constexpr (multicast > 1) Cluster(blk).barrier();
   }
 };
 

@@ -1,32 +1,10 @@
 #pragma once
 
-#include "tegel/ops/matmul/aligned_operand.hpp"
 #include "tegel/ops/matmul/hopper_kernel.hpp"
+#include "tegel/ops/matmul/request.hpp"
 
 // Which of Hopper's kernels takes a product, and in how many splits of k.
 namespace TEGEL_NAMESPACE::ops::detail {
-
-/// The batch axes of c, with the strides of a, b and c along them. Refuses shapes that do not multiply.
-inline Batches<3> matmul_batches(const AnyLayout& a, const AnyLayout& b, const AnyLayout& c) {
-  const auto refuse_shapes = [&](const char* reason) {
-    refuse("matmul: a has shape ", a.shape(), ", b ", b.shape(), " and c ", c.shape(), ", but ", reason);
-  };
-  if (a.rank() < 2 || b.rank() < 2 || c.rank() < 2) refuse_shapes("each needs at least two axes");
-  if (a.extent(-1) != b.extent(-2) || a.extent(-2) != c.extent(-2) || b.extent(-1) != c.extent(-1)) {
-    refuse_shapes("they must end in (m, k), (k, n) and (m, n)");
-  }
-  if (a.rank() > c.rank() || b.rank() > c.rank()) refuse_shapes("c needs every batch axis of a and b");
-  Batches<3> batches;
-  for (int axis = -c.rank(); axis < -2; ++axis) {
-    const auto stride_in = [&](const AnyLayout& operand) -> Index {
-      if (axis < -operand.rank() || operand.extent(axis) == 1) return 0;
-      if (operand.extent(axis) != c.extent(axis)) refuse_shapes("each batch axis of a and b must be c's, or 1");
-      return operand.stride(axis);
-    };
-    batches.add(c.extent(axis), {stride_in(a), stride_in(b), c.stride(axis)});
-  }
-  return batches;
-}
 
 /// Whether an operand has elements, and extents that TMA's coordinates reach, even a few tiles past the edge.
 inline bool within_tma_range(const AnyLayout& layout) {
@@ -35,7 +13,7 @@ inline bool within_tma_range(const AnyLayout& layout) {
   return within;
 }
 
-/// Whether Hopper's kernel should take a product with elements. One launch walks the batch axes that merge with the
+/// Whether Hopper's kernel can take a product with elements. One launch walks the batch axes that merge with the
 /// innermost, and counts its tiles in an int. The portable kernel walks any batch axes at once, and so is the quicker
 /// one for halves that would need many small launches, and for anything that would need thousands.
 inline bool suits_warpgroups(Index compute_units, const AnyLayout& a, const AnyLayout& b, const AnyLayout& c,
@@ -47,122 +25,186 @@ inline bool suits_warpgroups(Index compute_units, const AnyLayout& a, const AnyL
   return tiles(16) <= 1 << 30 && (launches.count() <= (are_halves ? 1 : 4096) || tiles(128) >= compute_units);
 }
 
-/// An operand with its last two axes swapped.
-inline AnyOperand mirror_of(const AnyOperand& t) {
-  Dims shape = t.shape();
-  Dims strides = t.strides();
-  std::swap(shape[t.rank() - 2], shape[t.rank() - 1]);
-  std::swap(strides[t.rank() - 2], strides[t.rank() - 1]);
-  return t.viewed(shape, strides);
+/// What the time of one launch depends on.
+struct LaunchSize {
+  Index batches, m, n;
+  /// Of 128 bytes of k, and how many times each is taken.
+  Index steps, terms;
+  Index operand_bytes;
+  int result_bytes;
+  bool stores_by_tma;
+  /// Whether the rows of a tile straddle cache lines.
+  bool straddles;
+};
+
+struct WarpgroupChoice {
+  int tiling = -1;
+  Index splits = 1;
+  double nanoseconds = 1e30;
+};
+
+inline Index tile_count(const WarpgroupTiling& tiling, Index m, Index n) {
+  return round_up(ceil_div(m, tiling.rows), tiling.multicast) * ceil_div(n, tiling.cols);
 }
 
-struct WarpgroupProduct {
-  AlignedOperand a;
-  AlignedOperand b;
-  AnyOperand c;
+/// The quickest of the tilings that `allows(number)`, and of some splits of k. The constants are an H100's.
+template <class Allows>
+WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allows) {
+  const auto real = [](Index count) { return static_cast<double>(count); };
+  WarpgroupChoice best;
+  for (int number = 0; number < std::ssize(warpgroup_tilings); ++number) {
+    if (!allows(number)) continue;
+    const WarpgroupTiling& tiling = warpgroup_tilings[number];
+    const Index tiles = size.batches * tile_count(tiling, size.m, size.n);
+    const Index through_l2 = (tiling.rows + tiling.cols / tiling.multicast) * 19 / 8;
+    const Index step = max(tiling.nanoseconds, size.straddles ? through_l2 : 0);
+    const Index ending = 400 + tiling.rows * tiling.cols / (size.stores_by_tma ? 32 : 12);
+    for (const Index splits : {Index{1}, clamp(units / tiles, 1, size.steps)}) {
+      const double busy =
+          real(ceil_div(tiles * splits, units) * (ceil_div(size.steps, splits) * size.terms * step + ending));
+      const double time = max(busy, real(size.operand_bytes) / 3000) +
+                          summing_time(splits, size.batches * size.m * size.n) + busy / 100;
+      if (time < best.nanoseconds) best = {number, splits, time};
+    }
+  }
+  return best;
+}
+
+/// The two operands as TMA takes them: (plane, batch, line, along the line).
+struct WarpgroupOperands {
+  TmaOperand a;
+  TmaOperand b;
   bool a_rows;
   bool b_rows;
-  bool is_mirrored = false;
-
-  WarpgroupProduct mirrored() const {
-    return {{mirror_of(b), 0, b.plane_stride}, {mirror_of(a), 0, a.plane_stride}, mirror_of(c), !b_rows, !a_rows, true};
-  }
+  Index steps;
+  Summing summing = Summing::plain;
+  Windows windows{};
 };
 
-/// (plane, batch, line, along the line), for `count` batches from `offset` on.
-inline AnyOperand for_tma(const AlignedOperand& t, bool by_rows, Index offset, Index count, Index batch_stride) {
-  const int line = by_rows ? -2 : -1;
-  return t.viewed(Dims(t.plane_stride > 0 ? 3 : 1, batch_stride > 0 ? count : 1, t.extent(line), t.extent(-3 - line)),
-                  Dims(t.plane_stride, batch_stride, t.stride(line), 1), offset);
+/// One launch, and that which sums its splits.
+inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype out, Results results,
+                                 const WarpgroupChoice& choice) {
+  const WarpgroupTiling& tiling = warpgroup_tilings[choice.tiling];
+  const auto narrow = [](Index value) { return static_cast<int>(value); };
+  const Coord<3> shape = results.c.shape;
+  const AnyOperand target(AnyLayout(shape, results.c.strides), results.c.data, out);
+  const bool by_tma = choice.splits == 1 && results.image_stride == 0 && tma_can_store(target);
+  if (choice.splits > 1 && results.partials.data == nullptr)
+    add_partials(plan, results, choice.splits, 64, tiling.cols);
+  const bool has_planes = in.summing == Summing::folded && in.a.tensor.extent(0) > 1;
+  const WarpgroupWork work{narrow(shape[1]),
+                           narrow(shape[2]),
+                           narrow(shape[0]),
+                           Divisor(choice.splits),
+                           narrow(in.steps / choice.splits),
+                           narrow(in.steps % choice.splits),
+                           has_planes ? 0 : split_terms - 1,
+                           in.a.tensor.extent(1) > 1,
+                           in.b.tensor.extent(1) > 1,
+                           by_tma,
+                           in.windows};
+  const Grid grid = persistent_grid(plan.machine, shape[0] * tile_count(tiling, shape[1], shape[2]) * choice.splits,
+                                    tiling.multicast);
+  plan.launch(warpgroup_matmul(in.a.tensor.dtype, out, choice.tiling, in.a_rows, in.b_rows, in.summing), grid, work,
+              results, in.a, in.b, edge_of(in.a.tensor, in.a_rows ? tiling.rows : 0),
+              edge_of(in.b.tensor, in.b_rows ? 0 : tiling.cols),
+              TmaOperand{by_tma ? target : target.viewed(Dims(0, 0, 0), Dims(0, 0, 1))});
+  if (in.summing == Summing::scaled) results.row_scales = results.col_scales = {};
+  if (choice.splits > 1) add_sum_of_splits(plan, out, results);
 }
 
-inline Index tile_count(const WarpgroupTiling& tiling, const AnyLayout& c) {
-  return round_up(ceil_div(c.extent(-2), tiling.rows), tiling.multicast) * ceil_div(c.extent(-1), tiling.cols);
+inline Summing summing_of(const CheckedProduct& p) {
+  if (p.row_scales.k_stride != 0 || p.col_scales.k_stride != 0) return Summing::scaled;
+  return p.a.plane_stride > 0 || p.a.element_bytes == 1 ? Summing::folded : Summing::plain;
 }
 
-/// k is cut into `splits`, no more than it has steps. Blocks that multicast b take it whole.
-inline void add_warpgroup_matmul(Plan& plan, const WarpgroupProduct& p, WarpgroupTiles which, Index splits) {
-  const WarpgroupTiling& tiling = warpgroup_tilings[which];
+inline Index steps_of(const CheckedProduct& p) { return ceil_div(p.a.extent(-1) * p.a.element_bytes, 128); }
+
+/// For aligned operands.
+inline void add_warpgroup_matmul(Plan& plan, const CheckedProduct& p, const WarpgroupChoice& choice) {
   Batches<3> outer = matmul_batches(p.a, p.b, p.c);
-  const auto [count, strides] = outer.take_innermost();
-  const Index m = p.c.extent(-2);
-  const Index n = p.c.extent(-1);
-  const Index pitch = round_up(n, Results::run);
-  const Index matrices = splits > 1 ? splits * count : 0;
-  const Untyped<3> partials{
-      plan.scratch(matrices * m * pitch, sizeof(float)), {matrices, m, pitch}, {m * pitch, pitch, 1}};
-  const Grid grid = persistent_grid(plan.machine, count * tile_count(tiling, p.c) * splits, tiling.multicast);
-
+  const std::pair<Index, Coord<3>> inner = outer.take_innermost();
+  const auto for_tma = [&](const AlignedOperand& t, bool by_rows, Index offset, Index batch_stride) {
+    const int line = by_rows ? -2 : -1;
+    return TmaOperand{t.viewed(
+        Dims(t.plane_stride > 0 ? 3 : 1, batch_stride > 0 ? inner.first : 1, t.extent(line), t.extent(-3 - line)),
+        Dims(t.plane_stride, batch_stride, t.stride(line), 1), offset)};
+  };
+  Results shared = p.results(inner.first, 0);
+  if (choice.splits > 1) add_partials(plan, shared, choice.splits, 64, warpgroup_tilings[choice.tiling].cols);
   for (Index number = 0; number < outer.count(); ++number) {
     const Coord<3> at = outer.offsets(number);
-    const AnyOperand target = p.c.viewed(Dims(count, m, n), Dims(strides[2], p.c.stride(-2), p.c.stride(-1)), at[2]);
-    const Results results{target.last_axes<3>(), partials, static_cast<int>(splits), p.is_mirrored, number * count};
-    const bool is_staged = splits == 1 && tma_can_store(target);
-    plan.launch(warpgroup_matmul(p.a.dtype, p.c.dtype, which, p.a_rows, p.b_rows), grid,
-                for_tma(p.a, p.a_rows, at[0], count, strides[0]), for_tma(p.b, p.b_rows, at[1], count, strides[1]),
-                is_staged ? target : target.viewed(Dims(0, 0, 0), Dims(0, 0, 1)), results);
-    if (splits > 1) plan.launch(sum_splits(p.c.dtype), Grid::over(count, m, ceil_div(n, Results::run)), results);
+    Results results = shared;
+    results.c = p.results(inner.first, inner.second[2], at[2]).c;
+    results.numbering.first_batch += number * inner.first;
+    add_warpgroup_launch(
+        plan,
+        {for_tma(p.a, p.a_rows, at[0], inner.second[0]), for_tma(p.b, p.b_rows, at[1], inner.second[1]), p.a_rows,
+         p.b_rows, steps_of(p), summing_of(p)},
+        p.c.dtype, results, choice);
   }
 }
 
-struct SplitK {
-  Index splits;
-  double nanoseconds;
-};
+/// Whether a program that is compiled ahead of time has this kernel. tf32 is mirrored where that spares a copy.
+inline bool is_listed(const CheckedProduct& p, int tiling) {
+  const bool is_tf32 = p.a.dtype == Dtype::f32;
+  if (tiling == thin) return p.numbering.mirrored || is_tf32 || summing_of(p) == Summing::scaled;
+  if (p.numbering.mirrored && !is_tf32) return false;
+  if (summing_of(p) == Summing::plain) return tiling < thin && !(is_tf32 && tiling == medium);
+  return tiling == narrow || tiling == (p.a.element_bytes == 1 ? wide : paired);
+}
 
-/// Whether to split k so that more blocks work, and roughly how long a launch then takes. The constants are an H200's:
-/// memory gives 4000 bytes a nanosecond, and a tile's start and end cost two steps.
-inline SplitK best_split(Index units, const WarpgroupProduct& p, const WarpgroupTiling& tiling) {
-  const auto real = [](Index count) { return static_cast<double>(count); };
+inline WarpgroupChoice quickest_tiling(const Machine& machine, const CheckedProduct& p) {
+  // The tensor cores take a right operand of floats or bytes only with k along its lines.
+  if (p.b_rows && p.a.element_bytes != 2) return {};
   Batches<3> launches = matmul_batches(p.a, p.b, p.c);
-  const Index tiles = launches.take_innermost().first * tile_count(tiling, p.c);
+  const std::pair<Index, Coord<3>> inner = launches.take_innermost();
   const Index bytes = p.a.element_bytes;
-  const Index steps = ceil_div(p.a.extent(-1) * bytes, 128);
-  const Index terms = p.a.plane_stride > 0 ? split_terms : 1;
-  const double reading = real((p.a.size() + p.b.size()) * bytes / launches.count()) / 4000;
-  // Rows of a tile that straddle cache lines make L2 the limit.
   const auto straddles = [&](const AnyLayout& t) { return max(t.stride(-2), t.stride(-1)) * bytes % 128 != 0; };
-  const Index through_l2 = (tiling.rows + tiling.cols / tiling.multicast) * 19 / 8;
-  const Index step = max(tiling.nanoseconds, straddles(p.a) || straddles(p.b) ? through_l2 : 0);
-  const auto with = [&](Index splits) {
-    const double busy = real(ceil_div(tiles * splits, units) * (ceil_div(steps, splits) * terms + 2) * step);
-    const double summing = splits > 1 ? 2500 + real(splits * p.c.size() / launches.count()) / 320 : 0;
-    return SplitK{splits, max(busy, reading) + summing + busy / 100};  // the last breaks ties
-  };
-  const SplitK unsplit = with(1);
-  const SplitK split = with(tiling.multicast > 1 ? 1 : clamp(units / tiles, 1, steps));
-  return split.nanoseconds < unsplit.nanoseconds ? split : unsplit;
+  const bool by_tma = p.c.stride(-1) == 1 && (p.c.stride(-2) | p.c.extent(-1)) * p.c.element_bytes % 16 == 0;
+  const LaunchSize size{inner.first,
+                        p.c.extent(-2),
+                        p.c.extent(-1),
+                        steps_of(p),
+                        p.a.plane_stride > 0 ? split_terms : 1,
+                        (p.a.size() + p.b.size()) * bytes / launches.count(),
+                        p.c.element_bytes,
+                        by_tma,
+                        straddles(p.a) || straddles(p.b)};
+  const Summing summing = summing_of(p);
+  const bool shares_scales = p.col_scales.line_stride == 0 || p.col_scales.shift > 0;
+  return quickest_tiling(machine.compute_units, size, [&](int number) {
+    const WarpgroupTiling& tiling = warpgroup_tilings[number];
+    if (tiling.cols * p.c.element_bytes % 32 != 0 || (p.a.plane_stride > 0 && tiling.cols > 128)) return false;
+    if (summing == Summing::scaled && tiling.cols > 64 && !(shares_scales && tiling.cols % Scales::block == 0))
+      return false;
+    return (machine.compiles_on_demand && p.c.dtype != Dtype::other) || is_listed(p, number);
+  });
 }
 
-/// Takes the quickest of the tilings from `first` to `last`.
-inline void add_quickest(Plan& plan, const WarpgroupProduct& p, WarpgroupTiles first, WarpgroupTiles last) {
-  int best = first;
-  SplitK best_time{};
-  for (int number = first; number <= last; ++number) {
-    const SplitK time = best_split(plan.machine.compute_units, p, warpgroup_tilings[number]);
-    if (number == first || time.nanoseconds < best_time.nanoseconds) best = number, best_time = time;
+/// Tensor cores take 64 rows at once, but any of several numbers of columns. So rows may do better as columns.
+inline void add_warpgroup_matmul(Plan& plan, const CheckedProduct& p) {
+  const CheckedProduct mirrored = p.mirrored();
+  const WarpgroupChoice as_it_is = quickest_tiling(plan.machine, p);
+  const WarpgroupChoice other = quickest_tiling(plan.machine, mirrored);
+  if (other.nanoseconds < as_it_is.nanoseconds) return add_warpgroup_matmul(plan, mirrored, other);
+  add_warpgroup_matmul(plan, p, as_it_is);
+}
+
+/// The same product with operands that TMA takes. Floats are split, or else one of them has k along its lines.
+inline CheckedProduct for_warpgroups(Plan& plan, CheckedProduct p, Precision precision) {
+  if (precision == Precision::tf32 && !p.a_rows && p.b_rows) {
+    // Ahead of time, only the copy of b has kernels.
+    const bool copies_a = plan.machine.compiles_on_demand && p.a.size() < p.b.size();
+    (copies_a ? p.a_rows : p.b_rows) = copies_a;
   }
-  add_warpgroup_matmul(plan, p, static_cast<WarpgroupTiles>(best), best_time.splits);
-}
-
-/// For operands with elements. Floats are split.
-inline WarpgroupProduct warpgroup_product(Plan& plan, const AnyOperand& a, const AnyOperand& b, const AnyOperand& c,
-                                          bool a_rows, bool b_rows) {
   const auto prepared = [&](const AnyOperand& given, bool by_rows) {
-    return given.dtype == Dtype::f32 ? repacked(plan, given, Dtype::bf16, by_rows, 3)
-                                     : aligned(plan, given, by_rows, true);
+    return precision == Precision::split ? repacked(plan, given, Dtype::bf16, by_rows, 3)
+                                         : aligned(plan, given, by_rows, true);
   };
-  return {prepared(a, a_rows), prepared(b, b_rows), c, a_rows, b_rows};
-}
-
-inline void add_warpgroup_matmul(Plan& plan, const WarpgroupProduct& p) {
-  const bool folds = p.a.plane_stride > 0 || p.a.element_bytes == 1;
-  const WarpgroupTiles thinnest = folds ? thin_folding : thin;
-  // Tensor cores take 64 rows at once, and TMA is slow to make up rows of zeros. So a few rows become columns.
-  if (p.c.element_bytes > 1 && p.c.extent(-2) <= warpgroup_tilings[thinnest].cols) {
-    return add_quickest(plan, p.mirrored(), thinnest, thinnest);
-  }
-  add_quickest(plan, p, folds ? paired_folding : wide, folds ? folding : low);
+  p.a = prepared(p.a, p.a_rows);
+  p.b = prepared(p.b, p.b_rows);
+  return p;
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail

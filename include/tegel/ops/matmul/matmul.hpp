@@ -3,6 +3,7 @@
 #include "tegel/ops/matmul/cpu_kernel.hpp"
 #include "tegel/ops/matmul/hopper_kernel.hpp"
 #include "tegel/ops/matmul/portable_kernel.hpp"
+#include "tegel/ops/matmul/vector_kernel.hpp"
 #include "tegel/plan/run.hpp"
 
 namespace TEGEL_NAMESPACE::ops {
@@ -33,30 +34,43 @@ TEGEL_PLAN void plan_matmul(Plan& plan, const AnyOperand& a, const AnyOperand& b
 
 /// Whether Hopper has a kernel for operands and results of these sizes.
 constexpr bool gains_by_warpgroups(int operand_bytes, int result_bytes, Precision precision) {
-  return (operand_bytes < 4 || precision == Precision::split) && 8 % result_bytes == 0;
+  return (operand_bytes < 4 || precision != Precision::full) && 8 % result_bytes == 0;
 }
 
 /// The kernels that a plan may name for operands of T that are read in one order.
 template <Precision P, bool Warpgroups, class T, class Out, class Epilogue, bool ARows, bool BRows>
 struct MatmulKernels {
   using Portable = std::conditional_t<Fp8<T>, f16, T>;
-  using Plane = std::conditional_t<std::is_same_v<T, float>, bf16, T>;
+  using Plane = std::conditional_t<P == Precision::split, bf16, T>;
   static constexpr bool tf32 = P == Precision::tf32;
-  static constexpr int first = tf32 ? first_tf32_tiling : first_float_tiling;
+  static constexpr TilingFor kind = Half<Portable> ? TilingFor::halves : (tf32 ? TilingFor::tf32 : TilingFor::floats);
 
   template <int... Numbers>
-  using Tiled = Kernels<TiledMatmul<Portable, Out, Numbers, ARows, BRows, Epilogue>...>;
-  template <WarpgroupTiles Thin, WarpgroupTiles... Others>
-  using Hopper = Kernels<WarpgroupMatmul<Plane, Out, Others, ARows, BRows, Epilogue>...,
-                         KernelsIf<(sizeof(Out) > 1), WarpgroupMatmul<Plane, Out, Thin, !BRows, !ARows, Epilogue>>>;
+  static Kernels<KernelsIf<tilings[Numbers].kind == kind && tilings[Numbers].is_listed,
+                           TiledMatmul<Portable, Out, Numbers, ARows, BRows, Epilogue>>...>
+      tiled(std::integer_sequence<int, Numbers...>);
+  template <bool AlongK>
+  using Vector = Kernels<VectorMatmul<T, Out, most_vectors, true, AlongK, Epilogue>,
+                         VectorMatmul<T, Out, most_vectors, false, AlongK, Epilogue>>;
 
-  using type =
-      Kernels<DirectMatmul<Portable, Out, large_cpu_tile[0], large_cpu_tile[1], tf32, Epilogue>,
-              DirectMatmul<Portable, Out, small_cpu_tile[0], small_cpu_tile[1], tf32, Epilogue>,
-              KernelsIf<Warpgroups, RepackLines<T, Plane, (std::is_same_v<T, Plane> ? 1 : 3)>, SumSplits<Out, Epilogue>,
-                        std::conditional_t<Half<T>, Hopper<thin, wide, medium, narrow, low>,
-                                           Hopper<thin_folding, paired_folding, folding>>>,
-              RepackLines<T, Portable>, std::conditional_t<Half<Portable>, Tiled<0, 1, 2>, Tiled<first, first + 1>>>;
+  template <Summing How, bool Left, bool Right, int... Numbers>
+  using Oriented =
+      Kernels<KernelsIf<(Numbers != thin || sizeof(Out) > 1),
+                        WarpgroupMatmul<Plane, Out, Numbers, Left, Right, static_cast<int>(How), Epilogue>>...>;
+  template <Summing How, int... Numbers>
+  using Upright = Oriented<How, ARows, BRows, Numbers...>;
+  template <Summing How, int... Numbers>
+  using Hopper = Kernels<Upright<How, Numbers...>, Oriented<How, !BRows, !ARows, thin>>;
+  using Tf32 = Oriented<Summing::plain, ARows && !BRows, false, wide, narrow, low, thin>;
+
+  using on_gpu =
+      Kernels<KernelsIf<Warpgroups, RepackLines<T, Plane, (P == Precision::split ? 3 : 1)>,
+                        KernelsIf<Half<T>, Hopper<Summing::plain, wide, medium, narrow, low>>, KernelsIf<tf32, Tf32>,
+                        KernelsIf<!Half<T> && !tf32, Hopper<Summing::folded, narrow, Fp8<T> ? wide : paired>>>,
+              KernelsIf<!tf32 && !Fp8<T>, Vector<true>, Vector<false>>, SumSplits<Out, Epilogue>,
+              RepackLines<T, Portable>, decltype(tiled(std::make_integer_sequence<int, std::size(tilings)>()))>;
+  using type = Kernels<DirectMatmul<Portable, Out, large_cpu_tile[0], large_cpu_tile[1], tf32, Epilogue>,
+                       DirectMatmul<Portable, Out, small_cpu_tile[0], small_cpu_tile[1], tf32, Epilogue>, on_gpu>;
 };
 
 template <Precision P, bool MayUseWarpgroups, class A, class B, class C, class Epilogue = NoEpilogue>

@@ -5,6 +5,7 @@
 #include "tegel/ops/elementwise/elementwise.hpp"
 #include "tegel/ops/rows/cpu_kernel.hpp"
 #include "tegel/ops/rows/gpu_kernel.hpp"
+#include "tegel/ops/rows/held_kernel.hpp"
 #include "tegel/ops/rows/merge_kernel.hpp"
 
 // What the calls of softmax and the norms share.
@@ -30,7 +31,8 @@ TEGEL_PLAN void plan_norm(Plan& plan, const char* op, bool centred, const AnyOpe
 template <class T, class Out, class Weight, LineKind Which, int Kind = static_cast<int>(Which)>
 struct LineKernels {
   static_assert(Floating<T> && Floating<Out>, "softmax and the norms need floating-point elements");
-  using type = Kernels<StagedLines<T, Out, Weight, Kind>, DirectLines<T, Out, Weight, Kind, false>,
+  using type = Kernels<StagedLines<T, Out, Weight, Kind>, HeldLines<T, Out, Weight, Kind, true>,
+                       HeldLines<T, Out, Weight, Kind, false>, DirectLines<T, Out, Weight, Kind, false>,
                        DirectLines<T, Out, Weight, Kind, true>, MergePieces<Computed<T>, Kind>>;
 };
 

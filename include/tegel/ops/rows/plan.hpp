@@ -115,8 +115,34 @@ inline void add_staged_lines(Plan& plan, const LineTypes& types, Lines work) {
   });
 }
 
+/// Returns false unless the lines have no gaps, one pitch, and are short or few.
+inline bool add_held_lines(Plan& plan, const LineTypes& types, const Lines& work) {
+  Batches<2> outer = work.starts;
+  const auto [count, pitches] = outer.take_innermost();
+  if (outer.count() > 1 || work.strides != Coord{1, 1}) return false;
+  int run = run_length(bytes_of(types.in), bytes_of(types.out));
+  const auto place = [](const void* data, Dtype dtype) {
+    return reinterpret_cast<std::intptr_t>(data) / bytes_of(dtype);
+  };
+  const Index places = place(work.in, types.in) | place(work.out, types.out) | place(work.weight, types.weight) |
+                       place(work.bias, types.weight);
+  if ((places | pitches[0] | pitches[1] | work.length) % run != 0) run = 1;
+  const Index runs = work.length / run;
+  const Index device_threads = Index{plan.machine.compute_units} * 1024;
+  if (runs > Index{held_runs(run)} * (count * runs <= 8 * device_threads ? held_threads : 128)) return false;
+  // A warp's loads cover whole sectors, and few lines get more threads.
+  const int sector = 32 / (run * bytes_of(types.in));
+  int lanes = power_of_two_for(ceil_div(runs, held_runs(run)), power_of_two_for(runs / 2, 1, sector), held_threads);
+  while (2 * count * lanes <= device_threads && lanes < min(runs, held_threads) && lanes != warp_size) lanes *= 2;
+  const int lines = lanes > warp_size ? 1 : 128 / lanes;
+  plan.launch(held_lines(types.in, types.out, types.weight, types.kind, run > 1),
+              Grid{ceil_div(count, lines), {lanes, lines}}, pitches, work);
+  return true;
+}
+
 inline void add_lines(Plan& plan, const LineTypes& types, const Lines& work) {
-  plan.machine.is_cpu ? add_direct_lines(plan, types, work) : add_staged_lines(plan, types, work);
+  if (plan.machine.is_cpu) return add_direct_lines(plan, types, work);
+  if (!add_held_lines(plan, types, work)) add_staged_lines(plan, types, work);
 }
 
 /// The axes from `first` to `last` of two layouts as one: its extent and strides. The extent is 0 if they form none.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/ops/elementwise/elementwise.hpp"
-#include "tegel/ops/sliding/plane_kernels.hpp"
+#include "tegel/ops/sliding/channel_kernels.hpp"
 #include "tegel/ops/sliding/product_kernel.hpp"
 #include "tegel/ops/sliding/row_kernels.hpp"
 #include "tegel/ops/sliding/window.hpp"
@@ -67,10 +67,6 @@ struct Pool2d {
 
 namespace detail {
 
-TEGEL_PLAN void plan_conv1d(Plan& plan, const AnyOperand& in, const AnyOperand& filter, const AnyOperand& out,
-                            const Conv1d& conv);
-TEGEL_PLAN void plan_conv2d(Plan& plan, const AnyOperand& in, const AnyOperand& filter, const AnyOperand& out,
-                            const Conv2d& conv);
 TEGEL_PLAN void plan_pool1d(Plan& plan, const AnyOperand& in, const AnyOperand& out, const Pool1d& pool);
 TEGEL_PLAN void plan_pool2d(Plan& plan, const AnyOperand& in, const AnyOperand& out, const Pool2d& pool);
 
@@ -81,12 +77,10 @@ struct SlidingKernels {
   using F = typename Filter::value_type;
   static_assert(Floating<T> && Floating<Out>, "convolution and pooling need floating-point elements");
 
-  template <TapKind Kind>
-  using OverPlanes =
-      Kernels<SlideStrips<T, Out, F, static_cast<int>(Kind)>, SlideDirect<T, Out, F, static_cast<int>(Kind)>>;
+  template <TapKind Kind, class Epilogue = NoState>
+  using OverPlanes = Kernels<SlideStrips<T, Out, F, static_cast<int>(Kind), Epilogue>,
+                             SlideDirect<T, Out, F, static_cast<int>(Kind), Epilogue>>;
 
-  using convolution =
-      Kernels<OverPlanes<TapKind::filter>, SlideStaged<T, Out, F>, KernelsIf<sizeof(T) <= 4, SlideProducts<T, Out, F>>>;
   using plane_pooling = Kernels<OverPlanes<TapKind::sum>, OverPlanes<TapKind::max>>;
   using row_pooling =
       Kernels<PoolStaged<T, Out, false>, PoolStaged<T, Out, true>, PoolDirect<T, Out, false>, PoolDirect<T, Out, true>>;

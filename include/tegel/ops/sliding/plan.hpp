@@ -93,52 +93,6 @@ inline void add_sliding(Plan& plan, Dtype in, Dtype out, Dtype filter, TapKind k
   }
 }
 
-/// With one `spatial` axis, the settings for rows leave them as they are.
-inline void plan_conv(Plan& plan, const char* op, int spatial, const AnyOperand& in, const AnyOperand& filter,
-                      const AnyOperand& out, const Conv2d& conv) {
-  check_sliding(plan, op, in, out);
-  plan.check_input(op, "the filter", filter);
-  const auto refuse_shapes = [&](auto... reason) {
-    refuse(op, ": the input has shape ", in.shape(), " and the filter ", filter.shape(), ", but ", reason...);
-  };
-  const SlidingAxes axes{spatial, filter.rank() != spatial};
-  if (axes.has_channels && filter.rank() != spatial + 2) {
-    refuse_shapes("the filter needs rank ", spatial, ", or ", spatial + 2, " with its output and input channels");
-  }
-  if (in.rank() < axes.count()) refuse_shapes("the input needs rank ", axes.count(), " or more");
-  const Coord<4> taps = axes.of<4>(filter).shape;
-  const Index channels = axes.has_channels ? in.extent(-axes.count()) : 1;
-  if (conv.groups < 1 || channels % conv.groups != 0 || taps[0] % conv.groups != 0) {
-    refuse_shapes(conv.groups, " groups do not divide the ", channels, " input and ", taps[0], " output channels");
-  }
-  if (taps[1] != channels / conv.groups) {
-    refuse_shapes("the filter's axis 1 needs extent ", channels / conv.groups, ", the input channels of a group");
-  }
-  const SlideRequest rows{taps[2], conv.stride.rows, conv.dilation.rows, conv.padding.rows};
-  const SlideRequest cols{taps[3], conv.stride.cols, conv.dilation.cols, conv.padding.cols};
-  Dims shape = in.shape();
-  shape[in.rank() - 1] = cols.output_length(op, in.extent(-1));
-  if (spatial == 2) shape[in.rank() - 2] = rows.output_length(op, in.extent(-2));
-  if (axes.has_channels) shape[in.rank() - axes.count()] = taps[0];
-  demand_apart(op, out, "the filter", filter);
-  demand_output(op, in, out, shape);
-  if (out.size() == 0) return;
-  Sliding work = sliding_work(realigned(plan, in), out, axes, rows, cols, conv.groups);
-  work.filter = axes.of<4>(realigned(plan, filter));
-  add_sliding(plan, in.dtype, out.dtype, filter.dtype, TapKind::filter, work);
-}
-
-TEGEL_PLAN void plan_conv1d(Plan& plan, const AnyOperand& in, const AnyOperand& filter, const AnyOperand& out,
-                            const Conv1d& conv) {
-  plan_conv(plan, "conv1d", 1, in, filter, out,
-            Conv2d{{1, conv.stride}, {Padding(), conv.padding}, {1, conv.dilation}, conv.groups});
-}
-
-TEGEL_PLAN void plan_conv2d(Plan& plan, const AnyOperand& in, const AnyOperand& filter, const AnyOperand& out,
-                            const Conv2d& conv) {
-  plan_conv(plan, "conv2d", 2, in, filter, out, conv);
-}
-
 TEGEL_PLAN void plan_pool1d(Plan& plan, const AnyOperand& in, const AnyOperand& out, const Pool1d& pool) {
   check_sliding(plan, "pool1d", in, out);
   if (in.rank() == 0) refuse("pool1d: the input has rank 0, but needs at least one axis");

@@ -2,6 +2,7 @@
 
 #include "tegel/kernel/copy/copy.hpp"
 #include "tegel/kernel/shared.hpp"
+#include "tegel/ops/sliding/epilogue.hpp"
 #include "tegel/ops/sliding/row_kernels.hpp"
 #include "tegel/tensor/vector_access.hpp"
 
@@ -51,11 +52,12 @@ template <class T, class Out>
 struct SlidingPlane {
   Tensor<const T, Strided<dyn, dyn, dyn>> in;
   Tensor<Out, Strided<dyn, dyn>> out;
+  Index image;
   Index channel;
 
   TEGEL_FN SlidingPlane(const Sliding& work, Index number) {
     const Untyped<3>& all = work.out;
-    const Index image = all.shape[0] == 1 ? number : number / all.shape[0];
+    image = all.shape[0] == 1 ? number : number / all.shape[0];
     channel = number - image * all.shape[0];
     const Index first = all.shape[0] == work.outputs ? 0 : channel / work.outputs * work.inputs;
     const Coord<2> start = work.images.offsets(image);
@@ -98,12 +100,13 @@ inline constexpr KernelTemplate slide_staged{"SlideStaged", 3, 0, "tegel/ops/sli
 inline constexpr KernelTemplate slide_strips{"SlideStrips", 3, 1, "tegel/ops/sliding/plane_kernels.hpp"};
 
 /// Reads global memory. A thread has one output in each part of a row, so that its loads overlap.
-template <class T, class Out, class F, int Kind>
+template <class T, class Out, class F, int Kind, class Epilogue = NoState>
 struct SlideDirect {
   static constexpr KernelId id = slide_direct(dtype_of<T>, dtype_of<Out>, dtype_of<F>, Kind);
   static constexpr LaunchOptions options{0, 0, Target::gpu};
   static constexpr int parts = Sliding::parts;
   using W = Computed<T>;
+  Epilogue epilogue;
 
   TEGEL_FN void operator()(Thread t, const Sliding& work, Index part_length) const {
     const SlidingPlane<T, Out> plane(work, t.global.z);
@@ -134,14 +137,17 @@ struct SlideDirect {
       }
     }
     unroll<parts>([&](auto e) {
-      plane.out.store({t.global.y, t.global.x + e * part_length}, static_cast<Out>(taps.finish(totals[e])));
+      const Index col = t.global.x + e * part_length;
+      if (col >= plane.out.extent(1)) return;
+      plane.out(t.global.y, col) =
+          static_cast<Out>(finished_at(epilogue, taps.finish(totals[e]), plane.image, plane.channel, t.global.y, col));
     });
   }
 };
 
 /// For strides and dilations of 1. A block takes a tile of outputs, and the window a part at a time. Each thread has a
 /// run of neighbouring outputs, and slides their inputs through its registers.
-template <class T, class Out, class Filter>
+template <class T, class Out, class Filter, class Epilogue = NoState>
 struct SlideStaged {
   static constexpr KernelId id = slide_staged(dtype_of<T>, dtype_of<Out>, dtype_of<Filter>);
   static constexpr LaunchOptions options{Sliding::threads, 0, Target::gpu};
@@ -149,6 +155,7 @@ struct SlideStaged {
   static constexpr int step = Sliding::step;
   using W = Computed<T>;
   using Taps = FilterTaps<W, Filter>;
+  Epilogue epilogue;
 
   /// `weights` has the shape of a part of the window, with a multiple of `step` columns. `tile` is larger than the
   /// block's outputs by all its columns, and by its rows but one.
@@ -179,7 +186,11 @@ struct SlideStaged {
         }
       }
     }
-    unroll<run>([&](auto e) { totals[e] = taps.finish(totals[e]); });
+    unroll<run>([&](auto e) {
+      const Index col = t.global.x * run + e;
+      if (plane.out.contains({t.global.y, col}))
+        totals[e] = finished_at(epilogue, totals[e], plane.image, plane.channel, t.global.y, col);
+    });
     store_clipped(plane.out, {t.global.y, t.global.x * run}, totals);
   }
 
@@ -242,12 +253,13 @@ TEGEL_FN void with_step(Index step, F f) {
 }
 
 /// On the CPU, a block takes a strip of one output row, with a loop over the strip for each tap.
-template <class T, class Out, class Filter, int Kind>
+template <class T, class Out, class Filter, int Kind, class Epilogue = NoState>
 struct SlideStrips {
   static constexpr KernelId id = slide_strips(dtype_of<T>, dtype_of<Out>, dtype_of<Filter>, Kind);
   static constexpr LaunchOptions options{0, 0, Target::cpu};
   static constexpr int length = Sliding::strip;
   using W = Computed<T>;
+  Epilogue epilogue;
 
   TEGEL_FN void operator()(Block<1> blk, const Sliding& work) const {
     const SlidingPlane<T, Out> plane(work, blk.index.z);
@@ -286,7 +298,9 @@ struct SlideStrips {
     }
     Out* const out = &plane.out(blk.index.y, first);
     with_step(plane.out.stride(1), [&](auto apart) {
-      for (Index e = 0; e < count; ++e) out[e * apart] = static_cast<Out>(taps.finish(totals[e]));
+      for (Index e = 0; e < count; ++e)
+        out[e * apart] = static_cast<Out>(
+            finished_at(epilogue, taps.finish(totals[e]), plane.image, plane.channel, blk.index.y, first + e));
     });
   }
 };

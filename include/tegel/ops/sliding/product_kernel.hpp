@@ -16,10 +16,14 @@ struct ProductTile {
 };
 
 /// Gathers a slice of the filter and of the inputs under it, and multiplies the two. Channels vary fastest in a slice.
-template <class T, class Out, class Filter>
-struct SlideProducts : private ProductTile {
+template <class T, class Out, class Filter, class Epilogue = NoState>
+struct SlideProducts {
   static constexpr KernelId id = slide_products(dtype_of<T>, dtype_of<Out>, dtype_of<Filter>);
   static constexpr LaunchOptions options{0, 0, Target::cpu};
+  static constexpr int places = ProductTile::places;
+  static constexpr int channels = ProductTile::channels;
+  static constexpr int depth = ProductTile::depth;
+  Epilogue epilogue;
 
   TEGEL_FN void operator()(Block<warp_size> blk, const Sliding& work) const {
     const Index plane = work.out.shape[1] * work.out.shape[2];
@@ -68,7 +72,9 @@ struct SlideProducts : private ProductTile {
       targets[p] = at[p].starts[1] + at[p].row * work.out.strides[1] + at[p].col * work.out.strides[2];
     for (Index k = 0; k < height; ++k) {
       Out* const out = static_cast<Out*>(work.out.data) + (first_output + k) * work.out.strides[0];
-      for (Index p = 0; p < width; ++p) out[targets[p]] = static_cast<Out>(results[k][p]);
+      for (Index p = 0; p < width; ++p)
+        out[targets[p]] = static_cast<Out>(finished_at(epilogue, results[k][p], (blk.index.x * places + p) / plane,
+                                                       first_output + k, at[p].row, at[p].col));
     }
   }
 

@@ -19,14 +19,12 @@ struct Planes {
   Batches<2> starts;
   Untyped<2> in;
   Untyped<2> out;
-  /// Whether both tensors can move in aligned runs.
-  bool has_runs;
 };
 
 inline constexpr KernelTemplate transpose_staged{"TransposeStaged", 2, 0, "tegel/ops/transpose/kernels.hpp"};
 inline constexpr KernelTemplate transpose_direct{"TransposeDirect", 2, 0, "tegel/ops/transpose/kernels.hpp"};
 
-/// A block for each tile, which it reads by rows into shared memory and writes by columns.
+/// A block for each tile, which it reads by rows into shared memory and writes by columns, in aligned runs.
 template <class T, class Out>
 struct TransposeStaged {
   static constexpr KernelId id = transpose_staged(dtype_of<T>, dtype_of<Out>);
@@ -46,64 +44,54 @@ struct TransposeStaged {
     Out* const out = to.data() + to.layout()(row, col);
     const auto height = static_cast<int>(tegel::min(from.extent(0) - row, side));
     const auto width = static_cast<int>(tegel::min(from.extent(1) - col, side));
-    if (planes.has_runs && height == side && width == side) {
-      load<run>(t, in, {from.stride(0), 1}, staged, side, side);
-      t.barrier();
-      store<run>(t, staged, out, {to.stride(1), 1}, side, side);
-    } else {
-      load<1>(t, in, from.strides(), staged, height, width);
-      t.barrier();
-      store<1>(t, staged, out, {to.stride(1), to.stride(0)}, width, height);
-    }
+    load(t, in, from.stride(0), staged, height, width);
+    t.barrier();
+    store(t, staged, out, to.stride(1), width, height);
   }
 
  private:
   /// Shares out a tile's `lines` of `length` elements. It calls fetch(held, address, line, along) for each of the
   /// thread's runs, and then `put` in the same way, so that all loads come before the first use of any.
-  template <int Run, class Element, class Fetch, class Put>
-  TEGEL_FN static void in_turns(const Thread& t, Element* data, Coord<2> strides, int lines, int length, Fetch fetch,
+  template <class Element, class Fetch, class Put>
+  TEGEL_FN static void in_turns(const Thread& t, Element* data, Index pitch, int lines, int length, Fetch fetch,
                                 Put put) {
-    constexpr int lines_a_turn = threads * Run / side;
+    constexpr int lines_a_turn = threads * run / side;
     constexpr int turns = side / lines_a_turn;
-    const auto along = static_cast<int>(static_cast<unsigned>(t.local.x) % (side / Run) * Run);
-    const auto first = static_cast<int>(static_cast<unsigned>(t.local.x) / (side / Run));
-    if (Run == 1 && along >= length) return;
-    data += first * strides[0] + along * strides[1];
-    const Index step = lines_a_turn * strides[0];
-    Array<T, Run> held[turns] = {};
+    const auto along = static_cast<int>(static_cast<unsigned>(t.local.x) % (side / run) * run);
+    const auto first = static_cast<int>(static_cast<unsigned>(t.local.x) / (side / run));
+    if (along >= length) return;
+    data += first * pitch + along;
+    const Index step = lines_a_turn * pitch;
+    Array<T, run> held[turns] = {};
     const auto each = [&](auto f) {
       TEGEL_UNROLL
       for (int turn = 0; turn < turns; ++turn) {
         const int line = first + turn * lines_a_turn;
-        if (Run > 1 || line < lines) f(held[turn], data + turn * step, line, along);
+        if (line < lines) f(held[turn], data + turn * step, line, along);
       }
     };
     each(fetch);
     each(put);
   }
 
-  template <int Run>
-  TEGEL_FN static void load(const Thread& t, const T* in, Coord<2> strides, const Staging& staged, int lines,
-                            int length) {
-    in_turns<Run>(
-        t, in, strides, lines, length,
-        [](Array<T, Run>& held, const T* from, int /*i*/, int /*j*/) { held = load_run<T, Run>(from); },
-        [&](const Array<T, Run>& held, const T* /*from*/, int i, int j) {
-          unroll<Run>([&](auto e) { staged(i, j + static_cast<int>(e)) = held[e]; });
+  TEGEL_FN static void load(const Thread& t, const T* in, Index pitch, const Staging& staged, int lines, int length) {
+    in_turns(
+        t, in, pitch, lines, length,
+        [](Array<T, run>& held, const T* from, int /*i*/, int /*j*/) { held = load_run<T, run>(from); },
+        [&](const Array<T, run>& held, const T* /*from*/, int i, int j) {
+          unroll<run>([&](auto e) { staged(i, j + static_cast<int>(e)) = held[e]; });
         });
   }
 
-  template <int Run>
-  TEGEL_FN static void store(const Thread& t, const Staging& staged, Out* out, Coord<2> strides, int lines,
-                             int length) {
-    in_turns<Run>(
-        t, out, strides, lines, length,
-        [&](Array<T, Run>& held, Out* /*to*/, int j, int i) {
-          unroll<Run>([&](auto e) { held[e] = staged(i + static_cast<int>(e), j); });
+  TEGEL_FN static void store(const Thread& t, const Staging& staged, Out* out, Index pitch, int lines, int length) {
+    in_turns(
+        t, out, pitch, lines, length,
+        [&](Array<T, run>& held, Out* /*to*/, int j, int i) {
+          unroll<run>([&](auto e) { held[e] = staged(i + static_cast<int>(e), j); });
         },
-        [](const Array<T, Run>& held, Out* to, int /*j*/, int /*i*/) {
-          Array<Out, Run> converted;
-          unroll<Run>([&](auto e) { converted[e] = element_as<Out>(held[e]); });
+        [](const Array<T, run>& held, Out* to, int /*j*/, int /*i*/) {
+          Array<Out, run> converted;
+          unroll<run>([&](auto e) { converted[e] = element_as<Out>(held[e]); });
           store_run(to, converted);
         });
   }

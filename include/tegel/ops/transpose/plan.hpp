@@ -4,33 +4,59 @@
 
 namespace TEGEL_NAMESPACE::ops::detail {
 
-/// Copies by tiles, and returns true, where the two tensors are fastest along different axes that both fill a tile's
-/// width well enough.
-inline bool add_tiled_copy(Plan& plan, const AnyOperand& in, const AnyOperand& out) {
+/// The axes of a copy, merged where both tensors allow it, from the output's fastest on.
+struct CopyAxes {
+  int count = 0;
   Index extents[max_rank] = {};
   Coord<2> strides[max_rank];
-  int count = 0;
-  int across = 0;
-  for (Batches<2> rest = axes_in_memory_order(in, out, 1); rest.count() > 1; ++count) {
-    const std::pair<Index, Coord<2>> axis = rest.take_innermost();
-    extents[count] = axis.first;
-    strides[count] = axis.second;
-    if (axis.second[0] != 0 && abs(axis.second[0]) < abs(strides[across][0])) across = count;
-  }
-  if (across == 0 || extents[0] < 8 || extents[across] < 8 || in.element_bytes > most_tiled_bytes) return false;
+  /// A bit for each axis that has its place in a kernel's order.
+  unsigned taken = 0;
 
-  const int run = run_length(in.element_bytes, out.element_bytes);
-  const Coord<2> shape{extents[0], extents[across]};
+  CopyAxes(const AnyLayout& in, const AnyLayout& out) {
+    for (Batches<2> rest = axes_in_memory_order(in, out, 1); rest.count() > 1; ++count) {
+      const std::pair<Index, Coord<2>> axis = rest.take_innermost();
+      extents[count] = axis.first;
+      strides[count] = axis.second;
+    }
+  }
+
+  /// The fastest axis of the input (0) or the output (1) that is not in `skipped`, or -1.
+  int fastest(int side, unsigned skipped) const {
+    const auto reach = [&](int axis) { return strides[axis][side] == 0 ? INT64_MAX : abs(strides[axis][side]); };
+    int best = -1;
+    for (int axis = 0; axis < count; ++axis) {
+      if ((skipped >> axis & 1) == 0 && (best < 0 || reach(axis) < reach(best))) best = axis;
+    }
+    return best;
+  }
+
+  /// Returns the axis's extent.
+  Index take(int axis, AxisWalk& walk) {
+    taken |= 1U << axis;
+    walk.axes[walk.count++] = {Divisor(extents[axis]), strides[axis]};
+    return extents[axis];
+  }
+
+  /// Whether both tensors start at a multiple of `run` elements, and have such strides on all axes not in `skipped`.
+  bool has_runs(const AnyOperand& in, const AnyOperand& out, Index run, unsigned skipped_in,
+                unsigned skipped_out) const {
+    bool fits = in.address() % (run * in.element_bytes) == 0 && out.address() % (run * out.element_bytes) == 0;
+    for (int axis = 0; axis < count; ++axis) {
+      fits &= (skipped_in >> axis & 1) != 0 ? strides[axis][0] == 1 : strides[axis][0] % run == 0;
+      fits &= (skipped_out >> axis & 1) != 0 ? strides[axis][1] == 1 : strides[axis][1] % run == 0;
+    }
+    return fits;
+  }
+};
+
+/// Copies planes whose rows are axis 0, and whose columns are axis `across`.
+inline void add_planes(Plan& plan, const AnyOperand& in, const AnyOperand& out, const CopyAxes& axes, int across) {
+  const Coord<2> shape{axes.extents[0], axes.extents[across]};
   Planes planes{{},
-                {in.data, shape, {strides[0][0], strides[across][0]}},
-                {out.data, shape, {strides[0][1], strides[across][1]}},
-                strides[across][0] == 1 && strides[0][1] == 1 && (strides[0][0] | strides[across][1]) % run == 0};
-  for (const AnyOperand* side : {&in, &out})
-    planes.has_runs &= side->address() % (Index{run} * side->element_bytes) == 0;
-  for (int axis = count - 1; axis > 0; --axis) {
-    if (axis == across) continue;
-    planes.starts.add(extents[axis], strides[axis]);
-    planes.has_runs &= (strides[axis][0] | strides[axis][1]) % run == 0;
+                {in.data, shape, {axes.strides[0][0], axes.strides[across][0]}},
+                {out.data, shape, {axes.strides[0][1], axes.strides[across][1]}}};
+  for (int axis = axes.count - 1; axis > 0; --axis) {
+    if (axis != across) planes.starts.add(axes.extents[axis], axes.strides[axis]);
   }
   const auto tiles = [&](Index rows, Index cols) {
     return Grid{.blocks = {ceil_div(shape[0], rows), ceil_div(shape[1], cols), planes.starts.count()}};
@@ -41,7 +67,101 @@ inline bool add_tiled_copy(Plan& plan, const AnyOperand& in, const AnyOperand& o
     const int side = Planes::side_for(in.element_bytes);
     plan.launch(transpose_staged(in.dtype, out.dtype), Grid{tiles(side, side).blocks, Planes::threads}, planes);
   }
+}
+
+/// Copies by tiles, and returns true, where the fastest axes of the two tensors differ, and fill a tile well enough.
+inline bool add_folded_planes(Plan& plan, const AnyOperand& in, const AnyOperand& out, CopyAxes axes) {
+  const int cols = FoldedPlanes::cols_for(in.element_bytes);
+  FoldedPlanes work{in.data, out.data, 0, 0, {}, {}, {}};
+  Index extents[2] = {1, 1};
+  unsigned own[2] = {};
+  // The shorter side takes its tensor's next axis, unless the other has it.
+  for (bool grows[2] = {true, true}; grows[0] || grows[1];) {
+    const int side = grows[1] && (!grows[0] || extents[1] <= extents[0]) ? 1 : 0;
+    const int axis = axes.fastest(side, own[side]);
+    grows[side] = axis >= 0 && (axes.taken >> axis & 1) == 0 && extents[side] < 4 * cols &&
+                  capped_product(extents[side], axes.extents[axis]) < 1 << 30;
+    if (!grows[side]) continue;
+    own[side] |= 1U << axis;
+    extents[side] *= axes.take(axis, side == 0 ? work.across : work.down);
+  }
+  const Index planes = out.size() / extents[0] / extents[1];
+  if (extents[0] < cols / 4 || extents[1] < FoldedPlanes::rows / 4 || planes >= 1 << 30) return false;
+  for (int axis = 0; axis < axes.count; ++axis) {
+    if ((axes.taken >> axis & 1) == 0) axes.take(axis, work.planes);
+  }
+  work.height = static_cast<int>(extents[1]);
+  work.width = static_cast<int>(extents[0]);
+  plan.launch(
+      transpose_folded(in.dtype, out.dtype),
+      Grid{{ceil_div(extents[1], FoldedPlanes::rows), ceil_div(extents[0], cols), planes}, FoldedPlanes::threads},
+      work);
   return true;
+}
+
+/// A warp writes neighbours, and the next warps read what lies beside their inputs. One axis is cut into the steps that
+/// a thread takes. Returns false if there are too many elements.
+inline bool add_gathering(Plan& plan, const AnyOperand& in, const AnyOperand& out, CopyAxes axes) {
+  int run = run_length(in.element_bytes, out.element_bytes);
+  if (axes.extents[0] % run != 0 || !axes.has_runs(in, out, run, 1, 1)) run = 1;
+  axes.extents[0] /= run;
+  axes.strides[0] = {axes.strides[0][0] * run, axes.strides[0][1] * run};
+  if (out.size() / run >= 1 << 30) return false;
+
+  const Index span = max(256 / (run * out.element_bytes), warp_size);
+  Gathering work{in.data, out.data, 1, 1, 1, 1, {}, {}, {}};
+  AxisWalk& walk = work.walk;
+  int cut = -1;
+  for (int axis = 0; axis < axes.count && work.size < span; ++axis) {
+    const Index step = ceil_div(span, work.size);
+    if (axes.extents[axis] >= 4 * step) {
+      cut = axis;
+      work.length = static_cast<int>(std::exchange(axes.extents[axis], step));
+      work.step = static_cast<int>(step);
+      work.weights[walk.count] = 1;
+    }
+    work.size *= axes.take(axis, walk);
+  }
+  if (cut < 0) {
+    for (int axis = walk.count; axis < axes.count; ++axis)
+      cut = cut < 0 || min(axes.extents[axis], 32) > min(axes.extents[cut], 32) ? axis : cut;
+    if (cut >= 0) work.length = static_cast<int>(axes.extents[cut]), axes.taken |= 1U << cut;
+  }
+  const Index steps = ceil_div(work.length, work.step);
+  // Few elements get more threads.
+  const Index most =
+      clamp(out.size() / run / (Index{plan.machine.compute_units} * 1024), 1, run > 1 ? 4 : Gathering::most);
+  const Index groups = ceil_div(steps, most);
+  work.count = static_cast<int>(ceil_div(steps, groups));
+  const Coord<2> along = cut < 0 ? Coord<2>{} : axes.strides[cut];
+  work.apart = {along[0] * work.step, along[1] * work.step};
+  const auto add_groups = [&] {
+    work.weights[walk.count] = work.step * work.count;
+    walk.axes[walk.count++] = {Divisor(groups), {work.apart[0] * work.count, work.apart[1] * work.count}};
+    work.size *= groups;
+    cut = -1;
+  };
+  for (int axis = 0; (axis = axes.fastest(0, axes.taken)) >= 0; work.size *= axes.take(axis, walk)) {
+    if (cut >= 0 && abs(work.apart[0]) * work.count <= abs(axes.strides[axis][0])) add_groups();
+  }
+  if (cut >= 0) add_groups();
+  plan.launch(gather_units(in.dtype, out.dtype, run), Grid{ceil_div(work.size, Gathering::threads), Gathering::threads},
+              work);
+  return true;
+}
+
+/// `add_copy` for tensors that may be fastest along different axes.
+inline void add_permuted_copy(Plan& plan, const AnyOperand& in, const AnyOperand& out) {
+  const CopyAxes axes(in, out);
+  if (axes.count < 2 || in.element_bytes > most_tiled_bytes) return add_copy(plan, in, out);
+  const int across = axes.fastest(0, 0);
+  const Index shorter = across == 0 ? 0 : min(axes.extents[0], axes.extents[across]);
+  if (plan.machine.is_cpu) return shorter >= 8 ? add_planes(plan, in, out, axes, across) : add_copy(plan, in, out);
+  const int run = run_length(in.element_bytes, out.element_bytes);
+  if (shorter >= 48 && (axes.extents[0] | axes.extents[across]) % run == 0 &&
+      axes.has_runs(in, out, run, 1U << across, 1))
+    return add_planes(plan, in, out, axes, across);
+  if (!add_folded_planes(plan, in, out, axes) && !add_gathering(plan, in, out, axes)) add_copy(plan, in, out);
 }
 
 TEGEL_PLAN void plan_permute(Plan& plan, const char* op, const AnyOperand& in, const AnyOperand& out,
@@ -65,8 +185,7 @@ TEGEL_PLAN void plan_permute(Plan& plan, const char* op, const AnyOperand& in, c
   }
   demand_apart_or_in_place(op, out, in.viewed(shape, strides));
   if (out.size() == 0) return;
-  const AnyOperand source = realigned(plan, in.viewed(shape, strides));
-  if (!add_tiled_copy(plan, source, out)) add_copy(plan, source, out);
+  add_permuted_copy(plan, realigned(plan, in.viewed(shape, strides)), out);
 }
 
 TEGEL_PLAN void plan_transpose(Plan& plan, const AnyOperand& in, const AnyOperand& out, Index first, Index second) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/ops/elementwise/elementwise.hpp"
+#include "tegel/ops/transpose/gather_kernel.hpp"
 #include "tegel/ops/transpose/kernels.hpp"
 
 namespace TEGEL_NAMESPACE::ops {
@@ -13,9 +14,14 @@ TEGEL_PLAN void plan_transpose(Plan& plan, const AnyOperand& in, const AnyOperan
 inline constexpr int most_tiled_bytes = 16;
 
 template <class T, class Out>
-using PermuteKernels =
-    Kernels<KernelsIf<sizeof(T) <= most_tiled_bytes, TransposeStaged<T, Out>, TransposeDirect<T, Out>>,
-            MapKernels<T, Out>>;
+using GpuPermuteKernels =
+    Kernels<KernelsIf<sizeof(T) <= most_tiled_bytes, TransposeStaged<T, Out>, TransposeFolded<T, Out>,
+                      GatherUnits<T, Out, 1>, GatherUnits<T, Out, run_length(sizeof(T), sizeof(Out))>>,
+            MapRuns<T, Out, 0>>;
+
+template <class T, class Out>
+using PermuteKernels = Kernels<GpuPermuteKernels<T, Out>,
+                               KernelsIf<sizeof(T) <= most_tiled_bytes, TransposeDirect<T, Out>>, MapRows<T, Out, 0>>;
 
 }  // namespace detail
 

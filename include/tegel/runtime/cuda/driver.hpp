@@ -89,6 +89,7 @@ class Driver {
   TEGEL_FIND(cuStreamIsCapturing);
   TEGEL_FIND(cuStreamSynchronize);
   TEGEL_FIND(cuStreamWaitEvent);
+  TEGEL_FIND(cuTensorMapEncodeIm2col);
   TEGEL_FIND(cuTensorMapEncodeTiled);
   TEGEL_FIND(cuThreadExchangeStreamCaptureMode);
 #undef TEGEL_FIND

@@ -10,7 +10,7 @@
 namespace tegel::hooks {
 
 /// Has the template arguments of `arch::entry`.
-template <class Call, int MaxThreads, int MinBlocks>
+template <class Call, int MaxThreads, int MinBlocks, bool Dependent>
 struct DeviceEntry {};
 
 extern "C" {
@@ -37,9 +37,10 @@ struct Launches {
   static constexpr DeviceKind kind = DeviceKind::cuda;
   using Queue = StreamBackend;
 
-  template <class Call, int MaxThreads, int MinBlocks>
+  template <class Call, int MaxThreads, int MinBlocks, bool Dependent>
   static Entry& entry() {
-    static Entry one(linked_kernel(typeid(hooks::DeviceEntry<Call, MaxThreads, MinBlocks>).name()));
+    static Entry one(linked_kernel(typeid(hooks::DeviceEntry<Call, MaxThreads, MinBlocks, Dependent>).name()),
+                     Dependent);
     return one;
   }
 };

@@ -25,15 +25,18 @@ inline CUkernel kernel_in(CUlibrary library, const char* name) {
 /// One instance of `arch::entry`, and what each GPU has said about it.
 class Entry {
  public:
-  explicit Entry(CUkernel kernel) : kernel_(kernel) {}
+  /// A kernel that `is_dependent` itself waits for the one before it.
+  Entry(CUkernel kernel, bool is_dependent) : kernel_(kernel), is_dependent_(is_dependent) {}
 
   /// find(function) gives the kernel in the current context.
-  Entry(CUfunction (*find)(const void*), const void* function) : find_(find), function_(function) {}
+  Entry(CUfunction (*find)(const void*), const void* function, bool is_dependent)
+      : find_(find), function_(function), is_dependent_(is_dependent) {}
 
   /// `call` points to the kernel's `Call`.
   void launch(const StreamBackend& queue, const arch::Geometry& grid, Index shared_bytes, const void* call) {
     const StreamBackend::Submission submission(queue);
-    auto* const function = loaded(admit(queue, grid, shared_bytes), queue);
+    const Facts& facts = admit(queue, grid, shared_bytes);
+    auto* const function = loaded(facts, queue);
     // CUDA's limit along y and z is 65535. The parts of a larger grid must hold whole clusters of any size.
     const Index most = grid.blocks.y > 65535 || grid.blocks.z > 65535 ? 65520 : 65535;
     const auto rest = [most](Index first, Index end) {
@@ -48,7 +51,7 @@ class Entry {
         part.end_y = rows_left < UINT32_MAX ? static_cast<unsigned>(rows_left) : UINT32_MAX;
         const Xyz<unsigned> blocks{static_cast<unsigned>(grid.blocks.x), rest(part.first_y, grid.blocks.y),
                                    rest(part.first_z, grid.blocks.z)};
-        const Config config(grid, blocks, shared_bytes, queue.stream);
+        const Config config(grid, blocks, shared_bytes, queue.stream, is_dependent_ && facts.built_for_sm >= 90);
         check(driver().cuLaunchKernelEx(&config, function, arguments, nullptr), "launching a kernel");
       }
     }
@@ -64,7 +67,7 @@ class Entry {
     Index resident = Index{blocks} * queue.device.compute_units;
     if (cluster_size_of(grid) > 1) {
       // A cluster lies within one group of multiprocessors, so some may stay empty.
-      const Config config(grid, as_unsigned(grid.cluster), shared_bytes, queue.stream);
+      const Config config(grid, as_unsigned(grid.cluster), shared_bytes, queue.stream, false);
       int clusters = 0;
       check(driver().cuOccupancyMaxActiveClusters(&clusters, loaded(facts, queue), &config), "reading occupancy");
       resident = Index{clusters} * cluster_size_of(grid);
@@ -78,7 +81,8 @@ class Entry {
   }
 
   struct Config : CUlaunchConfig {
-    Config(const arch::Geometry& grid, Xyz<unsigned> blocks, Index shared_bytes, CUstream on) : CUlaunchConfig{} {
+    Config(const arch::Geometry& grid, Xyz<unsigned> blocks, Index shared_bytes, CUstream on, bool starts_early)
+        : CUlaunchConfig{} {
       gridDimX = blocks.x;
       gridDimY = blocks.y;
       gridDimZ = blocks.z;
@@ -87,16 +91,22 @@ class Entry {
       blockDimZ = grid.threads.z;
       sharedMemBytes = static_cast<unsigned>(shared_bytes);
       hStream = on;
-      cluster.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-      cluster.value.clusterDim.x = grid.cluster.x;
-      cluster.value.clusterDim.y = grid.cluster.y;
-      cluster.value.clusterDim.z = grid.cluster.z;
-      attrs = &cluster;
-      numAttrs = cluster_size_of(grid) > 1 ? 1 : 0;
+      attrs = attributes;
+      if (cluster_size_of(grid) > 1) {
+        const Xyz<unsigned> cluster = as_unsigned(grid.cluster);
+        add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {cluster.x, cluster.y, cluster.z};
+      }
+      if (starts_early)
+        add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).programmaticStreamSerializationAllowed = 1;
     }
     Config(const Config&) = delete;
 
-    CUlaunchAttribute cluster{};
+    CUlaunchAttributeValue& add(CUlaunchAttributeID id) {
+      attributes[numAttrs].id = id;
+      return attributes[numAttrs++].value;
+    }
+
+    CUlaunchAttribute attributes[2] = {};
   };
 
   struct Facts {
@@ -166,6 +176,7 @@ class Entry {
   CUkernel kernel_ = nullptr;
   CUfunction (*find_)(const void*) = nullptr;
   const void* function_ = nullptr;
+  bool is_dependent_;
   Facts facts_[max_devices] = {};
 };
 

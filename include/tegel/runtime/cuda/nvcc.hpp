@@ -23,9 +23,10 @@ struct Launches {
   static constexpr DeviceKind kind = DeviceKind::cuda;
   using Queue = StreamBackend;
 
-  template <class Call, int MaxThreads, int MinBlocks>
+  template <class Call, int MaxThreads, int MinBlocks, bool Dependent>
   static Entry& entry() {
-    static Entry one(built_in_kernel, reinterpret_cast<const void*>(arch::entry<Call, MaxThreads, MinBlocks>));
+    static Entry one(built_in_kernel,
+                     reinterpret_cast<const void*>(arch::entry<Call, MaxThreads, MinBlocks, Dependent>), Dependent);
     return one;
   }
 };

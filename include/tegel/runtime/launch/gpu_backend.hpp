@@ -25,7 +25,7 @@ constexpr bool may_lack_progress = true;
 struct NoLaunches {
   static constexpr DeviceKind kind = DeviceKind::cpu;
   using Queue = hooks::Backend;
-  template <class Call, int MaxThreads, int MinBlocks>
+  template <class Call, int MaxThreads, int MinBlocks, bool Dependent>
   static void entry();
 };
 using GpuBackend = NoLaunches;

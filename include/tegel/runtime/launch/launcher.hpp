@@ -25,7 +25,7 @@ inline bool runs_cpu_kernels(const Device& device) {
 }
 
 /// A launch that has passed every check that needs no compiled kernel.
-template <class Call, int MaxThreads, int MinBlocks, Target Where>
+template <class Call, int MaxThreads, int MinBlocks, Target Where, bool Dependent>
 class Launcher {
   static_assert(MaxThreads >= 0 && MaxThreads <= 1024 && MinBlocks >= 0,
                 "max_threads must lie between 0 and 1024, and min_blocks be 0 or more");
@@ -99,7 +99,8 @@ class Launcher {
       return on_cpu(static_cast<hooks::CpuBackend&>(backend_));
     if constexpr (reaches_gpus && Where != Target::cpu) {
       if (device.kind == GpuBackend::kind)
-        return on_gpu(GpuBackend::entry<Call, max_threads, MinBlocks>(), static_cast<GpuBackend::Queue&>(backend_));
+        return on_gpu(GpuBackend::entry<Call, max_threads, MinBlocks, Dependent>(),
+                      static_cast<GpuBackend::Queue&>(backend_));
     }
     const bool other_target = Where == (device.kind == DeviceKind::cpu ? Target::gpu : Target::cpu);
     refuse<DeviceError>(KernelName::of<decltype(Call::kernel)>(), " cannot run on ", device.id,
@@ -123,8 +124,10 @@ template <LaunchOptions Options, class Kernel, class... Arguments>
 auto prepare_launch(hooks::Backend& backend, const Grid& grid, const Kernel& kernel, const Arguments&... arguments) {
   static_assert(Options.stages >= 1 && Options.stages <= 8, "a launch has 1 to 8 stages");
   const auto call = Binding<typename SignatureOf<Kernel, Arguments...>::type>::bind(backend, kernel, arguments...);
-  return Launcher<std::remove_const_t<decltype(call)>, Options.max_threads, Options.min_blocks, Options.target>(
-      backend, grid, call, Options.stages);
+  // Left to guess, ptxas may aim for blocks that the stages leave no room for, and spill.
+  constexpr int min_blocks = decltype(call)::has_tiled && Options.min_blocks == 0 ? 1 : Options.min_blocks;
+  return Launcher<std::remove_const_t<decltype(call)>, Options.max_threads, min_blocks, Options.target,
+                  Options.dependent_launch>(backend, grid, call, Options.stages);
 }
 
 }  // namespace detail

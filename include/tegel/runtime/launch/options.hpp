@@ -18,6 +18,9 @@ struct LaunchOptions {
   /// The most tiles of each `Tiled` parameter that shared memory holds at once, from 1 to 8. A device gets as many as
   /// fit.
   int stages = 4;
+  /// Programmatic dependent launch, from sm_90 on: the blocks take their places while the kernel before them still
+  /// runs, and start once it has ended. That saves a microsecond or two between short kernels, and changes no result.
+  bool dependent_launch = false;
 };
 
 }  // namespace TEGEL_NAMESPACE

@@ -32,7 +32,25 @@ namespace TEGEL_NAMESPACE::detail {
   return "";
 }
 
-/// `box` has its last four members set.
+/// The same for walking images in windows.
+inline std::string im2col_objection(const AnyLayout& images, const Im2col& windows) {
+  for (int axis = 0; axis < 2; ++axis) {
+    const int first = windows.first[axis];
+    const int last = windows.last[axis];
+    if (windows.stride[axis] < 1 || windows.stride[axis] > 8) return "each stride must be from 1 to 8";
+    if (first < -128 || first > 127 || last < -128 || last > 127) return "first and last must be from -128 to 127";
+    if (first >= images.extent(1 + axis) + last) return "the images have no room for a window";
+  }
+  return "";
+}
+
+template <class X>
+struct InWindows {
+  X images;
+  Im2col windows;
+};
+
+/// `box` lacks only the tensor's address, extents and strides.
 [[gnu::noinline]] inline arch::TensorDescriptor describe_tensor(const Device& device, const void* data,
                                                                 const AnyLayout& layout, hooks::BoxMap box,
                                                                 bool writes) {
@@ -40,6 +58,9 @@ namespace TEGEL_NAMESPACE::detail {
   if (const std::string why = tma_objection(data, layout, box.element_bytes, writes); !why.empty()) {
     refuse("TMA cannot take a tensor of shape ", layout.shape(), " and strides ", layout.strides(), ": ", why,
            "; ops::copy can make one that it takes");
+  }
+  if (box.windows.stride[0] != 0 || box.windows.stride[1] != 0) {
+    if (const std::string why = im2col_objection(layout, box.windows); !why.empty()) refuse("im2col: ", why);
   }
   box.data = static_cast<unsigned char*>(const_cast<void*>(data));
   for (int axis = 0; axis < box.rank; ++axis) {
@@ -60,16 +81,34 @@ struct Binder<TensorMap<Tile, Rank, Shares, Writes>> {
   using Map = TensorMap<Tile, Rank, Shares, Writes>;
   using Bound = typename Carried<Map>::type;
 
+  template <class X>
+  static Bound from(const hooks::Backend& backend, const InWindows<X>& argument) {
+    static_assert(Rank == 4 && !Writes, "im2col is for a TmaSource<Tile, 4>");
+    return from(backend, argument.images, argument.windows);
+  }
+
   template <class Argument>
-  static Bound from(const hooks::Backend& backend, const Argument& argument) {
-    using T = std::conditional_t<Writes, typename Map::value_type, const typename Map::value_type>;
+  static Bound from(const hooks::Backend& backend, const Argument& argument, const Im2col& windows = {}) {
+    using Stored = std::conditional_t<Map::rounds, float, typename Map::value_type>;
+    using T = std::conditional_t<Writes, Stored, const Stored>;
     using Cut = typename Map::Cut;
     const auto tensor = convert_tensor<Tensor<T, typename AnyStrides<Rank>::type>>(backend, argument);
     // A target with no elements takes stores, and skips them all.
     if (Writes && tensor.size() == 0) return Bound{};
-    const hooks::BoxMap box{nullptr, Rank, sizeof(T), {}, {}, {Cut::cols, Cut::rows}, Cut::Shape::swizzle};
+    const hooks::BoxMap box{nullptr,     Rank,   sizeof(T), {}, {}, {Cut::cols, Cut::rows}, Cut::Shape::swizzle,
+                            Map::rounds, windows};
     return Bound{{describe_tensor(backend.device, tensor.data(), tensor.layout(), box, Writes), tensor.shape()}};
   }
 };
 
 }  // namespace TEGEL_NAMESPACE::detail
+
+namespace TEGEL_NAMESPACE {
+
+/// An argument for a `TmaSource<Tile, 4>`, which the kernel then reads by its `windows`.
+template <Viewable V>
+auto im2col(const V& images, const Im2col& windows) {
+  return detail::InWindows<detail::ViewOf<const V>>{images.view(), windows};
+}
+
+}  // namespace TEGEL_NAMESPACE

@@ -7,18 +7,19 @@
 // How `launch` turns a tensor into a `Tiled`, and shares a block's memory out among the stages.
 namespace TEGEL_NAMESPACE::detail {
 
-template <class T, Index Rows, Index Cols, int Rank>
-inline constexpr bool is_tiled<Tiled<T, Rows, Cols, Rank>> = true;
-template <class T, Index Rows, Index Cols, int Rank>
-inline constexpr int start_alignment<Tiled<T, Rows, Cols, Rank>> =
-    start_alignment<typename Tiled<T, Rows, Cols, Rank>::Stage>;
+template <class T, Index Rows, Index Cols, int Rank, int Most>
+inline constexpr bool is_tiled<Tiled<T, Rows, Cols, Rank, Most>> = true;
+template <class T, Index Rows, Index Cols, int Rank, int Most>
+inline constexpr int start_alignment<Tiled<T, Rows, Cols, Rank, Most>> =
+    start_alignment<typename Tiled<T, Rows, Cols, Rank, Most>::Stage>;
 
-template <class T, Index Rows, Index Cols, int Rank>
-struct Carried<Tiled<T, Rows, Cols, Rank>> {
-  using Param = Tiled<T, Rows, Cols, Rank>;
+template <class T, Index Rows, Index Cols, int Rank, int Most>
+struct Carried<Tiled<T, Rows, Cols, Rank, Most>> {
+  using Param = Tiled<T, Rows, Cols, Rank, Most>;
   struct Bound : Ring {
     static constexpr Index stage_bytes = Param::stage_bytes;
     typename Param::Source source;
+    bool has_runs;
     bool by_tma;
     arch::TensorDescriptor descriptor;
 
@@ -26,16 +27,16 @@ struct Carried<Tiled<T, Rows, Cols, Rank>> {
       if constexpr (arch::is_like_cuda) {
         if (by_tma) arch::prefetch_descriptor(&descriptor);
       }
-      return Param(Trusted{}, source, &descriptor, by_tma, ring, stages);
+      return Param(Trusted{}, source, &descriptor, has_runs, by_tma, ring, stages);
     }
   };
   using type = Bound;
   static constexpr int cluster_blocks = 1;
 };
 
-template <class T, Index Rows, Index Cols, int Rank>
-struct Binder<Tiled<T, Rows, Cols, Rank>> {
-  using Param = Tiled<T, Rows, Cols, Rank>;
+template <class T, Index Rows, Index Cols, int Rank, int Most>
+struct Binder<Tiled<T, Rows, Cols, Rank, Most>> {
+  using Param = Tiled<T, Rows, Cols, Rank, Most>;
 
   template <class Argument>
   static auto from(const hooks::Backend& backend, const Argument& argument) {
@@ -45,7 +46,8 @@ struct Binder<Tiled<T, Rows, Cols, Rank>> {
       const Device& device = backend.device;
       const bool has_tma = device.sm >= 90 && (device.kind == DeviceKind::cuda ||
                                                (device.kind == DeviceKind::cpu && arch::cpu_runs_real_threads));
-      bound.by_tma = has_tma && tma_objection(bound.source.data(), bound.source.layout(), sizeof(T), false).empty();
+      bound.has_runs = tma_objection(bound.source.data(), bound.source.layout(), sizeof(T), false).empty();
+      bound.by_tma = has_tma && bound.has_runs;
       if (bound.by_tma)
         bound.descriptor = Binder<TmaSource<typename Param::Stage, Rank>>::from(backend, bound.source).descriptor;
     }
@@ -66,9 +68,10 @@ void arrange_rings(Call& call, const Grid& grid, const Device& device, int most,
     unroll<Call::Indices::size()>([&]<Index I>(Const<I>) {
       if constexpr (is_tiled<typename Call::template ParamAt<I>>) {
         auto& bound = slot<I>(call.params);
+        const int own = tegel::min(stages, Call::template ParamAt<I>::most_stages);
         static_cast<Ring&>(bound) = {
-            static_cast<int>(stages * bound.stage_bytes + round_up(Index{sizeof(RingControl)}, shared_alignment)),
-            stages, band};
+            static_cast<int>(own * bound.stage_bytes + round_up(Index{sizeof(RingControl)}, shared_alignment)), own,
+            band};
       }
     });
     if (stages == 1 || call.shared_bytes() <= room) return;

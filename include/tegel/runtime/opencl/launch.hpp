@@ -89,7 +89,7 @@ struct Launches {
   static constexpr DeviceKind kind = DeviceKind::opencl;
   using Queue = hooks::opencl::CommandQueue;
 
-  template <class Call, int MaxThreads, int MinBlocks>
+  template <class Call, int MaxThreads, int MinBlocks, bool Dependent>
   static Entry<Call> entry() {
     return {};
   }

@@ -8,6 +8,11 @@ void products(Queue& q, Matrix<const float> a, Matrix<const float> b, Matrix<flo
 #include "matmul.inc"
 }
 
+void scaled(Queue& q, Matrix<const e4m3> a, Matrix<const float> a_scales, Matrix<const e4m3> b,
+            Matrix<const float> b_scales, Matrix<float> c) {
+#include "scaled_matmul.inc"
+}
+
 void attend(Queue& q, Matrix<const float> query, Matrix<const float> key, Matrix<const float> value,
             Matrix<float> out) {
 #include "attention.inc"

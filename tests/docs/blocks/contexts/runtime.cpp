@@ -24,6 +24,10 @@ void time_and_order(Queue& q, Queue& other, Grid grid, Matrix<float> a) {
 #include "time_and_order.inc"
 }
 
+void dependent(Queue& q, Grid grid, Matrix<float> a) {
+#include "dependent_launches.inc"
+}
+
 void graphs(Queue& q, Grid grid, Matrix<const float> a, Matrix<const float> b, Matrix<float> c) {
 #include "graphs.inc"
 }

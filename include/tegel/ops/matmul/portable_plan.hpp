@@ -1,0 +1,121 @@
+#pragma once
+
+#include "tegel/ops/matmul/cpu_kernel.hpp"
+#include "tegel/ops/matmul/portable_kernel.hpp"
+#include "tegel/ops/matmul/request.hpp"
+#include "tegel/ops/matmul/vector_kernel.hpp"
+
+// Which of the kernels for any device takes a product, and in how many splits of k.
+namespace TEGEL_NAMESPACE::ops::detail {
+
+/// Splits need batch axes that one stride walks in c.
+inline bool may_split(const CheckedProduct& p) {
+  Batches<1> batches;
+  for (int axis = 0; axis + 2 < p.c.rank(); ++axis) batches.add(p.c.extent(axis), {p.c.stride(axis)});
+  batches.take_innermost();
+  return batches.count() == 1;
+}
+
+/// Launches `blocks` for each batch and each split, whose k is a multiple of `tile[2]`. Scales, too, are left to the
+/// launch that sums the splits.
+inline void add_product(Plan& plan, const KernelId& kernel, const CheckedProduct& p, Grid grid, const Coord<3>& tile,
+                        Index splits) {
+  const Batches<3> batches = matmul_batches(p.a, p.b, p.c);
+  const Index depth = round_up(max(ceil_div(p.a.extent(-1), splits), 1), tile[2]);
+  splits = max(ceil_div(p.a.extent(-1), depth), 1);
+  const Index stride = batches.count() > 1 ? batches.offsets(1)[2] : 0;
+  Product product{batches,
+                  p.a.last_axes<2>(),
+                  p.b.last_axes<2>(),
+                  {p.a.reach(-2), p.b.reach(-1)},
+                  depth,
+                  p.results(batches.count(), stride)};
+  const bool has_partials = splits > 1 || p.row_scales.data != nullptr;
+  if (has_partials) add_partials(plan, product.results, splits, tile[0], tile[1]);
+  grid.blocks = {grid.blocks.x, batches.count(), splits};
+  plan.launch(kernel, grid, product);
+  if (has_partials) add_sum_of_splits(plan, p.c.dtype, product.results);
+}
+
+inline void add_direct_matmul(Plan& plan, const CheckedProduct& p, bool tf32) {
+  const auto tiles_of = [&](const int* tile) {
+    return ceil_div(p.c.extent(-2), tile[0]) * ceil_div(p.c.extent(-1), tile[1]);
+  };
+  // Large tiles must give each compute unit one, or nearly, without being mostly empty.
+  const Index large = p.c.size() / p.c.extent(-2) / p.c.extent(-1) * tiles_of(large_cpu_tile);
+  const bool fills = 4 * large >= 3 * Index{plan.machine.compute_units} &&
+                     2 * p.c.size() > large * large_cpu_tile[0] * large_cpu_tile[1];
+  const int* const tile = fills ? large_cpu_tile : small_cpu_tile;
+  add_product(plan, direct_matmul(p.a.dtype, p.c.dtype, tile[0], tile[1], tf32), p, Grid{.blocks = tiles_of(tile)},
+              {1, 1, 1}, 1);
+}
+
+/// For a product with at most `most_vectors` rows.
+inline void add_vector_matmul(Plan& plan, const CheckedProduct& p) {
+  const Index n = p.c.extent(-1);
+  const Index k = p.a.extent(-1);
+  const bool along_k = n == 1 || (k > 1 && abs(p.b.stride(-2)) < abs(p.b.stride(-1)));
+  int run = vector_run(p.a.element_bytes, along_k);
+  const auto has_runs = [&](const AnyOperand& t, int axis) {
+    bool fits = t.stride(axis) == 1 && t.extent(axis) % run == 0 && t.address() % (Index{run} * t.element_bytes) == 0;
+    for (int other = -t.rank(); other < 0; ++other)
+      fits &= other == axis || t.extent(other) == 1 || t.stride(other) % run == 0;
+    return fits;
+  };
+  if (!has_runs(p.b, along_k ? -2 : -1) || (along_k && !has_runs(p.a, -1))) run = 1;
+  const Index depth = ceil_div(k, along_k ? run : 1);
+  const Index across = ceil_div(n, along_k ? 1 : run);
+  const Index batches = p.c.size() / p.c.extent(-2) / n;
+  // Threads share an output until there are enough of them, and then blocks do. Neighbours read whole cache lines.
+  const Index wanted = Index{plan.machine.compute_units} * 1024;
+  const Index sharing = min(ceil_div(wanted, across * batches), ceil_div(depth, 4));
+  const int line = 128 / (run * p.a.element_bytes);
+  const int least =
+      along_k ? power_of_two_for(depth, 1, line) : vector_threads / power_of_two_for(across, 1, vector_threads);
+  const int sharers = power_of_two_for(sharing, least, along_k ? vector_threads : max(vector_threads / line, least));
+  const int outputs = vector_threads / sharers;
+  const Index splits = may_split(p) && sharing > 2 * Index{sharers} ? sharing / sharers : 1;
+  const int count =
+      p.c.extent(-2) == 1 && plan.machine.compiles_on_demand && p.c.dtype != Dtype::other ? 1 : most_vectors;
+  const Grid grid{.blocks = ceil_div(across, outputs),
+                  .threads = {along_k ? sharers : outputs, along_k ? outputs : sharers}};
+  add_product(plan, vector_matmul(p.a.dtype, p.c.dtype, count, run > 1, along_k), p, grid, {1, Results::run, 16},
+              splits);
+}
+
+inline void add_tiled_matmul(Plan& plan, CheckedProduct p, bool tf32) {
+  const auto real = [](Index count) { return static_cast<double>(count); };
+  const Machine& machine = plan.machine;
+  const Index m = p.c.extent(-2);
+  const Index n = p.c.extent(-1);
+  const TilingFor kind = p.a.dtype != Dtype::f32 ? TilingFor::halves : (tf32 ? TilingFor::tf32 : TilingFor::floats);
+  const bool splits_k = may_split(p);
+  int best = 0;
+  Index best_splits = 1;
+  double least = 1e30;
+  for (int number = 0; number < std::ssize(tilings); ++number) {
+    const Tiling& tiling = tilings[number];
+    const int padded_depth = tiling.depth + (kind == TilingFor::halves ? 0 : 4);
+    if (tiling.kind != kind ||
+        (tiling.rows + tiling.cols) * padded_depth * tiling.stages * p.a.element_bytes > machine.shared_bytes)
+      continue;
+    if (!tiling.is_listed && (!machine.compiles_on_demand || p.c.dtype == Dtype::other)) continue;
+    const Index tiles = p.c.size() / m / n * ceil_div(m, tiling.rows) * ceil_div(n, tiling.cols);
+    const Index steps = ceil_div(p.a.extent(-1), tiling.depth);
+    for (int each = 0; each <= (splits_k ? tiling.min_blocks : 0); each = max(2 * each, 1)) {
+      const Index splits = clamp(Index{machine.compute_units} * each / tiles, 1, max(steps, 1));
+      const Index load = ceil_div(tiles * splits, machine.compute_units);
+      const double rate = tiling.nanoseconds * max(real(load), 0.5 * tiling.min_blocks);
+      const double time = rate * real(ceil_div(steps, splits) + 4) + summing_time(splits, p.c.size());
+      if (time < least) best = number, best_splits = splits, least = time;
+    }
+  }
+  p.a = aligned(plan, p.a, p.a_rows, false);
+  p.b = aligned(plan, p.b, p.b_rows, false);
+  const Tiling& tiling = tilings[best];
+  const Grid grid{.blocks = ceil_div(m, tiling.rows) * ceil_div(n, tiling.cols)};
+  add_product(plan, tiled_matmul(p.a.dtype, p.c.dtype, best, p.a_rows, p.b_rows), p, grid,
+              {tiling.rows, tiling.cols, tiling.depth}, best_splits);
+}
+
+}  // namespace TEGEL_NAMESPACE::ops::detail

@@ -1,0 +1,109 @@
+#pragma once
+
+#include "tegel/ops/matmul/epilogue.hpp"
+
+// Where the sums of a product go, and the kernel that finishes those of a split k.
+namespace TEGEL_NAMESPACE::ops::detail {
+
+/// The factors for the rows of a, or for the columns of b: one for each 2^shift of those lines and each 128 values of
+/// k.
+struct Scales {
+  static constexpr int block = 128;
+  const float* data = nullptr;
+  Index line_stride = 0;
+  Index k_stride = 0;
+  int shift = 0;
+  Index last_line = 0;
+
+  TEGEL_FN float operator()(Index line, int k_block = 0) const {
+    return data[(tegel::min(line, last_line) >> shift) * line_stride + k_block * k_stride];
+  }
+};
+
+/// With k split, the sums go to `partials` first, at batch * splits + split.
+struct Results {
+  /// The columns that a thread of SumSplits has.
+  static constexpr int run = 4;
+
+  Untyped<3> c;
+  /// Null, or floats in rows of whole runs and whole tiles.
+  Untyped<3> partials{};
+  int splits = 1;
+  Numbering numbering{};
+  /// Where not 0, c's rows are those of images that lie this far apart.
+  Index image_stride = 0;
+  Divisor image_rows{};
+  /// Both or neither.
+  Scales row_scales{};
+  Scales col_scales{};
+
+  template <class Out>
+  TEGEL_FN Out* row_start(Index batch, Index row) const {
+    Out* start = static_cast<Out*>(c.data) + batch * c.strides[0];
+    if (image_stride != 0) {
+      auto image = static_cast<unsigned>(row);
+      row = image_rows.take(image);
+      start += image * image_stride;
+    }
+    return start + row * c.strides[1];
+  }
+
+  /// Whether neighbours in c lie down its columns.
+  TEGEL_FN bool runs_down() const { return image_stride != 0 || (c.strides[1] == 1 && c.strides[2] != 1); }
+
+  template <Index Rows, Index Cols>
+  TEGEL_FN auto partial_tile(Index matrix, Index row, Index col) const {
+    using Tile = Tensor<float, Layout<Axis<Rows, dyn>, Axis<Cols, 1>>, 16>;
+    const Untyped<2> one{partials.data, {Rows, Cols}, {partials.strides[1], 1}};
+    return one.as<Tile>(matrix * partials.strides[0] + row * partials.strides[1] + col);
+  }
+};
+
+inline constexpr KernelTemplate sum_splits{"SumSplits", 1, 0, "tegel/ops/matmul/results.hpp"};
+
+/// Adds the splits of k up, in order. Where c runs down its columns, so do pairs of threads.
+template <class Out, class Epilogue = NoEpilogue>
+struct SumSplits {
+  static constexpr KernelId id = sum_splits(dtype_of<Out>);
+  static constexpr LaunchOptions options{0, 0, Target::gpu};
+  static constexpr int run = Results::run;
+  static constexpr int ahead = 8;
+  Epilogue epilogue;
+
+  TEGEL_FN void operator()(Thread t, const Results& results) const {
+    const Index batch = t.global.z;
+    const Index row = results.runs_down() ? t.global.x / 2 : t.global.y;
+    const Index col = run * (results.runs_down() ? 2 * t.global.y + t.global.x % 2 : t.global.x);
+    const Index left = results.c.shape[2] - col;
+    if (left <= 0) return;
+    const float* next = results.partial_tile<1, run>(batch * results.splits, row, col).data();
+    const Index apart = results.partials.strides[0];
+    Array<float, run> sums{};
+    TEGEL_NO_UNROLL
+    for (int rest = results.splits; rest > 0; rest -= ahead, next += ahead * apart) {
+      Array<float, run> splits[ahead] = {};  // all loads come before the first use
+      unroll<ahead>([&](auto i) {
+        if (int{i} < rest) splits[i] = load_run<float, run>(next + i * apart);
+      });
+      unroll<ahead * run>([&](auto i) { sums[i % run] += splits[i / run][i % run]; });
+    }
+    if (results.row_scales.data != nullptr) {
+      unroll<run>([&](auto i) { sums[i] *= results.row_scales(row) * results.col_scales(col + i); });
+    }
+    Out* const to = results.row_start<Out>(batch, row) + col * results.c.strides[2];
+    Array<Out, run> values{};
+    unroll<run>([&](auto i) {
+      if (i < left) values[i] = element_as<Out>(results.numbering.finished(epilogue, sums[i], batch, row, col + i));
+    });
+    if constexpr (16 % sizeof values == 0) {
+      if (left >= run && results.c.strides[2] == 1 && reinterpret_cast<std::uintptr_t>(to) % sizeof values == 0) {
+        return store_run(to, values);
+      }
+    }
+    unroll<run>([&](auto i) {
+      if (i < left) to[i * results.c.strides[2]] = values[i];
+    });
+  }
+};
+
+}  // namespace TEGEL_NAMESPACE::ops::detail

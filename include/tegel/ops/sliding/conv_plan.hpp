@@ -1,0 +1,92 @@
+#pragma once
+
+#include "tegel/ops/sliding/conv.hpp"
+#include "tegel/ops/sliding/plan.hpp"
+#include "tegel/ops/sliding/product_plan.hpp"
+
+namespace TEGEL_NAMESPACE::ops::detail {
+
+/// Returns false unless each channel has a filter of its own, and channels lie in aligned runs.
+inline bool add_depthwise(Plan& plan, Sliding work, const AnyOperand& in, Dtype filter, const AnyOperand& out) {
+  constexpr int run = ChannelTile::run;
+  const Index channels = work.in.shape[0];
+  const auto has_runs = [](const AnyOperand& t, const Untyped<3>& planes) {
+    bool fits =
+        planes.strides[0] == 1 && reinterpret_cast<std::intptr_t>(planes.data) % (Index{run} * t.element_bytes) == 0;
+    int loose = 0;
+    for (int axis = 0; axis < t.rank(); ++axis) loose += int{t.extent(axis) > 1 && t.stride(axis) % run != 0};
+    return fits && loose == 1;
+  };
+  const int cols = ChannelTile::cols(work.cols.stride);
+  const Index reach = work.cols.source(work.out.shape[2] + cols, work.cols.size) + work.cols.before;
+  if (work.inputs != 1 || work.outputs != 1 || work.cols.stride > 2 || work.cols.dilation > 1 || channels % run != 0 ||
+      !has_runs(in, work.in) || !has_runs(out, work.out) ||
+      max(reach + work.in.shape[2] + work.cols.before, abs(work.in.strides[2])) > 1 << 30 ||
+      work.out.shape[2] * channels > 1 << 30) {
+    return false;
+  }
+  const AnyOperand taps =
+      in_order({AnyLayout(work.filter.shape, work.filter.strides), work.filter.data, filter}, {1, 2, 3, 0});
+  const AnyOperand packed = scratch_like(plan, taps);
+  add_permuted_copy(plan, taps, packed);
+  work.filter = in_order(packed, {3, 0, 1, 2}).last_axes<4>();
+  const Grid grid =
+      Grid::over(work.images.count(), work.out.shape[1], channels / run * ceil_div(work.out.shape[2], cols));
+  plan.launch(slide_channels(in.dtype, out.dtype, filter, work.cols.stride), grid, work, Divisor(channels / run));
+  return true;
+}
+
+/// With one `spatial` axis, the settings for rows leave them as they are.
+inline void plan_conv(Plan& plan, const char* op, int spatial, const AnyOperand& in, const AnyOperand& filter,
+                      const AnyOperand& out, const Conv2d& conv) {
+  check_sliding(plan, op, in, out);
+  plan.check_input(op, "the filter", filter);
+  const auto refuse_shapes = [&](auto... reason) {
+    refuse(op, ": the input has shape ", in.shape(), " and the filter ", filter.shape(), ", but ", reason...);
+  };
+  const SlidingAxes axes{spatial, filter.rank() != spatial};
+  if (axes.has_channels && filter.rank() != spatial + 2) {
+    refuse_shapes("the filter needs rank ", spatial, ", or ", spatial + 2, " with its output and input channels");
+  }
+  if (in.rank() < axes.count()) refuse_shapes("the input needs rank ", axes.count(), " or more");
+  const Coord<4> taps = axes.of<4>(filter).shape;
+  const Index channels = axes.has_channels ? in.extent(-axes.count()) : 1;
+  if (conv.groups < 1 || channels % conv.groups != 0 || taps[0] % conv.groups != 0) {
+    refuse_shapes(conv.groups, " groups do not divide the ", channels, " input and ", taps[0], " output channels");
+  }
+  if (taps[1] != channels / conv.groups) {
+    refuse_shapes("the filter's axis 1 needs extent ", channels / conv.groups, ", the input channels of a group");
+  }
+  const SlideRequest rows{taps[2], conv.stride.rows, conv.dilation.rows, conv.padding.rows};
+  const SlideRequest cols{taps[3], conv.stride.cols, conv.dilation.cols, conv.padding.cols};
+  Dims shape = in.shape();
+  shape[in.rank() - 1] = cols.output_length(op, in.extent(-1));
+  if (spatial == 2) shape[in.rank() - 2] = rows.output_length(op, in.extent(-2));
+  if (axes.has_channels) shape[in.rank() - axes.count()] = taps[0];
+  demand_apart(op, out, "the filter", filter);
+  demand_output(op, in, out, shape);
+  if (out.size() == 0) return;
+  Sliding work = sliding_work(realigned(plan, in), out, axes, rows, cols, conv.groups);
+  work.filter = axes.of<4>(realigned(plan, filter));
+  if (axes.has_channels && !plan.machine.is_cpu && in.size() > 0) {
+    const bool multiplies = in.dtype == filter.dtype && in.dtype != Dtype::f64 && in.element_bytes > 1;
+    if (multiplies && work.outputs >= 4 && work.outputs * work.inputs >= 16 &&
+        add_conv_product(plan, work, in.dtype, out.dtype))
+      return;
+    if (add_depthwise(plan, work, in, filter.dtype, out)) return;
+  }
+  add_sliding(plan, in.dtype, out.dtype, filter.dtype, TapKind::filter, work);
+}
+
+TEGEL_PLAN void plan_conv1d(Plan& plan, const AnyOperand& in, const AnyOperand& filter, const AnyOperand& out,
+                            const Conv1d& conv) {
+  plan_conv(plan, "conv1d", 1, in, filter, out,
+            Conv2d{{1, conv.stride}, {Padding(), conv.padding}, {1, conv.dilation}, conv.groups});
+}
+
+TEGEL_PLAN void plan_conv2d(Plan& plan, const AnyOperand& in, const AnyOperand& filter, const AnyOperand& out,
+                            const Conv2d& conv) {
+  plan_conv(plan, "conv2d", 2, in, filter, out, conv);
+}
+
+}  // namespace TEGEL_NAMESPACE::ops::detail
