@@ -135,11 +135,18 @@ TEGEL_LAUNCHES void by_packing(bool packed, F f) {
   f(std::false_type{});
 }
 
-/// Launches a thread-level kernel that states its `threads`.
+/// Launches a thread-level kernel that states its most `threads`.
+template <int MinBlocks = 0, class Kernel, class... Arguments>
+TEGEL_LAUNCHES void launch_on(Queue& q, const Grid& grid, const Kernel& kernel, const Arguments&... arguments) {
+  constexpr LaunchOptions options{
+      .max_threads = Kernel::threads, .min_blocks = MinBlocks, .target = gpu_target, .dependent_launch = true};
+  launch<options>(q, grid, kernel, arguments...);
+}
+
+/// The same on blocks of that many.
 template <int MinBlocks = 0, class Kernel, class... Arguments>
 TEGEL_LAUNCHES void launch_blocks(Queue& q, Index blocks, const Kernel& kernel, const Arguments&... arguments) {
-  constexpr LaunchOptions options{.max_threads = Kernel::threads, .min_blocks = MinBlocks, .target = gpu_target};
-  launch<options>(q, Grid{.blocks = blocks, .threads = Kernel::threads}, kernel, arguments...);
+  launch_on<MinBlocks>(q, Grid{.blocks = blocks, .threads = Kernel::threads}, kernel, arguments...);
 }
 
 /// Launches a kernel whose blocks are the CPU's tasks.
@@ -158,7 +165,7 @@ struct Clear {
 template <class T>
 TEGEL_LAUNCHES Buffer<T> zeros(Queue& q, Index count) {
   Buffer<T> cells = q.scratch<T>(Trusted{}, count);
-  launch(q, Grid::over(count), Clear<T>{cells.data()});
+  launch<LaunchOptions{.dependent_launch = true}>(q, Grid::over(count), Clear<T>{cells.data()});
   return cells;
 }
 

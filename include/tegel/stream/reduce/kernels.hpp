@@ -1,8 +1,8 @@
 #pragma once
 
 #include "tegel/kernel/block_collectives.hpp"
+#include "tegel/stream/core/columns.hpp"
 #include "tegel/stream/core/leaf.hpp"
-#include "tegel/stream/core/monoid.hpp"
 
 // One pass of a reduction cuts each line into parts, and combines each part in order. The cuts depend only on the shape
 // and the device, and nothing is atomic, so the bits never vary.
@@ -22,7 +22,11 @@ struct ReducePass {
 
   /// Cuts `length` into about `wanted` parts, each a multiple of `step`.
   void cut(Queue& q, Buffer<A>& scratch, Index length, Index wanted, Index step) {
-    part = round_up(max(ceil_div(length, max(wanted, 1)), 1), step);
+    cut(q, scratch, length, round_up(max(ceil_div(length, max(wanted, 1)), 1), step));
+  }
+
+  void cut(Queue& q, Buffer<A>& scratch, Index length, Index each) {
+    part = each;
     parts = max(ceil_div(length, part), 1);
     if (parts > 1) scratch = q.scratch<A>(Trusted{}, lines.outer * parts * lines.inner);
     partials = scratch.data();
@@ -37,12 +41,12 @@ struct ReducePass {
     }
   }
 
-  /// One run of a GPU thread's share, combined.
-  template <class S, class Values>
+  /// Some elements of a GPU thread's share, `Step` apart, combined.
+  template <int Step = 1, class S, class Values>
   TEGEL_FN A fold(const S& share, const Values& values, int from, int count) const {
     A total = share.has(from) ? static_cast<A>(values[from]) : monoid.identity;
     TEGEL_UNROLL
-    for (int k = from + 1; k < from + count; ++k) {
+    for (int k = from + Step; k < from + count * Step; k += Step) {
       if (share.has(k)) total = monoid(total, static_cast<A>(values[k]));
     }
     return total;
@@ -114,28 +118,51 @@ struct ReduceRowsOnGpu {
   }
 };
 
-/// For inner > 1. A thread takes each part, and its neighbours those of the lines beside it.
-template <class In, class M, class Out>
+/// For inner > 1, on a `ColumnCut`. Unless order matters, a block's threads take rows in turn.
+template <class In, class M, class Out, bool Packed>
 struct ReduceColumnsOnGpu {
-  static constexpr int threads = 256;
-  using ThreadShare = Share<count_within<typename In::value_type>(64, 8), 1>;
+  using A = typename M::value_type;
+  static constexpr int threads = column_threads;
+  using ThreadShare = ColumnShare<A, In::width, Packed>;
+  static constexpr int width = ThreadShare::width;
   ReducePass<In, M, Out> pass;
 
-  TEGEL_FN void operator()(Thread t) const {
-    const Lines lines = pass.lines;
-    const Index number = t.global.x;
-    const Index line = number / lines.inner / pass.parts;
-    if (line >= lines.outer) return;
-    const Index from = number / lines.inner % pass.parts * pass.part;
-    const Index end = (line * lines.length + min(from + pass.part, lines.length)) * lines.inner;
-    auto total = pass.monoid.identity;
+  TEGEL_FN void operator()(Thread t, Shared<A, width, threads> cells) const {
+    const Lines& lines = pass.lines;
+    const Index column = t.global.x * width;
+    const int down = t.block_size.y;
+    const Index rows = M::commutes ? pass.part : pass.part / down;
+    const Index from = t.block.y * pass.part + t.local.y * (M::commutes ? 1 : rows);
+    const Index end =
+        column < lines.inner
+            ? (t.block.z * lines.length + min(M::commutes ? (t.block.y + 1) * rows : from + rows, lines.length)) *
+                  lines.inner
+            : 0;
+    const Index gap = M::commutes ? down * lines.inner : lines.inner;
+    Array<A, width> totals;
+    unroll<width>([&](auto k) { totals[k] = pass.monoid.identity; });
     TEGEL_NO_UNROLL
-    for (Index first = (line * lines.length + from) * lines.inner + number % lines.inner; first < end;
-         first += ThreadShare::count * lines.inner) {
-      const ThreadShare share(first, lines.inner, 0, end);
-      total = pass.monoid(total, pass.fold(share, pass.in.load(share), 0, ThreadShare::count));
+    for (Index first = (t.block.z * lines.length + from) * lines.inner + column; first < end;
+         first += ThreadShare::runs * gap) {
+      ThreadShare(first, gap, 0, end).visit([&](const ThreadShare& share) {
+        const auto values = pass.in.load(share);
+        unroll<width>([&](auto k) {
+          totals[k] = pass.monoid(totals[k], pass.template fold<width>(share, values, k, ThreadShare::runs));
+        });
+      });
     }
-    pass.put(number, total);
+    TEGEL_NO_UNROLL
+    for (int distance = 1; distance < down; distance *= 2) {
+      const int place = t.local.y & (2 * distance - 1);
+      if (place == distance) unroll<width>([&](auto k) { cells(k, t.number()) = totals[k]; });
+      t.barrier();
+      if (place != 0 || t.local.y + distance >= down) continue;
+      unroll<width>(
+          [&](auto k) { totals[k] = pass.monoid(totals[k], cells(k, t.number() + distance * t.block_size.x)); });
+    }
+    if (t.local.y > 0 || column >= lines.inner) return;
+    unroll<width>(
+        [&](auto k) { pass.put((t.block.z * pass.parts + t.block.y) * lines.inner + column + k, totals[k]); });
   }
 };
 
@@ -237,10 +264,13 @@ TEGEL_LAUNCHES Buffer<typename M::value_type> reduce_once(Queue& q, const In& in
       const ReduceOnCpu<In, M, Out> kernel{pass, ceil_div(task, pass.part * width)};
       launch_tasks(q, ceil_div(kernel.pieces(), kernel.group), kernel);
     } else if (lines.inner > 1) {
-      using Kernel = ReduceColumnsOnGpu<In, M, Out>;
-      const Index wanted = max(min(units * 4096 / count, lines.length / 32), lines.length / longest_chain);
-      pass.cut(q, partials, lines.length, wanted, Kernel::ThreadShare::count);
-      launch_blocks(q, ceil_div(count * pass.parts, Kernel::threads), Kernel{pass});
+      by_packing(in.is_packed() && lines.inner % ReduceColumnsOnGpu<In, M, Out, true>::width == 0, [&](auto packed) {
+        using Kernel = ReduceColumnsOnGpu<In, M, Out, decltype(packed)::value>;
+        const ColumnCut cut =
+            cut_columns(lines, units, Kernel::width, Kernel::ThreadShare::runs, max_elements / column_threads);
+        pass.cut(q, partials, lines.length, cut.part);
+        launch_on(q, cut.grid, Kernel{pass});
+      });
     } else {
       by_packing(in.is_packed(), [&](auto packed) {
         using Kernel = ReduceRowsOnGpu<In, M, Out, decltype(packed)::value>;

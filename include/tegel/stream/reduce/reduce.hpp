@@ -7,8 +7,8 @@ namespace TEGEL_NAMESPACE {
 namespace detail::streams {
 
 /// Checks a reduction, and sends its operands on their routes. `axes` is null for all of them.
-[[gnu::noinline]] inline Lines plan_reduction(const char* op, const Operands& inputs, const Operands& written,
-                                              Operand& out, const Along* axes) {
+[[gnu::noinline]] inline Lines plan_reduction(bool on_cpu, const char* op, const Operands& inputs,
+                                              const Operands& written, Operand& out, const Along* axes) {
   const Dims shape = inputs.shape();
   const unsigned chosen = axes != nullptr ? axes->bits(op, shape) : ~0U;
   const auto is_chosen = [&](Index axis) { return (chosen >> axis & 1U) != 0; };
@@ -32,7 +32,7 @@ namespace detail::streams {
     out.layout = AnyLayout(with_ones, strides);
   }
   Route route(shape);
-  const Lines lines = order_for_lines(route, inputs.memory_order(shape), chosen, 8);
+  const Lines lines = order_for_lines(route, inputs.memory_order(shape), chosen, on_cpu ? 8 : 2);
   inputs.follow(route);
   route.end = with_ones;
   out.follow(route);
@@ -52,7 +52,7 @@ TEGEL_LAUNCHES void reduce_stream(Queue& q, In in, Leaf<Out> out, const Op& op, 
   const auto monoid = monoid_for<typename In::value_type, Out>(op);
   const Operands inputs(q, "reduce", "input", in);
   const Operands written(q, "reduce", "output", out);
-  reduce_lines(q, in, monoid, out, plan_reduction("reduce", inputs, written, out, axes));
+  reduce_lines(q, in, monoid, out, plan_reduction(runs_cpu_kernels(q.device()), "reduce", inputs, written, out, axes));
 }
 
 /// An element and its position on the route.
@@ -113,7 +113,7 @@ TEGEL_LAUNCHES void find_best(Queue& q, const char* op, bool greatest, bool nan_
   const Operands inputs(q, op, "input", in);
   const Operands written(q, op, "output", out);
   const Along* const chosen[] = {&axes..., nullptr};
-  const Lines lines = plan_reduction(op, inputs, written, out, chosen[0]);
+  const Lines lines = plan_reduction(runs_cpu_kernels(q.device()), op, inputs, written, out, chosen[0]);
   if (lines.length == 0) refuse(op, ": the input has shape ", inputs.shape(), ", and so no element to choose");
   if (lines.length - 1 > std::numeric_limits<Out>::max()) {
     refuse(op, ": an index up to ", lines.length - 1, " does not fit an output of ", 8 * sizeof(Out), " bits");

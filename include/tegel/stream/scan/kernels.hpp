@@ -184,11 +184,10 @@ struct Segmented {
   }
 };
 
-/// Lines that lie side by side: a GPU thread walks down one, and a CPU worker down a chunk of them.
+/// A worker walks down a chunk of lines that lie side by side.
 template <class In, class M, class Out>
-struct ScanColumns {
+struct ScanColumnsOnCpu {
   using A = typename M::value_type;
-  static constexpr int threads = 64;
   In in;
   M monoid;
   Leaf<Out> out;
@@ -196,14 +195,14 @@ struct ScanColumns {
   bool exclusive;
 
   /// Takes a value into the current piece of a line, and returns what is stored for it.
-  TEGEL_FN auto advance(const A& earlier, A& piece, const A& value) const {
+  auto advance(const A& earlier, A& piece, const A& value) const {
     const A before = piece;
     piece = monoid(before, value);
     return monoid.finish(monoid(earlier, exclusive ? before : piece));
   }
 
   /// Ends a piece after `rows` rows, and returns the total of them all. `middle` and `high` are the larger pieces.
-  TEGEL_FN A close(Index rows, A& piece, A& middle, A& high) const {
+  A close(Index rows, A& piece, A& middle, A& high) const {
     middle = monoid(middle, piece);
     piece = monoid.identity;
     if (rows % (piece_length * piece_length) == 0) {
@@ -212,56 +211,22 @@ struct ScanColumns {
     }
     return monoid(high, middle);
   }
-};
-
-template <class In, class M, class Out>
-struct ScanColumnsOnGpu : ScanColumns<In, M, Out> {
-  using A = typename M::value_type;
-  using ThreadShare = Share<count_within<A>(64, 16), 1>;
-
-  TEGEL_FN void operator()(Thread t) const {
-    const Lines lines = this->lines;
-    const Index slab = t.global.x / lines.inner;
-    if (slab >= lines.outer) return;
-    const Index end = (slab + 1) * lines.length * lines.inner;
-    A piece = this->monoid.identity;
-    A middle = piece, high = piece, earlier = piece;
-    Index rows = 0;
-    TEGEL_NO_UNROLL
-    for (Index first = slab * lines.length * lines.inner + t.global.x % lines.inner; first < end;
-         first += ThreadShare::count * lines.inner) {
-      const ThreadShare share(first, lines.inner, 0, end);
-      const auto values = this->in.load(share);
-      this->out.store(share, [&](int k) {
-        return this->advance(earlier, piece, share.has(k) ? static_cast<A>(values[k]) : this->monoid.identity);
-      });
-      rows += ThreadShare::count;
-      if (rows % piece_length == 0) earlier = this->close(rows, piece, middle, high);
-    }
-  }
-};
-
-template <class In, class M, class Out>
-struct ScanColumnsOnCpu : ScanColumns<In, M, Out> {
-  using A = typename M::value_type;
 
   void operator()(Block<1> blk) const {
-    const Lines lines = this->lines;
     const Index across = ceil_div(lines.inner, chunk);
     const Index column = blk.index.x % across * chunk;
     const int count = static_cast<int>(min(lines.inner - column, chunk));
     ChunkBuffer<A> piece, middle, high, earlier;
     for (int k = 0; k < count; ++k)
-      piece.items[k] = middle.items[k] = high.items[k] = earlier.items[k] = this->monoid.identity;
+      piece.items[k] = middle.items[k] = high.items[k] = earlier.items[k] = monoid.identity;
     for (Index row = 0; row < lines.length; ++row) {
       const Index first = (blk.index.x / across * lines.length + row) * lines.inner + column;
       ChunkBuffer<typename In::value_type> chunk_buffer;
-      const auto* const values = this->in.fetch(first, count, chunk_buffer.data());
-      this->out.put(first, count,
-                    [&](int k) { return this->advance(earlier.items[k], piece.items[k], static_cast<A>(values[k])); });
+      const auto* const values = in.fetch(first, count, chunk_buffer.data());
+      out.put(first, count,
+              [&](int k) { return advance(earlier.items[k], piece.items[k], static_cast<A>(values[k])); });
       if ((row + 1) % piece_length != 0) continue;
-      for (int k = 0; k < count; ++k)
-        earlier.items[k] = this->close(row + 1, piece.items[k], middle.items[k], high.items[k]);
+      for (int k = 0; k < count; ++k) earlier.items[k] = close(row + 1, piece.items[k], middle.items[k], high.items[k]);
     }
   }
 };

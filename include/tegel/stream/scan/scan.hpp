@@ -3,28 +3,50 @@
 #include "tegel/stream/core/monoid.hpp"
 #include "tegel/stream/core/sources.hpp"
 #include "tegel/stream/scan/kernels.hpp"
+#include "tegel/stream/scan/line_kernels.hpp"
 #include "tegel/stream/scan/two_passes.hpp"
 
 namespace TEGEL_NAMESPACE {
 namespace detail::streams {
 
+/// A line that is so short is still in the cache for a second pass, and two of those are quicker than a look-back.
+inline constexpr Index cached_length = 1 << 21;
+
+/// One line, in a single pass.
+template <bool Gpu, bool Packed, class In, class M, class Out>
+TEGEL_LAUNCHES void scan_by_chain(Queue& q, const In& in, const M& monoid, const Leaf<Out>& out, Index size,
+                                  bool exclusive) {
+  using Any = std::conditional_t<Gpu, ScanOnGpu<In, M, Out, Packed>, ScanOnCpu<In, M, Out>>;
+  const Index tiles = ceil_div(size, Any::size);
+  with_chain(q, std::bool_constant<Gpu>{}, monoid, tiles, [&](const auto& chain) {
+    if constexpr (Gpu) {
+      constexpr int blocks = Packed && sizeof(typename M::value_type) <= 4 ? 4 : 0;
+      launch_blocks<blocks>(
+          q, tiles,
+          ScanOnGpu<In, M, Out, Packed, std::remove_cvref_t<decltype(chain)>>{in, chain, out, size, exclusive});
+    } else {
+      launch_tasks(q, tiles, Any{in, chain, out, size, exclusive});
+    }
+  });
+}
+
+/// Lines that follow one another, on a GPU.
+template <class In, class M, class Out>
+TEGEL_LAUNCHES void scan_in_rows(Queue& q, const ScanPass<In, M, Out>& pass) {
+  if (!pass.in.is_packed() || !pass.out.is_packed()) return scan_rows_on_gpu<false>(q, pass);
+  if (pass.lines.outer > 1 || pass.lines.length <= cached_length) return scan_rows_on_gpu<true>(q, pass);
+  scan_by_chain<true, true>(q, pass.in, pass.monoid, pass.out, pass.lines.length, pass.exclusive);
+}
+
 template <class In, class M, class Out>
 TEGEL_LAUNCHES void scan_flat(Queue& q, const In& in, const M& monoid, const Leaf<Out>& out, Index size,
                               bool exclusive) {
   by_device(q, [&](auto gpu) {
-    using Any = std::conditional_t<decltype(gpu)::value, ScanOnGpu<In, M, Out, false>, ScanOnCpu<In, M, Out>>;
-    const Index tiles = ceil_div(size, Any::size);
-    with_chain(q, gpu, monoid, tiles, [&](const auto& chain) {
-      using Links = std::remove_cvref_t<decltype(chain)>;
-      if constexpr (!decltype(gpu)::value) {
-        launch_tasks(q, tiles, Any{in, chain, out, size, exclusive});
-      } else if (in.is_packed() && out.is_packed()) {
-        constexpr int blocks = sizeof(typename M::value_type) <= 4 ? 4 : 0;
-        launch_blocks<blocks>(q, tiles, ScanOnGpu<In, M, Out, true, Links>{in, chain, out, size, exclusive});
-      } else {
-        launch_blocks(q, tiles, ScanOnGpu<In, M, Out, false, Links>{in, chain, out, size, exclusive});
-      }
-    });
+    if constexpr (decltype(gpu)::value) {
+      scan_in_rows(q, ScanPass<In, M, Out>{in, monoid, out, {1, size, 1}, exclusive});
+    } else {
+      scan_by_chain<false, false>(q, in, monoid, out, size, exclusive);
+    }
   });
 }
 
@@ -38,22 +60,22 @@ TEGEL_LAUNCHES void scan_lines(Queue& q, const Operands& inputs, const Operands&
   if (out.layout.size() == 0) return;
   by_device(q, [&](auto gpu) {
     Route route(shape);
-    const Index count = out.layout.size() / out.layout.extent(axes.axes[0]);
-    const bool few = decltype(gpu)::value && count < 8 * q.device().compute_units;
-    const Lines lines = order_for_lines(route, written.memory_order(shape), chosen, few ? INT64_MAX : 8);
+    const Lines lines = order_for_lines(route, written.memory_order(shape), chosen, decltype(gpu)::value ? 2 : 8);
     inputs.follow(route);
     written.follow(route);
-    if (lines.inner == 1) {
+    if constexpr (decltype(gpu)::value) {
+      const ScanPass<In, M, Out> pass{in, monoid, out, lines, exclusive};
+      if (lines.inner == 1) return scan_in_rows(q, pass);
+      by_packing(in.is_packed() && out.is_packed() && lines.inner % ScanColumnsOnGpu<In, M, Out, true>::width == 0,
+                 [&](auto packed) { scan_columns_on_gpu<decltype(packed)::value>(q, pass); });
+    } else if (lines.inner == 1) {
       auto indices = counter_along(shape, ctz(chosen));
       indices.follow(route);
-      scan_flat(q, mapped(AsSegment<typename M::value_type>{}, in, indices), Segmented<M>{monoid}, out, route.size(),
-                exclusive);
-    } else if constexpr (decltype(gpu)::value) {
-      using Kernel = ScanColumnsOnGpu<In, M, Out>;
-      launch_blocks(q, ceil_div(count, Kernel::threads), Kernel{{in, monoid, out, lines, exclusive}});
+      scan_by_chain<false, false>(q, mapped(AsSegment<typename M::value_type>{}, in, indices), Segmented<M>{monoid},
+                                  out, route.size(), exclusive);
     } else {
       launch_tasks(q, lines.outer * ceil_div(lines.inner, chunk),
-                   ScanColumnsOnCpu<In, M, Out>{{in, monoid, out, lines, exclusive}});
+                   ScanColumnsOnCpu<In, M, Out>{in, monoid, out, lines, exclusive});
     }
   });
 }

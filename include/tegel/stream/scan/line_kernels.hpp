@@ -1,0 +1,247 @@
+#pragma once
+
+#include "tegel/kernel/block_collectives.hpp"
+#include "tegel/stream/core/columns.hpp"
+#include "tegel/stream/core/leaf.hpp"
+
+// Scans on a GPU in which no block waits for another. Where lines are too few, they are cut into parts: a first launch
+// leaves the total of each, and in a second each block starts from those before its own.
+namespace TEGEL_NAMESPACE::detail::streams {
+
+template <class In, class M, class Out>
+struct ScanPass {
+  using A = typename M::value_type;
+  In in;
+  M monoid;
+  Leaf<Out> out;
+  Lines lines;
+  bool exclusive;
+  Index part = 0;
+  /// For outer x parts x inner, or null.
+  A* totals = nullptr;
+  bool only_sums = false;
+
+  template <class S>
+  TEGEL_FN Array<A, S::count> load(const S& whole) const {
+    Array<A, S::count> values;
+    whole.visit([&](const S& share) {
+      const auto loaded = in.load(share);
+      TEGEL_UNROLL
+      for (int k = 0; k < S::count; ++k) values[k] = share.has(k) ? static_cast<A>(loaded[k]) : monoid.identity;
+    });
+    return values;
+  }
+
+  /// Takes a value into `running`, and leaves in its place what is stored for it.
+  TEGEL_FN void advance(A& running, A& value) const {
+    const A before = running;
+    running = monoid(before, value);
+    value = exclusive ? before : running;
+  }
+};
+
+/// For inner == 1. A block's x counts a line's threads, a power of two that is within a warp or is the whole block, and
+/// its y lines. A grid's y counts parts, which are at most as many as those threads.
+template <class In, class M, class Out, bool Packed>
+struct ScanRowsOnGpu {
+  using A = typename M::value_type;
+  static constexpr int threads = 256;
+  static constexpr int width = narrowest({In::width, Leaf<Out>::width, 8});
+  using ThreadShare = ShareOf<count_within<A>(64, 16), width, Packed>;
+  ScanPass<In, M, Out> pass;
+
+  TEGEL_FN void operator()(Thread t, Shared<A, threads / warp_size> cells) const {
+    const M& monoid = pass.monoid;
+    const int lanes = min(t.block_size.x, warp_size);
+    const Index line = t.block.x * t.block_size.y + t.local.y;
+    const Index begin = line * pass.lines.length;
+    const Index end = line < pass.lines.outer ? begin + pass.lines.length : begin;
+    const Index step = t.block_size.x * ThreadShare::count;
+    Index first = (begin & -Index{ThreadShare::width}) + t.block.y * pass.part +
+                  (t.local.x & -warp_size) * ThreadShare::count + (t.local.x & (lanes - 1)) * ThreadShare::width;
+    A base = monoid.identity;
+    if (t.block.y > 0 && !pass.only_sums) {
+      A earlier = monoid.identity;
+      across_lanes(t, lanes, t.local.x < t.block.y ? pass.totals[line * t.grid_size.y + t.local.x] : monoid.identity,
+                   earlier);
+      across_warps(t, earlier, base, cells);
+    }
+    A carry = monoid.identity;
+    TEGEL_NO_UNROLL
+    for (Index left = pass.part; left > 0; left -= step, first += step) {
+      const ThreadShare share(first, lanes * ThreadShare::width, begin, end);
+      Array<A, ThreadShare::count> values = pass.load(share);
+      Array<A, ThreadShare::runs> before;
+      A total = monoid.identity;
+      TEGEL_UNROLL
+      for (int run = 0; run < ThreadShare::runs; ++run) {
+        A own = monoid.identity;
+        TEGEL_UNROLL
+        for (int k = 0; k < ThreadShare::width; ++k) pass.advance(own, values[run * ThreadShare::width + k]);
+        before[run] = across_lanes(t, lanes, own, total);
+      }
+      const A earlier = monoid(base, across_warps(t, total, carry, cells));
+      if (pass.only_sums) continue;
+      TEGEL_UNROLL
+      for (int run = 0; run < ThreadShare::runs; ++run) before[run] = monoid(earlier, before[run]);
+      pass.out.store(share, [&](int k) { return monoid.finish(monoid(before[k / ThreadShare::width], values[k])); });
+    }
+    if (pass.only_sums && t.local.x == 0) pass.totals[line * t.grid_size.y + t.block.y] = carry;
+  }
+
+ private:
+  // Both return `total` and the values before the caller's, combined, and then add all values to `total`.
+
+  TEGEL_FN A across_lanes(const Thread& t, int lanes, A value, A& total) const {
+    const int lane = t.local.x & (lanes - 1);
+    TEGEL_UNROLL
+    for (int distance = 1; distance < warp_size; distance *= 2) {
+      const A other = shuffle_lanes<arch::Shuffle::up>(t, value, distance);
+      if (lane >= distance) value = pass.monoid(other, value);
+    }
+    const A previous = shuffle_lanes<arch::Shuffle::up>(t, value, 1);
+    const A before = lane == 0 ? total : pass.monoid(total, previous);
+    total = pass.monoid(total, shuffle_lanes<arch::Shuffle::index>(t, value, t.lane() | (lanes - 1)));
+    return before;
+  }
+
+  template <class Cells>
+  TEGEL_FN A across_warps(const Thread& t, const A& value, A& total, const Cells& cells) const {
+    A before = total;
+    A all = value;
+    if (t.block_size.x > warp_size) {
+      t.barrier();
+      if (t.lane() == 0) cells(t.warp()) = value;
+      t.barrier();
+      all = pass.monoid.identity;
+      TEGEL_UNROLL
+      for (int warp = 0; warp < threads / warp_size; ++warp) {
+        if (warp == t.warp()) before = pass.monoid(total, all);
+        all = pass.monoid(all, cells(warp));
+      }
+    }
+    total = pass.monoid(total, all);
+    return before;
+  }
+};
+
+/// For inner > 1, on a `ColumnCut`.
+template <class In, class M, class Out, bool Packed>
+struct ScanColumnsOnGpu {
+  using A = typename M::value_type;
+  static constexpr int threads = column_threads;
+  using ThreadShare = ColumnShare<A, narrowest({In::width, Leaf<Out>::width}), Packed>;
+  static constexpr int width = ThreadShare::width;
+  using Values = Array<A, width>;
+  ScanPass<In, M, Out> pass;
+
+  TEGEL_FN void operator()(Thread t, Shared<A, 2, width, threads> cells) const {
+    const M& monoid = pass.monoid;
+    const Lines& lines = pass.lines;
+    const Index column = t.global.x * width;
+    const bool exists = column < lines.inner;
+    A* const totals =
+        pass.totals == nullptr || !exists ? nullptr : pass.totals + (t.block.z * t.grid_size.y * lines.inner + column);
+    Values none;
+    unroll<width>([&](auto k) { none[k] = monoid.identity; });
+    Values base = none;
+    if (t.block.y > 0 && !pass.only_sums) {
+      const int count = (static_cast<int>(t.block.y) - 1) / t.block_size.y + 1;
+      Values own = none;
+      for (int part = t.local.y * count; exists && part < min((t.local.y + 1) * count, static_cast<int>(t.block.y));
+           ++part) {
+        unroll<width>([&](auto k) { own[k] = monoid(own[k], totals[part * lines.inner + k]); });
+      }
+      down_block(t, own, base, cells);
+    }
+    Values carry = none;
+    const Index step = t.block_size.y * ThreadShare::runs;
+    const Index end = exists ? (t.block.z + 1) * lines.length * lines.inner : 0;
+    Index first =
+        (t.block.z * lines.length + t.block.y * pass.part + t.local.y * ThreadShare::runs) * lines.inner + column;
+    TEGEL_NO_UNROLL
+    for (Index left = pass.part; left > 0; left -= step, first += step * lines.inner) {
+      const ThreadShare share(first, lines.inner, 0, end);
+      Array<A, ThreadShare::count> values = pass.load(share);
+      Values own = none;
+      TEGEL_UNROLL
+      for (int k = 0; k < ThreadShare::count; ++k) pass.advance(own[k % width], values[k]);
+      Values before = down_block(t, own, carry, cells);
+      if (pass.only_sums) continue;
+      unroll<width>([&](auto k) { before[k] = monoid(base[k], before[k]); });
+      pass.out.store(share, [&](int k) { return monoid.finish(monoid(before[k % width], values[k])); });
+    }
+    if (pass.only_sums && exists && t.local.y == 0)
+      unroll<width>([&](auto k) { totals[t.block.y * lines.inner + k] = carry[k]; });
+  }
+
+ private:
+  /// Returns `total` and the values of the threads above the caller, combined, and then adds all values to `total`.
+  template <class Cells>
+  TEGEL_FN Values down_block(const Thread& t, Values value, Values& total, const Cells& cells) const {
+    const int across = t.block_size.x;
+    int side = 0;
+    t.barrier();
+    TEGEL_NO_UNROLL
+    for (int distance = 1;; distance *= 2, side ^= 1) {
+      unroll<width>([&](auto k) { cells(side, k, t.number()) = value[k]; });
+      t.barrier();
+      if (distance >= t.block_size.y) break;
+      if (t.local.y >= distance)
+        unroll<width>(
+            [&](auto k) { value[k] = pass.monoid(cells(side, k, t.number() - distance * across), value[k]); });
+    }
+    Values before = total;
+    unroll<width>([&](auto k) {
+      if (t.local.y > 0) before[k] = pass.monoid(total[k], cells(side, k, t.number() - across));
+      total[k] = pass.monoid(total[k], cells(side, k, t.count() - across + t.local.x));
+    });
+    return before;
+  }
+};
+
+template <class Kernel>
+TEGEL_LAUNCHES void launch_passes(Queue& q, const Grid& grid, Kernel kernel) {
+  Buffer<typename Kernel::A> totals;
+  if (grid.blocks.y > 1) {
+    totals =
+        q.scratch<typename Kernel::A>(Trusted{}, kernel.pass.lines.outer * grid.blocks.y * kernel.pass.lines.inner);
+    kernel.pass.totals = totals.data();
+    kernel.pass.only_sums = true;
+    launch_on(q, grid, kernel);
+    kernel.pass.only_sums = false;
+  }
+  launch_on(q, grid, kernel);
+}
+
+template <bool Packed, class In, class M, class Out>
+TEGEL_LAUNCHES void scan_rows_on_gpu(Queue& q, ScanPass<In, M, Out> pass) {
+  using Kernel = ScanRowsOnGpu<In, M, Out, Packed>;
+  using ThreadShare = typename Kernel::ThreadShare;
+  const Index count = pass.lines.outer;
+  const Index units = q.device().compute_units;
+  // Lines start on the boundary of a run.
+  const Index length =
+      pass.lines.length + (count > 1 && pass.lines.length % ThreadShare::width != 0 ? ThreadShare::width - 1 : 0);
+  const Index shares = ceil_div(length, ThreadShare::count);
+  int team = 1;
+  while (team < warp_size && 3 * team < 2 * shares) team *= 2;
+  if (shares > (count >= units * 32 ? 4096 : 96)) team = Kernel::threads;
+  const Index steps = ceil_div(shares, team);
+  const Index wanted = max(steps > 3 && count < 2 * units ? units * 6 / count : 1, steps / 2048);
+  const Index each = ceil_div(steps, team == Kernel::threads ? min(wanted, team) : 1);
+  pass.part = each * team * ThreadShare::count;
+  launch_passes(q,
+                Grid{{ceil_div(count, Kernel::threads / team), ceil_div(steps, each)}, {team, Kernel::threads / team}},
+                Kernel{pass});
+}
+
+template <bool Packed, class In, class M, class Out>
+TEGEL_LAUNCHES void scan_columns_on_gpu(Queue& q, ScanPass<In, M, Out> pass) {
+  using Kernel = ScanColumnsOnGpu<In, M, Out, Packed>;
+  const ColumnCut cut = cut_columns(pass.lines, q.device().compute_units, Kernel::width, Kernel::ThreadShare::runs, 8);
+  pass.part = cut.part;
+  launch_passes(q, cut.grid, Kernel{pass});
+}
+
+}  // namespace TEGEL_NAMESPACE::detail::streams
