@@ -10,11 +10,19 @@
 // What a benchmark is. A file adds its own with `const Add add{Case{...}, ...};`.
 namespace tegel::bench {
 
+/// One shape of a family.
+struct ShapeRatio {
+  std::string shape;
+  double ratio;
+};
+
 struct Result {
   double ours_ms = 0;
   double peer_ms = 0;
   /// Of our timed output, against a float64 reference.
   double error = 0;
+  /// For a family, whose times are geometric means. The worst comes first.
+  std::vector<ShapeRatio> shapes{};
 };
 
 struct Case {

@@ -66,6 +66,9 @@ bool run(const Case& bench, nlohmann::ordered_json& rows) {
   std::printf("%-26s %10.4f %10.4f %7.3f %7.2f %9.1e  %s%s%s\n", bench.name.c_str(), result.ours_ms, result.peer_ms,
               ratio, bench.target, result.error, bench.peer.c_str(), ratio < bench.target ? "  MISSED" : "",
               right ? "" : "  WRONG");
+  nlohmann::json shapes = nlohmann::json::array();
+  for (const ShapeRatio& one : result.shapes) shapes.push_back({one.shape, one.ratio});
+  if (!shapes.empty()) std::printf("  worst, at %.2f: %s\n", result.shapes[0].ratio, result.shapes[0].shape.c_str());
   std::fflush(stdout);
   rows.push_back({{"case", bench.name},
                   {"ours_ms", result.ours_ms},
@@ -74,7 +77,8 @@ bool run(const Case& bench, nlohmann::ordered_json& rows) {
                   {"target", bench.target},
                   {"work", bench.work},
                   {"peer", bench.peer},
-                  {"device", device}});
+                  {"device", device},
+                  {"shapes", shapes}});
   return right;
 }
 

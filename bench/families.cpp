@@ -1,0 +1,58 @@
+// The families of shapes, which shapes/families.py times.
+#include <cmath>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "case.hpp"
+#include "paths.hpp"
+
+namespace tegel::bench {
+namespace {
+
+Result time_family(const char* name) {
+  try {
+    static const double found =
+        time_program({"python3", "-c", "import sys, tegel, torch; sys.exit(not torch.cuda.is_available())"});
+    static_cast<void>(found);
+  } catch (const Error&) {
+    throw Unavailable("it needs a python3 with Tegel and PyTorch for CUDA");
+  }
+  const std::string report = TEGEL_BENCH_BUILD "/family.json";
+  time_program({"python3", TEGEL_BENCH_ROOT "/bench/shapes/families.py", "--json", report, name});
+  const nlohmann::json timings = nlohmann::json::parse(std::ifstream(report));
+  const double share = 1 / static_cast<double>(timings.size());
+  Result result{1, 1};
+  for (const nlohmann::json& timing : timings) {
+    const double ours = timing["ours_ms"];
+    const double peer = timing["peer_ms"];
+    result.ours_ms *= std::pow(ours, share);
+    result.peer_ms *= std::pow(peer, share);
+    result.error = std::max(result.error, timing["error"].get<double>());
+    result.shapes.push_back({timing["shape"], peer / ours});
+  }
+  return result;
+}
+
+Case family(const char* name, const char* work, const char* peer, double target, double tolerance) {
+  return {name, work, peer, "cuda", target, tolerance, [=] { return time_family(name); }};
+}
+
+constexpr double bf16_rounding = 0x1p-8;
+constexpr const char* best_attention = "the best of PyTorch's back ends";
+constexpr const char* best_torch = "the better of PyTorch eager and compiled";
+
+const Add add{
+    family("linear_bf16", "x w^T of language and vision models", "cuBLAS", 1.02, bf16_rounding),
+    family("weight_gradient", "a^T b, bf16, deep k", "cuBLAS", 1, bf16_rounding),
+    family("batched_bf16", "thousands of tiny products to a few large ones", "cuBLAS", 1.05, bf16_rounding),
+    family("matmul_f32", "f32 by FMA: small, large, one row, one column, deep k", "cuBLAS", 1, 1e-5),
+    family("matmul_tf32", "tf32", "cuBLAS", 0.95, 0x1p-10),
+    family("matmul_fp8", "fp8 with scales", "torch._scaled_mm", 1, 2 * bf16_rounding),
+    family("attention_prefill", "heads of 32 to 256, short and long, grouped", best_attention, 1.08, 2 * bf16_rounding),
+    family("attention_decode", "1 to 8 queries, up to 128k keys", best_attention, 1.05, 2 * bf16_rounding),
+    family("conv_channels", "f16 layers of image networks", "cuDNN, tuned", 0.95, 0x1p-10),
+    family("rows", "softmax, norms, sums and scans along any axis", best_torch, 1.3, bf16_rounding),
+    family("permutes", "permutes with short and odd axes", best_torch, 1.2, 0)};
+
+}  // namespace
+}  // namespace tegel::bench

@@ -1,0 +1,22 @@
+// The streams that rows.py times.
+#include <tegel/export.hpp>
+
+using namespace tegel;
+
+void sum_float32(Queue& q, AnyTensor<const float> x, AnyTensor<float> out, Index axis) {
+  reduce(q, x, out, along(axis));
+}
+TEGEL_EXPORT(sum_float32, x, out, axis);
+
+void sum_bfloat16(Queue& q, AnyTensor<const bf16> x, AnyTensor<bf16> out, Index axis) {
+  reduce(q, x, out, along(axis));
+}
+TEGEL_EXPORT(sum_bfloat16, x, out, axis);
+
+void scan_float32(Queue& q, AnyTensor<const float> x, AnyTensor<float> out, Index axis) {
+  scan(q, x, out, along(axis));
+}
+TEGEL_EXPORT(scan_float32, x, out, axis);
+
+void scan_bfloat16(Queue& q, AnyTensor<const bf16> x, AnyTensor<bf16> out, Index axis) { scan(q, x, out, along(axis)); }
+TEGEL_EXPORT(scan_bfloat16, x, out, axis);
