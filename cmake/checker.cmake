@@ -23,7 +23,7 @@ if(missing)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/check/*.cpp")
-set(TEGEL_REPORT_FILES "(report_format|source_text)\\.cpp") # the tegel program has these too, but not the rest
+set(TEGEL_REPORT_FILES "(profile_text|report_format|source_text)\\.cpp") # the tegel program has these too, but not the rest
 tegel_unite(sources checker EXCEPT "${TEGEL_REPORT_FILES}|^prebuilt|^cuda_engine")
 add_library(tegel_check STATIC ${sources})
 set_target_properties(tegel_check PROPERTIES POSITION_INDEPENDENT_CODE ON

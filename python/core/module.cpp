@@ -3,12 +3,15 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 #include <unordered_map>
 
 #include "arrays.hpp"
 
 namespace tegel::python {
 namespace {
+
+using hooks::exported::Mode;
 
 /// Messages quote paths and source lines, which need not be UTF-8.
 nb::object text_of(const char* text) {
@@ -26,7 +29,7 @@ nb::list open_library(const nb::bytes& path) {
   nb::list functions;
   for (const Function* f = last != nullptr ? last(&host) : nullptr; f != nullptr; f = f->previous) {
     functions.insert(0, nb::make_tuple(text_of(f->name), text_of(f->parameters),
-                                       reinterpret_cast<std::uintptr_t>(f->entry), f->count, f->outputs));
+                                       reinterpret_cast<std::uintptr_t>(f->entry), f->count, f->outputs, f->is_kernel));
   }
   return functions;
 }
@@ -94,7 +97,28 @@ class Dispatcher {
     }
     if (named || count != count_)
       objects = nb::cast<nb::list>(owner.attr("_bind")(objects, named.value_or(nb::dict())));
-    return call(owner, objects, checks, waits);
+    return call(owner, objects, checks, waits, Mode::run);
+  }
+
+  nb::object measure(nb::handle owner, nb::list objects, int mode) {
+    return call(owner, objects, static_cast<Mode>(mode) == Mode::profile, true, static_cast<Mode>(mode));
+  }
+
+  /// Each argument as `describe` tells it, each one's shape, and their GPU.
+  nb::object inspect(nb::handle owner, nb::list objects) {
+    Value values[most_arguments];
+    Call call{values, count_, -1, nullptr, {}, false, Mode::run, {}, -1, nullptr};
+    Gradients gradients(objects, outputs_);
+    read(owner, objects, values, call, false, gradients);
+    nb::list described;
+    nb::list shapes;
+    for (const Value& value : std::span(values, count_)) {
+      described.append(describe(value));
+      nb::list shape;
+      for (int axis = 0; value.kind == Kind::tensor && axis < value.rank; ++axis) shape.append(value.shape[axis]);
+      shapes.append(shape);
+    }
+    return nb::make_tuple(described, shapes, call.gpu);
   }
 
   /// `learn` reaches the package's globals, and through them often the program's. A cycle that the collector could not
@@ -105,19 +129,24 @@ class Dispatcher {
   }
 
  private:
-  nb::object call(nb::handle owner, nb::list& objects, bool checks, bool waits) {
-    Value values[most_arguments];
-    Call call{values, count_, -1, nullptr, {}, waits, {}, -1, nullptr};
-    Gradients gradients(objects, outputs_);
+  /// The owner raises for an argument that cannot be taken.
+  void read(nb::handle owner, nb::list& objects, Value* values, Call& call, bool checks, Gradients& gradients) {
     try {
       arrays_.choose_stream(objects, call);
       read_arguments(objects, values, call, checks, gradients);
       gradients.demand_untracked(call.culprit);
     } catch (const nb::python_error& error) {
-      return owner.attr("_refuse")(call.culprit, error.value());
+      owner.attr("_refuse")(call.culprit, error.value());
     } catch (const Refusal& refusal) {
-      return owner.attr("_conclude")(static_cast<int>(refusal.status), call.culprit, refusal.message.c_str());
+      owner.attr("_conclude")(static_cast<int>(refusal.status), call.culprit, refusal.message.c_str());
     }
+  }
+
+  nb::object call(nb::handle owner, nb::list& objects, bool checks, bool waits, Mode mode) {
+    Value values[most_arguments];
+    Call call{values, count_, -1, nullptr, {}, waits, mode, {}, -1, nullptr};
+    Gradients gradients(objects, outputs_);
+    read(owner, objects, values, call, checks, gradients);
 
     const Entry entry = find_entry(owner, values, count_, call.gpu >= 0, checks);
     Status status = Status::done;
@@ -136,6 +165,7 @@ class Dispatcher {
     // A call that failed may have written too, unless it never began.
     if (call.culprit < 0) gradients.bump_versions();
     if (raised) throw nb::python_error(std::move(*raised));
+    if (mode == Mode::profile && status == Status::done) return text_of(call.message);
     if (call.message != nullptr) owner.attr("_conclude")(static_cast<int>(status), call.culprit, text_of(call.message));
     return result_of(call.result);
   }
@@ -214,5 +244,7 @@ NB_MODULE(_core, module) {
   module.def("call_method", call_method);
   static const PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(Dispatcher::traverse)}, {0, nullptr}};
   nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(slots))
-      .def(nb::init<int, std::uint64_t, std::uint64_t, bool, const nb::dict&, const nb::object&>());
+      .def(nb::init<int, std::uint64_t, std::uint64_t, bool, const nb::dict&, const nb::object&>())
+      .def("measure", &Dispatcher::measure)
+      .def("inspect", &Dispatcher::inspect);
 }

@@ -12,8 +12,11 @@ from ._errors import (
     LimitError,
     OutOfMemoryError,
 )
+from ._exported_kernel import Kernel
 from ._function import Function
+from ._grid import Grid
 from ._module import Module, load
+from ._tuning import Tuned
 
 __version__ = _core.version
 __all__ = [
@@ -24,10 +27,13 @@ __all__ = [
     "DeviceError",
     "Error",
     "Function",
+    "Grid",
+    "Kernel",
     "KernelError",
     "LimitError",
     "Module",
     "OutOfMemoryError",
+    "Tuned",
     "load",
     "ops",
 ]

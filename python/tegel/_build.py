@@ -21,6 +21,7 @@ class Export(NamedTuple):
     entry: int
     arity: int
     outputs: int
+    is_kernel: bool
 
 
 class Origin(Protocol):
@@ -30,6 +31,8 @@ class Origin(Protocol):
     def path(self) -> Path: ...
 
     def build(self, on_gpu: bool, check: bool, defines: tuple[str, ...] = ()) -> dict[str, Export]: ...
+
+    def resources(self, arch: str | None, defines: tuple[str, ...]) -> str: ...
 
 
 def open_library(path: bytes) -> dict[str, Export]:
@@ -47,9 +50,9 @@ def _environment() -> dict[str, str]:
     return variables
 
 
-def _run(command: list[str], folder: Path) -> subprocess.CompletedProcess[bytes]:
+def _run(command: list[str], folder: Path, may_show_progress: bool) -> subprocess.CompletedProcess[bytes]:
     """Captures the compiler's messages, but lets word of a slow compile reach this process's standard error."""
-    shows_progress = os.isatty(2) or os.environ.get("TEGEL_LOG")
+    shows_progress = may_show_progress and (os.isatty(2) or os.environ.get("TEGEL_LOG"))
     progress = [fcntl.fcntl(2, fcntl.F_DUPFD_CLOEXEC, 3)] if shows_progress else []
     try:
         return subprocess.run(
@@ -66,9 +69,9 @@ def _run(command: list[str], folder: Path) -> subprocess.CompletedProcess[bytes]
             os.close(descriptor)
 
 
-def build_library(path: Path, options: list[str]) -> bytes:
-    """Returns where the library lies in the cache."""
-    finished = _run([str(PROGRAM), "library", str(path), *options], path.parent)
+def ask_program(command: str, path: Path, options: list[str]) -> bytes:
+    """Returns what a command that builds `path` prints."""
+    finished = _run([str(PROGRAM), command, str(path), *options], path.parent, command == "library")
     log = finished.stderr.decode(errors="backslashreplace").rstrip()
     if finished.returncode != 0:
         raise BuildError(log or f"the build of '{path}' ended with status {finished.returncode}")

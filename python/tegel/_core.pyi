@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from ._family import Family
 
@@ -28,6 +28,10 @@ class Dispatcher:
         learn: Callable[[object], Family | None],
         /,
     ) -> None: ...
+    # A call with every argument, in a Mode of tegel/export/abi.hpp: 1 gives a profile, and 2 milliseconds.
+    def measure(self, owner: Owner, arguments: list[object], mode: int, /) -> Any: ...
+    # The arguments, their shapes, and their GPU or -1.
+    def inspect(self, owner: Owner, arguments: list[object], /) -> tuple[list[Described], list[list[int]], int]: ...
 
 version: str
 
@@ -35,4 +39,4 @@ version: str
 def call_method(owner: type[Owner], /) -> object: ...
 
 # The members of each Function in tegel/export/abi.hpp.
-def open_library(path: bytes, /) -> list[tuple[str, str, int, int, int]]: ...
+def open_library(path: bytes, /) -> list[tuple[str, str, int, int, int, bool]]: ...

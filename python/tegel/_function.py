@@ -1,24 +1,29 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._arrays import FAMILIES, learn
 from ._build import Export, Origin
 from ._errors import BY_STATUS, ArgumentTypeError, BuildError, CheckError, Error
-from ._parameters import REQUIRED, parse
+from ._parameters import REQUIRED, Parameter, parse
+from ._tuning import Tuned
 
 if TYPE_CHECKING:
     from ._core import Described
+
+_PROFILE = 1
 
 
 class Function:
     """An exported function. It is called with its arguments after the queue, by position or by name."""
 
-    def __init__(self, source: Origin, export: Export, check: bool) -> None:
+    def __init__(self, source: Origin, export: Export, check: bool, has_trials: bool = False) -> None:
         self.name = export.name
-        self._parameters = parse(export)
+        self._parameters = self._parse(export)
+        self._has_trials = has_trials
         self._source = source
         self._export = export
         self._check = check
@@ -34,13 +39,31 @@ class Function:
         return f"<tegel.Function {self._signature()}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Function, (self._source, self._export._replace(entry=0), self._check)
+        return type(self), (self._source, self._export._replace(entry=0), self._check, self._has_trials)
 
     if TYPE_CHECKING:
 
         def __call__(
             self, /, *args: object, check: bool | None = None, wait: bool = False, **kwargs: object
         ) -> Any: ...
+
+    def profile(self, /, *args: object, **kwargs: object) -> str:
+        """Makes the call under the checker, on the CPU, and returns the tables of `tegel profile`."""
+        return str(self._dispatcher.measure(self, self._bind([*args], kwargs), _PROFILE))
+
+    def resources(self, /, *args: object, arch: str | None = None, **kwargs: object) -> str:
+        """The registers, shared memory and spills of the file's kernels, with those of this call. Nothing runs."""
+        described, _, _ = self._dispatcher.inspect(self, self._bind([*args], kwargs))
+        return self._source.resources(arch, self._instance(described))
+
+    def tuned(self, /, *configurations: Mapping[str, int], **choices: Iterable[int]) -> Tuned:
+        """The function with its `constexpr` arguments chosen by timing: each configuration, with each choice."""
+        return Tuned(
+            type(self)(self._source, self._export._replace(entry=0), self._check, True), configurations, choices
+        )
+
+    def _parse(self, export: Export) -> tuple[Parameter, ...]:
+        return parse(export)
 
     def _signature(self) -> str:
         return f"{self.name}({', '.join(map(str, self._parameters))})"
@@ -66,6 +89,8 @@ class Function:
 
     def _instance(self, arguments: list[Described]) -> tuple[str, ...]:
         """The macros that make tegel/export.hpp instantiate a template."""
+        if self._export.arity >= 0:
+            return ()
         spelled = ""
         for position, (parameter, given) in enumerate(zip(self._parameters, arguments, strict=True)):
             try:
@@ -76,7 +101,7 @@ class Function:
 
     def _build(self, arguments: list[Described], on_gpu: bool, check: bool, /) -> int:
         """The dispatcher asks once for each kind of call."""
-        defines = self._instance(arguments) if self._export.arity < 0 else ()
+        defines = self._instance(arguments) + ("TEGEL_INSTANCE_HAS_TRIALS",) * self._has_trials
         key = (on_gpu, check, defines)
         if not self._entries.get(key):
             try:
@@ -87,12 +112,13 @@ class Function:
                     2
                 ]
                 raise BuildError(f"{self.name} cannot be built: {cause}\nThe arguments are:{given}\n{error}") from None
-            if export is None or export._replace(entry=0) != self._export._replace(entry=0):
-                raise BuildError(
-                    f"the export of {self.name} in '{self._source.path}' differs from one build to another"
-                )
-            self._entries[key] = export.entry
+            self._entries[key] = self._entry_of(export)
         return self._entries[key]
+
+    def _entry_of(self, built: Export | None) -> int:
+        if built is None or built._replace(entry=0) != self._export._replace(entry=0):
+            raise BuildError(f"the export of {self.name} in '{self._source.path}' differs from one build to another")
+        return built.entry
 
     def _refuse(self, position: int, error: BaseException, /) -> None:
         """The dispatcher reports an argument that could not be exported."""

@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from ._build import build_library
+from ._build import ask_program
 
 
 def nvrtc_paths() -> bytes:
@@ -24,4 +24,4 @@ def nvrtc_paths() -> bytes:
 def build_for_cpu(header: str, kernel: str, check: bool) -> bytes:
     """The path of a library that holds one kernel."""
     options = [f'-DTEGEL_KERNEL_HEADER="{header}"', f"-DTEGEL_KERNEL={kernel}", *["--check"] * check]
-    return build_library(Path(__file__).with_name("kernel.cpp"), options)
+    return ask_program("library", Path(__file__).with_name("kernel.cpp"), options)

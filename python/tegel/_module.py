@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ._errors import BuildError
+from ._exported_kernel import Kernel
 from ._function import Function
 from ._snapshot import Snapshot
 
@@ -27,7 +28,7 @@ class Module:
                 "and write TEGEL_EXPORT(function, parameter...) after a function"
             )
         for name, export in exports.items():
-            setattr(self, name, Function(source, export, check))
+            setattr(self, name, (Kernel if export.is_kernel else Function)(source, export, check))
 
     def __iter__(self) -> Iterator[Function]:
         return (value for value in vars(self).values() if isinstance(value, Function))

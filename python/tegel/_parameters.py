@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import keyword
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -14,8 +15,16 @@ if TYPE_CHECKING:
     from ._core import Described
 
 REQUIRED = object()
-_PARAMETER = re.compile(r"(?:(mutable|constexpr) )?([^\W\d]\w*)(?: ?= ?(.+))?")
+_PARAMETER = re.compile(r"(?:(mutable|constexpr|typename) )?([^\W\d]\w*)(?: ?= ?(.+))?")
 _WORDS = {"true": True, "false": False, "nullopt": None, "std::nullopt": None}
+
+
+def constant(given: Described) -> int:
+    if not isinstance(given, int):
+        raise ArgumentTypeError("it is a compile-time constant, and so must be an integer or a bool")
+    if abs(given) >= 2**63 - 1:
+        raise ArgumentError(f"{given} does not fit a Const")
+    return int(given)
 
 
 @dataclass(frozen=True)
@@ -31,11 +40,7 @@ class Parameter:
     def spell(self, position: int, given: Described) -> str:
         """The argument in C++, in the terms of Arguments in tegel/export/call.hpp."""
         if self.is_constant:
-            if not isinstance(given, int):
-                raise ArgumentTypeError("it is a compile-time constant, and so must be an integer or a bool")
-            if abs(given) >= 2**63 - 1:
-                raise ArgumentError(f"{given} does not fit a Const")
-            return f"::tegel::Const<{int(given)}>{{}}"
+            return f"::tegel::Const<{constant(given)}>{{}}"
         if given is None:
             return "::std::nullopt"
         if isinstance(given, list):
@@ -68,27 +73,39 @@ def _read_default(text: str) -> object:
     return float(number.rstrip("fF"))
 
 
-def parse(export: Export) -> tuple[Parameter, ...]:
-    def refuse(reason: str) -> BuildError:
-        return BuildError(f"TEGEL_EXPORT({export.name}, {export.parameters}): {reason}")
+def refusal(export: Export, reason: str) -> BuildError:
+    macro = "TEGEL_EXPORT_KERNEL" if export.is_kernel else "TEGEL_EXPORT"
+    return BuildError(f"{macro}({export.name}, {export.parameters}): {reason}")
 
-    parameters: list[Parameter] = []
-    for position, text in enumerate(export.parameters.split(",") if export.parameters else []):
+
+def marked_names(export: Export) -> Iterator[tuple[str | None, str, object]]:
+    """The mark, the name and the default of each of the macro's arguments."""
+    for text in export.parameters.split(",") if export.parameters else []:
         match = _PARAMETER.fullmatch(text.strip())
-        if match is None:
-            raise refuse(f"'{text.strip()}' must look like 'x', 'alpha = 0.5', 'mutable out' or 'constexpr block'")
+        if match is None or (match[1] == "typename" and not export.is_kernel):
+            raise refusal(
+                export, f"'{text.strip()}' must look like 'x', 'alpha = 0.5', 'mutable out' or 'constexpr block'"
+            )
         mark, name, value = match.groups()
-        name += "_" if keyword.iskeyword(name) else ""
-        if name in ("check", "wait"):
-            raise refuse(f"every call takes the keyword '{name}'; give the parameter another name")
-        if any(name == earlier.name for earlier in parameters):
-            raise refuse(f"'{name}' appears twice")
         try:
             default = REQUIRED if value is None else _read_default(value)
         except ValueError:
-            raise refuse(f"the default '{value}' must be a number, true, false or nullopt") from None
-        is_output = mark == "mutable" if export.arity < 0 else bool(export.outputs >> position & 1)
+            raise refusal(export, f"the default '{value}' must be a number, true, false or nullopt") from None
+        yield mark, name + "_" * keyword.iskeyword(name), default
+
+
+def parse(export: Export, keywords: tuple[str, ...] = ()) -> tuple[Parameter, ...]:
+    parameters: list[Parameter] = []
+    for mark, name, default in marked_names(export):
+        if mark == "typename":
+            continue
+        if name in ("check", "wait", *keywords):
+            raise refusal(export, f"every call takes the keyword '{name}'; give the parameter another name")
+        if any(name == earlier.name for earlier in parameters):
+            raise refusal(export, f"'{name}' appears twice")
+        is_output = mark == "mutable" if export.arity < 0 else bool(export.outputs >> len(parameters) & 1)
         parameters.append(Parameter(name, default, is_output, mark == "constexpr"))
     if export.arity not in (-1, len(parameters)):
-        raise refuse(f"it names {len(parameters)} parameters, but the function has {export.arity} after its queue")
+        has = f"launch takes {export.arity}" if export.is_kernel else f"the function has {export.arity} after its queue"
+        raise refusal(export, f"it names {len(parameters)} parameters, but {has}")
     return tuple(parameters)

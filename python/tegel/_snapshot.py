@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ._build import Export, build_library, open_library
+from ._build import Export, ask_program, open_library
 from ._errors import BuildError
 
 
@@ -18,7 +18,7 @@ class Library(NamedTuple):
 
 
 def _compile(path: Path, include_dirs: Iterable[Path], options: list[str]) -> Library:
-    printed = build_library(path, [*(f"-I{folder}" for folder in include_dirs), *options, "--sources"])
+    printed = ask_program("library", path, [*(f"-I{folder}" for folder in include_dirs), *options, "--sources"])
     library, *sources = printed.split(b"\0")
     return Library(library, [path.parent / os.fsdecode(source) for source in sources])
 
@@ -88,6 +88,14 @@ class Snapshot:
         if (edited := self._first_edited(path for path in library.sources if root not in path.parents)) is not None:
             raise BuildError(f"'{edited}' has changed since the load; load '{self.path}' again")
         return self._open(library)
+
+    def resources(self, arch: str | None, defines: tuple[str, ...]) -> str:
+        options = [*(f"-I{folder}" for folder in self._include_dirs), *self._options(False, False, defines)]
+        options = [option for option in options if option != "--cuda"] + ([f"--arch={arch}"] if arch else [])
+        table = ask_program("run", self.path, [*options, "--resources"])
+        if (edited := self._first_edited(self._texts)) is not None:
+            raise BuildError(f"'{edited}' has changed since the load; load '{self.path}' again")
+        return table.decode(errors="backslashreplace")
 
     def _options(self, on_gpu: bool, check: bool, defines: tuple[str, ...]) -> list[str]:
         options = [f"-D{define}" for define in (*self._defines, *defines)]

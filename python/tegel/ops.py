@@ -53,6 +53,9 @@ class _Built:
 
     path = Path(_core.__file__)
 
+    def resources(self, arch: str | None, defines: tuple[str, ...]) -> str:
+        raise NotImplementedError("the ready operations have no source file")
+
     def build(self, on_gpu: bool = False, check: bool = False, defines: tuple[str, ...] = ()) -> dict[str, Export]:
         return open_library(os.fsencode(self.path))
 

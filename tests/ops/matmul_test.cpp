@@ -93,6 +93,18 @@ TEST(Matmul, ThinShapes) {
   expect_product<bf16>(70, 70, 1, {1, 1, 70, 1, 0});
 }
 
+TEST(Matmul, FewRowsOrColumnsAndADeepK) {
+  for (const Index k : {2051, 4096}) {
+    for (const auto& size : {Coord{1, 3}, Coord{3, 36}, Coord{37, 2}, Coord{9, 21}}) {
+      const Index m = size[0];
+      const Index n = size[1];
+      expect_product<float>(m, n, k, {k, 1, n, 1, 0});
+      expect_product<float>(m, n, k, {k, 1, 1, k, 0});
+      expect_product<bf16>(m, n, k, {1, m, n, 1, 0});
+    }
+  }
+}
+
 TEST(Matmul, ManyTilesOnEveryDevice) {
   if (detail::arch::cpu_runs_real_threads) GTEST_SKIP() << "only the plain CPU back end has tiles this large";
   expect_product<float>(Index{512} * min(Queue().device().compute_units, 16) - 9, 250, 9, {9, 1, 250, 1, 0});

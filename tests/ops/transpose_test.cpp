@@ -44,6 +44,15 @@ TEST(Transpose, TakesAnySizeAlignmentAndStride) {
   }
 }
 
+TEST(Permute, TakesShortAxesOnEitherSide) {
+  for (const Dims& shape : std::vector<Dims>{{2, 3, 1031}, {1031, 3, 2}, {5, 203, 3}, {33, 7, 8}, {2, 65, 67}}) {
+    for (const Dims& axes : std::vector<Dims>{{0, 2, 1}, {1, 0, 2}, {2, 0, 1}, {2, 1, 0}}) {
+      expect_permuted<int>(shape, axes);
+      expect_permuted<short>(shape, axes, 1);
+    }
+  }
+}
+
 struct Rgb {
   unsigned char r, g, b;
   bool operator==(const Rgb&) const = default;

@@ -11,6 +11,11 @@ import tegel
 FUNCTIONS = {
     "tegel.load": "(path, *, defines=None, include_dirs=(), check=False)",
     "tegel.Function.__call__": "(self, /, *args, check=None, wait=False, **kwargs)",
+    "tegel.Function.profile": "(self, /, *args, **kwargs)",
+    "tegel.Function.resources": "(self, /, *args, arch=None, **kwargs)",
+    "tegel.Function.tuned": "(self, /, *configurations, **choices)",
+    "tegel.Grid.over": "(shape)",
+    "tegel.Grid.tiles": "(shape, tile, threads=None)",
     "tegel.torch.custom_op": "(name, function)",
     "tegel.ops.fill": "(out, value, *, check=False)",
     "tegel.ops.copy": "(x, out, *, check=False)",
@@ -34,6 +39,9 @@ FUNCTIONS = {
 CLASSES = {
     "tegel.Function": [],
     "tegel.Module": [],
+    "tegel.Kernel": ["tegel.Function"],
+    "tegel.Grid": [],
+    "tegel.Tuned": [],
     "tegel.Error": ["builtins.Exception"],
     "tegel.ArgumentError": ["tegel.Error", "builtins.ValueError"],
     "tegel.ArgumentTypeError": ["tegel.Error", "builtins.TypeError"],

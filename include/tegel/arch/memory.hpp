@@ -18,6 +18,14 @@ TEGEL_FN const char* opaque(const void* address) {
   return static_cast<const char*>(address);
 }
 
+// One access to global memory that is `Streaming`, or else passes L1 by. Only CUDA has them.
+#ifndef __CUDA_ARCH__
+template <bool Streaming, class T>
+TEGEL_FN T load_hinted(const T* memory);
+template <bool Streaming, class T>
+TEGEL_FN void store_hinted(T* memory, const T& value);
+#endif
+
 /// Asks the L2 cache for bytes that will soon be used. They need not exist.
 TEGEL_FN void prefetch([[maybe_unused]] const void* start, [[maybe_unused]] int bytes) {
 #ifdef __CUDA_ARCH__

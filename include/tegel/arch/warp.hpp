@@ -16,6 +16,10 @@ TEGEL_FN constexpr int source_lane(int operand, int lane) {
   return How == Shuffle::flip ? lane ^ bits : bits;
 }
 
+/// The lanes that have the same key. Only CUDA defines it.
+template <class K>
+TEGEL_FN std::uint32_t match(K key);
+
 /// The largest value that a warp can exchange. Users are promised half, since the library may add a flag.
 inline constexpr int max_exchange_bytes = 64;
 

@@ -65,6 +65,9 @@ struct Value {
 /// Python has an exception for each but the first, in this order.
 enum class Status : int { done, type, argument, limit, memory, device, kernel, check, other };
 
+/// A `profile` leaves its tables in the message. A `trial` undoes its writes, and gives the least of several times.
+enum class Mode : int { run, profile, trial };
+
 struct Call {
   const Value* arguments;
   int count;
@@ -74,6 +77,7 @@ struct Call {
   /// On a GPU, that of the library whose stream it is.
   Allocator allocator;
   bool waits;
+  Mode mode;
 
   Value result;
   /// The argument at fault, or -1.
@@ -95,6 +99,8 @@ struct Function {
   int count;
   /// A bit for each that is a writable tensor.
   std::uint64_t outputs;
+  /// Whether it comes from TEGEL_EXPORT_KERNEL. Then a call has two more arguments at its end, for the grid.
+  bool is_kernel;
   const Function* previous;
 };
 

@@ -5,18 +5,20 @@
 
 #include "tegel/export/values.hpp"
 #include "tegel/runtime/cuda/faults.hpp"
-#include "tegel/runtime/queue.hpp"
+#include "tegel/runtime/tune.hpp"
 
 // One call of an exported function: its queue, its arguments, and what becomes of its errors.
 namespace TEGEL_NAMESPACE::detail::exported {
 
-using hooks::exported::Call, hooks::exported::Function, hooks::exported::most_arguments, hooks::exported::Status;
+using hooks::exported::Call, hooks::exported::Mode, hooks::exported::Function, hooks::exported::most_arguments,
+    hooks::exported::Status;
 
 class Arguments {
  public:
   Arguments(Queue& queue, Call& call) : queue_(queue), call_(call) {}
 
   Queue& queue() const { return queue_; }
+  int count() const { return call_.count; }
 
   template <class Param>
   Param take(int position) const {
@@ -57,6 +59,12 @@ using Runner = void (*)(const Arguments&);
 /// A fault of this call must not be left for the next one to throw.
 inline void run_and_wait(Queue& q, Call& call, Runner runner) {
   try {
+#ifdef TEGEL_INSTANCE_HAS_TRIALS  // They would slow every other build.
+    if (call.mode == Mode::trial) {
+      const auto run = [&](int /*configuration*/) { runner(Arguments(q, call)); };
+      return set_result(call.result, time_each(q, 1, run).milliseconds[0]);
+    }
+#endif
     runner(Arguments(q, call));
   } catch (...) {
     q.wait();
@@ -92,8 +100,11 @@ inline Status run_on_device(Call& call, Runner runner) {
     Queue q("cpu");
     run_and_wait(q, call, runner);
   };
+  const CheckOptions options{.profile = call.mode == Mode::profile};
   const CheckReport report = hooks::checker::collect(
-      {}, [](void* context) { (*static_cast<decltype(work)*>(context))(); }, &work);
+      options, [](void* context) { (*static_cast<decltype(work)*>(context))(); }, &work);
+  if (options.profile && report.errors() == 0)
+    return conclude(call, Status::done, hooks::checker::profile_text(report));
   if (report.findings.empty()) return Status::done;
   return conclude(call, report.errors() > 0 ? Status::check : Status::done, to_string(report));
 #else
@@ -145,31 +156,34 @@ Status enter(Call& call) {
   return run_guarded(call, [](const Arguments& arguments) { arguments.run(Body{}); });
 }
 
+template <class... Params>
+constexpr std::uint64_t outputs_of() {
+  static_assert(sizeof...(Params) <= most_arguments, "an exported function has at most 64 parameters");
+  std::uint64_t bits = 0;
+  [[maybe_unused]] int position = 0;
+  ((bits |= std::uint64_t{is_output<Params>()} << position++), ...);
+  return bits;
+}
+
+/// Calls f with the arguments. It converts one at a time, so that the first wrong one is the one that is named.
+template <class... Params, class F, class... Done>
+auto convert_each(const Arguments& arguments, const F& f, Done&... done) {
+  if constexpr (sizeof...(Done) == sizeof...(Params)) {
+    return f(done...);
+  } else {
+    auto next = arguments.take<std::tuple_element_t<sizeof...(Done), std::tuple<Params...>>>(sizeof...(Done));
+    return convert_each<Params...>(arguments, f, done..., next);
+  }
+}
+
 /// The body for a function that is no template.
 template <auto Target, class... Params>
 struct Plain {
-  static_assert(sizeof...(Params) <= most_arguments, "an exported function has at most 64 parameters");
   static constexpr int count = sizeof...(Params);
+  static constexpr std::uint64_t outputs() { return outputs_of<Params...>(); }
 
-  static constexpr std::uint64_t outputs() {
-    std::uint64_t bits = 0;
-    [[maybe_unused]] int position = 0;
-    ((bits |= std::uint64_t{is_output<Params>()} << position++), ...);
-    return bits;
-  }
-
-  auto operator()(const Arguments& arguments) const { return convert(arguments); }
-
- private:
-  /// One at a time, so that the first wrong argument is the one that is named.
-  template <class... Done>
-  static auto convert(const Arguments& arguments, Done&... done) {
-    if constexpr (sizeof...(Done) == count) {
-      return Target(arguments.queue(), done...);
-    } else {
-      auto next = arguments.take<std::tuple_element_t<sizeof...(Done), std::tuple<Params...>>>(sizeof...(Done));
-      return convert(arguments, done..., next);
-    }
+  auto operator()(const Arguments& arguments) const {
+    return convert_each<Params...>(arguments, [&](auto&... given) { return Target(arguments.queue(), given...); });
   }
 };
 
@@ -201,18 +215,22 @@ constexpr Purpose purpose(std::string_view function, std::string_view instance) 
   return instance == "only a list" ? Purpose::list : instance == function ? Purpose::this_instance : Purpose::other;
 }
 
+template <Purpose For, class Body>
+void describe(Function& function) {
+  // Not `if constexpr`: a list has the compiler check all the code, which it then drops.
+  if (For != Purpose::list) function.entry = enter<Body>;
+  function.count = Body::count;
+  function.outputs = Body::outputs();
+}
+
 /// Lists a function for the loader. The lambda `Address` can be called if it is no template; `Instance` calls it with
 /// the arguments that this build is for.
 template <Purpose For, class Address, class Instance>
 bool add(const char* name, const char* parameters, Address, Instance) {
-  static Function function{name, parameters, nullptr, -1, 0, last_function};
+  static Function function{name, parameters, nullptr, -1, 0, false, last_function};
   if constexpr (std::is_invocable_v<Address, int>) {
     constexpr auto target = Address{}(0);
-    using Body = decltype(plain_body<target>(target));
-    // Not `if constexpr`: a list has the compiler check all the code, which it then drops.
-    if (For != Purpose::list) function.entry = enter<Body>;
-    function.count = Body::count;
-    function.outputs = Body::outputs();
+    describe<For, decltype(plain_body<target>(target))>(function);
   } else if constexpr (For == Purpose::this_instance) {
     function.entry = enter<Instance>;
   }

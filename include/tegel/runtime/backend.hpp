@@ -67,6 +67,14 @@ class Backend {
   virtual void upload(void* target, const void* source, std::size_t bytes) = 0;
   virtual void download(void* target, const void* source, std::size_t bytes) = 0;
 
+  /// Readies whole pages of the host's memory for `start_copy`; false if there is no room.
+  virtual bool pin(void* /*pages*/, std::size_t /*bytes*/) { return true; }
+  virtual void unpin(void* /*pages*/) noexcept {}
+  /// A copy between such memory and the device, which may go on after the call.
+  virtual void start_copy(void* target, const void* source, std::size_t bytes, bool is_upload) {
+    is_upload ? upload(target, source, bytes) : download(target, source, bytes);
+  }
+
   /// Where an address lies if kernels cannot use it, as in "on cuda:1"; otherwise empty.
   virtual std::string foreign_place(const void* address) const = 0;
 

@@ -7,6 +7,7 @@
 #include "tegel/runtime/graph.hpp"
 #include "tegel/runtime/launch/launcher.hpp"
 #include "tegel/runtime/open.hpp"
+#include "tegel/runtime/pinned_buffer.hpp"
 
 namespace TEGEL_NAMESPACE {
 namespace detail {
@@ -79,13 +80,19 @@ class Queue : streams::FoundThroughQueue {
     return allocate<T>(detail::row_major_for(shape));
   }
 
+  /// Host memory for uploads and downloads that do not wait. Its elements are undefined.
+  template <class T>
+  PinnedBuffer<T> allocate_pinned(Index count) {
+    return {backend_, count};
+  }
+
   /// A row-major buffer that holds `values`, with rank 1 or the extents given.
   template <detail::HostValues R, detail::Integer... E>
   auto upload(const R& values, E... extents) {
     if constexpr (sizeof...(E) == 0) {
       return upload(values, std::size(values));
     } else {
-      demand_count(std::size(values), detail::RowMajorOf<E...>(extents...));
+      demand_count("upload", std::size(values), detail::RowMajorOf<E...>(extents...));
       auto buffer = allocate<detail::HostElement<R>>(extents...);
       upload(values, buffer);
       return buffer;
@@ -108,18 +115,25 @@ class Queue : streams::FoundThroughQueue {
   void upload(const R& values, const X& target) {
     using T = typename X::element_type;
     static_assert(std::is_same_v<T, detail::HostElement<R>>, "upload needs a writable tensor of the values' type");
-    demand_not_capturing("upload");
-    const AnyLayout layout = target.layout();
-    demand_count(std::size(values), layout);
-    detail::demand_on(*backend_, target);
-    if (!layout.is_row_major()) {
-      detail::refuse("upload: the target has shape ", layout.shape(), " and strides ", layout.strides(),
-                     ", but must be row-major; use ops::copy, which takes any strides");
-    }
+    demand_copy("upload", std::size(values), target);
     if (target.size() == 0) return;
-    detail::note_output(*backend_, target.data(), layout, sizeof(T));
-    backend_->upload(target.data(), std::data(values), target.size() * sizeof(T));
+    detail::note_output(*backend_, target.data(), AnyLayout(target.layout()), sizeof(T));
+    const std::size_t bytes = target.size() * sizeof(T);
+    if constexpr (std::is_same_v<R, PinnedBuffer<T>>) {
+      values.copy_by(*backend_, [&](const T* source) { backend_->start_copy(target.data(), source, bytes, true); });
+    } else {
+      backend_->upload(target.data(), std::data(values), bytes);
+    }
     if (hooks::trial != nullptr) hooks::trial->after_host_writes();
+  }
+
+  /// Starts to copy a row-major tensor to pinned memory.
+  template <TensorLike X>
+  void download(const X& source, const PinnedBuffer<typename X::value_type>& values) {
+    demand_copy("download", values.size(), source);
+    values.copy_by(*backend_, [&](auto* target) {
+      backend_->start_copy(target, source.data(), values.size() * sizeof(*target), false);
+    });
   }
 
   /// Waits, then returns the elements of any tensor in row-major order.
@@ -225,9 +239,21 @@ class Queue : streams::FoundThroughQueue {
     if (backend_->retired != nullptr) detail::refuse<Error>("a queue cannot ", action, " during a capture");
   }
 
-  static void demand_count(std::size_t count, const AnyLayout& layout) {
+  template <class X>
+  void demand_copy(const char* call, std::size_t count, const X& tensor) const {
+    demand_not_capturing(call);
+    const AnyLayout layout = tensor.layout();
+    demand_count(call, count, layout);
+    detail::demand_on(*backend_, tensor);
+    if (!layout.is_row_major()) {
+      detail::refuse(call, ": the tensor has shape ", layout.shape(), " and strides ", layout.strides(),
+                     ", but must be row-major; use ops::copy, which takes any strides");
+    }
+  }
+
+  static void demand_count(const char* call, std::size_t count, const AnyLayout& layout) {
     if (static_cast<Index>(count) != layout.size()) {
-      detail::refuse("upload: there are ", count, " values, but the shape ", layout.shape(), " needs ", layout.size());
+      detail::refuse(call, ": there are ", count, " values, but the shape ", layout.shape(), " needs ", layout.size());
     }
   }
 

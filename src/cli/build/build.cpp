@@ -9,6 +9,7 @@
 #include "cli/installation.hpp"
 #include "diagnostics.hpp"
 #include "job.hpp"
+#include "lambdas.hpp"
 
 namespace tegel::cli {
 namespace {
@@ -123,6 +124,7 @@ cache::Entry find_or_build(const Job& job, Paths& inputs, Paths& sources) {
       messages.log += messages_of(compilation->link(), job).log;
       cache::copy(work / "program", folder / "program");
     }
+    if (!by_nvcc) messages.log += warnings_on_lambdas(sources);
     cache::write(folder / "log", messages.log);
   });
 }

@@ -5,7 +5,7 @@
 
 #include "check/report_format.hpp"
 #include "cli/system.hpp"
-#include "profile_views.hpp"
+#include "profile_page.hpp"
 
 namespace tegel::cli {
 namespace {
@@ -41,7 +41,7 @@ std::string escaped(std::string_view raw) {
 
 /// 0 for no waste, and then one step for each doubling.
 int heat_of(const LineProfile& line) {
-  return line.cost <= line.ideal ? 0 : std::clamp(static_cast<int>(std::log2(waste_of(line))) + 1, 1, 4);
+  return line.cost <= line.ideal ? 0 : std::clamp(static_cast<int>(std::log2(check::waste_of(line))) + 1, 1, 4);
 }
 
 std::string access_text(const LineProfile& line) {
@@ -127,9 +127,10 @@ class Page {
     std::string html = "<h2>The worst lines</h2>\n<div class='cards'>\n";
     for (const LineProfile* line : worst) {
       const File& file = files_.at(line->file);
-      html += text("<div class='card'><h3><a href='#f", file.number, "-", line->line, "'>", escaped(line->file), ":",
-                   line->line, "</a>: ", verdict_of(*line), "</h3><p>", escaped(access_text(*line)), "</p><code>",
-                   escaped(file.line(line->line)), "</code>", picture(*line), "<p>", advice(*line), "</p></div>\n");
+      html +=
+          text("<div class='card'><h3><a href='#f", file.number, "-", line->line, "'>", escaped(line->file), ":",
+               line->line, "</a>: ", check::verdict_of(*line), "</h3><p>", escaped(access_text(*line)), "</p><code>",
+               escaped(file.line(line->line)), "</code>", picture(*line), "<p>", advice(*line), "</p></div>\n");
     }
     return html + "</div>\n";
   }
@@ -161,7 +162,7 @@ class Page {
     if (const auto found = file.profiles.find(number); found != file.profiles.end()) {
       for (const LineProfile* line : found->second) {
         heat = std::max(heat, heat_of(*line));
-        const std::string verdict = verdict_of(*line);
+        const std::string verdict = check::verdict_of(*line);
         counts += text("<div>", escaped(access_text(*line)), ": ",
                        check::counted(line->cost, line->is_shared ? "wavefront" : "sector"), " in ",
                        check::counted(line->requests, "request"), verdict.empty() ? "" : "; <b>" + verdict + "</b>",

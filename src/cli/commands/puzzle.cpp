@@ -4,7 +4,7 @@
 #include "check/report_format.hpp"
 #include "checking.hpp"
 #include "cli/puzzle/course.hpp"
-#include "profile_views.hpp"
+#include "profile_page.hpp"
 
 namespace tegel::cli {
 namespace {
@@ -75,7 +75,7 @@ fs::path find_attempt(const Puzzle& puzzle) {
 bool meets_goals(const Puzzle& puzzle, const CheckReport& report) {
   const auto is_met = [&](const Goal& goal) { return goal.found_in(report) <= goal.most; };
   const bool all_met = std::ranges::all_of(puzzle.goals, is_met);
-  if (!all_met) say('\n' + profile_table(report));
+  if (!all_met) say('\n' + check::profile_table(report));
   for (const Goal& goal : puzzle.goals) {
     say(detail::text("Goal ", is_met(goal) ? "met" : "missed", ": ", goal.found_in(report), " ", goal.measure,
                      ", of at most ", goal.most));
@@ -117,7 +117,7 @@ int attempt(const std::vector<Puzzle>& course, Options options) {
   const std::string text = read_file(source.path);
   request.options.profile = !puzzle.goals.empty();
   CheckedRun run = CheckedProgram(request, {}).run(request.options);
-  sort_by_line(run.report.profile);
+  check::sort_by_line(run.report.profile);
   if (!request.json.empty()) write_file(request.json, check::to_json(run.report));
   if (const std::string fault = fault_of(puzzle, run); !fault.empty()) {
     say("Not solved: " + fault + '.');

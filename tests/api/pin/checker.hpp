@@ -65,3 +65,7 @@ TEGEL_EXPORT(exported, in, out, axes, alpha = 0.5, seed = std::nullopt);
 template <tegel::Index Size>
 void exported_template(tegel::Queue& /*q*/, tegel::TensorLike auto /*out*/, tegel::Const<Size> /*size*/) {}
 TEGEL_EXPORT(exported_template, mutable out, constexpr size = 128);
+
+template <class T, int Size>
+TEGEL_FN void exported_kernel(tegel::Thread /*t*/, tegel::Span<T> /*out*/) {}
+TEGEL_EXPORT_KERNEL(exported_kernel, mutable out, typename out, constexpr size = 128);

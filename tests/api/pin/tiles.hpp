@@ -39,4 +39,21 @@ inline void fragments_as_values(Block<128> blk, Matrix<float> m, Span<const int>
   is<Square>(random.uniform(row_index(blk, f) * 64 + col_index(blk, f)));
 }
 
+inline void among_lanes(Thread t, Span<float> global, Shared<float, 32> cells) {
+  const LaneMask set = warp_match(t, 3);
+  is<std::uint32_t>(set.bits);
+  is<float>(warp_reduce(t, set, 1.0F), warp_scan(t, set, 1.0F, plus{}), warp_exclusive_scan(t, set, 1.0F, 0));
+  hinted_store<CacheHint::streaming>(global(0), hinted_load<CacheHint::l2_only>(global(1)));
+  copy_async(global(0), cells(0));
+  prefetch(t, global);
+}
+
+inline void pinned(Queue& q, Span<float> values) {
+  const PinnedBuffer<float> host = q.allocate_pinned<float>(8);
+  q.upload(host, values);
+  q.download(values, host);
+  host[0] = static_cast<float>(host.size());
+  is<float*>(host.data(), host.begin(), host.end());
+}
+
 }  // namespace pin

@@ -48,6 +48,26 @@ TEGEL_FN void store_aligned(void* memory, const void* value) {
   }
 }
 
+// The empty statements keep the compiler from moving the load across stores.
+template <bool Streaming, class T>
+TEGEL_FN T load_hinted(const T* memory) {
+  const auto* const from = reinterpret_cast<const Access<sizeof(T)>*>(memory);
+  asm volatile("" ::: "memory");
+  const Access<sizeof(T)> bits = Streaming ? __ldcs(from) : __ldcg(from);
+  asm volatile("" ::: "memory");
+  T value;
+  std::memcpy(&value, &bits, sizeof(T));
+  return value;
+}
+
+template <bool Streaming, class T>
+TEGEL_FN void store_hinted(T* memory, const T& value) {
+  Access<sizeof(T)> bits;
+  std::memcpy(&bits, &value, sizeof(T));
+  auto* const to = reinterpret_cast<Access<sizeof(T)>*>(memory);
+  Streaming ? __stcs(to, bits) : __stcg(to, bits);
+}
+
 inline constexpr bool has_async_copy = sm >= 80;
 
 // Only 16-byte copies can bypass L1.

@@ -21,6 +21,11 @@ TEGEL_FN void rendezvous() { block_barrier(); }
 TEGEL_FN void warp_barrier() { __syncwarp(); }
 TEGEL_FN std::uint32_t ballot(bool vote) { return __ballot_sync(all_lanes, vote); }
 
+template <class K>
+TEGEL_FN std::uint32_t match(K key) {
+  return __match_any_sync(all_lanes, key);
+}
+
 template <Shuffle How, class T>
 TEGEL_FN T shuffle(T value, int operand, int /*lane*/) {
   unsigned words[(sizeof(T) + 3) / 4] = {};

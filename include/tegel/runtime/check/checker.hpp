@@ -162,5 +162,8 @@ void launch(Backend& backend, const std::string& kernel, const Launch& launch, c
 /// Calls f(context), and returns what its launches showed where it would have been printed.
 CheckReport collect(const CheckOptions& options, void (*f)(void*), void* context);
 
+/// The tables that `tegel profile` prints.
+std::string profile_text(CheckReport report);
+
 }  // namespace hooks::checker
 }  // namespace tegel

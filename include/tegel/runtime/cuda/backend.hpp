@@ -113,17 +113,33 @@ class StreamBackend final : public hooks::Backend {
     gpu_.release(memory, stream);
   }
 
-  void upload(void* target, const void* source, std::size_t bytes) override {
+  bool pin(void* pages, std::size_t bytes) override {
+    const OnDevice here(context, ordinal);
+    return driver().cuMemHostRegister(pages, bytes, 0) == CUDA_SUCCESS;
+  }
+
+  void unpin(void* pages) noexcept override {
+    const OnDevice here(context, ordinal);
+    driver().cuMemHostUnregister(pages);
+  }
+
+  void start_copy(void* target, const void* source, std::size_t bytes, bool /*is_upload*/) override {
     const Submission submission(*this);
-    if (is_capturing(stream)) refuse<Error>("a stream cannot upload while it is captured; upload before the capture");
-    check(driver().cuMemcpyAsync(device_pointer(target), device_pointer(source), bytes, stream), "uploading");
+    if (is_capturing(stream))
+      refuse<Error>("a stream cannot upload while it is captured, nor download; do that before the capture");
+    check(driver().cuMemcpyAsync(device_pointer(target), device_pointer(source), bytes, stream), "copying");
+  }
+
+  void upload(void* target, const void* source, std::size_t bytes) override {
+    const OnDevice here(context, ordinal);
+    start_copy(target, source, bytes, true);
     // CUDA has already staged ordinary memory, but reads pinned memory later.
     if (residence_of(source).is_registered) check(driver().cuStreamSynchronize(stream), "uploading");
   }
 
   void download(void* target, const void* source, std::size_t bytes) override {
-    const Submission submission(*this);
-    check(driver().cuMemcpyAsync(device_pointer(target), device_pointer(source), bytes, stream), "downloading");
+    const OnDevice here(context, ordinal);
+    start_copy(target, source, bytes, false);
     check(driver().cuStreamSynchronize(stream), "downloading");
   }
 

@@ -74,6 +74,7 @@ class Driver {
   TEGEL_FIND(cuMemGetAddressRange);
   TEGEL_FIND(cuMemHostGetDevicePointer);
   TEGEL_FIND(cuMemHostRegister);
+  TEGEL_FIND(cuMemHostUnregister);
   TEGEL_FIND(cuMemPoolCreate);
   TEGEL_FIND(cuMemPoolGetAttribute);
   TEGEL_FIND(cuMemPoolSetAttribute);

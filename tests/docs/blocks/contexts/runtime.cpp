@@ -2,8 +2,12 @@
 
 using namespace tegel;
 
-void buffers(Queue& q, Index rows, Index cols, const std::vector<float>& values){
+void buffers(Queue& q, Index rows, Index cols, const std::vector<float>& values) {
 #include "buffers.inc"
+}
+
+void pinned(Queue& q, Matrix<float> a){
+#include "pinned_memory.inc"
 }
 
 TEGEL_FN void scale(Thread t, Matrix<const float> a, Matrix<float> b, float factor);

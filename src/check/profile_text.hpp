@@ -3,7 +3,7 @@
 #include "tegel/runtime/check/checker.hpp"
 
 // A profile, for people.
-namespace tegel::cli {
+namespace tegel::check {
 
 void sort_by_line(std::vector<LineProfile>& profile);
 
@@ -15,7 +15,4 @@ std::string verdict_of(const LineProfile& line);
 
 std::string profile_table(const CheckReport& report);
 
-/// One page that needs nothing else.
-std::string profile_page(const CheckReport& report, const std::string& title);
-
-}  // namespace tegel::cli
+}  // namespace tegel::check
