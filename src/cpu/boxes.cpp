@@ -1,6 +1,7 @@
 #include "boxes.hpp"
 
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "tegel/base/gemm_hook.hpp"
@@ -8,6 +9,13 @@
 
 namespace tegel::cpu {
 namespace {
+
+/// To tf32. Unlike the conversion of a thread, TMA's takes a tie to the even neighbour.
+float round_as_tma(float x) {
+  const auto bits = __builtin_bit_cast(std::uint32_t, x);
+  return (bits & 0x3fff) == 0x1000 && !std::isnan(x) ? __builtin_bit_cast(float, bits & ~0x1fffU)
+                                                     : detail::arch::round_to_tf32(x);
+}
 
 constexpr int max_depth = 32;
 
@@ -52,7 +60,7 @@ void copy_to_shared(const hooks::Box& box) {
   for_each_unit(box, [&](unsigned char* shared, const unsigned char* global, std::size_t bytes) {
     float unit[4] = {};
     if (bytes > 0) std::memcpy(unit, global, bytes);
-    if (box.map->rounds_to_tf32) std::ranges::transform(unit, unit, detail::arch::round_to_tf32);
+    if (box.map->rounds_to_tf32) std::ranges::transform(unit, unit, round_as_tma);
     std::memcpy(shared, unit, sizeof unit);
   });
 }

@@ -179,10 +179,15 @@ TEST_F(HopperMatmul, Fp8WithScales) {
 TEST_F(HopperMatmul, Tf32InAnyOrderRoundsItsOperands) {
   for (int order = 0; order < 4; ++order) {
     Problem<float> problem{1, order == 0 ? 7 : 140, 132, 76, order % 2 == 1, order / 2 == 1};
+    problem.a[0] = 1 + 0x1p-11F;
+    problem.a[1] = 1 + 0x3p-11F;
     const auto found = problem.run<float>(
         q, [&](const auto& a, const auto& b, const auto& c) { ops::matmul<Precision::tf32>(q, a, b, c); });
     for (std::vector<float>* side : {&problem.a, &problem.b}) {
-      for (float& value : *side) value = bit_cast<float>((bit_cast<std::uint32_t>(value) + 0x1000) & ~0x1fffU);
+      for (float& value : *side) {
+        const auto bits = bit_cast<std::uint32_t>(value);
+        value = bit_cast<float>((bits + 0xfff + (bits >> 13 & 1)) & ~0x1fffU);
+      }
     }
     EXPECT_TRUE(near(found, problem.product(), 2e-5)) << order;
   }

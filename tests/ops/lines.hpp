@@ -23,6 +23,8 @@ inline std::ostream& operator<<(std::ostream& out, const LineShape& s) {
 /// Rows that a part of a warp, a warp, a block, a cluster and several launches take, aligned and not.
 inline const std::vector<LineShape> row_shapes{{1, 1},
                                                {70, 3},
+                                               {600, 2},
+                                               {131, 8, 1, 1, 0},
                                                {37, 16},
                                                {9, 131},
                                                {5, 1024},

@@ -138,6 +138,10 @@ TEST(Matmul, Tf32RoundsTheOperandsOnEveryDevice) {
   Queue q;
   auto a = random_matrix<float>(70, 52, 52, 1, 0, 5);
   auto b = random_matrix<float>(52, 36, 36, 1, 0, 6);
+  // No ties, which devices round in two ways.
+  for (auto* values : {&a.values, &b.values}) {
+    for (float& value : *values) value = bit_cast<float>(bit_cast<std::uint32_t>(value) | 1);
+  }
   auto c = poisoned<float>(q, 70, 36);
   ops::matmul<Precision::tf32>(q, q.upload(a.values, 70, 52), q.upload(b.values, 52, 36), c);
   EXPECT_FALSE(near(q.download(c), product(a, b, 70, 36, 52), 1e-4));

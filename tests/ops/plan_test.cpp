@@ -26,7 +26,7 @@ TEST(Plans, NameOneKernelForALargeProduct) {
             "1 launch, 0 bytes of scratch memory\n"
             "  WarpgroupMatmul<bf16, bf16, 0, 1, 1, 0> on (128, 1, 1) blocks in clusters of (2, 1, 1)");
   EXPECT_EQ(product_plan(t4, Dtype::f16, 4096, 4096, 4096),
-            "1 launch, 0 bytes of scratch memory\n  TiledMatmul<f16, f16, 1, 1, 1> on (1024, 1, 1) blocks");
+            "1 launch, 0 bytes of scratch memory\n  TiledMatmul<f16, f16, 1, 1, 1, 0> on (1024, 1, 1) blocks");
 }
 
 TEST(Plans, SplitADeepKAndRepackOddLines) {
@@ -42,7 +42,7 @@ TEST(Plans, NameTheSameKernelForAnyRankAndStrides) {
                               placed(2, Dtype::f32, layout), axis);
     return to_string(plan.steps.at(0).kernel);
   };
-  for (const AnyLayout& layout : {AnyLayout({77}, {3}), AnyLayout({3, 5, 7, 9}), AnyLayout({40, 30}, {2, 100})}) {
+  for (const AnyLayout& layout : {AnyLayout({77}, {3}), AnyLayout({13, 5, 7, 9}), AnyLayout({40, 30}, {2, 100})}) {
     EXPECT_EQ(kernel_for(layout, 0), "StagedLines<bf16, float, bf16, 0>");
   }
 }

@@ -163,7 +163,7 @@ TEST_F(Cuda, LaunchesAKernelThatWasLoadedAtRunTime) {
       detail::text(".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry count(.param .align 8 .b8 part[",
                    sizeof(detail::arch::GridPart),
                    "], .param .u64 call) { .reg .u64 at; ld.param.u64 at, [call]; red.add.u32 [at], 1; ret; }");
-  detail::cuda::Entry entry(detail::cuda::kernel_in(detail::cuda::load_library(ptx.c_str()), "count"));
+  detail::cuda::Entry entry(detail::cuda::kernel_in(detail::cuda::load_library(ptx.c_str()), "count"), false);
   const auto& gpu = static_cast<const detail::cuda::StreamBackend&>(q.backend(detail::Trusted{}));
   const detail::arch::Geometry grid{{3, 1, 1}, {33, 1, 1}, {}, {1, 1, 1}};
   auto count = q.upload(Ints{0});

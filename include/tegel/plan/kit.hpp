@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/kernel/copy/run.hpp"
+#include "tegel/kernel/scope.hpp"
 #include "tegel/kernel/shared.hpp"
 #include "tegel/kernel/tile_order.hpp"
 #include "tegel/layout/batches.hpp"
@@ -26,6 +27,12 @@ using tegel::detail::Dtype, tegel::detail::dtype_of, tegel::detail::KernelId, te
 /// Whether this is the checker's build.
 inline constexpr bool is_checked = tegel::detail::arch::is_checked;
 
+/// The calling thread's number, in a block-level kernel that runs with real threads, as one for `Target::gpu` does.
+template <int Threads>
+TEGEL_FN unsigned thread_number(const Block<Threads>& blk) {
+  return tegel::detail::thread_of(blk).number();
+}
+
 /// The most elements of these two sizes that one access can move.
 TEGEL_FN constexpr int run_length(int bytes, int other_bytes) {
   return 16 % bytes != 0 || 16 % other_bytes != 0 ? 1 : 16 / (bytes > other_bytes ? bytes : other_bytes);
@@ -38,6 +45,17 @@ TEGEL_FN void copy_run_async(T* to, const T* from) {
     tegel::detail::arch::copy_async<Count * sizeof(T)>(to, from);
   } else {
     store_run(to, load_run<T, Count>(from));
+  }
+}
+
+/// The same, but a run that is not `present` is not read, and gives zeros.
+template <int Count, class T>
+TEGEL_FN void copy_run_async(T* to, const T* from, bool present) {
+  constexpr int bytes = Count * sizeof(T);
+  if constexpr (tegel::detail::arch::has_async_copy && bytes >= 4) {
+    tegel::detail::arch::copy_async<bytes>(to, from, present ? bytes : 0);
+  } else {
+    store_run(to, present ? load_run<T, Count>(from) : Array<T, Count>{});
   }
 }
 

@@ -24,6 +24,7 @@ struct Pinned {
     const auto matrix = given.as<Matrix<T>>(batches.offsets(batches.count() - 1)[0]);
     const kit::Array<T, Count> run = kit::load_run<T, Count>(kit::address_of(matrix, {0, 0}, {1, 0}));
     is<unsigned>(kit::banded_tile(0, 1, 1, 8)[0]);
+    is<unsigned>(kit::thread_number(blk));
     kit::prefetch(matrix.data(), 64);
     kit::store_run(matrix.data(), run);
     kit::copy_run_async<Count>(staged.data(), matrix.data());

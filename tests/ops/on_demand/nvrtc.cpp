@@ -39,6 +39,7 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
   expect_compiles<VectorMatmul<bf16, float, 1, true, true>>(75);
   expect_compiles<Dequantize<e4m3>>(80);
   expect_compiles<HeldLines<f16, float, f16, 2, true>>(90);
+  expect_compiles<ShortLines<bf16, float, bf16, 2, 4>>(90);
   expect_compiles<GatherUnits<f16, float, 1>>(90);
   expect_compiles<TransposeFolded<float, float>>(90);
   expect_compiles<SlideChannels<f16, f16, f16, 2>>(90);

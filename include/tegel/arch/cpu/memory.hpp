@@ -38,14 +38,14 @@ TEGEL_FN void store_aligned(void* memory, const void* value) {
 
 inline constexpr bool has_async_copy = true;
 
-/// Starts a copy of 4, 8 or 16 aligned bytes. Past `valid_bytes` nothing is read and zeros are written.
+/// Starts a copy of 4, 8 or 16 aligned bytes. Where `valid_bytes` is 0, and not all of them, nothing is read and zeros
+/// are written.
 template <int Bytes>
 TEGEL_FN void copy_async(void* shared, const void* global, int valid_bytes = Bytes) {
   demand_aligned<Bytes>(shared);
   demand_aligned<Bytes>(global);
   if constexpr (is_checked) return hooks::checker::copy_async(shared, global, Bytes, valid_bytes);
-  if (valid_bytes > 0) std::memcpy(shared, global, valid_bytes);
-  std::memset(static_cast<char*>(shared) + valid_bytes, 0, Bytes - valid_bytes);
+  valid_bytes > 0 ? std::memcpy(shared, global, Bytes) : std::memset(shared, 0, Bytes);
 }
 
 /// Closes a group of the copies that this thread has started.

@@ -85,9 +85,18 @@ TEGEL_FN void copy_async(void* shared, const void* global) {
 
 template <int Bytes>
 TEGEL_FN void copy_async(void* shared, const void* global, int valid_bytes) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(shared_address(shared)),
-               "l"(__cvta_generic_to_global(global)), "n"(Bytes), "r"(valid_bytes)
-               : "memory");
+  const std::size_t source = __cvta_generic_to_global(global);
+  if constexpr (Bytes == 16) {
+    asm volatile("{ .reg .pred p; setp.eq.s32 p, %2, 0; cp.async.cg.shared.global.L2::128B [%0], [%1], 16, p; }" ::"r"(
+                     shared_address(shared)),
+                 "l"(source), "r"(valid_bytes)
+                 : "memory");
+  } else {
+    asm volatile("{ .reg .pred p; setp.eq.s32 p, %3, 0; cp.async.ca.shared.global [%0], [%1], %2, p; }" ::"r"(
+                     shared_address(shared)),
+                 "l"(source), "n"(Bytes), "r"(valid_bytes)
+                 : "memory");
+  }
 }
 
 TEGEL_FN void commit_copies() {

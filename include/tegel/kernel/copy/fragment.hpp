@@ -58,8 +58,8 @@ TEGEL_FN bool visit_runs(const Thread& thread, const V& t, Move move) {
   return true;
 }
 
-/// Moves a fragment from or to a tensor in runs, and tells `move` which lie inside. Returns false where it cannot. Only
-/// a fragment of a few long rows, and only if it `MayClip`, has the code for a tensor that ends between two of them.
+/// Moves a fragment from or to a tensor in runs, and tells `move` which lie inside. Returns false where it cannot. At
+/// an edge, which it crosses only if it `MayClip`, just a fragment of a few long rows has code for runs longer than 1.
 template <class F, bool MayClip, Scope S, class V, class Move>
 TEGEL_FN bool move_runs(const S& scope, const V& t, Move move) {
   if constexpr (!is_window<V> && !runs_alone<S>) {
@@ -72,7 +72,11 @@ TEGEL_FN bool move_runs(const S& scope, const V& t, Move move) {
       if (t.extent(1) % width == 0 && has_runs<width>(t, Const<1>{}))
         return visit_runs<width, true, F>(thread_of(scope), t, move);
     }
-    report_runs<F, V>(1);
+    if constexpr (MayClip) {
+      return visit_runs<1, true, F>(thread_of(scope), t, move);
+    } else {
+      report_runs<F, V>(1);
+    }
   }
   return false;
 }

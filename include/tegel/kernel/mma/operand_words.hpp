@@ -70,7 +70,7 @@ TEGEL_FN constexpr bool may_load_matrices() {
     using L = typename V::layout_type;
     constexpr Index bytes = sizeof(typename V::value_type);
     return (bytes == 2 || (bytes == 1 && contiguous_axis<V> == 1)) && L::has_static_shape && Lines::exact &&
-           V::capacity(1) * bytes % 32 == 0 && L::Leaves::static_stride(L::first_leaf(contiguous_axis<V>)) == 1;
+           V::capacity(1) % 32 * bytes % 32 == 0 && L::Leaves::static_stride(L::first_leaf(contiguous_axis<V>)) == 1;
   }
 }
 

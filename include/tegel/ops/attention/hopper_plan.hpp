@@ -9,7 +9,7 @@ namespace TEGEL_NAMESPACE::ops::detail {
 
 /// An input as TMA takes it. A batch or a head that only repeats is one.
 inline AnyOperand heads_for_tma(Plan& plan, const AnyOperand& given) {
-  const AnyOperand heads = aligned(plan, given, true, true);
+  const AnyOperand heads = aligned(plan, given, true);
   Dims shape = heads.shape();
   for (int axis = 0; axis < 2; ++axis) shape[axis] = heads.stride(axis) == 0 ? 1 : shape[axis];
   return heads.viewed(shape, heads.strides());

@@ -11,9 +11,6 @@ struct AlignedOperand : AnyOperand {
   int padded_axis = 0;
   /// The distance to its two further planes, if it is the first of a split float's.
   Index plane_stride = 0;
-
-  /// How far axis -2 or -1 may be read.
-  Index reach(int axis) const { return round_up(extent(axis), axis == padded_axis ? 16 / element_bytes : 1); }
 };
 
 /// A copy in scratch memory, by rows or by columns. A batch axis that only repeats its matrix is copied once.
@@ -45,19 +42,25 @@ inline AlignedOperand repacked(Plan& plan, const AnyOperand& given, Dtype dtype,
   return {{AnyLayout(shape, strides), work.to, dtype}, along - given.rank(), planes > 1 ? size : 0};
 }
 
-/// The operand itself where it is aligned, and otherwise a copy. TMA also needs strides that go `forwards`.
-inline AlignedOperand aligned(Plan& plan, const AnyOperand& given, bool by_rows, bool forwards) {
-  const int inner = given.rank() - (by_rows ? 1 : 2);
-  const int run = 16 / given.element_bytes;
-  Dims strides = given.strides();
-  if (given.extent(inner) == 1 || given.size() == 0) strides[inner] = 1;
-  bool fits = strides[inner] == 1 && given.address() % 16 == 0;
-  for (int axis = 0; axis < given.rank(); ++axis) {
-    const bool goes_back = strides[axis] < (axis + 2 < given.rank() ? 0 : 1);
-    fits &= axis == inner || given.extent(axis) == 1 || (strides[axis] % run == 0 && !(forwards && goes_back));
+/// Whether its rows, or else its columns, have no gaps and start at multiples of 16 bytes. TMA also needs strides that
+/// go `forwards`.
+inline bool has_aligned_lines(const AnyOperand& t, bool by_rows, bool forwards) {
+  const int inner = t.rank() - (by_rows ? 1 : 2);
+  bool fits = (t.stride(inner) == 1 || t.extent(inner) == 1) && t.address() % 16 == 0;
+  for (int axis = 0; axis < t.rank(); ++axis) {
+    const bool goes_back = t.stride(axis) < (axis + 2 < t.rank() ? 0 : 1);
+    fits &= axis == inner || t.extent(axis) == 1 ||
+            (t.stride(axis) * t.element_bytes % 16 == 0 && !(forwards && goes_back));
   }
-  if (fits || given.size() == 0) return {given.viewed(given.shape(), strides)};
-  return repacked(plan, given, given.dtype, by_rows);
+  return fits;
+}
+
+/// The operand itself where TMA takes it, and otherwise a copy.
+inline AlignedOperand aligned(Plan& plan, const AnyOperand& given, bool by_rows) {
+  if (given.size() > 0 && !has_aligned_lines(given, by_rows, true)) return repacked(plan, given, given.dtype, by_rows);
+  Dims strides = given.strides();
+  strides[given.rank() - (by_rows ? 1 : 2)] = 1;
+  return {given.viewed(given.shape(), strides)};
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail

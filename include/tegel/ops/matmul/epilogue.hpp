@@ -31,16 +31,15 @@ struct Numbering {
     }
   }
 
-  /// The same for sums whose first lies at `origin`, as far as they lie from `begin` up to `end`.
+  /// The same for sums whose first lies at `origin`, as far as they lie before `end`.
   template <Scope S, class Epilogue, class Sums>
   TEGEL_FN void finish(const S& scope, const Epilogue& epilogue, Sums& sums, Index batch, const Coord<2>& origin,
-                       const Coord<2>& begin, const Coord<2>& end) const {
+                       const Coord<2>& end) const {
     if constexpr (!std::is_same_v<Epilogue, NoEpilogue>) {
       for_each(scope, sums, [&](float& sum, int i, int j) {
         const Index row = origin[0] + i;
         const Index col = origin[1] + j;
-        if (row >= begin[0] && col >= begin[1] && row < end[0] && col < end[1])
-          sum = finished(epilogue, sum, batch, row, col);
+        if (row < end[0] && col < end[1]) sum = finished(epilogue, sum, batch, row, col);
       });
     }
   }

@@ -236,7 +236,7 @@ struct WarpgroupMatmul {
                              scales_of(results.col_scales, col_index(wg, sums), col, 0));
         }
       }
-      results.numbering.finish(wg, epilogue, sums, batch, {row, col}, {}, {work.m, work.n});
+      results.numbering.finish(wg, epilogue, sums, batch, {row, col}, {work.m, work.n});
       const auto mine = tile<64, staged_cols>(staging, wg.number, 0);
       if (work.stores_by_tma) return store_async(wg, sums, c.window({batch, row, col}), mine);
       store_by_threads(wg, sums, mine, results, batch, row, col);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "tegel/ops/matmul/hopper_kernel.hpp"
 #include "tegel/ops/matmul/request.hpp"
 
@@ -25,6 +27,9 @@ inline bool suits_warpgroups(Index compute_units, const AnyLayout& a, const AnyL
   return tiles(16) <= 1 << 30 && (launches.count() <= (are_halves ? 1 : 4096) || tiles(128) >= compute_units);
 }
 
+/// How a tile's sums get to c: by TMA, or by threads whose neighbours go down c's columns or along its rows.
+enum class Storing { by_tma, down, along };
+
 /// What the time of one launch depends on.
 struct LaunchSize {
   Index batches, m, n;
@@ -32,9 +37,11 @@ struct LaunchSize {
   Index steps, terms;
   Index operand_bytes;
   int result_bytes;
-  bool stores_by_tma;
+  Storing storing;
   /// Whether the rows of a tile straddle cache lines.
-  bool straddles;
+  bool straddles = false;
+  bool b_rows = false;
+  Summing summing = Summing::plain;
 };
 
 struct WarpgroupChoice {
@@ -47,23 +54,39 @@ inline Index tile_count(const WarpgroupTiling& tiling, Index m, Index n) {
   return round_up(ceil_div(m, tiling.rows), tiling.multicast) * ceil_div(n, tiling.cols);
 }
 
-/// The quickest of the tilings that `allows(number)`, and of some splits of k. The constants are an H100's.
+/// The nanoseconds that a block takes for one step: the greatest of those for the tensor cores, for the way from L2,
+/// and for waiting. These constants, and those below, are fitted to an H100's times for some hundred shapes under each
+/// tiling.
+inline double step_time(const WarpgroupTiling& tiling, const LaunchSize& size) {
+  const bool is_scaled = size.summing == Summing::scaled;
+  // Across k, lines that do not fill the widest swizzle are slower. Multicast saves some power.
+  const double factor =
+      (is_scaled ? 1.5 : 1) * (size.b_rows && tiling.cols % 64 != 0 ? 1.15 : 1) * (tiling.multicast > 1 ? 0.99 : 1);
+  const double multiplying = factor * (80 + tiling.rows * tiling.cols / (tiling.rows > 64 ? 55.0 : 52.0));
+  const Index lines = min(size.m, tiling.rows) + min(size.n, tiling.cols) / tiling.multicast;
+  const double loading = static_cast<double>(lines) * (size.straddles ? 2.4 : 1.25);
+  return max(max(multiplying, loading), is_scaled ? 600.0 : (size.summing == Summing::folded ? 280.0 : 190.0));
+}
+
+/// The quickest of the tilings that `allows(number)`, and of some splits of k.
 template <class Allows>
 WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allows) {
   const auto real = [](Index count) { return static_cast<double>(count); };
+  const Index results = size.batches * size.m * size.n;
+  const double moving = (real(size.operand_bytes) + 0.8 * real(results * size.result_bytes)) / 2850;
   WarpgroupChoice best;
   for (int number = 0; number < std::ssize(warpgroup_tilings); ++number) {
     if (!allows(number)) continue;
     const WarpgroupTiling& tiling = warpgroup_tilings[number];
     const Index tiles = size.batches * tile_count(tiling, size.m, size.n);
-    const Index through_l2 = (tiling.rows + tiling.cols / tiling.multicast) * 19 / 8;
-    const Index step = max(tiling.nanoseconds, size.straddles ? through_l2 : 0);
-    const Index ending = 400 + tiling.rows * tiling.cols / (size.stores_by_tma ? 32 : 12);
     for (const Index splits : {Index{1}, clamp(units / tiles, 1, size.steps)}) {
-      const double busy =
-          real(ceil_div(tiles * splits, units) * (ceil_div(size.steps, splits) * size.terms * step + ending));
-      const double time = max(busy, real(size.operand_bytes) / 3000) +
-                          summing_time(splits, size.batches * size.m * size.n) + busy / 100;
+      const double rate = splits > 1 || size.storing == Storing::down ? 17 : (size.storing == Storing::by_tma ? 76 : 9);
+      const double ending = (tiling.rows > 64 ? 460 : 650) + tiling.rows * tiling.cols / rate;
+      const double each = real(ceil_div(size.steps, splits) * size.terms) * step_time(tiling, size) + ending;
+      const double busy = real(ceil_div(tiles * splits, units)) * each;
+      // Work and traffic overlap, but not wholly.
+      const double both = std::sqrt(std::hypot(busy * busy, moving * moving));
+      const double time = both + summing_time(splits, results) + (tiling.multicast > 1 ? 2000 : 0);
       if (time < best.nanoseconds) best = {number, splits, time};
     }
   }
@@ -169,14 +192,15 @@ inline WarpgroupChoice quickest_tiling(const Machine& machine, const CheckedProd
                         p.a.plane_stride > 0 ? split_terms : 1,
                         (p.a.size() + p.b.size()) * bytes / launches.count(),
                         p.c.element_bytes,
-                        by_tma,
-                        straddles(p.a) || straddles(p.b)};
-  const Summing summing = summing_of(p);
+                        by_tma ? Storing::by_tma : (p.c.stride(-2) == 1 ? Storing::down : Storing::along),
+                        straddles(p.a) || straddles(p.b),
+                        p.b_rows,
+                        summing_of(p)};
   const bool shares_scales = p.col_scales.line_stride == 0 || p.col_scales.shift > 0;
   return quickest_tiling(machine.compute_units, size, [&](int number) {
     const WarpgroupTiling& tiling = warpgroup_tilings[number];
     if (tiling.cols * p.c.element_bytes % 32 != 0 || (p.a.plane_stride > 0 && tiling.cols > 128)) return false;
-    if (summing == Summing::scaled && tiling.cols > 64 && !(shares_scales && tiling.cols % Scales::block == 0))
+    if (size.summing == Summing::scaled && tiling.cols > 64 && !(shares_scales && tiling.cols % Scales::block == 0))
       return false;
     return (machine.compiles_on_demand && p.c.dtype != Dtype::other) || is_listed(p, number);
   });
@@ -200,7 +224,7 @@ inline CheckedProduct for_warpgroups(Plan& plan, CheckedProduct p, Precision pre
   }
   const auto prepared = [&](const AnyOperand& given, bool by_rows) {
     return precision == Precision::split ? repacked(plan, given, Dtype::bf16, by_rows, 3)
-                                         : aligned(plan, given, by_rows, true);
+                                         : aligned(plan, given, by_rows);
   };
   p.a = prepared(p.a, p.a_rows);
   p.b = prepared(p.b, p.b_rows);

@@ -12,30 +12,25 @@ enum class Summing { plain, folded, scaled };
 struct WarpgroupTiling {
   int rows, cols;
   int multicast = 1;
-  /// What 128 bytes of k take on an H100 whose multiprocessors are all busy. To measure it, force the tiling on a large
-  /// product, and divide the time by the steps that one block takes.
-  int nanoseconds;
 };
 
-inline constexpr WarpgroupTiling warpgroup_tilings[] = {{.rows = 128, .cols = 256, .multicast = 2, .nanoseconds = 640},
-                                                        {.rows = 128, .cols = 192, .multicast = 2, .nanoseconds = 490},
-                                                        {.rows = 128, .cols = 128, .nanoseconds = 360},
-                                                        {.rows = 64, .cols = 128, .nanoseconds = 220},
-                                                        {.rows = 64, .cols = 16, .nanoseconds = 175},
-                                                        {.rows = 128, .cols = 128, .multicast = 2, .nanoseconds = 340},
-                                                        {.rows = 128, .cols = 64, .nanoseconds = 240},
-                                                        {.rows = 128, .cols = 256, .nanoseconds = 670},
-                                                        {.rows = 128, .cols = 192, .nanoseconds = 520},
-                                                        {.rows = 128, .cols = 160, .multicast = 2, .nanoseconds = 415},
-                                                        {.rows = 128, .cols = 160, .nanoseconds = 440},
-                                                        {.rows = 128, .cols = 96, .nanoseconds = 300},
-                                                        {.rows = 128, .cols = 32, .nanoseconds = 220},
-                                                        {.rows = 128, .cols = 16, .nanoseconds = 220},
-                                                        {.rows = 64, .cols = 256, .nanoseconds = 400},
-                                                        {.rows = 64, .cols = 192, .nanoseconds = 320},
-                                                        {.rows = 64, .cols = 96, .nanoseconds = 200},
-                                                        {.rows = 64, .cols = 64, .nanoseconds = 180},
-                                                        {.rows = 64, .cols = 32, .nanoseconds = 175}};
+inline constexpr WarpgroupTiling warpgroup_tilings[] = {
+    {.rows = 128, .cols = 256, .multicast = 2},
+    {.rows = 128, .cols = 192, .multicast = 2},
+    {.rows = 128, .cols = 128},
+    {.rows = 64, .cols = 128},
+    {.rows = 64, .cols = 16},
+    {.rows = 128, .cols = 128, .multicast = 2},
+    {.rows = 128, .cols = 64},
+    {.rows = 128, .cols = 256},
+    {.rows = 128, .cols = 192},
+    {.rows = 128, .cols = 160},
+    {.rows = 64, .cols = 256},
+    {.rows = 64, .cols = 192},
+    {.rows = 64, .cols = 96},
+    {.rows = 64, .cols = 64},
+    {.rows = 64, .cols = 32},
+};
 
 /// The numbers of those that programs compile ahead of time. Only the thin one is for a mirrored product.
 enum WarpgroupTiles { wide, medium, narrow, low, thin, paired };

@@ -47,7 +47,7 @@ struct MatmulKernels {
 
   template <int... Numbers>
   static Kernels<KernelsIf<tilings[Numbers].kind == kind && tilings[Numbers].is_listed,
-                           TiledMatmul<Portable, Out, Numbers, ARows, BRows, Epilogue>>...>
+                           TiledMatmul<Portable, Out, Numbers, ARows, BRows, 0, Epilogue>>...>
       tiled(std::integer_sequence<int, Numbers...>);
   template <bool AlongK>
   using Vector = Kernels<VectorMatmul<T, Out, most_vectors, true, AlongK, Epilogue>,

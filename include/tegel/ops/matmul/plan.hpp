@@ -13,8 +13,11 @@ inline bool is_read_by_rows(const AnyLayout& operand, MatrixOrder known) {
 
 inline bool takes_warpgroups(const Machine& machine, const CheckedProduct& p, Precision precision) {
   const bool are_halves = p.a.element_bytes == 2;
-  // A tile of TMA's would be mostly empty.
-  if (are_halves && p.c.rank() > 2 && p.c.extent(-2) < 64 && p.c.extent(-1) < 64 && p.a.extent(-1) < 256) return false;
+  // The tiles of many small products would be mostly empty.
+  const Index m = p.c.extent(-2);
+  const Index n = p.c.extent(-1);
+  const bool are_small = min(m, n) <= 32 || (max(m, n) < 64 && p.a.extent(-1) < 256);
+  if (are_halves && are_small && p.c.size() / m / n >= machine.compute_units) return false;
   return machine.has_mma_async && gains_by_warpgroups(p.a.element_bytes, p.c.element_bytes, precision) &&
          suits_warpgroups(machine.compute_units, p.a, p.b, p.c, are_halves);
 }
@@ -24,7 +27,7 @@ inline void add_matmul(Plan& plan, CheckedProduct p, Precision precision) {
   const bool tf32 = precision == Precision::tf32;
   const bool fp8 = p.a.element_bytes == 1;
   const Index fewest = min(p.c.extent(-2), p.c.extent(-1));
-  const bool is_vector = fewest <= (p.a.element_bytes == 2 ? 1 : most_vectors);
+  const bool is_vector = p.a.element_bytes == 2 ? fewest == 1 && p.a.extent(-1) >= 512 : fewest <= most_vectors;
   if (!plan.machine.is_cpu && !tf32 && !fp8 && is_vector && p.a.extent(-1) <= 1 << 30) {
     return add_vector_matmul(plan, p.c.extent(-2) == fewest ? p : p.mirrored());
   }

@@ -5,10 +5,6 @@
 // The product on GPUs, by `mma`.
 namespace TEGEL_NAMESPACE::ops::detail {
 
-/// A matrix whose rows, or else whose columns, lie without gaps and start at multiples of 16 bytes.
-template <class T, bool RowMajor>
-using AlignedMatrix = Tensor<const T, Layout<Axis<dyn, RowMajor ? dyn : 1>, Axis<dyn, RowMajor ? 1 : dyn>>, 16>;
-
 enum class TilingFor { halves, floats, tf32 };
 
 /// The shape of a GPU's work: each block sums a tile of c, `depth` values of k at a time, while the next `stages - 1`
@@ -22,7 +18,8 @@ struct Tiling {
   int parts;
   /// Whether floats whose neighbours lie along k are transposed on their way to shared memory.
   bool transposes = false;
-  /// What a step adds to the time of a busy multiprocessor of an H100. It is measured as a `WarpgroupTiling`'s is.
+  /// What a step adds to the time of a busy multiprocessor of an H100. To measure it, force the tiling on a large
+  /// product, and divide the time by the steps that one multiprocessor takes.
   int nanoseconds;
   /// Whether programs compile it ahead of time.
   bool is_listed = true;
@@ -34,15 +31,15 @@ inline constexpr Tiling tilings[] = {
     {.kind = TilingFor::halves, .rows = 128, .cols = 128, .depth = 32, .warp_rows = 2, .warp_cols = 2, .min_blocks = 2, .parts = 2, .nanoseconds = 310},
     {.kind = TilingFor::halves, .rows = 64, .cols = 64, .depth = 32, .warp_rows = 2, .warp_cols = 2, .min_blocks = 4, .parts = 2, .nanoseconds = 120},
     {.kind = TilingFor::halves, .rows = 32, .cols = 32, .depth = 32, .warp_rows = 1, .warp_cols = 1, .min_blocks = 16, .parts = 2, .nanoseconds = 60},
-    {.kind = TilingFor::floats, .rows = 128, .cols = 128, .depth = 16, .warp_rows = 2, .warp_cols = 2, .min_blocks = 2, .parts = 4, .transposes = true, .nanoseconds = 1340},
-    {.kind = TilingFor::floats, .rows = 64, .cols = 64, .depth = 16, .warp_rows = 2, .warp_cols = 1, .min_blocks = 4, .parts = 2, .transposes = true, .nanoseconds = 430, .is_listed = false},
-    {.kind = TilingFor::floats, .rows = 128, .cols = 128, .depth = 16, .warp_rows = 2, .warp_cols = 2, .min_blocks = 2, .parts = 4, .nanoseconds = 1400, .is_listed = false},
-    {.kind = TilingFor::floats, .rows = 128, .cols = 64, .depth = 16, .warp_rows = 4, .warp_cols = 1, .min_blocks = 3, .parts = 2, .nanoseconds = 750, .is_listed = false},
-    {.kind = TilingFor::floats, .rows = 64, .cols = 64, .depth = 16, .warp_rows = 2, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 400},
-    {.kind = TilingFor::floats, .rows = 64, .cols = 64, .depth = 32, .warp_rows = 4, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 900, .is_listed = false},
-    {.kind = TilingFor::floats, .rows = 32, .cols = 32, .depth = 32, .warp_rows = 2, .warp_cols = 1, .min_blocks = 8, .parts = 2, .nanoseconds = 290},
-    {.kind = TilingFor::floats, .rows = 16, .cols = 64, .depth = 32, .warp_rows = 1, .warp_cols = 2, .min_blocks = 6, .parts = 2, .nanoseconds = 300, .is_listed = false},
-    {.kind = TilingFor::floats, .rows = 64, .cols = 16, .depth = 32, .warp_rows = 2, .warp_cols = 1, .min_blocks = 6, .parts = 2, .nanoseconds = 330, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 128, .cols = 128, .depth = 16, .warp_rows = 2, .warp_cols = 2, .min_blocks = 2, .parts = 4, .transposes = true, .nanoseconds = 1450},
+    {.kind = TilingFor::floats, .rows = 128, .cols = 128, .depth = 16, .warp_rows = 4, .warp_cols = 2, .min_blocks = 2, .parts = 2, .transposes = true, .nanoseconds = 1450, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 128, .cols = 256, .depth = 16, .warp_rows = 2, .warp_cols = 4, .min_blocks = 1, .parts = 4, .transposes = true, .nanoseconds = 2900, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 128, .cols = 64, .depth = 16, .warp_rows = 4, .warp_cols = 1, .min_blocks = 3, .parts = 2, .nanoseconds = 740, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 64, .cols = 64, .depth = 16, .warp_rows = 2, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 390},
+    {.kind = TilingFor::floats, .rows = 64, .cols = 64, .depth = 32, .warp_rows = 4, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 860, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 32, .cols = 32, .depth = 32, .warp_rows = 2, .warp_cols = 1, .min_blocks = 8, .parts = 2, .nanoseconds = 250},
+    {.kind = TilingFor::floats, .rows = 16, .cols = 64, .depth = 32, .warp_rows = 1, .warp_cols = 2, .min_blocks = 6, .parts = 2, .nanoseconds = 280, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 64, .cols = 16, .depth = 32, .warp_rows = 2, .warp_cols = 1, .min_blocks = 6, .parts = 2, .nanoseconds = 290, .is_listed = false},
     {.kind = TilingFor::tf32, .rows = 128, .cols = 128, .depth = 16, .warp_rows = 2, .warp_cols = 2, .min_blocks = 2, .parts = 2, .nanoseconds = 620},
     {.kind = TilingFor::tf32, .rows = 64, .cols = 64, .depth = 16, .warp_rows = 2, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 220}};
 // clang-format on
@@ -87,19 +84,66 @@ struct TileRing {
   }
 };
 
-inline constexpr KernelTemplate tiled_matmul{"TiledMatmul", 2, 3, "tegel/ops/matmul/portable_kernel.hpp"};
+/// One thread's share in fetching an operand's tiles, `Run` neighbours at a time. What lies past an edge is zeros, at
+/// the cost of one comparison for each run. The edge must not cut a run.
+template <class T, class Tiles, Index Width, bool AlongK, int Run>
+class TileFetcher {
+  static constexpr int runs_in_line = (AlongK ? Tiles::depth : Width) / Run;
+  static constexpr int lines_at_once = Tiles::threads / runs_in_line;
+  static constexpr int count = (AlongK ? Width : Tiles::depth) / lines_at_once;
+  static_assert(Tiles::threads % runs_in_line == 0 && count * Tiles::threads * Run == Width * Tiles::depth);
+
+ public:
+  /// `first` is the first tile's corner, from which the operand has `width` rows or columns of c.
+  TEGEL_FN TileFetcher(unsigned thread, const T* first, Index pitch, Index width)
+      : line_(static_cast<int>(thread / runs_in_line)),
+        place_(static_cast<int>(thread % runs_in_line * Run)),
+        next_(reinterpret_cast<const char*>(first + (line_ * pitch + place_))),
+        pitch_(pitch * Index{sizeof(T)}),
+        width_(static_cast<int>(tegel::min(width, Width)) - (AlongK ? line_ : place_)) {}
+
+  /// Starts one of the `Tiles::parts` parts of the next tile, of which `depth` values of k exist.
+  template <class To, Index Part>
+  TEGEL_FN void start(const To& to, Const<Part> /*part*/, int depth) {
+    constexpr int first = Part * count / Tiles::parts;
+    const int lines = AlongK ? (place_ < depth ? width_ : 0) : (width_ > 0 ? depth - line_ : 0);
+    unroll<(Part + 1) * count / Tiles::parts - first>([&](auto i) {
+      const int line = (first + int{i}) * lines_at_once;
+      T* const target =
+          AlongK ? address_of(to, {line_, place_}, {line, 0}) : address_of(to, {place_, line_}, {0, line});
+      copy_run_async<Run>(target, reinterpret_cast<const T*>(next_ + line * pitch_), line < lines);
+    });
+    if constexpr (Part + 1 == Tiles::parts) next_ += Tiles::depth * (AlongK ? Index{sizeof(T)} : pitch_);
+  }
+
+ private:
+  int line_, place_;
+  const char* next_;
+  /// In bytes.
+  Index pitch_;
+  int width_;
+};
+
+/// Which operands of floats are fetched an element at a time, since their lines are not in whole runs of 16 bytes.
+enum Unaligned { unaligned_a = 1, unaligned_b = 2 };
+
+inline constexpr KernelTemplate tiled_matmul{"TiledMatmul", 2, 4, "tegel/ops/matmul/portable_kernel.hpp"};
 
 /// It reads b transposed, so that k is the last axis of both operands.
-template <class T, class Out, int Number, bool ARowMajor, bool BRowMajor, class Epilogue = NoEpilogue>
+template <class T, class Out, int Number, bool ARowMajor, bool BRowMajor, int Loose = 0, class Epilogue = NoEpilogue>
 struct TiledMatmul {
-  static constexpr KernelId id = tiled_matmul(dtype_of<T>, dtype_of<Out>, Number, ARowMajor, BRowMajor);
+  static constexpr KernelId id = tiled_matmul(dtype_of<T>, dtype_of<Out>, Number, ARowMajor, BRowMajor, Loose);
   static constexpr LaunchOptions options{0, tilings[Number].min_blocks, Target::gpu};
   static constexpr Precision P = tilings[Number].kind == TilingFor::tf32 ? Precision::tf32 : Precision::full;
   using Tiles = TilingAt<Number>;
-  using AStages = TileRing<T, decltype(staged_layout<P, T, Tiles::rows, Tiles::depth, ARowMajor, Tiles::transposes>()),
-                           Tiles::stages>;
-  using BStages = TileRing<T, decltype(staged_layout<P, T, Tiles::cols, Tiles::depth, !BRowMajor, Tiles::transposes>()),
-                           Tiles::stages>;
+  template <Index Width, bool AlongK>
+  using Stages =
+      TileRing<T, decltype(staged_layout<P, T, Width, Tiles::depth, AlongK, Tiles::transposes>()), Tiles::stages>;
+  template <Index Width, bool AlongK, int Which>
+  using Fetcher =
+      TileFetcher<T, Tiles, Width, AlongK, (Loose & Which) != 0 || (AlongK && Tiles::transposes) ? 1 : 16 / sizeof(T)>;
+  using AStages = Stages<Tiles::rows, ARowMajor>;
+  using BStages = Stages<Tiles::cols, !BRowMajor>;
   using Placement =
       std::conditional_t<P == Precision::tf32 || Half<T>, Spread<Tiles::warp_rows, 8, 1, 2>,
                          Spread<Tiles::warp_rows, (Tiles::cols < 32 ? 8 : 4), ARowMajor && !Tiles::transposes ? 1 : 4,
@@ -108,106 +152,62 @@ struct TiledMatmul {
 
   Epilogue epilogue;
 
-  /// Tiles with an edge are slower, so they start first.
-  TEGEL_FN static Coord<2> tile_of(unsigned block, Index m, Index n) {
-    const auto down = static_cast<unsigned>(m / Tiles::rows);
-    const auto across = static_cast<unsigned>(n / Tiles::cols);
-    const auto right = static_cast<unsigned>(n % Tiles::cols != 0 ? ceil_div(m, Tiles::rows) : 0);
-    const unsigned bottom = m % Tiles::rows != 0 ? across : 0;
-    if (block < right) return {block, across};
-    if (block < right + bottom) return {down, block - right};
-    const Array<unsigned, 2> at = banded_tile(block - right - bottom, down, across, 8);
-    return {at[0], at[1]};
-  }
-
-  /// How far the last tile along an axis moves back so that it has no edge, where that keeps its lines aligned.
-  template <Index Side, bool AlongK>
-  TEGEL_FN static Index overlap(Index extent, Index number) {
-    const Index beyond = (number + 1) * Side - extent;
-    return number > 0 && beyond > 0 && (AlongK || beyond * sizeof(T) % 16 == 0) ? beyond : 0;
-  }
-
-  /// The rows from `first` to `end`, with the values of k of the block's split.
-  template <class V>
-  TEGEL_FN static V share_of(const V& t, Index first, Index end, Index split, Index depth) {
-    const Index k = split * depth;
-    return V(t.data() + (first * t.stride(0) + k * t.stride(1)),
-             typename V::layout_type({end - first, tegel::min(t.extent(1) - k, depth)}, t.strides()));
-  }
-
-  /// Starts to fetch one part of a tile that has no edge. A part is made of whole lines of global memory.
-  template <bool AlongK, class From, class To>
-  TEGEL_FN static void fetch_part(const scope_type& blk, const From& from, const To& to, Index part) {
-    constexpr Index width = To::capacity(0) / (AlongK ? Tiles::parts : 1);
-    constexpr Index depth = To::capacity(1) / (AlongK ? 1 : Tiles::parts);
-    const Coord<2> at{AlongK ? part : 0, AlongK ? 0 : part};
-    copy_async(blk, tile<width, depth>(interior(from), at[0], at[1]), tile<width, depth>(to, at[0], at[1]));
-  }
-
   TEGEL_FN void operator()(scope_type blk, const Product& p, typename AStages::Memory a_ring,
                            typename BStages::Memory b_ring) const {
     const Coord<3> at = p.batches.offsets(blk.index.y);
-    const Coord<2> here = tile_of(blk.index.x, p.a.shape[0], p.b.shape[1]);
-    // Sums that wait for other splits have whole tiles to go to.
-    const bool is_partial = p.results.partials.data != nullptr;
-    const Coord<2> skip{is_partial ? 0 : overlap<Tiles::rows, ARowMajor>(p.reach[0], here[0]),
-                        is_partial ? 0 : overlap<Tiles::cols, !BRowMajor>(p.reach[1], here[1])};
-    const auto a = share_of(p.a.as<AlignedMatrix<T, ARowMajor>>(at[0]), here[0] * Tiles::rows - skip[0], p.reach[0],
-                            blk.index.z, p.depth);
-    const auto b = share_of(transposed(p.b.as<AlignedMatrix<T, BRowMajor>>(at[1])), here[1] * Tiles::cols - skip[1],
-                            p.reach[1], blk.index.z, p.depth);
-    const auto a_tile = [&](Index step) { return tile<Tiles::rows, Tiles::depth>(a, 0, step); };
-    const auto b_tile = [&](Index step) { return tile<Tiles::cols, Tiles::depth>(b, 0, step); };
-    const Index steps = ceil_div(a.extent(1), Tiles::depth);
-    const auto fetch = [&](Index step, int stage) {
-      if (step < steps) {
-        copy_async(blk, a_tile(step), AStages::at(a_ring, stage), tegel::fill(0));
-        copy_async(blk, b_tile(step), BStages::at(b_ring, stage), tegel::fill(0));
-      }
-      commit_copies(blk);
+    const Array<unsigned, 2> here =
+        banded_tile(blk.index.x, ceil_div(p.a.shape[0], Tiles::rows), ceil_div(p.b.shape[1], Tiles::cols), 8);
+    const Coord<2> corner{here[0] * Tiles::rows, here[1] * Tiles::cols};
+    const Index k = blk.index.z * p.depth;
+    const Index depth = tegel::min(p.a.shape[1] - k, p.depth);
+    const unsigned thread = thread_number(blk);
+    Fetcher<Tiles::rows, ARowMajor, unaligned_a> a(
+        thread, static_cast<const T*>(p.a.data) + (at[0] + corner[0] * p.a.strides[0] + k * p.a.strides[1]),
+        p.a.strides[ARowMajor ? 0 : 1], p.a.shape[0] - corner[0]);
+    Fetcher<Tiles::cols, !BRowMajor, unaligned_b> b(
+        thread, static_cast<const T*>(p.b.data) + (at[1] + k * p.b.strides[0] + corner[1] * p.b.strides[1]),
+        p.b.strides[BRowMajor ? 0 : 1], p.b.shape[1] - corner[1]);
+    // The plan keeps a split's depth within an int.
+    auto unfetched = static_cast<int>(depth);
+    const auto fetch = [&](int stage, auto part) {
+      a.start(AStages::at(a_ring, stage), part, unfetched);
+      b.start(BStages::at(b_ring, stage), part, unfetched);
+      if (part + 1 == Tiles::parts) unfetched -= Tiles::depth;
     };
     constexpr int ahead = Tiles::stages - 1;
     TEGEL_NO_UNROLL
-    for (int stage = 0; stage < ahead; ++stage) fetch(stage, stage);
+    for (int stage = 0; stage < ahead; ++stage) {
+      unroll<Tiles::parts>([&](auto part) { fetch(stage, part); });
+      commit_copies(blk);
+    }
 
+    // Each part of a fetch hides behind a part of the product. The short steps of tensor cores are unrolled once round
+    // the ring, which makes each stage's address a constant.
+    constexpr int unrolled = Half<T> ? Tiles::stages : 1;
     Fragment<float, Tiles::rows, Tiles::cols, Tiles::threads, Placement> sums{};
     int stage = 0;
-    const auto free_stage = [&] { return stage == 0 ? ahead : stage - 1; };
-    // Away from every edge there is no branch, and each part of the fetch hides behind a part of the product. The short
-    // steps of tensor cores are unrolled once round the ring, which makes each stage's address a constant.
-    constexpr int unrolled = Half<T> ? Tiles::stages : 1;
-    const bool inside = a_tile(0).extent(0) == Tiles::rows && b_tile(0).extent(0) == Tiles::cols;
-    const Index unmasked_steps = inside ? a.extent(1) / Tiles::depth - ahead : 0;
-    Index step = 0;
     TEGEL_NO_UNROLL
-    while (step + unrolled <= unmasked_steps) {
+    for (auto steps = static_cast<int>(ceil_div(depth, Tiles::depth)); steps > 0; steps -= unrolled) {
       TEGEL_UNROLL
-      for (int i = 0; i < unrolled; ++i, ++step, stage = stage == ahead ? 0 : stage + 1) {
+      for (int i = 0; i < unrolled; ++i, stage = stage == ahead ? 0 : stage + 1) {
+        if (i > 0 && i >= steps) break;
         if constexpr (unrolled == Tiles::stages) stage = i;
         wait_copies<ahead - 1>(blk);
         blk.barrier();
-        TEGEL_UNROLL
-        for (int part = 0; part < Tiles::parts; ++part) {
-          constexpr Index depth = Tiles::depth / Tiles::parts;
-          mma<P>(blk, tile<Tiles::rows, depth>(AStages::at(a_ring, stage), 0, part),
-                 transposed(tile<Tiles::cols, depth>(BStages::at(b_ring, stage), 0, part)), sums);
-          fetch_part<ARowMajor>(blk, a_tile(step + ahead), AStages::at(a_ring, free_stage()), part);
-          fetch_part<!BRowMajor>(blk, b_tile(step + ahead), BStages::at(b_ring, free_stage()), part);
-        }
+        unroll<Tiles::parts>([&](auto part) {
+          constexpr Index deep = Tiles::depth / Tiles::parts;
+          mma<P>(blk, tile<Tiles::rows, deep>(AStages::at(a_ring, stage), 0, int{part}),
+                 transposed(tile<Tiles::cols, deep>(BStages::at(b_ring, stage), 0, int{part})), sums);
+          fetch(stage == 0 ? ahead : stage - 1, part);
+        });
         commit_copies(blk);
       }
     }
-    TEGEL_NO_UNROLL
-    for (; step < steps; ++step, stage = stage == ahead ? 0 : stage + 1) {
-      wait_copies<ahead - 1>(blk);
-      blk.barrier();
-      fetch(step + ahead, free_stage());
-      mma<P>(blk, AStages::at(a_ring, stage), transposed(BStages::at(b_ring, stage)), sums);
-    }
-    if (!is_partial) return p.store<Out>(blk, epilogue, sums, at[2], here[0], here[1], skip);
+    wait_copies(blk);
+    if (p.results.partials.data == nullptr) return p.store<Out>(blk, epilogue, sums, at[2], here[0], here[1]);
     tegel::copy(blk, sums,
                 p.results.partial_tile<Tiles::rows, Tiles::cols>(blk.index.y * p.results.splits + blk.index.z,
-                                                                 here[0] * Tiles::rows, here[1] * Tiles::cols));
+                                                                 corner[0], corner[1]));
   }
 };
 

@@ -24,12 +24,7 @@ inline void add_product(Plan& plan, const KernelId& kernel, const CheckedProduct
   const Index depth = round_up(max(ceil_div(p.a.extent(-1), splits), 1), tile[2]);
   splits = max(ceil_div(p.a.extent(-1), depth), 1);
   const Index stride = batches.count() > 1 ? batches.offsets(1)[2] : 0;
-  Product product{batches,
-                  p.a.last_axes<2>(),
-                  p.b.last_axes<2>(),
-                  {p.a.reach(-2), p.b.reach(-1)},
-                  depth,
-                  p.results(batches.count(), stride)};
+  Product product{batches, p.a.last_axes<2>(), p.b.last_axes<2>(), depth, p.results(batches.count(), stride)};
   const bool has_partials = splits > 1 || p.row_scales.data != nullptr;
   if (has_partials) add_partials(plan, product.results, splits, tile[0], tile[1]);
   grid.blocks = {grid.blocks.x, batches.count(), splits};
@@ -67,11 +62,11 @@ inline void add_vector_matmul(Plan& plan, const CheckedProduct& p) {
   const Index across = ceil_div(n, along_k ? 1 : run);
   const Index batches = p.c.size() / p.c.extent(-2) / n;
   // Threads share an output until there are enough of them, and then blocks do. Neighbours read whole cache lines.
-  const Index wanted = Index{plan.machine.compute_units} * 1024;
+  const Index wanted = Index{plan.machine.compute_units} * (along_k ? 768 : 1536);
   const Index sharing = min(ceil_div(wanted, across * batches), ceil_div(depth, 4));
   const int line = 128 / (run * p.a.element_bytes);
-  const int least =
-      along_k ? power_of_two_for(depth, 1, line) : vector_threads / power_of_two_for(across, 1, vector_threads);
+  const int least = along_k ? power_of_two_for(depth / 4, min(depth, 2), line)
+                            : vector_threads / power_of_two_for(across, 1, vector_threads);
   const int sharers = power_of_two_for(sharing, least, along_k ? vector_threads : max(vector_threads / line, least));
   const int outputs = vector_threads / sharers;
   const Index splits = may_split(p) && sharing > 2 * Index{sharers} ? sharing / sharers : 1;
@@ -110,12 +105,33 @@ inline void add_tiled_matmul(Plan& plan, CheckedProduct p, bool tf32) {
       if (time < least) best = number, best_splits = splits, least = time;
     }
   }
-  p.a = aligned(plan, p.a, p.a_rows, false);
-  p.b = aligned(plan, p.b, p.b_rows, false);
+  const Index fewest_splits = ceil_div(p.a.extent(-1), 1 << 30);
+  if (fewest_splits > 1 && !splits_k)
+    refuse<LimitError>("matmul: k is ", p.a.extent(-1), ", but with these batch axes at most 2^30 is allowed");
+  // A copy would be a large part of the time of a product with a short side.
+  const bool may_be_loose =
+      kind == TilingFor::floats && machine.compiles_on_demand && p.c.dtype != Dtype::other && min(m, n) < 2048;
+  int loose = 0;
+  const auto prepare = [&](AlignedOperand& t, bool by_rows, Unaligned which) {
+    const int along = by_rows ? -1 : -2;
+    const bool has_runs = t.padded_axis == along || t.extent(along) * t.element_bytes % 16 == 0;
+    if (t.size() == 0 || (has_runs && has_aligned_lines(t, by_rows, false))) {
+      // Even a run that is not read needs an aligned address.
+      Dims strides = t.strides();
+      for (int axis = 0; axis < t.rank(); ++axis) strides[axis] *= t.size() > 0 && t.extent(axis) > 1 ? 1 : 0;
+      t = {{AnyLayout(t.shape(), strides), t.size() > 0 ? t.data : nullptr, t.dtype}};
+    } else if (may_be_loose && t.stride(along) == 1) {
+      loose |= which;
+    } else {
+      t = repacked(plan, t, t.dtype, by_rows);
+    }
+  };
+  prepare(p.a, p.a_rows, unaligned_a);
+  prepare(p.b, p.b_rows, unaligned_b);
   const Tiling& tiling = tilings[best];
   const Grid grid{.blocks = ceil_div(m, tiling.rows) * ceil_div(n, tiling.cols)};
-  add_product(plan, tiled_matmul(p.a.dtype, p.c.dtype, best, p.a_rows, p.b_rows), p, grid,
-              {tiling.rows, tiling.cols, tiling.depth}, best_splits);
+  add_product(plan, tiled_matmul(p.a.dtype, p.c.dtype, best, p.a_rows, p.b_rows, loose), p, grid,
+              {tiling.rows, tiling.cols, tiling.depth}, max(best_splits, fewest_splits));
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail

@@ -13,27 +13,20 @@ struct Product {
   Batches<3> batches;
   Untyped<2> a;
   Untyped<2> b;
-  /// The rows of a and the columns of b that may be read, with any padding.
-  Coord<2> reach;
   Index depth;
   Results results;
 
-  /// Applies the epilogue to the sums of one tile of c, and stores them. The first `skip` rows and columns of the sums
-  /// lie before the tile.
+  /// Applies the epilogue to the sums of one tile of c, and stores them.
   template <class Out, int Threads, class Epilogue, class Sums>
   TEGEL_FN void store(const Block<Threads>& blk, const Epilogue& epilogue, Sums& sums, Index c_offset, Index tile_row,
-                      Index tile_col, const Coord<2>& skip = {}) const {
+                      Index tile_col) const {
     const Untyped<3>& all = results.c;
     const Untyped<2> c{all.data, {all.shape[1], all.shape[2]}, {all.strides[1], all.strides[2]}};
     const Coord<2> corner{tile_row * Sums::rows, tile_col * Sums::cols};
     const auto target =
         tile<Sums::rows, Sums::cols>(c.as<Tensor<Out, Strided<dyn, dyn>>>(c_offset), tile_row, tile_col);
-    results.numbering.finish(blk, epilogue, sums, blk.index.y, {corner[0] - skip[0], corner[1] - skip[1]}, corner,
-                             c.shape);
-    if (skip == Coord<2>{}) return tegel::copy(blk, sums, target);
-    for_each(blk, sums, [&](float sum, int i, int j) {
-      target.store({i - skip[0], j - skip[1]}, element_as<Out>(sum));
-    });
+    results.numbering.finish(blk, epilogue, sums, blk.index.y, corner, c.shape);
+    tegel::copy(blk, sums, target);
   }
 };
 

@@ -77,15 +77,18 @@ inline void add_partials(Plan& plan, Results& results, Index splits, Index rows,
 inline void add_sum_of_splits(Plan& plan, Dtype out, const Results& results) {
   const Coord<3> shape = results.c.shape;
   const Index runs = ceil_div(shape[2], Results::run);
+  const Coord<2> all = results.runs_down() ? Coord<2>(ceil_div(runs, 2), 2 * shape[1]) : Coord<2>(shape[1], runs);
+  const Index wanted = Index{plan.machine.compute_units} * 1024 / (shape[0] * all[0] * all[1]);
+  const int sharers = power_of_two_for(min(ceil_div(results.splits, 8), wanted), 1, 32);
+  const int across = power_of_two_for(all[1], 1, min(summing_threads / sharers, 64));
+  const int down = power_of_two_for(all[0], 1, summing_threads / sharers / across);
   plan.launch(sum_splits(out),
-              results.runs_down() ? Grid::over(shape[0], ceil_div(runs, 2), 2 * shape[1])
-                                  : Grid::over(shape[0], shape[1], runs),
-              results);
+              Grid{{ceil_div(all[1], across), ceil_div(all[0], down), shape[0]}, {across, down, sharers}}, results);
 }
 
 /// Roughly what that launch adds, in nanoseconds.
 inline double summing_time(Index splits, Index elements) {
-  return splits > 1 ? 1500 + 40 * static_cast<double>(splits) + static_cast<double>(splits * elements) / 320 : 0;
+  return splits > 1 ? 2000 + static_cast<double>(splits * elements) / 450 : 0;
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail

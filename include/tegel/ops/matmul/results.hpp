@@ -61,32 +61,44 @@ struct Results {
 
 inline constexpr KernelTemplate sum_splits{"SumSplits", 1, 0, "tegel/ops/matmul/results.hpp"};
 
-/// Adds the splits of k up, in order. Where c runs down its columns, so do pairs of threads.
+inline constexpr int summing_threads = 256;
+
+/// Adds the splits of k up, always in one order. Where c runs down its columns, so do pairs of threads. A block's z
+/// counts the threads that share a run's splits.
 template <class Out, class Epilogue = NoEpilogue>
 struct SumSplits {
   static constexpr KernelId id = sum_splits(dtype_of<Out>);
-  static constexpr LaunchOptions options{0, 0, Target::gpu};
+  static constexpr LaunchOptions options{summing_threads, 0, Target::gpu};
   static constexpr int run = Results::run;
   static constexpr int ahead = 8;
   Epilogue epilogue;
 
-  TEGEL_FN void operator()(Thread t, const Results& results) const {
-    const Index batch = t.global.z;
+  TEGEL_FN void operator()(Thread t, const Results& results, Shared<float, run, summing_threads> slots) const {
+    const Index batch = t.block.z;
     const Index row = results.runs_down() ? t.global.x / 2 : t.global.y;
     const Index col = run * (results.runs_down() ? 2 * t.global.y + t.global.x % 2 : t.global.x);
-    const Index left = results.c.shape[2] - col;
-    if (left <= 0) return;
-    const float* next = results.partial_tile<1, run>(batch * results.splits, row, col).data();
-    const Index apart = results.partials.strides[0];
+    const Index left = row < results.c.shape[1] ? results.c.shape[2] - col : 0;
+    const int sharers = t.block_size.z;
+    const Index apart = sharers * results.partials.strides[0];
+    const float* next = results.partial_tile<1, run>(batch * results.splits + t.local.z, row, col).data();
     Array<float, run> sums{};
     TEGEL_NO_UNROLL
-    for (int rest = results.splits; rest > 0; rest -= ahead, next += ahead * apart) {
+    for (int rest = left > 0 ? results.splits - t.local.z : 0; rest > 0;
+         rest -= ahead * sharers, next += ahead * apart) {
       Array<float, run> splits[ahead] = {};  // all loads come before the first use
       unroll<ahead>([&](auto i) {
-        if (int{i} < rest) splits[i] = load_run<float, run>(next + i * apart);
+        if (int{i} * sharers < rest) splits[i] = load_run<float, run>(next + i * apart);
       });
       unroll<ahead * run>([&](auto i) { sums[i % run] += splits[i / run][i % run]; });
     }
+    if (sharers > 1) {
+      unroll<run>([&](auto i) { slots(i, t.number()) = sums[i]; });
+      t.barrier();
+      for (int other = 1; t.local.z == 0 && other < sharers; ++other) {
+        unroll<run>([&](auto i) { sums[i] += slots(i, t.number() + other * t.block_size.x * t.block_size.y); });
+      }
+    }
+    if (left <= 0 || t.local.z > 0) return;
     if (results.row_scales.data != nullptr) {
       unroll<run>([&](auto i) { sums[i] *= results.row_scales(row) * results.col_scales(col + i); });
     }

@@ -7,6 +7,7 @@
 #include "tegel/ops/rows/gpu_kernel.hpp"
 #include "tegel/ops/rows/held_kernel.hpp"
 #include "tegel/ops/rows/merge_kernel.hpp"
+#include "tegel/ops/rows/short_kernel.hpp"
 
 // What the calls of softmax and the norms share.
 namespace TEGEL_NAMESPACE::ops {
@@ -32,8 +33,9 @@ template <class T, class Out, class Weight, LineKind Which, int Kind = static_ca
 struct LineKernels {
   static_assert(Floating<T> && Floating<Out>, "softmax and the norms need floating-point elements");
   using type = Kernels<StagedLines<T, Out, Weight, Kind>, HeldLines<T, Out, Weight, Kind, true>,
-                       HeldLines<T, Out, Weight, Kind, false>, DirectLines<T, Out, Weight, Kind, false>,
-                       DirectLines<T, Out, Weight, Kind, true>, MergePieces<Computed<T>, Kind>>;
+                       HeldLines<T, Out, Weight, Kind, false>, ShortLines<T, Out, Weight, Kind, short_elements>,
+                       DirectLines<T, Out, Weight, Kind, false>, DirectLines<T, Out, Weight, Kind, true>,
+                       MergePieces<Computed<T>, Kind>>;
 };
 
 }  // namespace detail

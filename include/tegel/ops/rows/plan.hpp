@@ -130,6 +130,7 @@ inline bool add_held_lines(Plan& plan, const LineTypes& types, const Lines& work
   const Index runs = work.length / run;
   const Index device_threads = Index{plan.machine.compute_units} * 1024;
   if (runs > Index{held_runs(run)} * (count * runs <= 8 * device_threads ? held_threads : 128)) return false;
+  if (run == 1 && count * runs > 6 * device_threads) return false;
   // A warp's loads cover whole sectors, and few lines get more threads.
   const int sector = 32 / (run * bytes_of(types.in));
   int lanes = power_of_two_for(ceil_div(runs, held_runs(run)), power_of_two_for(runs / 2, 1, sector), held_threads);
@@ -140,9 +141,20 @@ inline bool add_held_lines(Plan& plan, const LineTypes& types, const Lines& work
   return true;
 }
 
+/// Returns false unless the lines have a few elements, and a block finds enough of them along one axis.
+inline bool add_short_lines(Plan& plan, const LineTypes& types, Lines work) {
+  const auto [count, pitches] = work.starts.take_innermost();
+  if (work.length > short_elements || (count < short_threads && work.starts.count() > 1)) return false;
+  const int longest =
+      plan.machine.compiles_on_demand ? power_of_two_for(work.length, 2, short_elements) : short_elements;
+  const Grid grid{{ceil_div(count, short_threads * short_elements / longest), work.starts.count()}, short_threads};
+  plan.launch(short_lines(types.in, types.out, types.weight, types.kind, longest), grid, count, pitches, work);
+  return true;
+}
+
 inline void add_lines(Plan& plan, const LineTypes& types, const Lines& work) {
   if (plan.machine.is_cpu) return add_direct_lines(plan, types, work);
-  if (!add_held_lines(plan, types, work)) add_staged_lines(plan, types, work);
+  if (!add_short_lines(plan, types, work) && !add_held_lines(plan, types, work)) add_staged_lines(plan, types, work);
 }
 
 /// The axes from `first` to `last` of two layouts as one: its extent and strides. The extent is 0 if they form none.

@@ -91,7 +91,8 @@ struct Unfolding {
   bool channels_are_last;
 };
 
-/// x counts runs of 16 bytes in a row, y windows, and z groups and images.
+/// x counts runs of 16 bytes in a row, y windows, and z groups and images. An int counts the pixels of an image with
+/// its padding, and its offsets.
 template <class T>
 struct UnfoldWindows {
   static constexpr KernelId id = unfold_windows(dtype_of<T>);
@@ -104,14 +105,31 @@ struct UnfoldWindows {
     const auto in = work.in.as<Tensor<const T, Strided<dyn, dyn, dyn>>>(offset + outer * work.apart[1]);
     auto row = static_cast<unsigned>(t.global.y);
     const unsigned col = work.width.take(row);
+    // The digits of k, which step on from one element to the next.
+    auto k = static_cast<unsigned>(t.global.x * run);
+    const int left = work.depth - static_cast<int>(k);
+    unsigned channel = work.channels_are_last ? work.channels.take(k) : 0;
+    unsigned across = work.taps_across.take(k);
+    unsigned down = work.taps_down.take(k);
+    channel += k;
+    const auto top = static_cast<unsigned>(work.rows.source(row, 0));
+    const auto start = static_cast<unsigned>(work.cols.source(col, 0));
+    const auto narrow = [](Index value) { return static_cast<unsigned>(value); };
     Array<T, run> values{};
     unroll<run>([&](auto e) {
-      auto k = static_cast<unsigned>(t.global.x * run + e);
-      if (k >= static_cast<unsigned>(work.depth)) return;
-      const unsigned inner = work.channels_are_last ? work.channels.take(k) : 0;
-      const Index x = work.cols.source(col, static_cast<int>(work.taps_across.take(k)));
-      const Index y = work.rows.source(row, static_cast<int>(work.taps_down.take(k)));
-      if (y >= 0 && y < in.extent(1) && x >= 0 && x < in.extent(2)) values[e] = in(Index{inner + k}, y, x);
+      const unsigned y = top + down * work.rows.dilation;
+      const unsigned x = start + across * work.cols.dilation;
+      const auto at =
+          static_cast<int>(channel * narrow(in.stride(0)) + y * narrow(in.stride(1)) + x * narrow(in.stride(2)));
+      if (int{e} < left && y < narrow(in.extent(1)) && x < narrow(in.extent(2))) values[e] = in.data()[at];
+      const auto carries = [](unsigned& digit, bool steps, const Divisor& base) {
+        digit += steps ? 1 : 0;
+        const bool wraps = steps && digit == base.value;
+        if (wraps) digit = 0;
+        return wraps;
+      };
+      const bool moves = carries(channel, work.channels_are_last, work.channels) || !work.channels_are_last;
+      channel += carries(down, carries(across, moves, work.taps_across), work.taps_down) ? 1 : 0;
     });
     store_run(static_cast<T*>(work.to) + ((t.global.z * windows + t.global.y) * work.pitch + t.global.x * run), values);
   }

@@ -142,8 +142,14 @@ inline void add_implicit_product(Plan& plan, ConvLayer layer) {
     results.image_stride = out.stride(0);
     results.image_rows = Divisor(out.extent(2));
   }
-  const LaunchSize size{layer.groups(),          results.c.shape[1], out.extent(3),        operands.steps, 1,
-                        2 * layer.filter.size(), out.element_bytes,  !results.runs_down(), false};
+  const LaunchSize size{layer.groups(),
+                        results.c.shape[1],
+                        out.extent(3),
+                        operands.steps,
+                        1,
+                        2 * layer.filter.size(),
+                        out.element_bytes,
+                        results.runs_down() ? Storing::down : Storing::by_tma};
   add_warpgroup_launch(plan, operands, out.dtype, results,
                        quickest_tiling(plan.machine.compute_units, size, [&](int number) {
                          return warpgroup_tilings[number].cols * out.element_bytes % 32 == 0 &&
@@ -152,14 +158,14 @@ inline void add_implicit_product(Plan& plan, ConvLayer layer) {
 }
 
 /// `windows` has the axes (image, group, pixel, k), and `filters` (group, k, output channel).
-inline void add_window_product(Plan& plan, AnyOperand windows, const AnyOperand& filters, AnyOperand out,
+inline void add_window_product(Plan& plan, AlignedOperand windows, const AlignedOperand& filters, AnyOperand out,
                                Index first_image, bool by_rows) {
   const auto runs_on = [](const AnyOperand& t) { return t.stride(0) == t.extent(2) * t.stride(2); };
   const bool merges = out.extent(1) == 1 && runs_on(windows) && runs_on(out);
-  for (AnyOperand* t : {&windows, &out}) {
+  for (AnyOperand* t : {static_cast<AnyOperand*>(&windows), &out}) {
     if (merges) *t = t->viewed(Dims(1, 1, t->extent(0) * t->extent(2), t->extent(3)), t->strides());
   }
-  add_matmul(plan, {{windows}, {filters}, out, by_rows, false, {first_image * out.extent(1)}}, Precision::full);
+  add_matmul(plan, {windows, filters, out, by_rows, false, {first_image * out.extent(1)}}, Precision::full);
 }
 
 /// The windows are copied to scratch memory, some images at a time.
@@ -171,9 +177,9 @@ inline void add_unfolded_product(Plan& plan, const ConvLayer& layer) {
   const Index pitch = round_up(depth, 16 / layer.in.element_bytes);
   AnyOperand filter = channels_are_last ? layer.filter : in_order(layer.filter, {0, 1, 4, 2, 3});
   if (!filter.is_row_major()) filter = pitched_copy(plan, filter, filter.extent(4));
-  const AnyOperand filters = aligned(
+  const AlignedOperand filters = aligned(
       plan, filter.viewed(Dims(layer.groups(), depth, filter.extent(1)), Dims(filter.extent(1) * depth, 1, depth)),
-      false, true);
+      false);
   const Index each = layer.groups() * pixels * pitch;
   const Index most = clamp(most_bytes / (each * layer.in.element_bytes), 1, layer.images());
   void* const scratch = plan.scratch(most * each, layer.in.element_bytes);
@@ -188,7 +194,7 @@ inline void add_unfolded_product(Plan& plan, const ConvLayer& layer) {
         AnyLayout(Dims(count, layer.groups(), pixels, depth), Dims(each, pixels * pitch, pitch, 1)), scratch, in.dtype);
     const AnyOperand& out = layer.out;
     add_window_product(
-        plan, windows, filters,
+        plan, {windows, -1}, filters,
         out.viewed(Dims(count, out.extent(1), pixels, out.extent(3)), out.strides(), first * out.stride(0)), first,
         true);
   }
@@ -209,6 +215,10 @@ inline bool add_conv_product(Plan& plan, const Sliding& work, Dtype dtype, Dtype
     return false;
 
   const Coord<3> in = work.in.strides;
+  const auto reach = [&](const Slide& slide, int axis) { return slide.source(plane[axis], slide.size) + slide.before; };
+  const Index span = work.inputs * abs(in[0]) + work.in.shape[1] * abs(in[1]) + work.in.shape[2] * abs(in[2]);
+  if (max(span, max(reach(work.rows, 0), reach(work.cols, 1))) > INT32_MAX) return false;
+  if (max(work.in.shape[1] + work.rows.before, work.in.shape[2] + work.cols.before) > INT32_MAX) return false;
   const Coord<4> taps = work.filter.strides;
   ConvLayer layer{{AnyLayout(Dims(groups, images.first, work.in.shape[1], work.in.shape[2], work.inputs),
                              Dims(work.inputs * in[0], images.second[0], in[1], in[2], in[0])),
@@ -239,7 +249,7 @@ inline bool add_conv_product(Plan& plan, const Sliding& work, Dtype dtype, Dtype
       const AnyOperand windows =
           layer.in.viewed(Dims(images.first, groups, pixels, work.inputs),
                           Dims(layer.in.stride(1), layer.in.stride(0), pixel_stride(strides), in[0]));
-      add_window_product(plan, windows, in_order(layer.filter, {0, 4, 1}), layer.out, 0, !by_columns);
+      add_window_product(plan, {windows}, {in_order(layer.filter, {0, 4, 1})}, layer.out, 0, !by_columns);
       return true;
     }
   }

@@ -27,6 +27,11 @@ struct Share {
 
   TEGEL_FN Share(Index start, Index apart) : first(start), gap(apart) {}
 
+  /// Only so many of the first runs exist.
+  TEGEL_FN Share(Index start, Index apart, Index existing) : first(start), gap(apart) {
+    if (existing < Runs) present = existing > 0 ? (1U << static_cast<int>(existing) * Width) - 1 : 0;
+  }
+
   TEGEL_FN Share(Index start, Index apart, Index begin, Index end) : first(start), gap(apart) {
     if (begin <= first && position(count - 1) < end) return;
     present = 0;

@@ -133,18 +133,17 @@ struct ReduceColumnsOnGpu {
     const int down = t.block_size.y;
     const Index rows = M::commutes ? pass.part : pass.part / down;
     const Index from = t.block.y * pass.part + t.local.y * (M::commutes ? 1 : rows);
-    const Index end =
-        column < lines.inner
-            ? (t.block.z * lines.length + min(M::commutes ? (t.block.y + 1) * rows : from + rows, lines.length)) *
-                  lines.inner
-            : 0;
-    const Index gap = M::commutes ? down * lines.inner : lines.inner;
+    const Index end = min(M::commutes ? (t.block.y + 1) * rows : from + rows, lines.length);
+    const int step = M::commutes ? down : 1;
+    const Index gap = step * lines.inner;
+    // `cut_columns` keeps a part short.
+    int left = column < lines.inner ? ceil_div(static_cast<int>(max(end - from, 0)), step) : 0;
     Array<A, width> totals;
     unroll<width>([&](auto k) { totals[k] = pass.monoid.identity; });
     TEGEL_NO_UNROLL
-    for (Index first = (t.block.z * lines.length + from) * lines.inner + column; first < end;
-         first += ThreadShare::runs * gap) {
-      ThreadShare(first, gap, 0, end).visit([&](const ThreadShare& share) {
+    for (Index first = (t.block.z * lines.length + from) * lines.inner + column; left > 0;
+         first += ThreadShare::runs * gap, left -= ThreadShare::runs) {
+      ThreadShare(first, gap, left).visit([&](const ThreadShare& share) {
         const auto values = pass.in.load(share);
         unroll<width>([&](auto k) {
           totals[k] = pass.monoid(totals[k], pass.template fold<width>(share, values, k, ThreadShare::runs));

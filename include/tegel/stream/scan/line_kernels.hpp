@@ -156,12 +156,11 @@ struct ScanColumnsOnGpu {
     }
     Values carry = none;
     const Index step = t.block_size.y * ThreadShare::runs;
-    const Index end = exists ? (t.block.z + 1) * lines.length * lines.inner : 0;
-    Index first =
-        (t.block.z * lines.length + t.block.y * pass.part + t.local.y * ThreadShare::runs) * lines.inner + column;
+    Index row = t.block.y * pass.part + t.local.y * ThreadShare::runs;
     TEGEL_NO_UNROLL
-    for (Index left = pass.part; left > 0; left -= step, first += step * lines.inner) {
-      const ThreadShare share(first, lines.inner, 0, end);
+    for (Index left = pass.part; left > 0; left -= step, row += step) {
+      const ThreadShare share((t.block.z * lines.length + row) * lines.inner + column, lines.inner,
+                              exists ? lines.length - row : 0);
       Array<A, ThreadShare::count> values = pass.load(share);
       Values own = none;
       TEGEL_UNROLL
