@@ -20,6 +20,7 @@ endif()
 # The harness launches nothing, and nvcc is slow on JSON.
 set(harness "${CMAKE_CURRENT_SOURCE_DIR}/main.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/compile.cpp"
             "${CMAKE_CURRENT_SOURCE_DIR}/first_call.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/families.cpp"
+            "${CMAKE_CURRENT_SOURCE_DIR}/triton.cpp"
             "${CMAKE_CURRENT_SOURCE_DIR}/check_matmul.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/opencl_matmul.cpp")
 list(REMOVE_ITEM sources ${harness})
 tegel_add_executable(tegel_bench ${sources})

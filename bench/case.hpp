@@ -73,4 +73,12 @@ inline Result alternate(int rounds, const std::function<double()>& ours, const s
 /// Runs a program, without a shell, and returns its milliseconds. Throws unless it succeeds.
 double time_program(std::vector<std::string> arguments);
 
+/// Throws Unavailable unless `python3` has PyTorch and this package.
+inline void demand_python(const std::string& package) try {
+  time_program({"python3", "-c", "import sys, importlib.util as u; sys.exit(not all(map(u.find_spec, sys.argv[1:])))",
+                "torch", package});
+} catch (const Error&) {
+  throw Unavailable("it needs a python3 with PyTorch and " + package);
+}
+
 }  // namespace tegel::bench

@@ -10,13 +10,7 @@ namespace tegel::bench {
 namespace {
 
 Result time_family(const char* name) {
-  try {
-    static const double found =
-        time_program({"python3", "-c", "import sys, tegel, torch; sys.exit(not torch.cuda.is_available())"});
-    static_cast<void>(found);
-  } catch (const Error&) {
-    throw Unavailable("it needs a python3 with Tegel and PyTorch for CUDA");
-  }
+  demand_python("tegel");
   const std::string report = TEGEL_BENCH_BUILD "/family.json";
   time_program({"python3", TEGEL_BENCH_ROOT "/bench/shapes/families.py", "--json", report, name});
   const nlohmann::json timings = nlohmann::json::parse(std::ifstream(report));
