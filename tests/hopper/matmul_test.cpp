@@ -177,6 +177,7 @@ TEST_F(HopperMatmul, Fp8WithScales) {
 }
 
 TEST_F(HopperMatmul, Tf32InAnyOrderRoundsItsOperands) {
+  const bool by_tma = ops::kit::machine_of<true>(q).has_mma_async;
   for (int order = 0; order < 4; ++order) {
     Problem<float> problem{1, order == 0 ? 7 : 140, 132, 76, order % 2 == 1, order / 2 == 1};
     problem.a[0] = 1 + 0x1p-11F;
@@ -186,7 +187,7 @@ TEST_F(HopperMatmul, Tf32InAnyOrderRoundsItsOperands) {
     for (std::vector<float>* side : {&problem.a, &problem.b}) {
       for (float& value : *side) {
         const auto bits = bit_cast<std::uint32_t>(value);
-        value = bit_cast<float>((bits + 0xfff + (bits >> 13 & 1)) & ~0x1fffU);
+        value = bit_cast<float>((bits + 0xfff + (by_tma ? bits >> 13 & 1 : 1)) & ~0x1fffU);
       }
     }
     EXPECT_TRUE(near(found, problem.product(), 2e-5)) << order;
