@@ -22,7 +22,7 @@ Result time_family(const char* name) {
     result.ours_ms *= std::pow(ours, share);
     result.peer_ms *= std::pow(peer, share);
     result.error = std::max(result.error, timing["error"].get<double>());
-    result.shapes.push_back({timing["shape"], peer / ours});
+    if (timings.size() > 1) result.shapes.push_back({timing["shape"], peer / ours});
   }
   return result;
 }
@@ -46,7 +46,19 @@ const Add add{
     family("attention_decode", "1 to 8 queries, up to 128k keys", best_attention, 1.05, 2 * bf16_rounding),
     family("conv_channels", "f16 layers of image networks", "cuDNN, tuned", 0.95, 0x1p-10),
     family("rows", "softmax, norms, sums and scans along any axis", best_torch, 1.3, bf16_rounding),
-    family("permutes", "permutes with short and odd axes", best_torch, 1.2, 0)};
+    family("permutes", "permutes with short and odd axes", best_torch, 1.2, 0),
+    family("attention_backward", "bf16, 4 x 16 x 4096 x 128", "cuDNN through PyTorch", 1, 4 * bf16_rounding),
+    family("attention_backward_causal", "the same, causal", "cuDNN through PyTorch", 1.05, 4 * bf16_rounding),
+    family("attention_window", "bf16, 4 x 16 x 8192 x 128, window of 1024", "FlexAttention, compiled", 1.4,
+           2 * bf16_rounding),
+    family("attention_paged", "batch 32, heads 32/8, 4096 keys in pages of 16",
+           "the best of PyTorch's back ends, unpaged", 0.92, 2 * bf16_rounding),
+    family("cross_entropy", "loss and gradient, bf16, 8192 x 128256", "device copy", 0.85, bf16_rounding),
+    family("rms_norm_backward", "bf16, 16384 x 8192", "device copy of as many bytes", 0.88, bf16_rounding),
+    family("grouped_matmul", "bf16, 32 groups of 512 x 2048 x 4096", "torch._grouped_mm", 1, bf16_rounding),
+    family("matmul_int4", "16 x 8192 x 8192, int4 in groups of 128", "cuBLAS in bf16", 2.3, 2 * bf16_rounding),
+    family("gpt2_step", "GPT-2 small, bf16, forward and backward, 16 x 1024 tokens", "torch.compile", 1.05,
+           8 * bf16_rounding)};
 
 }  // namespace
 }  // namespace tegel::bench

@@ -9,8 +9,8 @@ find_path(TEGEL_CUDA_INCLUDE cuda.h HINTS ${packages} PATHS /usr/local/cuda PATH
 
 add_compile_options(-O2)
 add_compile_definitions(NDEBUG)
-nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN tegel core/host.cpp core/kernels.cpp core/module.cpp
-                    core/ops.cpp core/values.cpp)
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN tegel core/host.cpp core/kernels.cpp core/model_ops.cpp
+                    core/module.cpp core/ops.cpp core/values.cpp)
 target_include_directories(_core SYSTEM PRIVATE "${TEGEL_DLPACK_INCLUDE}" "${TEGEL_CUDA_INCLUDE}")
 target_compile_definitions(_core PRIVATE "TEGEL_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(_core PRIVATE tegel ${CMAKE_DL_LIBS})

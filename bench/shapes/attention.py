@@ -34,15 +34,22 @@ def _runs(call: Callable[[], object]) -> bool:
     return True
 
 
+def fused_back_ends(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool) -> list[Callable[[], object]]:
+    def peer(backend: SDPBackend) -> None:
+        with sdpa_kernel(backend):
+            torch.nn.functional.scaled_dot_product_attention(
+                q, k, v, is_causal=causal, enable_gqa=q.size(1) != k.size(1)
+            )
+
+    backends = [SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]
+    return [call for backend in backends if _runs(call := functools.partial(peer, backend))]
+
+
 def attention(shape: Heads) -> Work:
     batch, heads, key_heads, queries, keys, features, causal = shape
     q = uniform(batch, heads, queries, features, dtype=torch.bfloat16) * 4
     k, v = (uniform(batch, key_heads, keys, features, dtype=torch.bfloat16) for _ in range(2))
     out = poisoned(*q.shape, dtype=torch.bfloat16)
-
-    def peer(backend: SDPBackend) -> None:
-        with sdpa_kernel(backend):
-            torch.nn.functional.scaled_dot_product_attention(q, k, v, is_causal=causal, enable_gqa=heads != key_heads)
 
     def error_of(b: int, h: int) -> float:
         group = h // (heads // key_heads)
@@ -51,10 +58,9 @@ def attention(shape: Heads) -> Work:
             scores.masked_fill_(torch.ones_like(scores, dtype=torch.bool).triu(1), -math.inf)
         return relative_error(out[b, h], scores.softmax(-1) @ v[b, group].double())
 
-    backends = [SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]
     return Work(
         lambda: ops.attention(q, k, v, out, causal=causal),
-        [call for backend in backends if _runs(call := functools.partial(peer, backend))],
+        fused_back_ends(q, k, v, causal),
         lambda: math.nan if out.isnan().any() else max(error_of(0, heads // 3), error_of(batch - 1, heads - 1)),
     )
 

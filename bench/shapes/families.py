@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import attention
 import convolution
+import models
 import products
 import rows
 from measure import Family, milliseconds
@@ -27,6 +28,7 @@ FAMILIES: dict[str, Family[Any]] = {
     "conv_channels": convolution.conv_channels,
     "rows": rows.family_of_rows,
     "permutes": rows.permutes,
+    **models.MODELS,
 }
 
 
@@ -63,7 +65,7 @@ def main() -> None:
     if unknown := [name for name in options.families if name not in FAMILIES]:
         parser.error(f"there is no family '{unknown[0]}'")
     every = []
-    for name in options.families or FAMILIES:
+    for name in options.families or [name for name in FAMILIES if not (options.sweep and name in models.MODELS)]:
         family, rng = FAMILIES[name], random.Random(options.seed)
         shapes = [family.draw(rng) for _ in range(options.sweep)] if options.sweep else family.shapes
         timings = sorted((time_shape(family, shape) for shape in shapes), key=lambda timing: timing.ratio)

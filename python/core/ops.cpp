@@ -1,34 +1,7 @@
 // The ready operations, with their options spread out as ops.py passes them. They take any dtype, rank and strides.
-#include "kernels.hpp"
-
-// This one has to see the CUDA back end, and so comes second.
-#include "tegel/export.hpp"
-
-using tegel::Dims;
-using tegel::Index;
-using tegel::Queue;
-using tegel::ops::kit::AnyOperand;
-using tegel::ops::kit::Plan;
-using tegel::python::run;
-namespace exported = tegel::detail::exported;
-namespace ops = tegel::ops;
-namespace plans = tegel::ops::detail;
+#include "operands.hpp"
 
 namespace {
-
-template <bool IsWritten>
-struct AnyArray : AnyOperand {
-  static constexpr bool is_written = IsWritten;
-
-  static AnyArray from(const exported::Value& value) {
-    exported::demand_array(value, IsWritten);
-    const tegel::AnyLayout layout(exported::dims_of(value.shape, value.rank),
-                                  exported::dims_of(value.strides, value.rank));
-    return {{layout, value.data, static_cast<ops::kit::Dtype>(value.dtype)}};
-  }
-};
-using In = AnyArray<false>;
-using Out = AnyArray<true>;
 
 /// A number whose type only another argument tells.
 struct AnyNumber {

@@ -1,4 +1,5 @@
 // One kernel of the ready operations, for the CPU or the checker. It is TEGEL_KERNEL, from TEGEL_KERNEL_HEADER.
+// The extension module runs its blocks, so on the CPU a thread-level kernel cannot use barriers or collectives.
 #include "kernel.hpp"
 
 #include "tegel/arch/cpu/entry.hpp"

@@ -1,32 +1,39 @@
-"""The ready operations of docs/ops.md. Each takes its inputs and then `out`, which it fills and returns.
+"""The ready operations of docs/ops.md and docs/training.md.
 
-Their plans are part of the extension module. A kernel is compiled when a plan first names it, and then cached.
+Each takes its inputs and then `out`, which it fills and returns. Without `out` it returns a new array, which on
+PyTorch's tensors carries gradients. A kernel is compiled when a plan first names it, and then cached.
 """
 
-import os
+import math
 from collections.abc import Sequence
-from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, Literal, Protocol, TypeAlias, TypeVar, get_args
+from typing import Any, Literal, Protocol, TypeAlias, get_args
 
-from . import _core
-from ._build import Export, open_library
+from ._bound import BOUND
+from ._calls import into_new, run
 from ._errors import ArgumentError, ArgumentTypeError
-from ._function import Function
 
 __all__ = [
+    "activate",
+    "add_layer_norm",
+    "add_rms_norm",
     "attention",
     "conv1d",
     "conv2d",
     "copy",
+    "cross_entropy",
+    "dequantize",
     "fill",
+    "grouped_matmul",
     "layer_norm",
     "leaky_relu",
+    "linear",
     "log_softmax",
     "matmul",
     "permute",
     "pool1d",
     "pool2d",
+    "quantize",
+    "quantized_linear",
     "rms_norm",
     "scaled_matmul",
     "softmax",
@@ -38,7 +45,6 @@ class Array(Protocol):
     def __dlpack_device__(self) -> Any: ...
 
 
-Out = TypeVar("Out", bound=Array)
 # One number for both, or before and after; or for the rows and the columns.
 Pair: TypeAlias = int | Sequence[int]
 # One number, or a Pair for the rows and one for the columns.
@@ -46,25 +52,14 @@ Sides: TypeAlias = int | Sequence[Pair]
 # In the order of the enumerations in C++.
 PoolKind: TypeAlias = Literal["average", "sum", "max"]
 Precision: TypeAlias = Literal["full", "tf32", "split"]
-
-
-class _Built:
-    """The extension module's own exports, which serve every device."""
-
-    path = Path(_core.__file__)
-
-    def resources(self, arch: str | None, defines: tuple[str, ...]) -> str:
-        raise NotImplementedError("the ready operations have no source file")
-
-    def build(self, on_gpu: bool = False, check: bool = False, defines: tuple[str, ...] = ()) -> dict[str, Export]:
-        return open_library(os.fsencode(self.path))
-
-
-_bound = SimpleNamespace(**{name: Function(_Built(), export, False) for name, export in _Built().build().items()})
+Activation: TypeAlias = Literal["none", "relu", "gelu", "gelu_tanh", "silu"]
+Reduction: TypeAlias = Literal["mean", "sum", "none"]
+# torch.compile cannot follow get_args.
+_POOLS, _PRECISIONS, _ACTIVATIONS, _REDUCTIONS = map(get_args, (PoolKind, Precision, Activation, Reduction))
 
 
 def _pair(op: str, name: str, value: Any) -> list[Any]:
-    if not isinstance(value, Sequence):
+    if not isinstance(value, (list, tuple, range)):
         return [value, value]
     if len(value) != 2:
         raise ArgumentError(f"{op}: argument '{name}': it is {value}, but must be one number or two")
@@ -75,8 +70,7 @@ def _sides(op: str, padding: Sides) -> list[int]:
     return [side for axis in _pair(op, "padding", padding) for side in _pair(op, "padding", axis)]
 
 
-def _choice(op: str, name: str, value: str, enumeration: object) -> int:
-    words = get_args(enumeration)
+def _choice(op: str, name: str, value: str, words: tuple[str, ...]) -> int:
     if value not in words:
         raise ArgumentError(f"{op}: argument '{name}': it is {value!r}, but must be one of {', '.join(words)}")
     return words.index(value)
@@ -88,161 +82,331 @@ def _norm_axes(op: str, axes: int | None, weight: Array | None) -> int | None:
     return axes
 
 
-def fill(out: Out, value: float, *, check: bool = False) -> Out:
-    _bound.fill(out, value, bool(check))
+def _given(op: str, name: str, value: Any) -> Any:
+    if value is None:
+        raise ArgumentTypeError(f"{op}: it lacks the argument '{name}'")
+    return value
+
+
+def _matrix(x: Any) -> Any:
+    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1]) if getattr(x, "ndim", 0) > 0 else x
+
+
+def _demand_pair(op: str, names: tuple[str, str], first: Array | None, second: Array | None) -> None:
+    if (first is None) != (second is None):
+        raise ArgumentTypeError(
+            f"{op}: argument '{names[first is not None]}': give both a {names[0]} and a {names[1]}, or neither"
+        )
+
+
+def fill(out: Array, value: float, *, check: bool = False) -> Any:
+    BOUND["fill"](out, value, bool(check))
     return out
 
 
-def copy(x: Array, out: Out, *, check: bool = False) -> Out:
+def copy(x: Array, out: Array | None = None, *, check: bool = False) -> Any:
     """Copies, and converts to the dtype of `out`."""
-    _bound.copy(x, out, bool(check))
-    return out
+    return run("copy", (x,), out, (), check)
 
 
-def leaky_relu(x: Array, out: Out, slope: float = 0.01, *, check: bool = False) -> Out:
-    _bound.leaky_relu(x, out, slope, bool(check))
-    return out
+def leaky_relu(x: Array, out: Array | None = None, slope: float = 0.01, *, check: bool = False) -> Any:
+    return run("leaky_relu", (x,), out, (slope,), check)
 
 
-def matmul(a: Array, b: Array, out: Out, *, precision: Precision = "full", check: bool = False) -> Out:
+def activate(x: Array, out: Array | None = None, *, kind: Activation, check: bool = False) -> Any:
+    return run("activate", (x, None), out, (_choice("activate", "kind", kind, _ACTIVATIONS),), check)
+
+
+def matmul(a: Any, b: Any, out: Array | None = None, *, precision: Precision = "full", check: bool = False) -> Any:
     """Batch axes broadcast. The other precisions let float32 run on tensor cores."""
-    _bound.matmul(a, b, out, _choice("matmul", "precision", precision, Precision), bool(check))
-    return out
+    if out is None and getattr(b, "ndim", 0) == 1:
+        return matmul(a, b[:, None], precision=precision, check=check)[..., 0]
+    if out is None and getattr(a, "ndim", 0) == 1:
+        return matmul(a[None], b, precision=precision, check=check)[..., 0, :]
+    return run("matmul", (a, b), out, (_choice("matmul", "precision", precision, _PRECISIONS),), check)
 
 
-def scaled_matmul(a: Array, a_scales: Array, b: Array, b_scales: Array, out: Out, *, check: bool = False) -> Out:
+def linear(
+    x: Any,
+    weight: Array,
+    out: Array | None = None,
+    *,
+    bias: Array | None = None,
+    activation: Activation = "none",
+    residual: Array | None = None,
+    precision: Precision = "full",
+    check: bool = False,
+) -> Any:
+    """activation(x weight^T + bias) + residual, in one kernel."""
+    op = "linear"
+    options = _choice(op, "activation", activation, _ACTIVATIONS), _choice(op, "precision", precision, _PRECISIONS)
+    if out is not None:
+        return run(op, (x, weight, bias, residual), out, options, check)
+    result = run(op, (_matrix(x), weight, bias, _matrix(residual)), None, options, check)
+    return result.reshape(*x.shape[:-1], result.shape[-1])
+
+
+def scaled_matmul(
+    a: Array, a_scales: Array, b: Array, b_scales: Array, out: Array | None = None, *, check: bool = False
+) -> Any:
     """For float8. Along an axis the float32 scales have one for all, one for each 128, or, across k, one each."""
-    _bound.scaled_matmul(a, a_scales, b, b_scales, out, bool(check))
-    return out
+    return run("scaled_matmul", (a, a_scales, b, b_scales), out, (), check)
+
+
+def grouped_matmul(a: Array, b: Array, sizes: Array, out: Array | None = None, *, check: bool = False) -> Any:
+    """The first sizes[0] rows of `a` times b[0], the next sizes[1] times b[1], and so on. Further rows give zeros."""
+    return run("grouped_matmul", (a, b, sizes), out, (), check)
+
+
+def quantize(weight: Array, *, bits: int = 4, group: int = 128, check: bool = False) -> Any:
+    """Returns the packed weight and its scales."""
+    if bits not in (4, 8):
+        raise ArgumentError(f"quantize: argument 'bits': it is {bits!r}, but must be 4 or 8")
+    return into_new("quantize", [weight, bits, group], bool(check))
+
+
+def dequantize(
+    packed: Any,
+    scales: Array,
+    out: Array | None = None,
+    *,
+    length: int | None = None,
+    group: int = 128,
+    check: bool = False,
+) -> Any:
+    """`length` is that of the weight's rows; by default, all that `packed` holds."""
+    if out is None and length is None:
+        length = packed.shape[-1] * (2 if "uint8" in str(packed.dtype) else 1)
+    return run("dequantize", (packed, scales), out, (length or 0, group), check)
+
+
+def quantized_linear(
+    x: Any, packed: Array, scales: Array, out: Array | None = None, *, group: int = 128, check: bool = False
+) -> Any:
+    """x weight^T, for the weight that `quantize` packed."""
+    result = run("quantized_linear", (_matrix(x) if out is None else x, packed, scales), out, (group,), check)
+    return result.reshape(*x.shape[:-1], result.shape[-1]) if out is None else result
 
 
 def attention(
     query: Array,
     key: Array,
     value: Array,
-    out: Out,
+    out: Array | None = None,
     *,
     causal: bool = False,
     scale: float | None = None,
+    aligns_ends: bool = False,
+    window: int | Sequence[int | None] | None = None,
+    bias: Array | None = None,
+    query_lengths: Array | None = None,
+    key_lengths: Array | None = None,
+    query_starts: Array | None = None,
+    key_starts: Array | None = None,
+    pages: Array | None = None,
+    log_sum_exp: Array | bool = False,
     check: bool = False,
-) -> Out:
-    """The axes are (batch, head, position, feature), or the last two or three of those."""
-    _bound.attention(query, key, value, out, causal, scale, bool(check))
+) -> Any:
+    """The axes are (batch, head, position, feature), or the last two or three of those.
+
+    `window` is how many keys before and after its own a query sees. `log_sum_exp` is an array to fill beside `out`;
+    without `out`, True returns the two.
+    """
+    mask = bias, query_lengths, key_lengths, query_starts, key_starts, pages
+    if not aligns_ends and window is None and log_sum_exp is False and all(part is None for part in mask):
+        return run("attention", (query, key, value), out, (causal, scale), check)
+    if (log_sum_exp is True and out is not None) or (not isinstance(log_sum_exp, bool) and out is None):
+        raise ArgumentTypeError("attention: argument 'log_sum_exp': it must be an array with `out`, and a bool without")
+    options = causal, scale, aligns_ends, *_pair("attention", "window", window)
+    if out is None:
+        both = into_new("masked_attention", [query, key, value, *mask, *options], bool(check))
+        return both if log_sum_exp else both[0]
+    BOUND["masked_attention"](
+        query, key, value, *mask, out, None if log_sum_exp is False else log_sum_exp, *options, bool(check)
+    )
     return out
 
 
 def pool1d(
     x: Array,
-    out: Out,
-    size: int,
+    out: Array | None = None,
+    size: int | None = None,
     *,
     stride: int = 1,
     padding: Pair = 0,
     kind: PoolKind = "average",
     check: bool = False,
-) -> Out:
+) -> Any:
     op = "pool1d"
-    _bound.pool1d(x, out, size, stride, _pair(op, "padding", padding), _choice(op, "kind", kind, PoolKind), bool(check))
-    return out
+    options = _given(op, "size", size), stride, _pair(op, "padding", padding), _choice(op, "kind", kind, _POOLS)
+    return run(op, (x,), out, options, check)
 
 
 def pool2d(
     x: Array,
-    out: Out,
-    size: Pair,
+    out: Array | None = None,
+    size: Pair | None = None,
     *,
     stride: Pair = 1,
     padding: Sides = 0,
     dilation: Pair = 1,
     kind: PoolKind = "average",
     check: bool = False,
-) -> Out:
+) -> Any:
     op = "pool2d"
-    window = _pair(op, "size", size), _pair(op, "stride", stride), _sides(op, padding), _pair(op, "dilation", dilation)
-    _bound.pool2d(x, out, *window, _choice(op, "kind", kind, PoolKind), bool(check))
-    return out
+    window = _pair(op, "size", _given(op, "size", size)), _pair(op, "stride", stride), _sides(op, padding)
+    return run(op, (x,), out, (*window, _pair(op, "dilation", dilation), _choice(op, "kind", kind, _POOLS)), check)
 
 
 def conv1d(
     x: Array,
     weight: Array,
-    out: Out,
+    out: Array | None = None,
     *,
     stride: int = 1,
     padding: Pair = 0,
     dilation: int = 1,
     groups: int = 1,
     check: bool = False,
-) -> Out:
-    _bound.conv1d(x, weight, out, stride, _pair("conv1d", "padding", padding), dilation, groups, bool(check))
-    return out
+) -> Any:
+    return run("conv1d", (x, weight), out, (stride, _pair("conv1d", "padding", padding), dilation, groups), check)
 
 
 def conv2d(
     x: Array,
     weight: Array,
-    out: Out,
+    out: Array | None = None,
     *,
     stride: Pair = 1,
     padding: Sides = 0,
     dilation: Pair = 1,
     groups: int = 1,
     check: bool = False,
-) -> Out:
+) -> Any:
     op = "conv2d"
     window = _pair(op, "stride", stride), _sides(op, padding), _pair(op, "dilation", dilation)
-    _bound.conv2d(x, weight, out, *window, groups, bool(check))
-    return out
+    return run(op, (x, weight), out, (*window, groups), check)
 
 
-def softmax(x: Array, out: Out, axis: int = -1, *, check: bool = False) -> Out:
-    _bound.softmax(x, out, axis, bool(check))
-    return out
+def softmax(x: Array, out: Array | None = None, axis: int = -1, *, check: bool = False) -> Any:
+    return run("softmax", (x,), out, (axis,), check)
 
 
-def log_softmax(x: Array, out: Out, axis: int = -1, *, check: bool = False) -> Out:
-    _bound.log_softmax(x, out, axis, bool(check))
-    return out
+def log_softmax(x: Array, out: Array | None = None, axis: int = -1, *, check: bool = False) -> Any:
+    return run("log_softmax", (x,), out, (axis,), check)
+
+
+def cross_entropy(
+    logits: Any,
+    labels: Any,
+    out: Array | None = None,
+    *,
+    gradient: Array | None = None,
+    ignore_index: int = -100,
+    reduction: Reduction | None = None,
+    check: bool = False,
+) -> Any:
+    """Classes lie along the last axis. Without `out`, the float32 losses are reduced, by default to their mean.
+
+    With it, the logits are a matrix, `out` gets each row's loss, and `gradient`, which may be the logits, its gradient.
+    """
+    op = "cross_entropy"
+    if (gradient is not None and out is None) or (reduction not in (None, "none") and out is not None):
+        raise ArgumentTypeError(f"{op}: `gradient` is for calls with `out`, and `reduction` for those without")
+    if out is not None:
+        BOUND[op](logits, labels, None, out, gradient, ignore_index, bool(check))
+        return out
+    how = _REDUCTIONS[_choice(op, "reduction", reduction or "mean", _REDUCTIONS)]
+    if labels.shape != logits.shape[:-1]:
+        raise ArgumentError(f"{op}: the labels have shape {(*labels.shape,)}, but need {(*logits.shape[:-1],)}")
+    losses = into_new(op, [_matrix(logits), labels.reshape(-1), None, ignore_index], bool(check))[0]
+    if how == "none":
+        return losses.reshape(labels.shape)
+    return losses.sum() / (labels != ignore_index).sum(dtype=losses.dtype) if how == "mean" else losses.sum()
 
 
 def layer_norm(
     x: Array,
-    out: Out,
+    out: Array | None = None,
     *,
     weight: Array | None = None,
     bias: Array | None = None,
     axes: int | None = None,
     epsilon: float = 1e-5,
     check: bool = False,
-) -> Out:
+) -> Any:
     """Over as many last axes as `weight` has; without one, over the last `axes`, which is 1 by default."""
-    if (weight is None) != (bias is None):
-        missing = "weight" if weight is None else "bias"
-        raise ArgumentTypeError(f"layer_norm: argument '{missing}': give both a weight and a bias, or neither")
-    _bound.layer_norm(x, weight, bias, out, _norm_axes("layer_norm", axes, weight), epsilon, bool(check))
-    return out
+    op = "layer_norm"
+    _demand_pair(op, ("weight", "bias"), weight, bias)
+    return run(op, (x, weight, bias), out, (_norm_axes(op, axes, weight), epsilon), check)
 
 
 def rms_norm(
     x: Array,
-    out: Out,
+    out: Array | None = None,
     *,
     weight: Array | None = None,
     axes: int | None = None,
     epsilon: float = 1e-5,
     check: bool = False,
-) -> Out:
+) -> Any:
     """Over the same axes as layer_norm."""
-    _bound.rms_norm(x, weight, out, _norm_axes("rms_norm", axes, weight), epsilon, bool(check))
-    return out
+    return run("rms_norm", (x, weight), out, (_norm_axes("rms_norm", axes, weight), epsilon), check)
 
 
-def transpose(x: Array, out: Out, first: int = -2, second: int = -1, *, check: bool = False) -> Out:
-    _bound.transpose(x, out, first, second, bool(check))
-    return out
+def _add_norm(
+    op: str, inputs: Sequence[Any], out: Any, total: Any, axes: int | None, epsilon: float, activation: str, check: bool
+) -> Any:
+    _demand_pair(op, ("out", "total"), out, total)
+    options = (
+        _norm_axes(op, axes, inputs[2]),
+        epsilon,
+        op == "add_layer_norm",
+        _choice(op, "activation", activation, _ACTIVATIONS),
+    )
+    if out is None:
+        return into_new("add_norm", [*inputs, *options], bool(check))
+    BOUND["add_norm"](*inputs, out, total, *options, bool(check))
+    return out, total
 
 
-def permute(x: Array, out: Out, axes: Sequence[int], *, check: bool = False) -> Out:
+def add_layer_norm(
+    x: Array,
+    residual: Array,
+    out: Array | None = None,
+    total: Array | None = None,
+    *,
+    weight: Array | None = None,
+    bias: Array | None = None,
+    axes: int | None = None,
+    epsilon: float = 1e-5,
+    activation: Activation = "none",
+    check: bool = False,
+) -> Any:
+    """Returns activation(layer_norm(x + residual)), and x + residual."""
+    _demand_pair("add_layer_norm", ("weight", "bias"), weight, bias)
+    return _add_norm("add_layer_norm", (x, residual, weight, bias), out, total, axes, epsilon, activation, check)
+
+
+def add_rms_norm(
+    x: Array,
+    residual: Array,
+    out: Array | None = None,
+    total: Array | None = None,
+    *,
+    weight: Array | None = None,
+    axes: int | None = None,
+    epsilon: float = 1e-5,
+    activation: Activation = "none",
+    check: bool = False,
+) -> Any:
+    return _add_norm("add_rms_norm", (x, residual, weight, None), out, total, axes, epsilon, activation, check)
+
+
+def transpose(x: Array, out: Array | None = None, first: int = -2, second: int = -1, *, check: bool = False) -> Any:
+    return run("transpose", (x,), out, (first, second), check)
+
+
+def permute(x: Array, out: Array | None = None, axes: Sequence[int] | None = None, *, check: bool = False) -> Any:
     """Axis i of `out` is axis axes[i] of `x`."""
-    _bound.permute(x, out, axes, bool(check))
-    return out
+    return run("permute", (x,), out, (_given("permute", "axes", axes),), check)

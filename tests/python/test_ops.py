@@ -1,7 +1,9 @@
 """Each binding against PyTorch, with options that all differ. The C++ tests cover the operations themselves."""
 
+import numpy as np
 import pytest
 import torch
+from oracle import assert_same_function
 from torch.nn import functional as F
 
 import tegel
@@ -55,7 +57,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", ops.__all__)
+@pytest.mark.parametrize("name", CASES)
 def test_against_torch(name, device):
     shapes, call, oracle = CASES[name]
     torch.manual_seed(0)
@@ -64,6 +66,31 @@ def test_against_torch(name, device):
     out = torch.full(expected.shape, torch.nan, device=device)
     assert call(*inputs, out) is out
     torch.testing.assert_close(out, expected)
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name != "fill"])
+def test_without_out_it_allocates_and_carries_gradients(name, device):
+    shapes, call, oracle = CASES[name]
+    torch.manual_seed(0)
+    assert_same_function(lambda *x: call(*x, None), oracle, [torch.randn(shape, device=device) for shape in shapes])
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name != "fill"])
+def test_numpy_gets_an_array(name):
+    shapes, call, oracle = CASES[name]
+    torch.manual_seed(0)
+    inputs = [torch.randn(shape) for shape in shapes]
+    found = call(*(x.numpy() for x in inputs), None)
+    assert isinstance(found, np.ndarray)
+    torch.testing.assert_close(torch.from_numpy(found), oracle(*(x.double() for x in inputs)).float())
+
+
+def test_scaled_matmul(device):
+    torch.manual_seed(0)
+    a, b = (torch.randint(-4, 5, shape, device=device).to(torch.float8_e4m3fn) for shape in [(33, 48), (17, 48)])
+    a_scales, b_scales = torch.rand(33, 1, device=device), torch.rand(1, 17, device=device)
+    expected = a.double() @ b.double().T * a_scales * b_scales
+    torch.testing.assert_close(ops.scaled_matmul(a, a_scales, b.T, b_scales), expected.float())
 
 
 def test_tf32_rounds_its_operands():
@@ -82,3 +109,7 @@ def test_wrong_calls():
         ops.conv1d(x, x, x, padding=(1, 2, 3))
     with pytest.raises(TypeError, match="'bias'"):
         ops.layer_norm(x, x, weight=x)
+    with pytest.raises(tegel.ArgumentError, match=r"^matmul: .*\(7, 33\)"):
+        ops.matmul(x, x)
+    with pytest.raises(tegel.ArgumentTypeError, match="the first input is a list"):
+        ops.softmax([1.0])

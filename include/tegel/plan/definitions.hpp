@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "tegel/plan/run.hpp"
-#include "tegel/runtime/launch/tensor_map.hpp"
+#include "tegel/runtime/launch/tiled.hpp"
 
 // The functions of plan.hpp and run.hpp that are compiled once.
 namespace TEGEL_NAMESPACE::detail {
@@ -43,8 +43,10 @@ TEGEL_PLAN void demand_apart_or_in_place(const char* op, const AnyOperand& outpu
 TEGEL_PLAN std::string to_string(const KernelId& kernel) {
   std::string name = kernel.of->name;
   for (int i = 0; i < kernel.of->types; ++i) name += text(i == 0 ? "<" : ", ", kernel.types[i]);
-  for (int i = 0; i < kernel.of->constants; ++i) name += text(", ", kernel.constants[i]);
-  return name + ">";
+  for (int i = 0; i < kernel.of->constants; ++i)
+    name += text(i + kernel.of->types == 0 ? "<" : ", ", kernel.constants[i]);
+  if (kernel.of->types + kernel.of->constants == 0) return name;
+  return name + (kernel.last_argument != nullptr ? text(", ", kernel.last_argument, ">") : ">");
 }
 
 TEGEL_PLAN std::string to_string(const Plan& plan) {
@@ -101,6 +103,24 @@ class StepReader {
     std::memcpy(to + sizeof descriptor, tensor.shape().begin(), parameter.rank * sizeof(Index));
   }
 
+  /// What is carried is alike for all element types and sizes.
+  template <int Rank>
+  void read_tiled(const Device& device, const KernelParameter& parameter, const Ring& ring, void* to) {
+    AnyOperand tensor(AnyLayout(), nullptr, Dtype::other);
+    read(&tensor, sizeof tensor);
+    demand(tensor.rank() == Rank && tensor.element_bytes == parameter.element_bytes);
+    typename Carried<Tiled<const char, 1, 1, Rank>>::type bound{};
+    static_cast<Ring&>(bound) = ring;
+    bound.source = tensor.last_axes<Rank>().template as<decltype(bound.source)>();
+    bound.has_runs = parameter.box[0] > 0 && tma_objection(tensor.data, tensor, tensor.element_bytes, false).empty();
+    bound.by_tma = bound.has_runs && has_tma(device);
+    const hooks::BoxMap box{
+        nullptr, Rank, parameter.element_bytes, {}, {}, {parameter.box[0], parameter.box[1]}, parameter.box[2],
+        false,   {}};
+    if (bound.by_tma) bound.descriptor = describe_tensor(device, tensor.data, tensor, box, false);
+    std::memcpy(to, &bound, sizeof bound);
+  }
+
   void finish() const { demand(read_ == step_.arguments.size()); }
 
  private:
@@ -111,6 +131,19 @@ class StepReader {
   const Step& step_;
   std::size_t read_ = 0;
 };
+
+/// The most stages of each `Tiled` that leave room for the kernel's collectives and its `min_blocks`.
+inline int stages_for(const Device& device, const KernelSignature& signature) {
+  const Index room = (device.limits.shared_bytes + 1024) / max(signature.min_blocks, 1) - 10 * Index{1024};
+  for (int stages = loads_ahead(device) ? signature.stages : 1;; --stages) {
+    Index bytes = 0;
+    for (int i = 0; i < signature.count; ++i) {
+      const KernelParameter& parameter = signature.parameters[i];
+      bytes += parameter.shared_bytes * clamp(parameter.most_stages, 1, stages) + parameter.start_alignment;
+    }
+    if (stages == 1 || bytes <= room) return stages;
+  }
+}
 
 TEGEL_PLAN Index bind_step(const Device& device, const Step& step, const KernelSignature& signature, void* parameters) {
   using Kind = KernelParameter::Kind;
@@ -123,14 +156,22 @@ TEGEL_PLAN Index bind_step(const Device& device, const Step& step, const KernelS
     offset = (offset + parameter.alignment - 1) & -Index{parameter.alignment};
     unsigned char* const place = static_cast<unsigned char*>(parameters) + offset;
     offset += parameter.bytes;
-    shared_bytes =
-        ((shared_bytes + parameter.start_alignment - 1) & -Index{parameter.start_alignment}) + parameter.shared_bytes;
+    shared_bytes = (shared_bytes + parameter.start_alignment - 1) & -Index{parameter.start_alignment};
     if (parameter.kind == Kind::value) {
       reader.read(place, parameter.bytes);
+    } else if (parameter.kind == Kind::static_shared) {
+      shared_bytes += parameter.shared_bytes;
+    } else if (parameter.kind == Kind::tiled) {
+      const Ring ring =
+          ring_of(step.grid, min(stages_for(device, signature), parameter.most_stages), parameter.shared_bytes);
+      unroll<4>([&]<Index More>(Const<More>) {
+        if (parameter.rank == 2 + More) reader.read_tiled<2 + More>(device, parameter, ring, place);
+      });
+      shared_bytes += ring.ring_bytes;
     } else if (parameter.kind == Kind::dynamic_shared) {
       const Index count = parameter.rank == 1 ? reader.read_shared<dyn>(place) : reader.read_shared<dyn, dyn>(place);
       shared_bytes += round_up(count * parameter.element_bytes, shared_alignment);
-    } else if (parameter.kind != Kind::static_shared) {
+    } else {
       reader.read_tensor_map(device, parameter, place);
     }
   }

@@ -16,9 +16,11 @@ struct KernelId {
   const KernelTemplate* of = nullptr;
   Array<Dtype, 3> types{};
   Array<int, 5> constants{};
+  /// For a kernel that is compiled on demand, one more argument in C++. Equal texts have one address.
+  const char* last_argument = nullptr;
 
   friend constexpr bool operator==(const KernelId& a, const KernelId& b) {
-    bool same = a.of == b.of;
+    bool same = a.of == b.of && a.last_argument == b.last_argument;
     for (int i = 0; i < 3; ++i) same = same && a.types[i] == b.types[i];
     for (int i = 0; i < 5; ++i) same = same && a.constants[i] == b.constants[i];
     return same;
@@ -36,7 +38,7 @@ struct KernelTemplate {
   /// The instance for these arguments: a `Dtype` for each type, and then the integers.
   template <class... Arguments>
   constexpr KernelId operator()(Arguments... arguments) const {
-    const int values[] = {static_cast<int>(arguments)...};
+    const int values[] = {static_cast<int>(arguments)..., 0};
     KernelId id{this};
     for (int i = 0; i < types; ++i) id.types[i] = static_cast<Dtype>(values[i]);
     for (int i = 0; i < constants; ++i) id.constants[i] = values[types + i];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstring>
 
 #include "tegel/plan/compiled.hpp"
 #include "tegel/plan/plan.hpp"
@@ -37,6 +38,7 @@ class BoundStep {
       : grid(checked_geometry(step.grid, device.limits, signature.block_threads, signature.max_threads)) {
     if (signature.call_bytes > int{sizeof call}) refuse<Error>(step.kernel, " has too large arguments");
     shared_bytes = bind_step(device, step, signature, call + (signature.call_bytes - signature.parameter_bytes));
+    if (!step.state.empty()) std::memcpy(call, step.state.data(), step.state.size());
     demand_shared_bytes(shared_bytes, device.limits);
   }
 

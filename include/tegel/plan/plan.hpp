@@ -35,8 +35,10 @@ struct Step {
   KernelId kernel;
   Grid grid;
   /// One after another, for each parameter but static shared memory: a value's bytes, a `Coord` of the extents of
-  /// shared memory, or a `TmaOperand`.
+  /// shared memory, a `TmaOperand`, or for a `Tiled` an `AnyOperand`.
   std::vector<unsigned char> arguments;
+  /// The data members of a kernel that is compiled on demand.
+  std::vector<unsigned char> state{};
 
   /// Adds an argument whose size is known only at run time.
   void append(const void* value, std::size_t bytes) {

@@ -4,6 +4,7 @@
 #include "tegel/plan/hopper_kit.hpp"
 #include "tegel/plan/plan.hpp"
 #include "tegel/runtime/hopper.hpp"
+#include "tegel/runtime/launch/tiled.hpp"
 
 #if defined(TEGEL_NVRTC_PATH) && defined(TEGEL_LAUNCHES_CUDA) && !defined(TEGEL_INLINE_PLANS)
 #define TEGEL_ON_DEMAND
@@ -64,7 +65,7 @@ TEGEL_LAUNCHES void launch_compiled(Queue& q, const Step& step, [[maybe_unused]]
   const auto& parameters = *reinterpret_cast<const Parameters*>(+bytes);
   const auto run = [&](const Kernel& kernel) {
     Launcher<Call, Kernel::options.max_threads, Kernel::options.min_blocks, Where, true>(
-        const_cast<hooks::Backend&>(q.backend(Trusted{})), step.grid, Call{kernel, parameters})
+        const_cast<hooks::Backend&>(q.backend(Trusted{})), step.grid, Call{kernel, parameters}, Kernel::options.stages)
         .run();
   };
   if constexpr (std::is_empty_v<Kernel>) {

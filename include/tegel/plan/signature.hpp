@@ -8,19 +8,21 @@
 namespace TEGEL_NAMESPACE::detail {
 
 struct KernelParameter {
-  enum class Kind { value, static_shared, dynamic_shared, tma_source, tma_target };
+  enum class Kind { value, static_shared, dynamic_shared, tma_source, tma_target, tiled };
   Kind kind = Kind::value;
   /// Of what the launch carries.
   int bytes = 0;
   int alignment = 0;
   int rank = 0;
   int element_bytes = 0;
-  /// Of static shared memory.
+  /// Of static shared memory, or of one stage of a `Tiled`.
   int shared_bytes = 0;
   /// Where shared memory may start.
   int start_alignment = 1;
-  /// Of a tensor map: its box's columns and rows, its swizzle, and whether it rounds to tf32.
+  /// Of a tensor map: its box's columns and rows, its swizzle, and whether it rounds to tf32. Zeros for a `Tiled` that
+  /// TMA cannot load.
   int box[4] = {};
+  int most_stages = 0;
 };
 
 struct KernelSignature {
@@ -30,6 +32,8 @@ struct KernelSignature {
   int parameter_bytes = 0;
   int block_threads = 0;
   int max_threads = 0;
+  int min_blocks = 0;
+  int stages = 1;
   int count = 0;
   KernelParameter parameters[most_parameters] = {};
 };
@@ -47,6 +51,15 @@ TEGEL_FN constexpr KernelParameter parameter_of() {
     found.kind = is_supplied<Param> ? Kind::static_shared : Kind::dynamic_shared;
     found.shared_bytes = is_supplied<Param> ? static_cast<int>(static_shared_bytes_of<Param>()) : 0;
     found.start_alignment = start_alignment<Param>;
+  } else if constexpr (is_tiled<Param>) {
+    if constexpr (Param::suits_tma) {
+      const KernelParameter map = parameter_of<TensorMap<typename Param::Stage, Param::rank, 1, false>>();
+      for (int i = 0; i < 4; ++i) found.box[i] = map.box[i];
+    }
+    found.kind = Kind::tiled;
+    found.shared_bytes = Param::stage_bytes;
+    found.start_alignment = start_alignment<Param>;
+    found.most_stages = Param::most_stages;
   } else if constexpr (!std::is_same_v<Type, Param>) {
     found.kind = Param::writes ? Kind::tma_target : Kind::tma_source;
     found.box[0] = Param::Cut::cols;
@@ -69,8 +82,9 @@ inline constexpr int max_threads_of =
 
 template <class Kernel, class ScopeType, class... Params>
 TEGEL_FN constexpr KernelSignature describe_call(const Call<Kernel, ScopeType, Params...>* call) {
-  return KernelSignature{sizeof(*call),          sizeof(call->params), static_threads<ScopeType>,
-                         max_threads_of<Kernel>, sizeof...(Params),    {parameter_of<Params>()...}};
+  return KernelSignature{sizeof(*call),          sizeof(call->params),       static_threads<ScopeType>,
+                         max_threads_of<Kernel>, Kernel::options.min_blocks, Kernel::options.stages,
+                         sizeof...(Params),      {parameter_of<Params>()...}};
 }
 
 template <class Kernel>

@@ -37,7 +37,7 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
   expect_compiles<TiledMatmul<f16, float, 2, true, false>>(80);
   expect_compiles<WarpgroupMatmul<e5m2, float, thin, true, false, static_cast<int>(Summing::scaled)>>(90);
   expect_compiles<VectorMatmul<bf16, float, 1, true, true>>(75);
-  expect_compiles<Dequantize<e4m3>>(80);
+  expect_compiles<ApplyScales<e4m3>>(80);
   expect_compiles<HeldLines<f16, float, f16, 2, true>>(90);
   expect_compiles<ShortLines<bf16, float, bf16, 2, 4>>(90);
   expect_compiles<GatherUnits<f16, float, 1>>(90);
@@ -47,6 +47,13 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
   expect_compiles<MergeKeys<f16>>(90);
   expect_compiles<WarpgroupAttention<f16, 64, 1>>(90);
   expect_compiles<PortableAttention<bf16>>(86);
+  expect_compiles<TiledAttention<bf16, 64, 64, 16, true>>(90);
+  expect_compiles<KeyGradient<f16, 64, 64, 32, false>>(80);
+  expect_compiles<ListSegments<2>>(75);
+  expect_compiles<NormGradient<bf16, float, 256>>(90);
+  expect_compiles<CrossEntropyRows<f16, 256>>(90);
+  expect_compiles<GroupedProduct<bf16, 64, true>>(90);
+  expect_compiles<QuantizedProduct<bf16, 4>>(90);
 }
 
 TEST(OnDemand, SaysWhyNoNvrtcWillDo) {

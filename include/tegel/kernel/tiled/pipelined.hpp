@@ -111,7 +111,10 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
       bool has_landed = false;
       if constexpr (may_use_tma) {
         has_landed = by_tma();
-        if (has_landed) wait_for_tma();
+        if (has_landed) {
+          wait_for_tma();
+          clear_spare_rows();
+        }
       }
       if (!has_landed) copy_ahead();
       return values(slot<I>(inputs_).owner->landed_stage(stage_)...);
@@ -174,6 +177,26 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
   }
 
   TEGEL_FN void wait_for_tma() const { arch::wait_barrier(&control().landed[stage_].state, round_); }
+
+  /// TMA brings whole tiles, also where `TileRows` wants fewer rows.
+  TEGEL_FN void clear_spare_rows() const {
+    bool has_cleared = false;
+    const auto clear = [&]<class Input>(const Input& input) {
+      using Owner = typename Input::owner_type;
+      if constexpr (std::is_same_v<decltype(input.where(Index{})), TileRows<Owner::rank>>) {
+        const auto stage = input.owner->stage(stage_);
+        const Index kept = tegel::max(input.where(number_of(step_)).count, 0);
+        if (kept >= stage.extent(0)) return;
+        share_out<1>(blk_, Coord<2>(stage.extent(0) - kept, stage.extent(1)),
+                     [&](const Coord<2>& at) { stage(kept + at[0], at[1]) = zero_of(input); });
+        has_cleared = true;
+      }
+    };
+    (clear(slot<I>(inputs_)), ...);
+    if (!has_cleared) return;
+    arch::fence_async();
+    blk_.barrier();
+  }
 
   /// With three stages or more, the one that is filled was left before the last step's barrier. Every second group of
   /// four warps starts its copies right after that barrier, and the others just before the next: then one warp of a

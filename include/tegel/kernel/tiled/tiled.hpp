@@ -4,6 +4,15 @@
 #include "tegel/tensor/tile.hpp"
 
 namespace TEGEL_NAMESPACE {
+
+/// A tile that starts at any row, as a sequence that is packed among others needs. It has zeros after `count` rows.
+template <int Rank>
+struct TileRows {
+  /// A tile's index on each axis, but with the first row in place of the row of tiles.
+  Coord<Rank> first;
+  Index count;
+};
+
 namespace detail {
 
 inline constexpr int max_stages = 8;
@@ -121,11 +130,12 @@ class Tiled {
     return sequence(1, detail::OneTile<Rank>{Coord<Rank>(index...)});
   }
 
-  /// Any `count` tiles: number k is the one whose index on each axis where(k) gives, as a Coord.
+  /// Any `count` tiles: number k is the one whose index on each axis where(k) gives, as a Coord, or its `TileRows`.
   template <class Where>
   TEGEL_FN auto sequence(Index count, Where where) const {
     static_assert(
-        std::is_same_v<decltype(where(Index{})), Coord<Rank>>,
+        std::is_same_v<decltype(where(Index{})), Coord<Rank>> ||
+            std::is_same_v<decltype(where(Index{})), TileRows<Rank>>,
         "sequence needs a function that gives a tile's index on each axis: [=](Index k) { return Coord{k, 0}; }");
     return detail::TileSequence<Tiled, Where>{this, count, where};
   }
@@ -159,20 +169,29 @@ class Tiled {
     return *reinterpret_cast<detail::RingControl*>(ring_ + stages_ * int{stage_bytes});
   }
 
-  /// A tile where it lies. One outside the tensor is empty.
-  TEGEL_FN auto in_place(const Coord<Rank>& at) const {
-    Index offset = 0;
-    bool exists = true;
+  /// The matrix that a tile lies in, from row `first` on and with at most `count` rows. One outside the tensor is
+  /// empty.
+  TEGEL_FN auto plane(const Coord<Rank>& at, Index first, Index count) const {
+    Index offset = first * source_.stride(Rank - 2);
+    bool exists = first >= 0 && first < extent(Rank - 2) && count > 0;
     TEGEL_UNROLL
     for (int axis = 0; axis < Rank - 2; ++axis) {
       exists &= at[axis] >= 0 && at[axis] < extent(axis);
       offset += at[axis] * source_.stride(axis);
     }
-    const Strided<dyn, dyn> plane(detail::Trusted{}, {exists ? extent(Rank - 2) : 0, extent(Rank - 1)},
-                                  {source_.stride(Rank - 2), source_.stride(Rank - 1)});
-    const Tensor<const value_type, Strided<dyn, dyn>> matrix(detail::Trusted{}, source_.data() + (exists ? offset : 0),
-                                                             plane);
-    return tile<Rows, Cols>(matrix, at[Rank - 2], at[Rank - 1]);
+    const Strided<dyn, dyn> layout(detail::Trusted{},
+                                   {exists ? tegel::min(extent(Rank - 2) - first, count) : 0, extent(Rank - 1)},
+                                   {source_.stride(Rank - 2), source_.stride(Rank - 1)});
+    return Tensor<const value_type, Strided<dyn, dyn>>(detail::Trusted{}, source_.data() + (exists ? offset : 0),
+                                                       layout);
+  }
+
+  /// A tile where it lies.
+  TEGEL_FN auto in_place(const Coord<Rank>& at) const {
+    return tile<Rows, Cols>(plane(at, 0, extent(Rank - 2)), at[Rank - 2], at[Rank - 1]);
+  }
+  TEGEL_FN auto in_place(const TileRows<Rank>& rows) const {
+    return tile<Rows, Cols>(plane(rows.first, rows.first[Rank - 2], rows.count), 0, rows.first[Rank - 1]);
   }
 
   TEGEL_FN static constexpr Index side(int axis) { return axis == Rank - 1 ? Cols : (axis == Rank - 2 ? Rows : 1); }
@@ -185,27 +204,32 @@ class Tiled {
     return fits;
   }
 
+  TEGEL_FN bool is_whole(const TileRows<Rank>& rows) const { return has_runs_ && is_interior(in_place(rows)); }
+
   /// The same for a tile that `is_whole`.
-  TEGEL_FN auto whole(const Coord<Rank>& at) const {
+  TEGEL_FN auto whole(const Coord<Rank>& at, Index rows_a_step = Rows) const {
     Index offset = at[Rank - 1] * Cols;
     TEGEL_UNROLL
-    for (int axis = 0; axis < Rank - 1; ++axis) offset += at[axis] * side(axis) * source_.stride(axis);
+    for (int axis = 0; axis < Rank - 1; ++axis)
+      offset += at[axis] * (axis == Rank - 2 ? rows_a_step : 1) * source_.stride(axis);
     using L = Layout<Axis<Rows, dyn>, Axis<Cols, 1>>;
-    return Tensor < const value_type, L,
-           suits_tma ? 16
-                     : 1 > (detail::Trusted{}, source_.data() + offset,
-                            L(detail::Trusted{}, {Rows, Cols}, {source_.stride(Rank - 2), 1}));
+    using Whole = Tensor<const value_type, L, (suits_tma ? 16 : 1)>;
+    return Whole(detail::Trusted{}, source_.data() + offset,
+                 L(detail::Trusted{}, {Rows, Cols}, {source_.stride(Rank - 2), 1}));
   }
+  TEGEL_FN auto whole(const TileRows<Rank>& rows) const { return whole(rows.first, 1); }
 
   /// The same for TMA, which takes 32 bits for each coordinate.
-  TEGEL_FN auto mapped(const Coord<Rank>& at) const {
+  TEGEL_FN auto mapped(const Coord<Rank>& at, Index rows_a_step = Rows) const {
     Coord<Rank> origin;
     TEGEL_UNROLL
     for (int axis = 0; axis < Rank; ++axis) {
-      origin[axis] = (at[axis] >= 0 && at[axis] <= INT32_MAX / side(axis) ? at[axis] : -1) * side(axis);
+      const Index step = axis == Rank - 2 ? rows_a_step : side(axis);
+      origin[axis] = at[axis] >= 0 && at[axis] <= INT32_MAX / step ? at[axis] * step : -side(axis);
     }
     return TmaSource<Stage, Rank>(detail::Trusted{}, descriptor_, shape()).window(origin);
   }
+  TEGEL_FN auto mapped(const TileRows<Rank>& rows) const { return mapped(rows.first, 1); }
 
   Source source_;
   const detail::arch::TensorDescriptor* descriptor_;

@@ -36,16 +36,18 @@ struct AttentionWork {
   int steps;
   Untyped<4> out;
   SplitKeys partials;
+  /// Null, or for keys that are not split.
+  Untyped<3> log_sum_exp;
 };
 
-inline constexpr KernelTemplate warpgroup_attention{"WarpgroupAttention", 1, 3,
+inline constexpr KernelTemplate warpgroup_attention{"WarpgroupAttention", 1, 4,
                                                     "tegel/ops/attention/hopper_kernel.hpp"};
 
 /// Hopper's kernel, for a positive scale. Each of its `Consumers` warpgroups has 64 queries, and takes the softmax of
 /// one tile of scores while the tensor cores weigh the values by the tile before.
-template <class T, int Head, int Consumers, int Keys = keys_for(Head, Consumers)>
+template <class T, int Head, int Consumers, int Keys = keys_for(Head, Consumers), bool HasWindow = false>
 struct WarpgroupAttention {
-  static constexpr KernelId id = warpgroup_attention(dtype_of<T>, Head, Consumers, Keys);
+  static constexpr KernelId id = warpgroup_attention(dtype_of<T>, Head, Consumers, Keys, HasWindow);
   static constexpr LaunchOptions options{0, attention_blocks(Head, Consumers, Keys), Target::gpu};
   static constexpr int rows = 64 * Consumers;
   /// In rows of a tile.
@@ -76,7 +78,9 @@ struct WarpgroupAttention {
       TEGEL_NO_UNROLL
       for (int i = 0; i < (work.paired && at.row != late ? 2 : 1); ++i) {
         const int query = (i == 0 ? late : at.row) * rows;
-        f(Item{static_cast<int>(batch), head, split, query, split * work.steps,
+        const int first =
+            HasWindow ? tegel::clamp(query - work.rule.window, 0, work.keys - 1) / Keys : split * work.steps;
+        f(Item{static_cast<int>(batch), head, split, query, first,
                tegel::min((split + 1) * work.steps, work.rule.key_tiles(query + rows, work.keys, Keys))});
       }
     }
@@ -136,11 +140,19 @@ struct WarpgroupAttention {
         RunningSoftmax<Scores> softmax;
         WarpgroupFragment<float, Head> sums{};
         Scores scores;
+        const auto hide_early = [&](int key) {
+          const int lag = row - rule.window - key;
+          if (!HasWindow || lag < -63) return;
+          for_each(wg, scores, [&](float& score, int i, int j) {
+            if (j < i + lag) score = -NumericLimits<float>::infinity();
+          });
+        };
         mma_async(wg, q, transposed(keys.wait()), scores, MmaOptions{false});
         wait_mma(wg, scores);
         keys.release();
         if (rule.causal || end * Keys > work.keys)
           rule.mask(wg, scores, row, first_key(work, end - 1), (end - 1) * Keys, work.keys);
+        hide_early(first_key(work, end - 1));
         auto decay = softmax.add(wg, scores, rule.factor);
         auto weights = narrowed(scores);
         TEGEL_NO_UNROLL
@@ -152,6 +164,7 @@ struct WarpgroupAttention {
           keys.release();
           if (Keys % 64 != 0 && rule.causal && j * Keys > row + 1)
             rule.mask(wg, scores, row, (j - 1) * Keys, 0, work.keys);
+          hide_early((j - 1) * Keys);
           decay = softmax.add(wg, scores, rule.factor);
           wait_mma(wg, sums);
           values.release();
@@ -166,14 +179,17 @@ struct WarpgroupAttention {
           const Index first = (Index{item.batch} * work.heads.value + item.head) * work.queries + row;
           return softmax.keep(wg, sums, work.partials, first, work.queries - row, item.split);
         }
+        if (work.log_sum_exp.data != nullptr) {
+          const auto all = work.log_sum_exp.as<Tensor<float, Strided<dyn, dyn, dyn>>>();
+          tegel::copy(wg, softmax.log_sum_exp(rule.factor), tile<64>(slice(all, item.batch, item.head), row / 64));
+        }
         tegel::copy(wg, elementwise(multiplies{}, sums, softmax.reciprocals()),
                     tile<64, Head>(slice(work.out.as<Heads<T>>(), item.batch, item.head), row / 64, 0));
       });
     };
 
     start_pipelines(blk, Consumers * Warpgroup::threads, q_ring, k_ring, v_ring);
-    by_roles(blk, solo < Consumers == 3 ? 32 : 40 > (fetch), warpgroups < Consumers,
-             Consumers == 3 ? 160 : 232 > (attend));
+    by_roles(blk, solo<(Consumers == 3 ? 32 : 40)>(fetch), warpgroups<Consumers, (Consumers == 3 ? 160 : 232)>(attend));
   }
 };
 

@@ -5,8 +5,9 @@
 
 namespace TEGEL_NAMESPACE::ops::detail {
 
+/// Keys and values that are `paged` have any number of pages in place of batches.
 inline void check_attention_shapes(const AnyLayout& query, const AnyLayout& key, const AnyLayout& value,
-                                   const AnyLayout& out) {
+                                   const AnyLayout& out, bool paged) {
   const auto demand = [&](bool holds, const char* reason) {
     if (holds) return;
     refuse("attention: query has shape ", query.shape(), ", key ", key.shape(), ", value ", value.shape(), " and out ",
@@ -24,14 +25,15 @@ inline void check_attention_shapes(const AnyLayout& query, const AnyLayout& key,
   for (const AnyLayout* side : {&key, &value}) {
     demand(rank < 3 || query.extent(-3) == 0 || (side->extent(-3) > 0 && query.extent(-3) % side->extent(-3) == 0),
            "the heads of key and of value must divide query's");
-    demand(rank < 4 || side->extent(0) == 1 || side->extent(0) == query.extent(0),
+    demand(rank < 4 || paged || side->extent(0) == 1 || side->extent(0) == query.extent(0),
            "key and value need query's batches, or 1");
   }
   demand(query.extent(-2) <= 1 << 30 && key.extent(-2) <= 1 << 30, "at most 2^30 positions are allowed");
 }
 
-TEGEL_PLAN void plan_attention(Plan& plan, const AnyOperand& query, const AnyOperand& key, const AnyOperand& value,
-                               const AnyOperand& out, const Attention& options) {
+/// The gradient only reads `out`.
+inline void check_attention(const Plan& plan, const AnyOperand& query, const AnyOperand& key, const AnyOperand& value,
+                            const AnyOperand& out, bool paged, bool writes = true) {
   const Dtype dtype = query.dtype;
   if ((dtype != Dtype::f32 && dtype != Dtype::f16 && dtype != Dtype::bf16) || key.dtype != dtype ||
       value.dtype != dtype || out.dtype != dtype) {
@@ -39,29 +41,47 @@ TEGEL_PLAN void plan_attention(Plan& plan, const AnyOperand& query, const AnyOpe
            ", but they need one type: float, f16 or bf16");
   }
   const char* const names[] = {"query", "key", "value"};
-  AnyOperand in[] = {query, key, value};
+  const AnyOperand in[] = {query, key, value};
   for (int i = 0; i < 3; ++i) plan.check_input("attention", names[i], in[i]);
-  plan.check_output("attention", "out", out);
-  check_attention_shapes(query, key, value, out);
-  for (int i = 0; i < 3; ++i) demand_apart("attention", out, names[i], in[i]);
+  writes ? plan.check_output("attention", "out", out) : plan.check_input("attention", "out", out);
+  check_attention_shapes(query, key, value, out, paged);
+  for (int i = 0; writes && i < 3; ++i) demand_apart("attention", out, names[i], in[i]);
+}
+
+inline double scale_of(const Attention& options, const AnyLayout& query) {
+  return options.scale.value_or(1 / tegel::sqrt(static_cast<double>(query.extent(-1))));
+}
+
+inline AnyOperand four_axes(const AnyOperand& t) { return t.viewed(t.last_axes<4>().shape, t.last_axes<4>().strides); }
+
+/// Returns false unless Hopper's kernel takes these, which are checked and have elements.
+inline bool add_quick_attention(Plan& plan, const AnyOperand& query, const AnyOperand& key, const AnyOperand& value,
+                                const AnyOperand& out, const AttentionRule& rule, const Untyped<3>& log_sum_exp = {}) {
+  const bool fits = max(query.extent(-1), out.extent(-1)) <= 256 && key.size() > 0 &&
+                    out.size() / out.extent(-1) <= 1 << 30 && rule.factor > 0;
+  if (!fits || query.dtype == Dtype::f32 || !plan.machine.has_mma_async) return false;
+  add_warpgroup_attention(plan, four_axes(query), four_axes(key), four_axes(value), four_axes(out), rule, log_sum_exp);
+  return true;
+}
+
+inline AttentionRule rule_of(const Attention& options, const AnyLayout& query) {
+  return {static_cast<float>(scale_of(options, query) * 1.4426950408889634), options.causal};
+}
+
+TEGEL_PLAN void plan_attention(Plan& plan, const AnyOperand& query, const AnyOperand& key, const AnyOperand& value,
+                               const AnyOperand& out, const Attention& options) {
+  check_attention(plan, query, key, value, out, false);
   if (out.size() == 0) return;
 
-  for (AnyOperand& operand : in) operand = realigned(plan, operand);
+  const AnyOperand in[] = {realigned(plan, query), realigned(plan, key), realigned(plan, value)};
+  const AttentionRule rule = rule_of(options, query);
+  if (add_quick_attention(plan, in[0], in[1], in[2], out, rule)) return;
   const Untyped<4> result = out.last_axes<4>();
   const Index heads = result.shape[0] * result.shape[1];
-  const Index features = query.extent(-1);
-  const double scale = options.scale.value_or(1 / tegel::sqrt(static_cast<double>(features)));
-  const AttentionRule rule{static_cast<float>(scale * 1.4426950408889634), options.causal};
-  const bool fits =
-      max(features, out.extent(-1)) <= 256 && key.size() > 0 && heads * out.extent(-2) <= 1 << 30 && rule.factor > 0;
-  if (fits && dtype != Dtype::f32 && plan.machine.has_mma_async) {
-    const auto four = [](const AnyOperand& t) { return t.viewed(t.last_axes<4>().shape, t.last_axes<4>().strides); };
-    return add_warpgroup_attention(plan, four(in[0]), four(in[1]), four(in[2]), four(out), rule);
-  }
   const Grid grid{
       .blocks = {ceil_div(out.extent(-2), portable_queries), heads, ceil_div(out.extent(-1), portable_features)}};
-  plan.launch(portable_attention(dtype), grid, in[0].last_axes<4>(), in[1].last_axes<4>(), in[2].last_axes<4>(), result,
-              rule);
+  plan.launch(portable_attention(query.dtype), grid, in[0].last_axes<4>(), in[1].last_axes<4>(), in[2].last_axes<4>(),
+              result, rule);
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail

@@ -17,6 +17,8 @@ struct AttentionRule {
   /// The scale times log2(e).
   float factor;
   bool causal;
+  /// Where not negative, how many keys before its own a causal query sees. Only Hopper's kernel takes that.
+  int window = -1;
 
   /// The tiles of `width` keys that queries before `end` see.
   TEGEL_FN int key_tiles(int end, int keys, int width) const {
@@ -87,6 +89,15 @@ class RunningSoftmax {
   /// A row that saw no key gets zeros.
   TEGEL_FN Rows reciprocals() const {
     return elementwise([](float sum) { return sum == 0 ? 0 : 1 / sum; }, sums_);
+  }
+
+  /// The natural logarithm of each row's sum of 2^(factor score); -inf for one that saw no key.
+  TEGEL_FN Rows log_sum_exp(float factor) const {
+    return elementwise(
+        [=](float peak, float sum) {
+          return sum == 0 ? -NumericLimits<float>::infinity() : 0.693147181F * (peak * factor + tegel::log2(sum));
+        },
+        peaks_, sums_);
   }
 
   /// Leaves the first `count` rows of one split for MergeKeys, as queries from number `first` on.

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <optional>
+
 #include "tegel/ops/elementwise/kernels.hpp"
 #include "tegel/plan/run.hpp"
 
 namespace TEGEL_NAMESPACE::ops {
 namespace detail {
+
+using MaybeOperand = std::optional<AnyOperand>;
 
 /// `value` points at one element.
 TEGEL_PLAN void plan_fill(Plan& plan, const AnyOperand& out, const void* value);

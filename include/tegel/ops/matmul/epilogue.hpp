@@ -2,7 +2,25 @@
 
 #include "tegel/base/swap.hpp"
 #include "tegel/kernel/fragment/fragment.hpp"
+#include "tegel/ops/elementwise/activation.hpp"
 #include "tegel/plan/kit.hpp"
+
+namespace TEGEL_NAMESPACE::ops {
+
+/// An epilogue for `matmul`: activation(sum + bias(col)) + residual(row, col). Either tensor may be left out.
+template <class T, Activation Kind = Activation::none>
+struct Fused {
+  Tensor<const T, Strided<dyn>> bias{};
+  Tensor<const T, Strided<dyn, dyn>> residual{};
+
+  TEGEL_FN float operator()(float sum, Index row, Index col) const {
+    if (bias.data() != nullptr) sum += static_cast<float>(bias(col));
+    sum = detail::activated<Kind>(sum);
+    return residual.data() != nullptr ? sum + static_cast<float>(residual(row, col)) : sum;
+  }
+};
+
+}  // namespace TEGEL_NAMESPACE::ops
 
 // How every kernel of `ops::matmul` applies the caller's epilogue.
 namespace TEGEL_NAMESPACE::ops::detail {

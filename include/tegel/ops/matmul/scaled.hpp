@@ -28,7 +28,7 @@ TEGEL_LAUNCHES void scaled_matmul(Queue& q, const A& a, const AScales& a_scales,
       Kernels<typename Bytes::type,
               KernelsIf<warpgroups, typename Bytes::template Hopper<Summing::scaled, wide, narrow>,
                         typename Bytes::template Upright<Summing::scaled, thin>>,
-              Dequantize<T>, typename MatmulKernels<Precision::full, false, float, Out, Epilogue, true, false>::type>;
+              ApplyScales<T>, typename MatmulKernels<Precision::full, false, float, Out, Epilogue, true, false>::type>;
   const auto planner = [&](Plan& plan) { plan_scaled_matmul(plan, a, a_scales, b, b_scales, output_operand(c)); };
   run_plan<All>(q, "scaled_matmul", machine_of<warpgroups>(q), planner, epilogue);
 }

@@ -4,12 +4,12 @@
 
 namespace TEGEL_NAMESPACE::ops::detail {
 
-inline constexpr KernelTemplate dequantize{"Dequantize", 1, 0, "tegel/ops/matmul/scaled_kernel.hpp"};
+inline constexpr KernelTemplate apply_scales{"ApplyScales", 1, 0, "tegel/ops/matmul/scaled_kernel.hpp"};
 
 /// A matrix whose last axis is k, times its scales.
 template <class T>
-struct Dequantize {
-  static constexpr KernelId id = dequantize(dtype_of<T>);
+struct ApplyScales {
+  static constexpr KernelId id = apply_scales(dtype_of<T>);
   static constexpr LaunchOptions options{};
 
   TEGEL_FN void operator()(Thread t, const Untyped<2>& from, const Scales& scales, const Untyped<2>& to) const {

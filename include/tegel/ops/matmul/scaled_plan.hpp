@@ -43,7 +43,7 @@ TEGEL_PLAN void plan_scaled_matmul(Plan& plan, const AnyOperand& a, const AnyOpe
   if (!is_hoppers && (summing_of(p) == Summing::scaled || plan.machine.is_cpu || a.size() == 0)) {
     const auto widened = [&](const AnyOperand& from, const Scales& scales) {
       const AnyOperand to(AnyLayout(from.shape()), plan.scratch(from.size(), sizeof(float)), Dtype::f32);
-      plan.launch(dequantize(a.dtype), Grid::over(from.extent(0), from.extent(1)), from.last_axes<2>(), scales,
+      plan.launch(apply_scales(a.dtype), Grid::over(from.extent(0), from.extent(1)), from.last_axes<2>(), scales,
                   to.last_axes<2>());
       return AlignedOperand{to};
     };

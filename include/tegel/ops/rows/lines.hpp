@@ -23,8 +23,6 @@ namespace detail {
 TEGEL_PLAN void plan_softmax(Plan& plan, const char* op, LineKind kind, const AnyOperand& in, const AnyOperand& out,
                              Index axis);
 
-using MaybeOperand = std::optional<AnyOperand>;
-
 /// Layer norm is `centred`, and RMS norm is not. A bias needs a weight.
 TEGEL_PLAN void plan_norm(Plan& plan, const char* op, bool centred, const AnyOperand& in, const MaybeOperand& weight,
                           const MaybeOperand& bias, const AnyOperand& out, const Norm& norm);

@@ -194,7 +194,7 @@ inline AnyOperand row_major(Plan& plan, const AnyOperand& given) {
   return packed;
 }
 
-/// A weight or a bias needs `axes` axes that are the last of the output's, and must lie apart from it.
+/// A weight or a bias needs `axes` axes that are the last of `out`.
 inline void check_weight(const Plan& plan, const char* op, const char* name, const AnyOperand& given,
                          const AnyOperand& out, int axes) {
   demand_floating(op, name, given);
@@ -204,19 +204,18 @@ inline void check_weight(const Plan& plan, const char* op, const char* name, con
   if (given.shape() != shape) {
     refuse(op, ": ", name, " has shape ", given.shape(), ", but needs ", shape, ", the last axes of ", out.shape());
   }
-  demand_apart(op, out, name, given);
 }
 
-TEGEL_PLAN void plan_norm(Plan& plan, const char* op, bool centred, const AnyOperand& in, const MaybeOperand& weight,
-                          const MaybeOperand& bias, const AnyOperand& out, const Norm& norm) {
-  check_lines(plan, op, in, out);
+/// How many of the input's last axes are normalised together.
+inline int checked_norm_axes(const Plan& plan, const char* op, const MaybeOperand& weight, const MaybeOperand& bias,
+                             const AnyOperand& in, std::initializer_list<const AnyOperand*> outputs, const Norm& norm) {
   const Index axes = norm.axes.value_or(weight ? weight->rank() : 1);
   if (weight && axes != weight->rank()) {
     refuse(op, ": there are ", axes, " axes to normalise, but the weight has shape ", weight->shape(),
            "; leave .axes out");
   }
-  if (weight) check_weight(plan, op, "the weight", *weight, out, weight->rank());
-  if (bias) check_weight(plan, op, "the bias", *bias, out, weight->rank());
+  if (weight) check_weight(plan, op, "the weight", *weight, in, weight->rank());
+  if (bias) check_weight(plan, op, "the bias", *bias, in, weight->rank());
   if (bias && bias->dtype != weight->dtype) {
     refuse(op, ": the weight holds ", weight->dtype, " and the bias ", bias->dtype, ", but they need one element type");
   }
@@ -224,9 +223,20 @@ TEGEL_PLAN void plan_norm(Plan& plan, const char* op, bool centred, const AnyOpe
     refuse(op, ": there are ", axes, " axes to normalise, but the shape ", in.shape(), " allows 1 to ", in.rank());
   }
   if (!(norm.epsilon >= 0)) refuse(op, ": epsilon is negative or NaN, but must be 0 or more");
+  for (const AnyOperand* out : outputs) {
+    if (weight) demand_apart(op, *out, "the weight", *weight);
+    if (bias) demand_apart(op, *out, "the bias", *bias);
+  }
+  return static_cast<int>(axes);
+}
+
+TEGEL_PLAN void plan_norm(Plan& plan, const char* op, bool centred, const AnyOperand& in, const MaybeOperand& weight,
+                          const MaybeOperand& bias, const AnyOperand& out, const Norm& norm) {
+  check_lines(plan, op, in, out);
+  const int axes = checked_norm_axes(plan, op, weight, bias, in, {&out}, norm);
   if (out.size() == 0) return;
 
-  const int first = in.rank() - static_cast<int>(axes);
+  const int first = in.rank() - axes;
   const int last = in.rank() - 1;
   const auto is_line = [&](const AnyLayout& layout) { return as_one_axis(layout, layout, first, last).first > 0; };
   const AnyOperand source = is_line(in) ? realigned(plan, in) : row_major(plan, in);

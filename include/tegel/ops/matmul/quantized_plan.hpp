@@ -1,0 +1,85 @@
+#pragma once
+
+#include "tegel/ops/matmul/plan.hpp"
+#include "tegel/ops/matmul/quantized.hpp"
+
+namespace TEGEL_NAMESPACE::ops::detail {
+
+/// `weight` has the shape and the type that they stand for.
+inline PackedWeight checked_packing(Plan& plan, const char* op, const AnyOperand& weight, const AnyOperand& packed,
+                                    const AnyOperand& scales, Index group) {
+  if (weight.rank() != 2 || (weight.dtype != Dtype::f32 && weight.dtype != Dtype::f16 && weight.dtype != Dtype::bf16))
+    refuse(op, ": the weight holds ", weight.dtype, " in shape ", weight.shape(),
+           ", but needs a matrix of float, f16 or bf16");
+  if (group <= 0 || group % 32 != 0 || group > 1 << 30)
+    refuse(op, ": a group has ", group, " values, but needs a positive multiple of 32, up to 2^30");
+  if (packed.dtype != Dtype::i8 && packed.dtype != Dtype::u8)
+    refuse(op, ": the packed weight holds ", packed.dtype, ", but needs int8, or uint8 for 4 bits");
+  const int bits = packed.dtype == Dtype::i8 ? 8 : 4;
+  const Dims bytes(weight.extent(0), bits == 8 ? weight.extent(1) : 32 * ceil_div(weight.extent(1), 64));
+  const Dims groups(weight.extent(0), ceil_div(weight.extent(1), group));
+  if (packed.shape() != bytes || scales.shape() != groups || scales.dtype != weight.dtype) {
+    refuse(op, ": the packed weight has shape ", packed.shape(), " and the scales hold ", scales.dtype, " in ",
+           scales.shape(), ", but ", bits, " bits of a weight of shape ", weight.shape(), " in groups of ", group,
+           " need ", bytes, ", and ", weight.dtype, " in ", groups);
+  }
+  plan.check_input(op, "the packed weight", packed);
+  plan.check_input(op, "the scales", scales);
+  return {packed.last_axes<2>(), realigned(plan, scales).last_axes<2>(), bits, group};
+}
+
+inline void add_packing(Plan& plan, Packing stage, const AnyOperand& weight, const PackedWeight& w,
+                        const Coord<2>& threads) {
+  plan.launch(pack_weight(weight.dtype, stage), Grid::over(threads), weight.last_axes<2>(), w);
+}
+
+TEGEL_PLAN void plan_packing(Plan& plan, const AnyOperand& weight, const AnyOperand& packed, const AnyOperand& scales,
+                             Index group, bool unpacks) {
+  const char* const op = unpacks ? "dequantize" : "quantize";
+  unpacks ? plan.check_output(op, "the weight", weight) : plan.check_input(op, "the weight", weight);
+  for (const AnyOperand* part : {&packed, &scales}) {
+    if (!unpacks) plan.check_output(op, part == &packed ? "the packed weight" : "the scales", *part);
+    demand_apart(op, unpacks ? weight : *part, "the input", unpacks ? *part : weight);
+  }
+  const PackedWeight w = checked_packing(plan, op, weight, packed, scales, group);
+  if (unpacks) return add_packing(plan, Packing::unpack, weight, w, weight.last_axes<2>().shape);
+  demand_apart(op, packed, "the scales", scales);
+  const AnyOperand values = realigned(plan, weight);
+  add_packing(plan, Packing::find_scales, values, w, w.scales.shape);
+  add_packing(plan, Packing::pack, values, w, w.packed.shape);
+}
+
+TEGEL_PLAN void plan_quantized_linear(Plan& plan, const AnyOperand& x, const AnyOperand& packed,
+                                      const AnyOperand& scales, const AnyOperand& out, Index group) {
+  const char* const op = "quantized_linear";
+  if (x.rank() != 2 || packed.rank() != 2 || out.dtype != x.dtype ||
+      out.shape() != Dims(x.extent(0), packed.extent(0))) {
+    refuse(op, ": x holds ", x.dtype, " in shape ", x.shape(), ", the packed weight has ", packed.shape(), " and out ",
+           out.dtype, " in ", out.shape(), ", but they must be (m, k), (n, ...) and (m, n), with one type");
+  }
+  const AnyOperand model(AnyLayout(Dims(packed.extent(0), x.extent(1))), nullptr, x.dtype);
+  const PackedWeight w = checked_packing(plan, op, model, packed, scales, group);
+  plan.check_input(op, "x", x);
+  plan.check_output(op, "out", out);
+  for (const AnyOperand* in : {&x, &packed, &scales}) demand_apart(op, out, "an input", *in);
+  if (out.size() == 0) return;
+
+  using Tiles = QuantizedProduct<bf16, 4>;
+  // With more rows, unpacking the weight once takes less time than unpacking it for each tile of them.
+  if (plan.machine.is_cpu || x.element_bytes != 2 || x.extent(0) > 4 * Index{Tiles::cols} || x.size() == 0 ||
+      x.extent(1) > 1 << 30) {
+    const AnyOperand weight = scratch_like(plan, model);
+    add_packing(plan, Packing::unpack, weight, w, weight.last_axes<2>().shape);
+    return add_matmul(plan, {{realigned(plan, x)}, mirror_of({weight}), out, true, false}, Precision::full);
+  }
+  const Coord<2> tiles{ceil_div(out.extent(1), Tiles::rows), ceil_div(out.extent(0), Tiles::cols)};
+  const Index depth = ceil_div(x.extent(1), Tiles::depth);
+  const Index steps = ceil_div(depth, clamp(4 * Index{plan.machine.compute_units} / (tiles[0] * tiles[1]), 1, depth));
+  Results results{mirror_of({out}).last_axes<3>()};
+  add_partials(plan, results, ceil_div(depth, steps), Tiles::rows, Tiles::cols);
+  plan.launch(quantized_product(x.dtype, w.bits), Grid{.blocks = {tiles[0], tiles[1], results.splits}}, packed,
+              realigned(plan, x), w.scales, Divisor(group / Tiles::slab), steps, results);
+  add_sum_of_splits(plan, out.dtype, results);
+}
+
+}  // namespace TEGEL_NAMESPACE::ops::detail

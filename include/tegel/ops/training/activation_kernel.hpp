@@ -1,0 +1,34 @@
+#pragma once
+
+#include "tegel/ops/elementwise/activation.hpp"
+#include "tegel/ops/training/row_tiles.hpp"
+
+namespace TEGEL_NAMESPACE::ops::detail {
+
+inline constexpr int activation_cols = 2048;
+
+inline constexpr KernelTemplate activate_row{"ActivateRow", 1, 1, "tegel/ops/training/activation_kernel.hpp"};
+
+/// For matrices of one row, whose parts x counts. With `of_out` it gives the gradient.
+template <class T, int Kind>
+struct ActivateRow {
+  static constexpr KernelId id = activate_row(dtype_of<T>, Kind);
+  static constexpr LaunchOptions options{};
+  using W = Computed<T>;
+  using Tiles = RowTiles<W, activation_cols>;
+
+  TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& in, const Untyped<2>& of_out,
+                           const Untyped<2>& out) const {
+    const Tiles tiles{blk, 0, in.shape[1]};
+    auto x = tiles.template read<T>(in, blk.index.x);
+    if (of_out.data == nullptr) {
+      x = elementwise([](W value) { return activated<Activation{Kind}>(value); }, x);
+    } else {
+      x = tiles.template read<T>(of_out, blk.index.x) *
+          elementwise([](W value) { return activation_slope<Activation{Kind}>(value); }, x);
+    }
+    tiles.template write<T>(x, out, blk.index.x);
+  }
+};
+
+}  // namespace TEGEL_NAMESPACE::ops::detail

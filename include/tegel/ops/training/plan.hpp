@@ -1,0 +1,203 @@
+#pragma once
+
+#include "tegel/ops/rows/plan.hpp"
+#include "tegel/ops/segments/plan.hpp"
+#include "tegel/ops/training/training.hpp"
+
+namespace TEGEL_NAMESPACE::ops::detail {
+
+/// Tensors of one shape and type, as matrices whose rows have no gaps. Those that are no such matrix pass through
+/// copies.
+class RowMatrices {
+ public:
+  /// A row has the last `axes` axes, once axis `moved` has changed places with the last.
+  RowMatrices(Plan& plan, const char* op, const AnyOperand& model, int axes, int moved = -1)
+      : plan_(plan), op_(op), model_(model), first_(model.rank() - axes), moved_(moved) {
+    demand_floating(op, "the input", model);
+    const AnyOperand ordered = in_order(model);
+    for (int axis = 0; axis < model.rank(); ++axis) (axis < first_ ? rows : length) *= ordered.extent(axis);
+  }
+
+  Index rows = 1;
+  Index length = 1;
+
+  Untyped<2> input(const char* name, const AnyOperand& given) {
+    demand_alike(name, given);
+    plan_.check_input(op_, name, given);
+    inputs_.push_back(given);
+    const AnyOperand ordered = realigned(plan_, in_order(given));
+    return as_matrix(is_matrix(ordered) ? ordered : row_major(plan_, ordered));
+  }
+
+  /// It may be an input itself.
+  Untyped<2> output(const char* name, const AnyOperand& given) {
+    demand_alike(name, given);
+    plan_.check_output(op_, name, given);
+    for (const AnyOperand& in : inputs_) demand_apart_or_in_place(op_, given, in);
+    for (const auto& earlier : outputs_) demand_apart(op_, in_order(given), "another output", earlier.second);
+    const AnyOperand ordered = in_order(given);
+    return as_matrix(outputs_.emplace_back(is_matrix(ordered) ? ordered : scratch_like(plan_, ordered), ordered).first);
+  }
+
+  int cols() const {
+    if (plan_.machine.compiles_on_demand) return power_of_two_for(length, short_part, 8192);
+    return length <= 3 * Index{short_part} ? short_part : long_part;
+  }
+  Index tiles() const { return length > 0 ? ceil_div(rows, rows_beside(cols())) : 0; }
+
+  /// Comes after the launch.
+  void finish() const {
+    for (const auto& [written, wanted] : outputs_) {
+      if (written.data != wanted.data) add_copy(plan_, written, wanted);
+    }
+  }
+
+ private:
+  void demand_alike(const char* name, const AnyOperand& given) const {
+    if (given.dtype != model_.dtype || given.shape() != model_.shape())
+      refuse(op_, ": ", name, " holds ", given.dtype, " in shape ", given.shape(), ", but needs ", model_.dtype, " in ",
+             model_.shape());
+  }
+
+  AnyOperand in_order(const AnyOperand& t) const {
+    if (moved_ < 0) return t;
+    Dims shape = t.shape();
+    Dims strides = t.strides();
+    std::swap(shape[moved_], shape[t.rank() - 1]);
+    std::swap(strides[moved_], strides[t.rank() - 1]);
+    return t.viewed(shape, strides);
+  }
+
+  bool is_matrix(const AnyLayout& t) const {
+    if (t.size() == 0) return true;
+    const std::pair<Index, Coord<2>> line = as_one_axis(t, t, first_, t.rank() - 1);
+    return line.first > 0 && line.second[0] == 1 && as_one_axis(t, t, 0, first_ - 1).first > 0;
+  }
+
+  Untyped<2> as_matrix(const AnyOperand& t) const {
+    return {t.data, {rows, length}, {t.size() > 0 ? as_one_axis(t, t, 0, first_ - 1).second[0] : 0, 1}};
+  }
+
+  Plan& plan_;
+  const char* op_;
+  const AnyOperand& model_;
+  int first_, moved_;
+  std::vector<AnyOperand> inputs_;
+  /// What the kernel writes, and where that belongs.
+  std::vector<std::pair<AnyOperand, AnyOperand>> outputs_;
+};
+
+TEGEL_PLAN void plan_activate(Plan& plan, Activation kind, const AnyOperand& in, const MaybeOperand& of_out,
+                              const AnyOperand& out) {
+  RowMatrices all(plan, "activate", in, in.rank());
+  const Untyped<2> values = all.input("the input", in);
+  const Untyped<2> pulls = of_out ? all.input("the output's gradient", *of_out) : Untyped<2>{};
+  const Untyped<2> results = all.output("the output", out);
+  plan.launch(activate_row(in.dtype, kind), Grid{.blocks = ceil_div(in.size(), activation_cols)}, values, pulls,
+              results);
+  all.finish();
+}
+
+TEGEL_PLAN void plan_softmax_backward(Plan& plan, bool is_log, const AnyOperand& out, const AnyOperand& of_out,
+                                      const AnyOperand& of_in, Index axis) {
+  const char* const op = is_log ? "log_softmax_backward" : "softmax_backward";
+  RowMatrices all(plan, op, out, 1, axis_position(op, axis, out.rank()));
+  const Untyped<2> values = all.input("the output", out);
+  const Untyped<2> pulls = all.input("the output's gradient", of_out);
+  const Untyped<2> results = all.output("the input's gradient", of_in);
+  plan.launch(softmax_gradient(out.dtype, all.cols()), Grid{.blocks = all.tiles()}, values, pulls, is_log, results);
+  all.finish();
+}
+
+TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const AnyOperand& labels,
+                                   const AnyOperand& losses, const MaybeOperand& gradient,
+                                   const CrossEntropy& options) {
+  const char* const op = "cross_entropy";
+  if (logits.rank() != 2 || logits.extent(1) == 0 || logits.dtype == Dtype::f64)
+    refuse(op, ": the logits hold ", logits.dtype, " in shape ", logits.shape(),
+           ", but need a matrix of floats or smaller ones, with at least one class");
+  RowMatrices all(plan, op, logits, 1);
+  const Labels numbers{checked_integers(plan, op, "the tensor of labels", labels, 1), options.ignored, all.length};
+  const auto demand_line = [&](const char* name, const AnyOperand& given, Dtype dtype) {
+    if (given.dtype != dtype || given.shape() != Dims(all.rows))
+      refuse(op, ": the ", name, " hold ", given.dtype, " in shape ", given.shape(), ", but need ", dtype, " in ",
+             Dims(all.rows));
+    plan.check_input(op, name, given);
+    if (&given != &losses) demand_apart(op, losses, name, given);
+    if (gradient) demand_apart(op, *gradient, name, given);
+  };
+  demand_line("labels", labels, labels.dtype);
+  demand_line("losses", losses, Dtype::f32);
+  if (options.factors) demand_line("factors", *options.factors, Dtype::f32);
+  plan.check_output(op, "the losses", losses);
+  demand_apart(op, losses, "the logits", logits);
+  const Untyped<2> values = all.input("the logits", logits);
+  const Untyped<2> results = gradient ? all.output("the gradient", *gradient) : Untyped<2>{};
+  const Untyped<1> factors = options.factors ? realigned(plan, *options.factors).last_axes<1>() : Untyped<1>{};
+  plan.launch(check_labels(), Grid::over(all.rows), numbers);
+  plan.launch(cross_entropy_rows(logits.dtype, all.cols()), Grid{.blocks = all.tiles()}, values, numbers, factors,
+              losses.last_axes<1>(), results);
+  all.finish();
+}
+
+inline NormSettings settings_of(Plan& plan, bool centred, const NormOperands& in, const Norm& norm) {
+  return {centred, norm.epsilon, in.weight ? row_major(plan, *in.weight).data : nullptr,
+          in.bias ? row_major(plan, *in.bias).data : nullptr};
+}
+
+TEGEL_PLAN void plan_add_norm(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& residual,
+                              const AnyOperand& out, const AnyOperand& total, const Norm& norm, Activation kind) {
+  const char* const op = centred ? "add_layer_norm" : "add_rms_norm";
+  RowMatrices all(plan, op, in.values,
+                  checked_norm_axes(plan, op, in.weight, in.bias, in.values, {&out, &total}, norm));
+  const Untyped<2> values = all.input("the input", in.values);
+  const Untyped<2> added = all.input("the residual", residual);
+  const Untyped<2> results = all.output("the output", out);
+  const Untyped<2> sums = all.output("the total", total);
+  const NormSettings settings = settings_of(plan, centred, in, norm);
+  plan.launch(add_norm(out.dtype, in.weight ? in.weight->dtype : out.dtype, all.cols(), kind),
+              Grid{.blocks = all.tiles()}, values, added, settings, results, sums);
+  all.finish();
+}
+
+TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& of_out,
+                                   const NormOperands& of, const Norm& norm) {
+  const char* const op = centred ? "layer_norm_backward" : "rms_norm_backward";
+  RowMatrices all(plan, op, in.values,
+                  checked_norm_axes(plan, op, in.weight, std::nullopt, in.values, {&of.values}, norm));
+  const Untyped<2> values = all.input("the input", in.values);
+  const Untyped<2> pulls = all.input("the output's gradient", of_out);
+  const Untyped<2> results = all.output("the input's gradient", of.values);
+  const Dtype weight = in.weight ? in.weight->dtype : in.values.dtype;
+  const Dtype number = computed_dtype(in.values.dtype);
+  // A block's sums are one chain, which must stay short. Otherwise the fewer blocks, the fewer sums there are to add.
+  const Index resident = Index{plan.machine.compute_units} * max(8192 / max(all.cols(), 2048), 1);
+  const Index blocks = min(all.tiles(), resident * max(ceil_div(all.tiles(), 1024 * resident), 1));
+  const Index partial_rows = blocks * rows_beside(all.cols());
+  const auto sums_for = [&](const char* name, const MaybeOperand& gradient) {
+    if (!gradient) return Untyped<2>{};
+    if (!in.weight || gradient->dtype != weight || gradient->shape() != in.weight->shape())
+      refuse(op, ": ", name, " holds ", gradient->dtype, " in shape ", gradient->shape(),
+             ", but needs the weight's type and shape");
+    plan.check_output(op, name, *gradient);
+    demand_apart(op, *gradient, "the input's gradient", of.values);
+    return Untyped<2>{
+        plan.scratch(partial_rows * all.length, bytes_of(number)), {partial_rows, all.length}, {all.length, 1}};
+  };
+  const Untyped<2> sums[] = {sums_for("the weight's gradient", of.weight), sums_for("the bias's gradient", of.bias)};
+  if (of.weight && of.bias) demand_apart(op, *of.weight, "the bias's gradient", *of.bias);
+  const NormSettings settings = settings_of(plan, centred, in, norm);
+  plan.launch(norm_gradient(in.values.dtype, weight, all.cols()), Grid{.blocks = blocks}, values, pulls, settings,
+              results, sums[0], sums[1]);
+  all.finish();
+  for (int i = 0; i < 2; ++i) {
+    const MaybeOperand& wanted = i == 0 ? of.weight : of.bias;
+    if (!wanted || all.length == 0) continue;
+    const AnyOperand written = wanted->is_row_major() ? *wanted : scratch_like(plan, *wanted);
+    plan.launch(sum_rows(number, weight), Grid{.blocks = ceil_div(all.length, SumRows<float, float>::cols)}, sums[i],
+                Untyped<1>{written.data, {all.length}, {1}});
+    if (written.data != wanted->data) add_copy(plan, written, *wanted);
+  }
+}
+
+}  // namespace TEGEL_NAMESPACE::ops::detail

@@ -1,0 +1,166 @@
+#pragma once
+
+#include "tegel/ops/rows/lines.hpp"
+#include "tegel/ops/training/activation_kernel.hpp"
+#include "tegel/ops/training/norm_kernels.hpp"
+#include "tegel/ops/training/softmax_kernels.hpp"
+
+// What training a model needs beside products and attention. All take any strides, and give the same bits on every run.
+// `of_x` is the gradient of x, and has its shape and type.
+namespace TEGEL_NAMESPACE::ops {
+
+struct CrossEntropy {
+  /// Rows with this label have no loss and no gradient.
+  Index ignored = -100;
+  /// A float for each row, by which its gradient is multiplied.
+  std::optional<kit::AnyOperand> factors{};
+};
+
+namespace detail {
+
+TEGEL_PLAN void plan_activate(Plan& plan, Activation kind, const AnyOperand& in, const MaybeOperand& of_out,
+                              const AnyOperand& out);
+TEGEL_PLAN void plan_softmax_backward(Plan& plan, bool is_log, const AnyOperand& out, const AnyOperand& of_out,
+                                      const AnyOperand& of_in, Index axis);
+TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const AnyOperand& labels,
+                                   const AnyOperand& losses, const MaybeOperand& gradient, const CrossEntropy& options);
+
+/// A tensor, with its weight and bias or their gradients.
+struct NormOperands {
+  AnyOperand values;
+  MaybeOperand weight, bias;
+};
+
+TEGEL_PLAN void plan_add_norm(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& residual,
+                              const AnyOperand& out, const AnyOperand& total, const Norm& norm, Activation kind);
+TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& of_out,
+                                   const NormOperands& of, const Norm& norm);
+
+/// The columns of a tile that programs compile ahead of time.
+inline constexpr int short_part = 256;
+inline constexpr int long_part = 2048;
+
+template <class T, class List, class Planner>
+TEGEL_LAUNCHES void run_on_rows(Queue& q, const char* op, const Planner& planner) {
+  static_assert(Floating<T>, "this op needs floating-point elements");
+  run_plan<Kernels<List, MapKernels<T, T>>>(q, op, machine_of(q), planner);
+}
+
+template <Activation Kind, class T, class Weight>
+TEGEL_LAUNCHES void run_add_norm(Queue& q, bool centred, const NormOperands& in, const AnyOperand& residual,
+                                 const AnyOperand& out, const AnyOperand& total, const Norm& norm) {
+  using List = Kernels<AddNorm<T, Weight, short_part, static_cast<int>(Kind)>,
+                       AddNorm<T, Weight, long_part, static_cast<int>(Kind)>, MapKernels<Weight, Weight>>;
+  run_on_rows<T, List>(q, "add_norm",
+                       [&](Plan& plan) { plan_add_norm(plan, centred, in, residual, out, total, norm, Kind); });
+}
+
+template <class T, class Weight>
+TEGEL_LAUNCHES void run_norm_backward(Queue& q, bool centred, const NormOperands& in, const AnyOperand& of_out,
+                                      const NormOperands& of, const Norm& norm) {
+  using List = Kernels<NormGradient<T, Weight, short_part>, NormGradient<T, Weight, long_part>,
+                       SumRows<Computed<T>, Weight>, MapKernels<Weight, Weight>>;
+  run_on_rows<T, List>(q, "norm_backward",
+                       [&](Plan& plan) { plan_norm_backward(plan, centred, in, of_out, of, norm); });
+}
+
+template <class T>
+TEGEL_LAUNCHES void run_softmax_backward(Queue& q, bool is_log, const AnyOperand& out, const AnyOperand& of_out,
+                                         const AnyOperand& of_in, Index axis) {
+  run_on_rows<T, Kernels<SoftmaxGradient<T, short_part>, SoftmaxGradient<T, long_part>>>(
+      q, "softmax_backward", [&](Plan& plan) { plan_softmax_backward(plan, is_log, out, of_out, of_in, axis); });
+}
+
+template <Activation Kind, class T>
+TEGEL_LAUNCHES void run_activate(Queue& q, const AnyOperand& in, const MaybeOperand& of_out, const AnyOperand& out) {
+  run_on_rows<T, ActivateRow<T, static_cast<int>(Kind)>>(
+      q, "activate", [&](Plan& plan) { plan_activate(plan, Kind, in, of_out, out); });
+}
+
+template <class T>
+TEGEL_LAUNCHES void run_cross_entropy(Queue& q, const AnyOperand& logits, const AnyOperand& labels,
+                                      const AnyOperand& losses, const MaybeOperand& gradient,
+                                      const CrossEntropy& options) {
+  run_on_rows<T, Kernels<CheckLabels, CrossEntropyRows<T, short_part>, CrossEntropyRows<T, long_part>>>(
+      q, "cross_entropy", [&](Plan& plan) { plan_cross_entropy(plan, logits, labels, losses, gradient, options); });
+}
+
+}  // namespace detail
+
+template <Activation Kind, TensorLike In, TensorLike Out>
+TEGEL_LAUNCHES void activate(Queue& q, const In& in, const Out& out) {
+  detail::run_activate<Kind, typename In::value_type>(q, in, std::nullopt, kit::output_operand(out));
+}
+
+template <Activation Kind, TensorLike In, TensorLike OfOut, TensorLike OfIn>
+TEGEL_LAUNCHES void activate_backward(Queue& q, const In& in, const OfOut& of_out, const OfIn& of_in) {
+  detail::run_activate<Kind, typename In::value_type>(q, in, of_out, kit::output_operand(of_in));
+}
+
+/// `out` is what `softmax` gave.
+template <TensorLike Out, TensorLike OfOut, TensorLike OfIn>
+TEGEL_LAUNCHES void softmax_backward(Queue& q, const Out& out, const OfOut& of_out, const OfIn& of_in,
+                                     Index axis = -1) {
+  detail::run_softmax_backward<typename Out::value_type>(q, false, out, of_out, kit::output_operand(of_in), axis);
+}
+
+template <TensorLike Out, TensorLike OfOut, TensorLike OfIn>
+TEGEL_LAUNCHES void log_softmax_backward(Queue& q, const Out& out, const OfOut& of_out, const OfIn& of_in,
+                                         Index axis = -1) {
+  detail::run_softmax_backward<typename Out::value_type>(q, true, out, of_out, kit::output_operand(of_in), axis);
+}
+
+/// total = in + residual, and out = activation(layer_norm(total)). `total` may be either input.
+template <Activation Kind = Activation::none, TensorLike In, TensorLike Residual, TensorLike Weight, TensorLike Bias,
+          TensorLike Out, TensorLike Total>
+TEGEL_LAUNCHES void add_layer_norm(Queue& q, const In& in, const Residual& residual, const Weight& weight,
+                                   const Bias& bias, const Out& out, const Total& total, const Norm& norm = {}) {
+  detail::run_add_norm<Kind, typename In::value_type, typename Weight::value_type>(
+      q, true, {in, weight, bias}, residual, kit::output_operand(out), kit::output_operand(total), norm);
+}
+
+template <Activation Kind = Activation::none, TensorLike In, TensorLike Residual, TensorLike Weight, TensorLike Out,
+          TensorLike Total>
+TEGEL_LAUNCHES void add_rms_norm(Queue& q, const In& in, const Residual& residual, const Weight& weight, const Out& out,
+                                 const Total& total, const Norm& norm = {}) {
+  detail::run_add_norm<Kind, typename In::value_type, typename Weight::value_type>(
+      q, false, {in, weight, {}}, residual, kit::output_operand(out), kit::output_operand(total), norm);
+}
+
+template <TensorLike In, TensorLike Weight, TensorLike OfOut, TensorLike OfIn, TensorLike OfWeight, TensorLike OfBias>
+TEGEL_LAUNCHES void layer_norm_backward(Queue& q, const In& in, const Weight& weight, const OfOut& of_out,
+                                        const OfIn& of_in, const OfWeight& of_weight, const OfBias& of_bias,
+                                        const Norm& norm = {}) {
+  detail::run_norm_backward<typename In::value_type, typename Weight::value_type>(
+      q, true, {in, weight, {}}, of_out,
+      {kit::output_operand(of_in), kit::output_operand(of_weight), kit::output_operand(of_bias)}, norm);
+}
+
+template <TensorLike In, TensorLike Weight, TensorLike OfOut, TensorLike OfIn, TensorLike OfWeight>
+TEGEL_LAUNCHES void rms_norm_backward(Queue& q, const In& in, const Weight& weight, const OfOut& of_out,
+                                      const OfIn& of_in, const OfWeight& of_weight, const Norm& norm = {}) {
+  detail::run_norm_backward<typename In::value_type, typename Weight::value_type>(
+      q, false, {in, weight, {}}, of_out, {kit::output_operand(of_in), kit::output_operand(of_weight), {}}, norm);
+}
+
+/// losses(i) = -log_softmax(logits)(i, labels(i)), as floats. The labels are integers of 32 or 64 bits.
+template <TensorLike Logits, TensorLike Labels, TensorLike Losses>
+TEGEL_LAUNCHES void cross_entropy(Queue& q, const Logits& logits, const Labels& labels, const Losses& losses,
+                                  const CrossEntropy& options = {}) {
+  detail::run_cross_entropy<typename Logits::value_type>(q, logits, labels, kit::output_operand(losses), std::nullopt,
+                                                         options);
+}
+
+/// The same, and in the same launch the gradient of each loss, which may take the logits' place.
+template <TensorLike Logits, TensorLike Labels, TensorLike Losses, TensorLike OfLogits>
+TEGEL_LAUNCHES void cross_entropy(Queue& q, const Logits& logits, const Labels& labels, const Losses& losses,
+                                  const OfLogits& of_logits, const CrossEntropy& options = {}) {
+  detail::run_cross_entropy<typename Logits::value_type>(q, logits, labels, kit::output_operand(losses),
+                                                         kit::output_operand(of_logits), options);
+}
+
+}  // namespace TEGEL_NAMESPACE::ops
+
+#ifdef TEGEL_INLINE_PLANS
+#include "tegel/ops/training/plan.hpp"
+#endif

@@ -1,0 +1,272 @@
+"""The gradients of the operators in torch.ops.tegel."""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ._results import OPERATORS
+
+Gradients = dict[str, Tensor | None]
+# Takes what was kept of a call, and the gradient of each result.
+Formula = Callable[..., Gradients]
+
+_ops: Any = torch.ops.tegel
+_FORMULAS: dict[str, tuple[list[str], Formula]] = {}
+
+
+def _gradient(name: str, keeps: str = "") -> Callable[[Formula], Formula]:
+    """`keeps` names the tensors that the formula needs: inputs, and the results `out` and `other`."""
+
+    def note(formula: Formula) -> Formula:
+        _FORMULAS[name] = keeps.split(), formula
+        return formula
+
+    return note
+
+
+def register_gradient(name: str, op: Any) -> None:
+    """A formula finds the call's other arguments by name too, each tensor's shape in `shapes`, and what it `needs`."""
+    if name not in _FORMULAS:
+        return
+    keeps, formula = _FORMULAS[name]
+    names = [*OPERATORS[name].names, "check"]
+
+    def keep(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        given = dict(zip(names, inputs, strict=True))
+        ctx.shapes = {key: value.shape for key, value in given.items() if isinstance(value, Tensor)}
+        ctx.others = {key: value for key, value in given.items() if key not in ctx.shapes}
+        given |= zip(("out", "other"), output if isinstance(output, tuple) else [output], strict=False)
+        ctx.save_for_backward(*(given[key] for key in keeps))
+
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        needs = {key for key, is_needed in zip(names, ctx.needs_input_grad, strict=False) if is_needed}
+        kept = ctx.others | dict(zip(keeps, ctx.saved_tensors, strict=True))
+        found = formula(SimpleNamespace(**kept, shapes=ctx.shapes, needs=needs), *gradients)
+        if lost := needs - found.keys():
+            raise NotImplementedError(f"{name}: argument '{min(lost)}' has no gradient; detach it")
+        return tuple(found[key] if key in needs else None for key in names)
+
+    op.register_autograd(backward, setup_context=keep)
+
+
+@_gradient("copy")
+def _copy(c: Any, g: Tensor) -> Gradients:
+    return {"x": g}
+
+
+@_gradient("leaky_relu", "x")
+def _leaky_relu(c: Any, g: Tensor) -> Gradients:
+    return {"x": torch.where(c.x > 0, g, g * c.slope)}
+
+
+@_gradient("activate", "x")
+def _activate(c: Any, g: Tensor) -> Gradients:
+    return {} if "of_out" in c.shapes else {"x": _ops.activate(c.x, g, c.kind, c.check)}
+
+
+@_gradient("transpose")
+def _transpose(c: Any, g: Tensor) -> Gradients:
+    return {"x": g.transpose(c.first, c.second)}
+
+
+@_gradient("permute")
+def _permute(c: Any, g: Tensor) -> Gradients:
+    return {"x": g.permute(sorted(range(g.ndim), key=lambda i: c.axes[i] % g.ndim))}
+
+
+@_gradient("matmul", "a b")
+def _matmul(c: Any, g: Tensor) -> Gradients:
+    def product(name: str, left: Tensor, right: Tensor) -> Tensor | None:
+        return _ops.matmul(left, right, c.precision, c.check).sum_to_size(c.shapes[name]) if name in c.needs else None
+
+    if c.b.ndim == 2 and "b" in c.needs:  # all batches share b, and so make one product
+        return {"a": product("a", g, c.b.mT), "b": product("b", c.a.flatten(0, -2).mT, g.flatten(0, -2))}
+    return {"a": product("a", g, c.b.mT), "b": product("b", c.a.mT, g)}
+
+
+@_gradient("linear", "x weight bias")
+def _linear(c: Any, g: Tensor) -> Gradients:
+    found: Gradients = {"residual": g}
+    if c.activation != 0:
+        g = _ops.activate(_ops.linear(c.x, c.weight, c.bias, None, 0, c.precision, c.check), g, c.activation, c.check)
+    if "x" in c.needs:
+        found["x"] = _ops.matmul(g, c.weight, c.precision, c.check)
+    if "weight" in c.needs:  # in the weight's own order, which spares a copy
+        by_columns = c.weight.stride(0) == 1
+        product = _ops.matmul(*((c.x.mT, g) if by_columns else (g.mT, c.x)), c.precision, c.check)
+        found["weight"] = product.mT if by_columns else product
+    if "bias" in c.needs:
+        found["bias"] = _ops.matmul(g.new_ones(1, g.shape[0]), g, 0, c.check)[0]
+    return found
+
+
+@_gradient("grouped_matmul", "a b sizes")
+def _grouped_matmul(c: Any, g: Tensor) -> Gradients:
+    return {
+        "a": _ops.grouped_matmul(g, c.b.mT, c.sizes, c.check) if "a" in c.needs else None,
+        "b": _ops.grouped_matmul_backward(c.a, g, c.sizes, c.check) if "b" in c.needs else None,
+    }
+
+
+@_gradient("quantized_linear", "packed scales")
+def _quantized_linear(c: Any, g: Tensor) -> Gradients:
+    return {"x": _ops.matmul(g, _ops.dequantize(c.packed, c.scales, c.shapes["x"][-1], c.group, c.check), 0, c.check)}
+
+
+_MASK = "bias query_lengths key_lengths query_starts key_starts pages"
+
+
+@_gradient("masked_attention", f"query key value {_MASK} out other")
+def _attention(c: Any, g: Tensor, of_log_sum_exp: Tensor) -> Gradients:
+    # The kernel takes a key and a value for each batch, with equally many heads.
+    heads = math.lcm(c.key.shape[-3], c.value.shape[-3]) if c.key.ndim > 2 else 1
+
+    def widened(x: Tensor) -> Tensor:
+        x = x.repeat_interleave(heads // x.shape[-3], -3) if x.ndim > 2 and x.shape[-3] != heads else x
+        return x.expand(c.query.shape[0], *x.shape[1:]) if x.ndim == 4 and c.pages is None else x
+
+    def narrowed(x: Tensor, shape: torch.Size) -> Tensor:
+        return (x.unflatten(-3, (shape[-3], -1)).sum(-3) if x.ndim > 2 and shape[-3] != heads else x).sum_to_size(shape)
+
+    mask = (getattr(c, name) for name in _MASK.split())
+    sight = c.causal, c.scale, c.aligns_ends, c.before, c.after
+    query, key, value, bias = _ops.attention_backward(
+        c.query,
+        widened(c.key),
+        widened(c.value),
+        *mask,
+        c.out,
+        c.other,
+        g,
+        of_log_sum_exp,
+        *sight,
+        "bias" in c.needs,
+        c.check,
+    )
+    bias = bias.sum_to_size(c.bias.shape).to(c.bias.dtype) if "bias" in c.needs else None
+    return {"query": query, "key": narrowed(key, c.key.shape), "value": narrowed(value, c.value.shape), "bias": bias}
+
+
+@_gradient("softmax", "out")
+def _softmax(c: Any, g: Tensor) -> Gradients:
+    return {"x": _ops.softmax_backward(c.out, g, c.axis, False, c.check)}
+
+
+@_gradient("log_softmax", "out")
+def _log_softmax(c: Any, g: Tensor) -> Gradients:
+    return {"x": _ops.softmax_backward(c.out, g, c.axis, True, c.check)}
+
+
+def _norm(c: Any, x: Tensor, g: Tensor, centred: bool) -> Gradients:
+    found = _ops.norm_backward(x, c.weight, g, c.axes, c.epsilon, centred, c.check)
+    return dict(zip(("x", "weight", "bias"), found, strict=True))
+
+
+@_gradient("layer_norm", "x weight")
+def _layer_norm(c: Any, g: Tensor) -> Gradients:
+    return _norm(c, c.x, g, True)
+
+
+@_gradient("rms_norm", "x weight")
+def _rms_norm(c: Any, g: Tensor) -> Gradients:
+    return _norm(c, c.x, g, False)
+
+
+@_gradient("add_norm", "other weight bias")
+def _add_norm(c: Any, g: Tensor, of_total: Tensor) -> Gradients:
+    if c.activation != 0:
+        norm, parameters = (_ops.layer_norm, (c.weight, c.bias)) if c.centred else (_ops.rms_norm, (c.weight,))
+        g = _ops.activate(norm(c.other, *parameters, c.axes, c.epsilon, c.check), g, c.activation, c.check)
+    found = _norm(c, c.other, g, c.centred)
+    return found | dict.fromkeys(("x", "residual"), of_total + found["x"])
+
+
+@_gradient("cross_entropy", "logits labels")
+def _cross_entropy(c: Any, g: Tensor, _: Tensor) -> Gradients:
+    return (
+        {}
+        if "factors" in c.shapes
+        else {"logits": _ops.cross_entropy(c.logits, c.labels, g, c.ignore_index, c.check)[1]}
+    )
+
+
+def _sides(padding: Sequence[int]) -> list[int]:
+    """As F.pad takes them."""
+    return [*padding[2:], *padding[:2]]
+
+
+def _pool(c: Any, x: Tensor, out: Tensor, g: Tensor, window: Sequence[Sequence[int]]) -> Tensor:
+    """As in PyTorch, the first of equal maxima gets the gradient."""
+    size, stride, padding, dilation = window
+    padded = F.pad(x, _sides(padding), value=-math.inf)
+    is_inside = F.pad(torch.ones_like(x, dtype=torch.bool), _sides(padding))
+    found = torch.zeros_like(padded, dtype=torch.promote_types(x.dtype, torch.float32))
+    rest = g / math.prod(size) if c.kind == 0 else g
+    for tap in itertools.product(*map(range, size)):
+        at = (
+            ...,
+            *(
+                slice(i * d, i * d + (n - 1) * s + 1, s)
+                for i, d, n, s in zip(tap, dilation, g.shape[-2:], stride, strict=True)
+            ),
+        )
+        if c.kind == 2:
+            is_best = ((padded[at] == out) | padded[at].isnan()) & is_inside[at]
+            found[at] += torch.where(is_best, rest, 0)
+            rest = torch.where(is_best, 0, rest)
+        else:
+            found[at] += rest
+    return F.pad(found, [-side for side in _sides(padding)]).to(x.dtype)
+
+
+@_gradient("pool1d", "x out")
+def _pool1d(c: Any, g: Tensor) -> Gradients:
+    window = (1, c.size), (1, c.stride), (0, 0, *c.padding), (1, 1)
+    return {"x": _pool(c, c.x.unsqueeze(-2), c.out.unsqueeze(-2), g.unsqueeze(-2), window).squeeze(-2)}
+
+
+@_gradient("pool2d", "x out")
+def _pool2d(c: Any, g: Tensor) -> Gradients:
+    return {"x": _pool(c, c.x, c.out, g, (c.size, c.stride, c.padding, c.dilation))}
+
+
+def _conv(c: Any, x: Tensor, weight: Tensor, g: Tensor, window: Sequence[Sequence[int]]) -> Gradients:
+    """Each gradient is a convolution too."""
+    stride, padding, dilation = window
+    if g.numel() == 0:
+        return {"x": torch.zeros_like(c.x), "weight": torch.zeros_like(c.weight)}
+    weight = weight if weight.ndim == 4 else weight[None, None]
+    x, g = x.reshape(-1, weight.shape[1] * c.groups, *x.shape[-2:]), g.reshape(-1, weight.shape[0], *g.shape[-2:])
+    found: Gradients = {}
+    if "x" in c.needs:
+        spread = g.new_zeros(*g.shape[:2], *((n - 1) * s + 1 for n, s in zip(g.shape[2:], stride, strict=True)))
+        spread[..., :: stride[0], :: stride[1]] = g
+        reach = [(taps - 1) * d for taps, d in zip(weight.shape[2:], dilation, strict=True)]
+        ends = [n + before - own for n, before, own in zip(x.shape[2:], padding[::2], spread.shape[2:], strict=True)]
+        spread = F.pad(spread, [reach[1] - padding[2], ends[1], reach[0] - padding[0], ends[0]])
+        turned = weight.unflatten(0, (c.groups, -1)).transpose(1, 2).flatten(0, 1).flip(2, 3)
+        found["x"] = _ops.conv2d(spread, turned, [1, 1], [0] * 4, dilation, c.groups, c.check).reshape(c.x.shape)
+    if "weight" in c.needs:
+        images = x.unflatten(1, (c.groups, -1)).permute(2, 1, 0, 3, 4).flatten(1, 2)
+        taps = _ops.conv2d(images, g.transpose(0, 1), dilation, padding, stride, c.groups, c.check)
+        found["weight"] = (
+            taps[..., : weight.shape[2], : weight.shape[3]].transpose(0, 1).reshape(c.weight.shape).to(weight.dtype)
+        )
+    return found
+
+
+@_gradient("conv1d", "x weight")
+def _conv1d(c: Any, g: Tensor) -> Gradients:
+    window = (1, c.stride), (0, 0, *c.padding), (1, c.dilation)
+    return _conv(c, c.x.unsqueeze(-2), c.weight.unsqueeze(-2), g.unsqueeze(-2), window)
+
+
+@_gradient("conv2d", "x weight")
+def _conv2d(c: Any, g: Tensor) -> Gradients:
+    return _conv(c, c.x, c.weight, g, (c.stride, c.padding, c.dilation))

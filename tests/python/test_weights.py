@@ -1,0 +1,70 @@
+"""Products with a matrix for each group of rows, and with packed weights."""
+
+import pytest
+import torch
+from oracle import assert_near, assert_same_function, randn, ways
+
+import tegel
+from tegel import ops
+
+
+@ways
+@pytest.mark.parametrize(("k", "n"), [(45, 67), pytest.param(136, 264, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("turned", [False, True])
+def test_grouped_matmul(way, k, n, turned):
+    sizes = [0, 131, 1, 0, 200, 0]
+
+    def exact(a, b):
+        *groups, rest = a.split([*sizes, 7])
+        return torch.cat([*map(torch.matmul, groups, b), rest.new_zeros(7, n)])
+
+    a, b = randn(way, (339, k), (6, n, k))
+    on_device = torch.tensor(sizes, device=way[0])
+    assert_same_function(
+        lambda a, b: ops.grouped_matmul(a, b, on_device, check=way[2]),
+        exact,
+        [a, b.mT if turned else b.mT.contiguous()],
+    )
+
+
+@pytest.mark.parametrize(("sizes", "words"), [([5, 5], "group 1 has size 5"), ([-1, 3], "group 0 has size -1")])
+def test_bad_sizes(device, sizes, words):
+    a = torch.ones(9, 4, device=device)
+    with pytest.raises(tegel.KernelError, match=words):
+        ops.grouped_matmul(a, torch.ones(2, 4, 4, device=device), torch.tensor(sizes, device=device)).cpu()
+        ops.copy(a)
+
+
+def unpacked(packed, scales, length, group):
+    """By the format of docs/training.md."""
+    if packed.dtype == torch.uint8:
+        runs = packed.unflatten(1, (-1, 32))
+        packed = torch.cat([runs & 15, runs >> 4], -1).flatten(1).double() - 8
+    return packed[:, :length].double() * scales.double().repeat_interleave(group, 1)[:, :length]
+
+
+@ways
+@pytest.mark.parametrize("bits", [4, 8])
+@pytest.mark.parametrize(("rows", "length", "group"), [(3, 301, 96), (17, 1152, 128), (70, 64, 32)])
+def test_packed_weights(way, bits, rows, length, group):
+    x, weight = randn(way, (rows, length), (75, length))
+    weight[1] = 0
+    packed, scales = ops.quantize(weight, bits=bits, group=group, check=way[2])
+    exact = unpacked(packed, scales, length, group)
+    steps = scales.double().repeat_interleave(group, 1)[:, :length]
+    assert ((exact - weight).abs() <= 0.501 * steps).all()
+    assert_near(scales[:, 0], weight[:, :group].double().abs().amax(1) / (2 ** (bits - 1) - 1), way[1])
+    assert_near(ops.dequantize(packed, scales, length=length, group=group, check=way[2]), exact, way[1])
+    assert_same_function(
+        lambda x: ops.quantized_linear(x, packed, scales, group=group, check=way[2]), lambda x: x @ exact.T, [x]
+    )
+
+
+def test_wrong_packing():
+    weight = torch.ones(4, 256)
+    with pytest.raises(tegel.ArgumentError, match="multiple of 32"):
+        ops.quantize(weight, group=48)
+    with pytest.raises(tegel.ArgumentError, match="must be 4 or 8"):
+        ops.quantize(weight, bits=3)
+    with pytest.raises(tegel.ArgumentError, match="in groups of 64"):
+        ops.quantized_linear(weight, *ops.quantize(weight), group=64)
