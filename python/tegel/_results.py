@@ -31,7 +31,7 @@ def like(x: Any) -> Result:
 
 
 def _stride(x: Any, axis: int) -> int:
-    return x.stride(axis) if hasattr(x, "stride") else 0  # type: ignore[no-any-return]
+    return x.stride(axis) if hasattr(x, "stride") else 0
 
 
 def _product(a: Any, b: Any) -> Result:

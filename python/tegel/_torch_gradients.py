@@ -132,7 +132,9 @@ def _attention(c: Any, g: Tensor, of_log_sum_exp: Tensor) -> Gradients:
         return x.expand(c.query.shape[0], *x.shape[1:]) if x.ndim == 4 and c.pages is None else x
 
     def narrowed(x: Tensor, shape: torch.Size) -> Tensor:
-        return (x.unflatten(-3, (shape[-3], -1)).sum(-3) if x.ndim > 2 and shape[-3] != heads else x).sum_to_size(shape)
+        return (
+            torch.unflatten(x, -3, (shape[-3], -1)).sum(-3) if x.ndim > 2 and shape[-3] != heads else x
+        ).sum_to_size(shape)
 
     mask = (getattr(c, name) for name in _MASK.split())
     sight = c.causal, c.scale, c.aligns_ends, c.before, c.after
@@ -163,7 +165,7 @@ def _log_softmax(c: Any, g: Tensor) -> Gradients:
     return {"x": _ops.softmax_backward(c.out, g, c.axis, True, c.check)}
 
 
-def _norm(c: Any, x: Tensor, g: Tensor, centred: bool) -> Gradients:
+def _norm(c: Any, x: Tensor, g: Tensor, centred: bool) -> dict[str, Any]:
     found = _ops.norm_backward(x, c.weight, g, c.axes, c.epsilon, centred, c.check)
     return dict(zip(("x", "weight", "bias"), found, strict=True))
 
@@ -209,7 +211,7 @@ def _pool(c: Any, x: Tensor, out: Tensor, g: Tensor, window: Sequence[Sequence[i
     found = torch.zeros_like(padded, dtype=torch.promote_types(x.dtype, torch.float32))
     rest = g / math.prod(size) if c.kind == 0 else g
     for tap in itertools.product(*map(range, size)):
-        at = (
+        at: Any = (
             ...,
             *(
                 slice(i * d, i * d + (n - 1) * s + 1, s)
@@ -250,10 +252,10 @@ def _conv(c: Any, x: Tensor, weight: Tensor, g: Tensor, window: Sequence[Sequenc
         reach = [(taps - 1) * d for taps, d in zip(weight.shape[2:], dilation, strict=True)]
         ends = [n + before - own for n, before, own in zip(x.shape[2:], padding[::2], spread.shape[2:], strict=True)]
         spread = F.pad(spread, [reach[1] - padding[2], ends[1], reach[0] - padding[0], ends[0]])
-        turned = weight.unflatten(0, (c.groups, -1)).transpose(1, 2).flatten(0, 1).flip(2, 3)
+        turned = torch.unflatten(weight, 0, (c.groups, -1)).transpose(1, 2).flatten(0, 1).flip(2, 3)
         found["x"] = _ops.conv2d(spread, turned, [1, 1], [0] * 4, dilation, c.groups, c.check).reshape(c.x.shape)
     if "weight" in c.needs:
-        images = x.unflatten(1, (c.groups, -1)).permute(2, 1, 0, 3, 4).flatten(1, 2)
+        images = torch.unflatten(x, 1, (c.groups, -1)).permute(2, 1, 0, 3, 4).flatten(1, 2)
         taps = _ops.conv2d(images, g.transpose(0, 1), dilation, padding, stride, c.groups, c.check)
         found["weight"] = (
             taps[..., : weight.shape[2], : weight.shape[3]].transpose(0, 1).reshape(c.weight.shape).to(weight.dtype)

@@ -150,6 +150,29 @@ TEST(Pipelined, AFragmentServesEveryStepOfPagesInAnyOrder) {
   EXPECT_TRUE(near(q.download(out), product_of(product_of(a, turned(k, 200, 32), 50, 200, 32), v, 50, 32, 200), 0));
 }
 
+TEGEL_FN void add_runs_of_rows(Block<128> blk, Tiled<const int, 8, 8> in, Matrix<const int> runs, Matrix<int> out) {
+  const auto where = [=](Index k) { return TileRows<2>{{runs(k, 0), 1}, runs(k, 1)}; };
+  Fragment<int, 8, 8, 128> sums{};
+  for (const auto x : pipelined(blk, in.sequence(runs.extent(0), where))) sums += load(blk, x);
+  copy(blk, sums, tile<8, 8>(out, 0, 0));
+}
+
+TEST(Pipelined, TilesStartAtAnyRowAndEndEarly) {
+  const std::vector<int> runs{3, 8, 0, 5, 17, 100, 9, 0, -2, 8, 21, 8, 1, 1, 5, -3};
+  for (const int cols : {16, 13}) {
+    std::vector<double> expected(64);
+    for (std::size_t k = 0; k < runs.size(); k += 2) {
+      for (int i = 0; runs[k] >= 0 && i < min(min(runs[k + 1], 8), 21 - runs[k]); ++i) {
+        for (int j = 8; j < cols; ++j) expected[i * 8 + j - 8] += (runs[k] + i) * cols + j;
+      }
+    }
+    Queue q;
+    auto out = q.allocate<int>(8, 8);
+    q.launch<add_runs_of_rows>(Grid{}, q.upload(counting<int>(Index{21} * cols), 21, cols), q.upload(runs, 8, 2), out);
+    EXPECT_TRUE(near(q.download(out), expected, 0)) << cols << " columns";
+  }
+}
+
 TEGEL_FN void note_blocks(Block<32> blk, Tiled<const int, 256, 4> /*in*/, Matrix<int> visits) {
   once(blk, [&] { atomic_add(visits(blk.index.y, blk.index.x), 1); });
 }

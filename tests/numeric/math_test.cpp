@@ -97,8 +97,8 @@ Exact exact_gamma_sign(Exact x) {
   CASE((tegel::lgamma_r(a, &ints), convert<T>(ints)), 0, exact_gamma_sign(x))                                        \
   CASE(tegel::lgamma_r(clamp(a, 3, 1000), &ints), 16, std::lgamma(std::fmin(std::fmax(x, 3), 1000)))                 \
   CASE(select(isordered(a, b), T(1), T(0)), 0, !std::isunordered(x, y))                                              \
-  CASE(select(isunordered(a, b), T(1), T(0)), 0, std::isunordered(x, y))                                             \
-  CASE(select(islessgreater(a, b), T(1), T(0)), 0, std::islessgreater(x, y))
+  CASE(select(tegel::isunordered(a, b), T(1), T(0)), 0, std::isunordered(x, y))                                             \
+  CASE(select(tegel::islessgreater(a, b), T(1), T(0)), 0, std::islessgreater(x, y))
 
 #define FUNCTIONS(CASE) COMMON_FUNCTIONS(CASE) RARE_FUNCTIONS(CASE)
 

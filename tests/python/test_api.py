@@ -18,21 +18,43 @@ FUNCTIONS = {
     "tegel.Grid.tiles": "(shape, tile, threads=None)",
     "tegel.torch.custom_op": "(name, function)",
     "tegel.ops.fill": "(out, value, *, check=False)",
-    "tegel.ops.copy": "(x, out, *, check=False)",
-    "tegel.ops.leaky_relu": "(x, out, slope=0.01, *, check=False)",
-    "tegel.ops.matmul": "(a, b, out, *, precision='full', check=False)",
-    "tegel.ops.scaled_matmul": "(a, a_scales, b, b_scales, out, *, check=False)",
-    "tegel.ops.attention": "(query, key, value, out, *, causal=False, scale=None, check=False)",
-    "tegel.ops.pool1d": "(x, out, size, *, stride=1, padding=0, kind='average', check=False)",
-    "tegel.ops.pool2d": "(x, out, size, *, stride=1, padding=0, dilation=1, kind='average', check=False)",
-    "tegel.ops.conv1d": "(x, weight, out, *, stride=1, padding=0, dilation=1, groups=1, check=False)",
-    "tegel.ops.conv2d": "(x, weight, out, *, stride=1, padding=0, dilation=1, groups=1, check=False)",
-    "tegel.ops.softmax": "(x, out, axis=-1, *, check=False)",
-    "tegel.ops.log_softmax": "(x, out, axis=-1, *, check=False)",
-    "tegel.ops.layer_norm": "(x, out, *, weight=None, bias=None, axes=None, epsilon=1e-05, check=False)",
-    "tegel.ops.rms_norm": "(x, out, *, weight=None, axes=None, epsilon=1e-05, check=False)",
-    "tegel.ops.transpose": "(x, out, first=-2, second=-1, *, check=False)",
-    "tegel.ops.permute": "(x, out, axes, *, check=False)",
+    "tegel.ops.copy": "(x, out=None, *, check=False)",
+    "tegel.ops.leaky_relu": "(x, out=None, slope=0.01, *, check=False)",
+    "tegel.ops.matmul": "(a, b, out=None, *, precision='full', check=False)",
+    "tegel.ops.scaled_matmul": "(a, a_scales, b, b_scales, out=None, *, check=False)",
+    "tegel.ops.attention": (
+        "(query, key, value, out=None, *, causal=False, scale=None, aligns_ends=False, window=None, bias=None, "
+        "query_lengths=None, key_lengths=None, query_starts=None, key_starts=None, pages=None, log_sum_exp=False, "
+        "check=False)"
+    ),
+    "tegel.ops.pool1d": "(x, out=None, size=None, *, stride=1, padding=0, kind='average', check=False)",
+    "tegel.ops.pool2d": "(x, out=None, size=None, *, stride=1, padding=0, dilation=1, kind='average', check=False)",
+    "tegel.ops.conv1d": "(x, weight, out=None, *, stride=1, padding=0, dilation=1, groups=1, check=False)",
+    "tegel.ops.conv2d": "(x, weight, out=None, *, stride=1, padding=0, dilation=1, groups=1, check=False)",
+    "tegel.ops.softmax": "(x, out=None, axis=-1, *, check=False)",
+    "tegel.ops.log_softmax": "(x, out=None, axis=-1, *, check=False)",
+    "tegel.ops.layer_norm": "(x, out=None, *, weight=None, bias=None, axes=None, epsilon=1e-05, check=False)",
+    "tegel.ops.rms_norm": "(x, out=None, *, weight=None, axes=None, epsilon=1e-05, check=False)",
+    "tegel.ops.transpose": "(x, out=None, first=-2, second=-1, *, check=False)",
+    "tegel.ops.permute": "(x, out=None, axes=None, *, check=False)",
+    "tegel.ops.activate": "(x, out=None, *, kind, check=False)",
+    "tegel.ops.add_layer_norm": (
+        "(x, residual, out=None, total=None, *, weight=None, bias=None, axes=None, epsilon=1e-05, activation='none', "
+        "check=False)"
+    ),
+    "tegel.ops.add_rms_norm": (
+        "(x, residual, out=None, total=None, *, weight=None, axes=None, epsilon=1e-05, activation='none', check=False)"
+    ),
+    "tegel.ops.cross_entropy": (
+        "(logits, labels, out=None, *, gradient=None, ignore_index=-100, reduction=None, check=False)"
+    ),
+    "tegel.ops.dequantize": "(packed, scales, out=None, *, length=None, group=128, check=False)",
+    "tegel.ops.grouped_matmul": "(a, b, sizes, out=None, *, check=False)",
+    "tegel.ops.linear": (
+        "(x, weight, out=None, *, bias=None, activation='none', residual=None, precision='full', check=False)"
+    ),
+    "tegel.ops.quantize": "(weight, *, bits=4, group=128, check=False)",
+    "tegel.ops.quantized_linear": "(x, packed, scales, out=None, *, group=128, check=False)",
 }
 
 # With the classes that each derives from.

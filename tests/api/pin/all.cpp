@@ -10,4 +10,5 @@
 #include "streams.hpp"
 #include "tensors.hpp"
 #include "tiles.hpp"
+#include "training.hpp"
 #include "vectors.hpp"

@@ -147,9 +147,9 @@ struct KeyGradient {
         for (const auto [step, queries, pulls] :
              pipelined(blk, Range(0, walk.count), q.sequence(walk.count, queries_at),
                        of_out.sequence(walk.count, queries_at))) {
-          const auto line = [&](const Untyped<3>& all) {
+          const auto line = [&, number = walk(step)](const Untyped<3>& all) {
             return load<PerCol<float, Scores>>(
-                blk, tile<Other>(sight.template part_of<const float>(all, head, false), walk(step)), tegel::fill(0));
+                blk, tile<Other>(sight.template part_of<const float>(all, head, false), number), tegel::fill(0));
           };
           const auto log_sum_exp = line(work.log_sum_exp);
           const Scores products = mma(blk, keys, transposed(queries));

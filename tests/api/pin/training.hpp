@@ -1,0 +1,43 @@
+#pragma once
+
+#include "pin.hpp"
+
+namespace pin {
+
+inline void training(Queue& q, Matrix<float> x, Span<float> line, Span<const int> numbers, Matrix<std::int8_t> packed) {
+  const ops::AttentionMask mask{.aligns_ends = true,
+                                .before = 1,
+                                .after = 2,
+                                .bias = x,
+                                .query_lengths = numbers,
+                                .key_lengths = numbers,
+                                .query_starts = numbers,
+                                .key_starts = numbers,
+                                .pages = numbers,
+                                .log_sum_exp = line};
+  ops::attention(q, x, x, x, x, {}, mask);
+  ops::attention_backward(
+      q, x, x, x, x, x,
+      ops::AttentionGradients<float>{.query = x, .key = x, .value = x, .bias = x, .log_sum_exp = line}, {}, mask);
+  is<ops::Activation>(ops::Activation::none, ops::Activation::gelu, ops::Activation::gelu_tanh, ops::Activation::silu);
+  ops::activate<ops::Activation::relu>(q, x, x);
+  ops::activate_backward<ops::Activation::relu>(q, x, x, x);
+  is<float>(ops::Fused<float>{.bias = line, .residual = x}(1, 0, 0));
+  ops::add_layer_norm(q, x, x, line, line, x, x);
+  ops::add_rms_norm(q, x, x, line, x, x, {.epsilon = 1e-6});
+  ops::layer_norm_backward(q, x, line, x, x, line, line);
+  ops::rms_norm_backward(q, x, line, x, x, line);
+  ops::softmax_backward(q, x, x, x);
+  ops::log_softmax_backward(q, x, x, x, 0);
+  ops::cross_entropy(q, x, numbers, line);
+  ops::cross_entropy(q, x, numbers, line, x, ops::CrossEntropy{.ignored = 0, .factors = line});
+  ops::grouped_matmul(q, x, x, numbers, x);
+  ops::grouped_matmul_backward(q, x, x, numbers, x);
+  ops::quantize(q, x, packed, x);
+  ops::dequantize(q, packed, x, x, 32);
+  ops::quantized_linear(q, x, packed, x, x);
+}
+
+inline TileRows<2> tile_rows() { return {.first = {3, 0}, .count = 5}; }
+
+}  // namespace pin
