@@ -42,6 +42,13 @@ TEST(Norms, MatchFloat64) {
   }
 }
 
+TEST(Norms, StreamWhatTheCachesCannotHold) {
+  if (detail::arch::cpu_runs_real_threads) GTEST_SKIP() << "this is a path of the CPU";
+  Queue q;
+  const LineShape s{2800, 3001, 1, 1, 3};
+  expect_norm(q, s, drifting<bf16>(s.size(), 3, 1), true, 0x1p-8, 4e-6);
+}
+
 TEST(Norms, KeepALargeMeanApartFromTheVariance) {
   Queue q;
   for (const Index length : {1000, 70001}) {

@@ -44,6 +44,11 @@ TEST(Transpose, TakesAnySizeAlignmentAndStride) {
   }
 }
 
+TEST(Transpose, StreamsWhatTheCachesCannotHold) {
+  if (detail::arch::cpu_runs_real_threads) GTEST_SKIP() << "this is a path of the CPU";
+  expect_permuted<int>({1999, 2111}, {1, 0}, 1);
+}
+
 TEST(Permute, TakesShortAxesOnEitherSide) {
   for (const Dims& shape : std::vector<Dims>{{2, 3, 1031}, {1031, 3, 2}, {5, 203, 3}, {33, 7, 8}, {2, 65, 67}}) {
     for (const Dims& axes : std::vector<Dims>{{0, 2, 1}, {1, 0, 2}, {2, 0, 1}, {2, 1, 0}}) {

@@ -155,7 +155,7 @@ def test_gradients_have_the_same_bits_every_time(way):
     assert all(map(torch.equal, first, second))
 
 
-@pytest.mark.parametrize("check", [False, pytest.param(True, marks=pytest.mark.slow)])
+@ways
 @pytest.mark.parametrize(
     ("rank", "mask", "words"),
     [
@@ -168,8 +168,9 @@ def test_gradients_have_the_same_bits_every_time(way):
         (3, {"query_starts": [0, 1, 2], "key_starts": [0, 1, 99]}, "sequence 1 goes from 1 to 99"),
     ],
 )
-def test_bad_numbers_on_the_device(device, check, rank, mask, words):
-    x = torch.ones((2, 1, 9, 16)[-rank:], device=device)
+def test_bad_numbers_on_the_device(way, rank, mask, words):
+    device, dtype, check = way
+    x = torch.ones((2, 1, 9, 16)[-rank:], dtype=dtype, device=device)
     with pytest.raises((tegel.KernelError, tegel.CheckError), match=words) as caught:
         ops.attention(x, x, x, **{name: torch.tensor(v, device=device) for name, v in mask.items()}, check=check).cpu()
         ops.copy(x)

@@ -35,4 +35,32 @@ TEGEL_FN void prefetch([[maybe_unused]] const void* start, [[maybe_unused]] int 
 #endif
 }
 
+#if defined(__x86_64__) && !defined(TEGEL_DEVICE_PASS) && !defined(__CUDACC__) && !defined(TEGEL_CHECKED)
+/// Fills an aligned cache line without reading it first, and leaves it out of the caches.
+TEGEL_FN void stream_line(unsigned char* to, const unsigned char* from) {
+#ifdef __AVX__
+  using Part = long long __attribute__((vector_size(32), may_alias));
+#else
+  using Part = long long __attribute__((vector_size(16), may_alias));
+#endif
+  for (unsigned i = 0; i < 64; i += sizeof(Part)) {
+    Part part;
+    __builtin_memcpy(&part, from + i, sizeof part);
+#ifdef __AVX__
+    asm("vmovntdq %1, %0" : "=m"(*reinterpret_cast<Part*>(to + i)) : "x"(part));
+#else
+    asm("movntdq %1, %0" : "=m"(*reinterpret_cast<Part*>(to + i)) : "x"(part));
+#endif
+  }
+}
+
+/// Orders the streamed lines before later stores.
+TEGEL_FN void fence_streams() { asm volatile("sfence" ::: "memory"); }
+#else
+TEGEL_FN void stream_line(unsigned char* to, const unsigned char* from) {
+  for (int i = 0; i < 64; ++i) to[i] = from[i];
+}
+TEGEL_FN void fence_streams() {}
+#endif
+
 }  // namespace TEGEL_NAMESPACE::detail::arch

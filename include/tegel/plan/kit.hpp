@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 #include "tegel/kernel/copy/run.hpp"
 #include "tegel/kernel/scope.hpp"
 #include "tegel/kernel/shared.hpp"
@@ -58,6 +60,27 @@ TEGEL_FN void copy_run_async(T* to, const T* from, bool present) {
     store_run(to, present ? load_run<T, Count>(from) : Array<T, Count>{});
   }
 }
+
+/// A CPU's stores that pass its caches by, which spares reading what they replace. Other threads may see them late,
+/// until this object ends.
+struct StreamingStores {
+  /// The size of an output from which they are quicker, since it would not stay in the caches anyway.
+  static constexpr Index least_bytes = 16 << 20;
+
+  StreamingStores() = default;
+  StreamingStores(const StreamingStores&) = delete;
+  StreamingStores& operator=(const StreamingStores&) = delete;
+  TEGEL_FN ~StreamingStores() { tegel::detail::arch::fence_streams(); }
+
+  TEGEL_FN void copy(void* to, const void* from, Index bytes) const {
+    auto* const target = static_cast<unsigned char*>(to);
+    const auto* const source = static_cast<const unsigned char*>(from);
+    Index done = tegel::min(static_cast<Index>(-reinterpret_cast<std::uintptr_t>(to) % 64), bytes);
+    if (done > 0) std::memcpy(target, source, done);
+    for (; done + 64 <= bytes; done += 64) tegel::detail::arch::stream_line(target + done, source + done);
+    if (done < bytes) std::memcpy(target + done, source + done, bytes - done);
+  }
+};
 
 /// `exp` for x <= 0, in the quickest way that each device has. Below 2^-126 it may give 0.
 TEGEL_FN float exp_of_nonpositive(float x) { return tegel::detail::arch::exp_of_nonpositive(x); }

@@ -26,6 +26,7 @@ struct Pinned {
     is<unsigned>(kit::banded_tile(0, 1, 1, 8)[0]);
     is<unsigned>(kit::thread_number(blk));
     kit::prefetch(matrix.data(), 64);
+    kit::StreamingStores().copy(nullptr, nullptr, kit::StreamingStores::least_bytes);
     kit::store_run(matrix.data(), run);
     kit::copy_run_async<Count>(staged.data(), matrix.data());
     is<float>(kit::element_as<float>(run[0]), kit::quick_max(number.as<float>(), kit::exp_of_nonpositive(0)));

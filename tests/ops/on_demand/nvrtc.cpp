@@ -51,7 +51,7 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
   expect_compiles<KeyGradient<f16, 64, 64, 32, false>>(80);
   expect_compiles<ListSegments<2>>(75);
   expect_compiles<NormGradient<bf16, float, 256>>(90);
-  expect_compiles<CrossEntropyRows<f16, 256>>(90);
+  expect_compiles<FinishLosses<f16>>(90);
   expect_compiles<GroupedProduct<bf16, 64, true>>(90);
   expect_compiles<QuantizedProduct<bf16, 4>>(90);
 }

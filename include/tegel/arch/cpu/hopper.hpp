@@ -43,7 +43,10 @@ TEGEL_FN void arrive_expecting(std::uint64_t* barrier, int bytes) { scheduler::a
 TEGEL_FN void arrive_in_block(std::uint64_t* barrier, int rank, int arrivals) {
   scheduler::arrive(in_block(barrier, rank), arrivals, 0);
 }
-TEGEL_FN void wait_barrier(std::uint64_t* barrier, int parity) { scheduler::wait_barrier(barrier, parity); }
+template <bool Multiplies = false>
+TEGEL_FN void wait_barrier(std::uint64_t* barrier, int parity) {
+  scheduler::wait_barrier(barrier, parity);
+}
 
 /// Whether the caller is the last of a round's `parties`, which are counted in shared memory from 0. It releases and
 /// acquires within the block.

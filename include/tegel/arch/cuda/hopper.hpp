@@ -103,11 +103,12 @@ TEGEL_FN bool try_wait(std::uint64_t* barrier, int parity) {
   return ended != 0;
 }
 
+template <bool Multiplies = false>
 TEGEL_FN void wait_barrier(std::uint64_t* barrier, int parity) {
   if (__builtin_expect(try_wait(barrier, parity), true)) return;
   for (unsigned start = cycles(); !try_wait(barrier, parity);) {
     if (cycles() - start < linger_cycles / 4) continue;
-    end_if_launch_stopped();
+    end_if_launch_stopped<Multiplies>();
     start = cycles();
   }
 }

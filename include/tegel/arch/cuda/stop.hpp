@@ -39,9 +39,14 @@ __device__ __forceinline__ void linger(unsigned stay) {
   for (const unsigned start = cycles(); cycles() - start < stay;) __nanosleep(1000);
 }
 
+/// A thread that `Multiplies` may have wgmma in flight. Left to add that wait, ptxas may serialise every product.
+template <bool Multiplies = false>
 [[noreturn]] __device__ __forceinline__ void end_thread() {
 #if __CUDA_ARCH__ >= 900
   linger(__clusterSizeInBlocks() > 1 ? linger_cycles : linger_cycles / 32);
+#endif
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  if constexpr (Multiplies) asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
 #endif
   asm volatile("exit;" ::: "memory");
   __builtin_unreachable();
@@ -76,9 +81,10 @@ __device__ __forceinline__ void leave_warpgroup() {
 }
 
 /// It reads global memory, so only long waits ask.
+template <bool Multiplies = false>
 __device__ __forceinline__ void end_if_launch_stopped() {
   const volatile Fault* const fault = recent_fault();
-  if (fault != nullptr && fault->stopped_launch == launch_number()) end_thread();
+  if (fault != nullptr && fault->stopped_launch == launch_number()) end_thread<Multiplies>();
 }
 
 /// After a barrier that was entered at cycle `start`. It also opens once a missing party has failed and ended.

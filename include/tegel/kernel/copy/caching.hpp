@@ -61,13 +61,18 @@ TEGEL_FN void prefetch(const S& scope, const V& source) {
   const auto t = source.view();
   constexpr int last = decltype(t)::rank - 1;
   constexpr Index line = ceil_div(64, Index{sizeof(typename decltype(t)::value_type)});
-  const Index step = t.stride(last) == 1 ? line : 1;
-  Coord<last + 1> lines = t.shape();
-  lines[last] = ceil_div(lines[last], step);
-  detail::share_out<last>(scope, lines, [&](Coord<last + 1> at) {
-    at[last] *= step;
-    detail::arch::prefetch(t.data() + t.layout()(at), 1);
-  });
+  // A tile is cut up by its capacity, which makes the divisions constant.
+  const auto fetch = [&](Index step) {
+    const Coord<last + 1> lines = detail::with_indices<last + 1>([&](auto... axis) {
+      return Coord<last + 1>(
+          ceil_div(t.capacity(axis) != dyn ? t.capacity(axis) : t.extent(axis), axis == last ? step : 1)...);
+    });
+    detail::share_out<last>(scope, lines, [&](Coord<last + 1> at) {
+      at[last] *= step;
+      if (t.contains(at)) detail::arch::prefetch(t.data() + t.layout()(at), 1);
+    });
+  };
+  t.stride(last) == 1 ? fetch(line) : fetch(1);
 }
 
 }  // namespace block_level

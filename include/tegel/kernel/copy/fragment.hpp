@@ -181,6 +181,19 @@ TEGEL_FN void load_lines(const S& scope, const From& from, Values& to, Edge edge
       }
       return;
     }
+    if constexpr (is_fill<Edge> && width >= 4) {
+      if (from.extent(0) % width == 0 && has_runs<width>(from, Const<0>{})) {
+        using T = typename Values::value_type;
+        TEGEL_UNROLL
+        for (int i = 0; i < Values::count; i += width) {
+          const bool inside = lines[i] < static_cast<int>(from.extent(0));
+          Array<T, width> run{};
+          if (inside) run = load_run<T, width>(address_of(from, {lines[0]}, {lines.step(i)}));
+          unroll<width>([&](auto e) { to.held[i + e] = inside ? run[e] : filler<T>(edge); });
+        }
+        return;
+      }
+    }
   }
   TEGEL_UNROLL
   for (int i = 0; i < Values::count; ++i) {

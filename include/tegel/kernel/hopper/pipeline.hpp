@@ -126,7 +126,7 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
     /// Waits until the next stage has landed. Returns its one tile, or all of them for `auto [a, b] = ...`.
     TEGEL_FN auto wait() {
       const Stage stage = pipeline_.stage(next_.stage);
-      detail::arch::wait_barrier(&pipeline_.full(next_.stage).state, next_.round);
+      detail::arch::wait_barrier<!ReadsItself>(&pipeline_.full(next_.stage).state, next_.round);
       next_.advance();
       if constexpr (sizeof...(Tiles) == 1) {
         return stage.template get<0>();

@@ -4,6 +4,7 @@
 #include "tegel/kernel/hopper/pipeline.hpp"
 #include "tegel/kernel/hopper/roles.hpp"
 #include "tegel/ops/attention/softmax.hpp"
+#include "tegel/ops/segments/segments.hpp"
 #include "tegel/plan/hopper_kit.hpp"
 
 namespace TEGEL_NAMESPACE::ops::detail {
@@ -19,6 +20,20 @@ TEGEL_FN constexpr int keys_for(int head, int consumers) {
 TEGEL_FN constexpr int attention_blocks(int head, int consumers, int keys) {
   return consumers == 1 && head + keys <= 160 ? 2 : 1;
 }
+
+/// Where the keys that a query may see lie: all together, within a `window` of the rule, or in a `cache`.
+enum class KeysIn { all, window, cache };
+
+/// Keys with a length for each batch, or in pages, or both. They load in boxes that never cross a page.
+struct KeyCache {
+  static constexpr int box = 16;
+  /// Null, or checked.
+  const Segment* lengths = nullptr;
+  Integers pages{};
+  Divisor page{};
+  /// The most keys of a sequence. 0 for keys that are in no cache.
+  int capacity = 0;
+};
 
 struct AttentionWork {
   AttentionRule rule;
@@ -38,6 +53,7 @@ struct AttentionWork {
   SplitKeys partials;
   /// Null, or for keys that are not split.
   Untyped<3> log_sum_exp;
+  KeyCache cache;
 };
 
 inline constexpr KernelTemplate warpgroup_attention{"WarpgroupAttention", 1, 4,
@@ -45,10 +61,12 @@ inline constexpr KernelTemplate warpgroup_attention{"WarpgroupAttention", 1, 4,
 
 /// Hopper's kernel, for a positive scale. Each of its `Consumers` warpgroups has 64 queries, and takes the softmax of
 /// one tile of scores while the tensor cores weigh the values by the tile before.
-template <class T, int Head, int Consumers, int Keys = keys_for(Head, Consumers), bool HasWindow = false>
+template <class T, int Head, int Consumers, int Keys = keys_for(Head, Consumers), int Where = 0>
 struct WarpgroupAttention {
-  static constexpr KernelId id = warpgroup_attention(dtype_of<T>, Head, Consumers, Keys, HasWindow);
+  static constexpr KernelId id = warpgroup_attention(dtype_of<T>, Head, Consumers, Keys, Where);
   static constexpr LaunchOptions options{0, attention_blocks(Head, Consumers, Keys), Target::gpu};
+  static constexpr bool has_window = KeysIn{Where} == KeysIn::window;
+  static constexpr bool has_cache = KeysIn{Where} == KeysIn::cache;
   static constexpr int rows = 64 * Consumers;
   /// In rows of a tile.
   static constexpr int room = (226 / attention_blocks(Head, Consumers, Keys) - 1) * 1024 / (2 * Head);
@@ -57,12 +75,14 @@ struct WarpgroupAttention {
   using Whole = Block<128 * (1 + Consumers)>;
   using QueryTile = SharedTile<T, rows, Head>;
   using KeyTile = SharedTile<T, Keys, Head>;
+  using KeySource = TmaSource<std::conditional_t<has_cache, SharedTile<T, KeyCache::box, 64>, KeyTile>, 4>;
   using QueryEdge = EdgeLoad<QueryTile, true, 4>;
   using Scores = WarpgroupFragment<float, Keys>;
 
-  /// A tile of queries, and the tiles of keys from `first` up to `end`.
+  /// A tile of queries, and the tiles of keys from `first` up to `end`, of which there is at least one.
   struct Item {
     int batch, head, split, query, first, end;
+    int keys;
   };
 
   /// Calls f(item) for the block's share. Those of one head run together, and share its keys.
@@ -78,21 +98,57 @@ struct WarpgroupAttention {
       TEGEL_NO_UNROLL
       for (int i = 0; i < (work.paired && at.row != late ? 2 : 1); ++i) {
         const int query = (i == 0 ? late : at.row) * rows;
-        const int first =
-            HasWindow ? tegel::clamp(query - work.rule.window, 0, work.keys - 1) / Keys : split * work.steps;
-        f(Item{static_cast<int>(batch), head, split, query, first,
-               tegel::min((split + 1) * work.steps, work.rule.key_tiles(query + rows, work.keys, Keys))});
+        const int keys = has_cache && work.cache.lengths != nullptr ? work.cache.lengths[batch].count : work.keys;
+        const int tiles = work.rule.key_tiles(query + rows, keys, Keys);
+        const int steps = has_cache ? work.splits.quotient(tiles + work.splits.value - 1) : work.steps;
+        const int first = has_window ? tegel::clamp(query - work.rule.window, 0, keys - 1) / Keys : split * steps;
+        const int end = tegel::min((split + 1) * steps, tiles);
+        f(Item{static_cast<int>(batch), head, split, query, first, has_cache ? tegel::max(end, first + 1) : end, keys});
       }
     }
   }
 
   /// TMA is slow to make up rows of zeros, so the last tile moves back to where it has none.
   TEGEL_FN static int first_key(const AttentionWork& work, int tile) {
-    return tegel::max(tegel::min(tile * Keys, work.keys - Keys), 0);
+    return has_cache ? tile * Keys : tegel::max(tegel::min(tile * Keys, work.keys - Keys), 0);
+  }
+
+  /// Starts to load the tile at `origin`. A box that the sequence's end would cut moves back, so that nothing past that
+  /// end is read, and later boxes are zeros.
+  template <class Stages>
+  TEGEL_FN static void load_cached(const Solo& me, Stages& ring, const KeySource& source, const KeyCache& cache,
+                                   const Item& item, const Coord<4>& origin) {
+    constexpr int box = KeyCache::box;
+    int pages[Keys / box], starts[Keys / box];
+    unroll<Keys / box>([&](auto i) {
+      auto number = static_cast<unsigned>(origin[2] + i * box);
+      const int left = item.keys - static_cast<int>(number);
+      const bool is_paged = cache.pages.all.data != nullptr;
+      starts[i] = static_cast<int>(is_paged ? cache.page.take(number) : number) - (box - tegel::clamp(left, 0, box));
+      pages[i] = left <= 0 ? -1
+                           : static_cast<int>(is_paged ? tegel::clamp(cache.pages(item.batch, number), -1, INT32_MAX)
+                                                       : origin[0]);
+    });
+    ring.fill(Keys * Head * sizeof(T), [&](const auto& stage, Mbarrier& full) {
+      unroll<Keys / box*(Head / 64)>([&](auto n) {
+        constexpr int i = n / (Head / 64), j = n % (Head / 64);
+        load_async(me, source.window({pages[i], origin[1], starts[i], 64 * j}),
+                   tile<box, 64>(stage.template get<0>(), i, j), full);
+      });
+    });
+  }
+
+  /// Hides all but the `count` keys of a tile that `load_cached` brought.
+  TEGEL_FN static void hide_uncached(const Warpgroup& wg, Scores& scores, int count) {
+    const int whole = count & -KeyCache::box;
+    for_each(wg, scores, [&](float& score, int /*row*/, int col) {
+      if (col >= whole && (count < 0 || col >= whole + KeyCache::box || col < 2 * whole + KeyCache::box - count))
+        score = -NumericLimits<float>::infinity();
+    });
   }
 
   TEGEL_FN void operator()(Whole blk, const AttentionWork& work, TmaSource<QueryTile, 4> query,
-                           typename QueryEdge::Edge query_rest, TmaSource<KeyTile, 4> key, TmaSource<KeyTile, 4> value,
+                           typename QueryEdge::Edge query_rest, KeySource key, KeySource value,
                            Pipeline<query_stages, QueryTile> q_ring, Pipeline<stages, KeyTile> k_ring,
                            Pipeline<stages, KeyTile> v_ring) const {
     const AttentionRule& rule = work.rule;
@@ -105,17 +161,24 @@ struct WarpgroupAttention {
         const auto at = [&](int input, const Divisor& group, int position) {
           return Coord<4>(work.has_batches[input] ? item.batch : 0, group.quotient(item.head), position, 0);
         };
+        const auto load = [&](auto& ring, const KeySource& source, const Coord<4>& origin) {
+          if constexpr (has_cache) {
+            load_cached(me, ring, source, work.cache, item, origin);
+          } else {
+            ring.load(source.window(origin));
+          }
+        };
         // Keys go from last to first, so that only the first scores need a mask. Each comes before the last one's
         // values.
-        keys.load(key.window(at(1, work.key_group, first_key(work, item.end - 1))));
+        load(keys, key, at(1, work.key_group, first_key(work, item.end - 1)));
         const QueryEdge edge(work.queries - item.query);
         queries.fill(edge.bytes(), [&](const auto& stage, Mbarrier& full) {
           edge.start(me, query, query_rest, at(0, work.query_group, item.query), stage.template get<0>(), full);
         });
         TEGEL_NO_UNROLL
         for (int j = item.end - 1; j >= item.first; --j) {
-          if (j > item.first) keys.load(key.window(at(1, work.key_group, (j - 1) * Keys)));
-          values.load(value.window(at(2, work.value_group, first_key(work, j))));
+          if (j > item.first) load(keys, key, at(1, work.key_group, (j - 1) * Keys));
+          load(values, value, at(2, work.value_group, first_key(work, j)));
         }
       });
     };
@@ -127,8 +190,8 @@ struct WarpgroupAttention {
       const auto narrowed = [](const Scores& scores) { return elementwise([](float x) { return T(x); }, scores); };
       for_my_items(blk, work, [&](const Item& item) {
         const int row = item.query + 64 * wg.number;
-        const int end =
-            row < work.queries ? tegel::min(item.end, rule.key_tiles(row + 64, work.keys, Keys)) : item.first + 1;
+        const int reach = has_cache ? item.end : tegel::min(item.end, rule.key_tiles(row + 64, work.keys, Keys));
+        const int end = row < work.queries ? reach : item.first + 1;
         const auto q = tile<64, Head>(queries.wait(), wg.number, 0);
         TEGEL_NO_UNROLL
         for (int j = item.end; j > end; --j) {
@@ -142,7 +205,7 @@ struct WarpgroupAttention {
         Scores scores;
         const auto hide_early = [&](int key) {
           const int lag = row - rule.window - key;
-          if (!HasWindow || lag < -63) return;
+          if (!has_window || lag < -63) return;
           for_each(wg, scores, [&](float& score, int i, int j) {
             if (j < i + lag) score = -NumericLimits<float>::infinity();
           });
@@ -150,8 +213,11 @@ struct WarpgroupAttention {
         mma_async(wg, q, transposed(keys.wait()), scores, MmaOptions{false});
         wait_mma(wg, scores);
         keys.release();
-        if (rule.causal || end * Keys > work.keys)
+        if constexpr (has_cache) {
+          if (end * Keys > item.keys) hide_uncached(wg, scores, item.keys - (end - 1) * Keys);
+        } else if (rule.causal || end * Keys > work.keys) {
           rule.mask(wg, scores, row, first_key(work, end - 1), (end - 1) * Keys, work.keys);
+        }
         hide_early(first_key(work, end - 1));
         auto decay = softmax.add(wg, scores, rule.factor);
         auto weights = narrowed(scores);

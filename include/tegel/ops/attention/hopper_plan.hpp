@@ -33,12 +33,13 @@ struct AttentionChoice {
 
 /// The constants are an H100's.
 inline AttentionChoice quickest_attention(const Machine& machine, Index heads, Index queries, Index keys,
-                                          Index features, bool causal, bool may_split) {
+                                          Index features, bool causal, bool is_cached) {
   const auto real = [](Index count) { return static_cast<double>(count); };
   const bool is_free = machine.compiles_on_demand;
-  const int head = is_free ? static_cast<int>(round_up(features, 32)) : power_of_two_for(features, 64, 256);
+  const int head =
+      is_free ? static_cast<int>(round_up(features, is_cached ? 64 : 32)) : power_of_two_for(features, 64, 256);
   AttentionChoice best{};
-  for (int consumers = 1; consumers <= (is_free && !causal && head <= 96 ? 3 : 2); ++consumers) {
+  for (int consumers = 1; consumers <= (is_free && !causal && !is_cached && head <= 96 ? 3 : 2); ++consumers) {
     int width = keys_for(head, consumers);
     if (is_free && !causal && keys < 4 * width)
       width = static_cast<int>(max(round_up(ceil_div(keys, ceil_div(keys, width)), 16), 64));
@@ -48,7 +49,7 @@ inline AttentionChoice quickest_attention(const Machine& machine, Index heads, I
     // A lone warpgroup waits for each of its products and each softmax, which others overlap.
     const double step =
         width * (consumers == 1 ? 6 + head / 28.0 : (consumers == 2 ? 8.2 : 10.2) * max(1 + head / 250.0, head / 82.0));
-    for (Index halves = 0; halves <= (may_split ? 6 : 0); halves += halves < 2 ? 1 : 2) {
+    for (Index halves = 0; halves <= (causal ? 0 : 6); halves += halves < 2 ? 1 : 2) {
       const Index splits = clamp(halves * units / (2 * items), 1, tiles);
       const double waves = causal ? max(real(items) / real(units), 1.8) : real(ceil_div(items * splits, units));
       const double busy = waves * (real(ceil_div(tiles, splits)) * step + 1200);
@@ -61,24 +62,25 @@ inline AttentionChoice quickest_attention(const Machine& machine, Index heads, I
 }
 
 inline void add_warpgroup_attention(Plan& plan, AnyOperand query, const AnyOperand& key, const AnyOperand& value,
-                                    const AnyOperand& out, const AttentionRule& rule,
-                                    const Untyped<3>& log_sum_exp = {}) {
-  const bool may_split = !rule.causal && log_sum_exp.data == nullptr;
+                                    const AnyOperand& out, const AttentionRule& rule, const Untyped<3>& log_sum_exp,
+                                    const KeyCache& cache) {
+  const KeysIn where = cache.capacity > 0 ? KeysIn::cache : (rule.window >= 0 ? KeysIn::window : KeysIn::all);
+  const Index keys = where == KeysIn::cache ? cache.capacity : key.extent(2);
   const auto narrow = [](Index count) { return static_cast<int>(count); };
   // With few queries, the heads that share keys also share tiles.
-  Index group = !may_split || key.extent(1) != value.extent(1) ? 1 : query.extent(1) / key.extent(1);
+  Index group = rule.causal || key.extent(1) != value.extent(1) ? 1 : query.extent(1) / key.extent(1);
   if (query.extent(2) > (has_packed_groups(query) && has_packed_groups(out) ? (1 << 30) / group : 32)) group = 1;
   if (group > 1)
     query = packed_groups(has_packed_groups(query) ? query : repacked(plan, query, query.dtype, true), group);
   const Index heads = query.extent(1);
   const Index features = max(query.extent(3), out.extent(3));
-  const AttentionChoice choice = quickest_attention(plan.machine, query.extent(0) * heads, query.extent(2),
-                                                    key.extent(2), features, rule.causal, may_split);
-  const Index steps = ceil_div(ceil_div(key.extent(2), choice.keys), choice.splits);
-  const Index splits = ceil_div(key.extent(2), steps * choice.keys);
+  const AttentionChoice choice = quickest_attention(plan.machine, query.extent(0) * heads, query.extent(2), keys,
+                                                    features, rule.causal, where == KeysIn::cache);
+  const Index steps = ceil_div(ceil_div(keys, choice.keys), choice.splits);
+  const Index splits = ceil_div(keys, steps * choice.keys);
   const Index rows = out.size() / out.extent(3);
   SplitKeys partials{nullptr, nullptr, narrow(splits), choice.head};
-  if (splits > 1 || (group > 1 && !has_packed_groups(out))) {
+  if (splits > 1 || (group > 1 && (!has_packed_groups(out) || log_sum_exp.data != nullptr))) {
     partials.sums = static_cast<float*>(plan.scratch(rows * splits * choice.head, sizeof(float)));
     partials.states = static_cast<float*>(plan.scratch(rows * splits * 2, sizeof(float)));
   }
@@ -94,7 +96,7 @@ inline void add_warpgroup_attention(Plan& plan, AnyOperand query, const AnyOpera
   const AttentionWork work{rule,
                            narrow(query.extent(0)),
                            narrow(query.extent(2)),
-                           narrow(key.extent(2)),
+                           narrow(keys),
                            Divisor(heads),
                            group_of(1),
                            group_of(2),
@@ -105,8 +107,9 @@ inline void add_warpgroup_attention(Plan& plan, AnyOperand query, const AnyOpera
                            narrow(steps),
                            (group > 1 ? packed_groups(out, group) : out).last_axes<4>(),
                            partials,
-                           log_sum_exp};
-  plan.launch(warpgroup_attention(out.dtype, choice.head, choice.consumers, choice.keys, rule.window >= 0),
+                           log_sum_exp,
+                           cache};
+  plan.launch(warpgroup_attention(out.dtype, choice.head, choice.consumers, choice.keys, where),
               persistent_grid(machine, paired ? items / tiles * ceil_div(tiles, 2) : items), work, in[0],
               edge_of(in[0].tensor, 64 * choice.consumers), in[1], in[2]);
   if (partials.sums == nullptr) return;
@@ -114,7 +117,7 @@ inline void add_warpgroup_attention(Plan& plan, AnyOperand query, const AnyOpera
   const int sharers = narrow(min(ceil_div(splits, 4), 256 / runs));
   const int together = min(256 / (runs * sharers), 64);
   plan.launch(merge_keys(out.dtype), Grid{ceil_div(rows, together), {runs, sharers, together}}, partials, rule.factor,
-              out.last_axes<4>(), Divisor(out.extent(2)), Divisor(out.extent(1)));
+              out.last_axes<4>(), Divisor(out.extent(2)), Divisor(out.extent(1)), log_sum_exp);
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail

@@ -38,16 +38,29 @@ class MaskedAttention {
   /// Whether the tensors have positions that belong to no sequence.
   bool has_spare(bool keys) const { return lengths_[int{keys}].all.data != nullptr; }
 
-  /// The same mask for Hopper's kernel, if that has one like it.
-  std::optional<AttentionRule> quick_rule(const Attention& options) const {
-    AttentionRule rule = rule_of(options, tensors.query);
-    rule.causal = job_.after == 0;
+  /// Returns false unless Hopper's kernel has such a mask.
+  bool add_quickly(const Attention& options) const {
+    const auto& [query, key, value, out] = tensors;
+    AttentionRule rule = rule_of(options, query);
+    const bool sees_later = mask_.aligns_ends && query.extent(2) == 1;
+    const bool is_shifted = mask_.aligns_ends && query.extent(2) != key.extent(2);
+    const bool is_cached = mask_.pages || has_spare(true);
+    rule.causal = job_.after == 0 && !sees_later;
     if (mask_.before) rule.window = min(job_.before, 1 << 30);
-    const bool aligns = mask_.aligns_ends && tensors.query.extent(2) != tensors.key.extent(2);
-    const bool reaches =
-        rule.causal ? !aligns && (!mask_.before || plan_.machine.compiles_on_demand) : !mask_.before && !mask_.after;
-    if (!reaches || rule_.is_given || mask_.bias || mask_.pages || has_spare(false) || has_spare(true)) return {};
-    return rule;
+    const bool reaches = rule.causal ? !is_shifted && !is_cached : !mask_.before && (!mask_.after || sees_later);
+    const bool has_boxes =
+        !mask_.pages || (key.extent(2) % KeyCache::box == 0 && key.stride(0) > 0 && value.stride(0) > 0);
+    if (!reaches || !has_boxes || rule_.is_given || mask_.bias || has_spare(false) || key_positions() == 0 ||
+        ((is_cached || mask_.before) && !plan_.machine.compiles_on_demand) ||
+        !suits_warpgroups(plan_.machine, query, key, out, rule))
+      return false;
+    KeyCache cache;
+    if (is_cached) {
+      const AttentionJob job = prepare(1, KeyCache::box, false).first;
+      cache = {job.keys.sequences.table, job.pages, job.keys.page, job.keys.sequences.length};
+    }
+    add_warpgroup_attention(plan_, query, key, value, out, rule, log_sum_exp, cache);
+    return true;
   }
 
   /// Whether it may take tiles that only Hopper has room for, and that no program carries.
@@ -198,9 +211,7 @@ TEGEL_PLAN void plan_masked_attention(Plan& plan, const AttentionOperands& tenso
   call.check_output("out", tensors.out, {});
   const AttentionOperands& t = call.tensors;
   if (t.query.size() == 0) return;
-  const std::optional<AttentionRule> quick = call.quick_rule(options);
-  if (quick && t.out.size() > 0 && add_quick_attention(plan, t.query, t.key, t.value, t.out, *quick, call.log_sum_exp))
-    return;
+  if (call.add_quickly(options)) return;
   if (call.has_spare(false)) {
     const float nothing = -NumericLimits<float>::infinity();
     add_zeros(plan, t.out);
@@ -275,8 +286,9 @@ TEGEL_PLAN void plan_attention_backward(Plan& plan, const AttentionOperands& ten
   const int side = modest_side(head, t.query.element_bytes);
   const bool is_large = call.is_free() && head <= 128;
   const int own = is_large ? 128 : side;
-  const int other = is_large ? 64 : max(side / 2, 16);
   for (const bool from_keys : {false, true}) {
+    // The queries' kernel has one fragment of sums fewer.
+    const int other = is_large ? (from_keys || mask.bias ? 64 : 128) : max(side / 2, 16);
     const auto [job, grid] = call.prepare(from_keys ? other : own, from_keys ? own : other, from_keys);
     plan.launch((from_keys ? key_gradient : query_gradient)(t.query.dtype, head, own, other, call.may_have_bias()),
                 grid, job, t.query, of_out, t.key, t.value, work);

@@ -29,7 +29,8 @@ struct MergeKeys {
   };
 
   TEGEL_FN void operator()(Thread t, const SplitKeys& partials, float factor, const Untyped<4>& out,
-                           const Divisor& queries, const Divisor& heads, Shared<Piece, threads> slots) const {
+                           const Divisor& queries, const Divisor& heads, const Untyped<3>& log_sum_exp,
+                           Shared<Piece, threads> slots) const {
     auto number = static_cast<unsigned>(t.block.x * t.block_size.z + t.local.z);
     const int feature = 4 * t.local.x;
     const bool is_active = number < out.shape[0] * out.shape[1] * out.shape[2] && feature < out.shape[3];
@@ -53,6 +54,9 @@ struct MergeKeys {
     for (int other = 1; other < t.block_size.y; ++other) all.add(slots(t.number() + other * t.block_size.x), factor);
     const Index query = queries.take(number);
     const Index head = heads.take(number);
+    if (log_sum_exp.data != nullptr && feature == 0)
+      log_sum_exp.as<Tensor<float, Strided<dyn, dyn, dyn>>>()(number, head, query) =
+          log_sum_exp_of(all.state[0], all.state[1], factor);
     unroll<4>([&](auto e) {
       out.as<Heads<T>>().store({Index{number}, head, query, feature + e},
                                T(all.state[1] == 0 ? 0 : all.sums[e] / all.state[1]));

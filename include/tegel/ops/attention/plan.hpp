@@ -54,14 +54,11 @@ inline double scale_of(const Attention& options, const AnyLayout& query) {
 
 inline AnyOperand four_axes(const AnyOperand& t) { return t.viewed(t.last_axes<4>().shape, t.last_axes<4>().strides); }
 
-/// Returns false unless Hopper's kernel takes these, which are checked and have elements.
-inline bool add_quick_attention(Plan& plan, const AnyOperand& query, const AnyOperand& key, const AnyOperand& value,
-                                const AnyOperand& out, const AttentionRule& rule, const Untyped<3>& log_sum_exp = {}) {
-  const bool fits = max(query.extent(-1), out.extent(-1)) <= 256 && key.size() > 0 &&
-                    out.size() / out.extent(-1) <= 1 << 30 && rule.factor > 0;
-  if (!fits || query.dtype == Dtype::f32 || !plan.machine.has_mma_async) return false;
-  add_warpgroup_attention(plan, four_axes(query), four_axes(key), four_axes(value), four_axes(out), rule, log_sum_exp);
-  return true;
+/// Whether Hopper's kernel takes tensors that are checked.
+inline bool suits_warpgroups(const Machine& machine, const AnyOperand& query, const AnyLayout& key,
+                             const AnyLayout& out, const AttentionRule& rule) {
+  return machine.has_mma_async && query.dtype != Dtype::f32 && max(query.extent(-1), out.extent(-1)) <= 256 &&
+         key.size() > 0 && out.size() > 0 && out.size() / out.extent(-1) <= 1 << 30 && rule.factor > 0;
 }
 
 inline AttentionRule rule_of(const Attention& options, const AnyLayout& query) {
@@ -75,7 +72,9 @@ TEGEL_PLAN void plan_attention(Plan& plan, const AnyOperand& query, const AnyOpe
 
   const AnyOperand in[] = {realigned(plan, query), realigned(plan, key), realigned(plan, value)};
   const AttentionRule rule = rule_of(options, query);
-  if (add_quick_attention(plan, in[0], in[1], in[2], out, rule)) return;
+  if (suits_warpgroups(plan.machine, query, key, out, rule))
+    return add_warpgroup_attention(plan, four_axes(in[0]), four_axes(in[1]), four_axes(in[2]), four_axes(out), rule, {},
+                                   {});
   const Untyped<4> result = out.last_axes<4>();
   const Index heads = result.shape[0] * result.shape[1];
   const Grid grid{

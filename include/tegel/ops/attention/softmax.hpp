@@ -49,6 +49,11 @@ TEGEL_FN float decay_between(float old, float peak, float factor) {
                        taken_scaled(old, factor) - taken_scaled(peak, factor)));
 }
 
+/// The natural logarithm of a row's sum of 2^(factor score); -inf for one that saw no key.
+TEGEL_FN float log_sum_exp_of(float peak, float sum, float factor) {
+  return sum == 0 ? -NumericLimits<float>::infinity() : 0.693147181F * (peak * factor + tegel::log2(sum));
+}
+
 /// What each split of the keys gives for each query, which come first: its sums in `pitch` floats, and as its state the
 /// peak of its scores and the total of its weights.
 struct SplitKeys {
@@ -91,13 +96,8 @@ class RunningSoftmax {
     return elementwise([](float sum) { return sum == 0 ? 0 : 1 / sum; }, sums_);
   }
 
-  /// The natural logarithm of each row's sum of 2^(factor score); -inf for one that saw no key.
   TEGEL_FN Rows log_sum_exp(float factor) const {
-    return elementwise(
-        [=](float peak, float sum) {
-          return sum == 0 ? -NumericLimits<float>::infinity() : 0.693147181F * (peak * factor + tegel::log2(sum));
-        },
-        peaks_, sums_);
+    return elementwise([=](float peak, float sum) { return log_sum_exp_of(peak, sum, factor); }, peaks_, sums_);
   }
 
   /// Leaves the first `count` rows of one split for MergeKeys, as queries from number `first` on.

@@ -11,10 +11,7 @@ namespace detail {
 
 template <class W>
 TEGEL_FN W logistic(W x) {
-  if constexpr (sizeof(W) == 4)
-    return 1 / (1 + fast_exp(-x));
-  else
-    return 1 / (1 + tegel::exp(-x));
+  return fast_recip(1 + fast_exp(-x));
 }
 
 /// Each activation is x times a gate.

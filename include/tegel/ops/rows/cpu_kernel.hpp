@@ -15,6 +15,7 @@ struct LineGroup {
   Index width;
   Coord<2> steps;
   int count;
+  bool streams;
 };
 
 inline constexpr KernelTemplate direct_lines{"DirectLines", 3, 2, "tegel/ops/rows/cpu_kernel.hpp"};
@@ -46,8 +47,10 @@ struct DirectLines {
     if constexpr (Across) {
       side_by_side(work, at, group.steps, lines);
     } else {
+      const StreamingStores stores;
       for (; at.line < line + lines; ++at.line, at.in += group.steps[0], at.out += group.steps[1])
-        along(work, at, terms.size() > 0 ? terms.data() : nullptr, at.in + group.steps[0]);
+        along(work, at, terms.size() > 0 ? terms.data() : nullptr, at.in + group.steps[0],
+              group.streams ? &stores : nullptr);
     }
   }
 
@@ -64,16 +67,17 @@ struct DirectLines {
   static constexpr int run = std::is_same_v<T, bf16> && std::is_same_v<Out, T> && std::is_same_v<Weight, T> ? 2 : 1;
 
   /// While it sums the terms, the output and the `next` line come into the cache.
-  TEGEL_FN static void along(const Lines& work, const Piece at, [[maybe_unused]] W* terms, const T* next) {
+  TEGEL_FN static void along(const Lines& work, const Piece at, [[maybe_unused]] W* terms, const T* next,
+                             const StreamingStores* streams) {
     const Rule rule(work);
-    const LineRuns<run> line{at.count};
+    LineRuns<run> line{at.count, streams};
     const auto elements = [in = at.in](W factor) {
       return [in, factor](auto part) { return scaled<Rule>(part.template read<W>(in), factor); };
     };
-    const auto fetch = [next, out = at.out](Index first) {
+    const auto fetch = [next, streams, out = at.out](Index first) {
       if (Rule::is_affine && sizeof(T) >= 4) return;  // it has too little work to hide anything behind
       prefetch(next + first, run * loop_chunk * int{sizeof(T)});
-      prefetch(out + first, run * loop_chunk * int{sizeof(Out)});
+      if (streams == nullptr) prefetch(out + first, run * loop_chunk * int{sizeof(Out)});
     };
     const auto idle = [](Index /*first*/) {};
     Summary<W> summary{0, 0, static_cast<W>(at.count), 1};
@@ -87,12 +91,13 @@ struct DirectLines {
       }
       const auto term = [x, centre = summary.centre](auto part) { return Rule::term(x(part), centre); };
       if constexpr (Rule::scales_terms) {
-        if constexpr (std::is_same_v<Out, W>) terms = at.out;
+        if constexpr (std::is_same_v<Out, W>) terms = terms != nullptr ? terms : at.out;
         if (work.pass == LinePass::whole && terms != nullptr) {
+          if (static_cast<void*>(terms) == at.out) line.streams = nullptr;
           line.keep(terms, term, fetch);
           const auto kept = [terms](Index i) { return terms[i]; };
           summary.spread = fold_in_chains(at.count, W{0}, kept, plus{}, idle);
-          const W scale = rule.scale(summary);
+          const W scale = line_scale<Kind>(rule, work, at.line, summary, true);
           return line.store(at.out, [=](auto part) { return terms[part.apart(line.runs())] * scale; });
         }
       }
@@ -106,11 +111,19 @@ struct DirectLines {
     }
     const auto x = elements(summary.factor);
     const W centre = summary.centre;
-    const W scale = rule.scale(summary);
-    line.store(at.out, [=](auto part) {
-      const auto read = [=](const Weight* values) { return part.template read<W>(values + at.origin); };
-      return line_result_by(rule, x(part), read, centre, scale);
-    });
+    const W scale = line_scale<Kind>(rule, work, at.line, summary, true);
+    const auto plain = [=](auto part) { return Rule::apply(x(part), centre, scale); };
+    if constexpr (Rule::is_affine) {
+      // A loop for each case, since one that asks does not vectorise.
+      const auto of = [origin = at.origin](const Weight* values, auto part) {
+        return part.template read<W>(values + origin);
+      };
+      const auto weighted = [=](auto part) { return plain(part) * of(rule.weight, part); };
+      if (rule.bias != nullptr)
+        return line.store(at.out, [=](auto part) { return weighted(part) + of(rule.bias, part); });
+      if (rule.weight != nullptr) return line.store(at.out, weighted);
+    }
+    line.store(at.out, plain);
   }
 
   TEGEL_FN static void side_by_side(const Lines& work, const Piece at, const Coord<2> apart, int lines) {
@@ -147,7 +160,7 @@ struct DirectLines {
       if (work.pass == LinePass::summarize) work.summary<W>(at.line + k, at.number) = summary;
       if (work.pass == LinePass::apply) summary = work.total<W>(at.line + k);
       centre[k] = summary.centre;
-      spread[k] = rule.scale(summary);
+      if (work.pass != LinePass::summarize) spread[k] = line_scale<Kind>(rule, work, at.line + k, summary, true);
       factor[k] = summary.factor;
     }
     if (work.pass == LinePass::summarize) return;

@@ -53,6 +53,8 @@ struct RunPart {
 template <int Run>
 struct LineRuns {
   Index count;
+  /// Null for plain stores.
+  const StreamingStores* streams;
 
   TEGEL_FN Index runs() const { return count / Run; }
 
@@ -82,23 +84,34 @@ struct LineRuns {
 
   template <class Out, class Get>
   TEGEL_FN void store(Out* line, Get get) const {
+    constexpr Index run_bytes = Run * sizeof(Out);
+    constexpr Index most = 1024 / run_bytes;
+    alignas(64) Out staged[most * Run];
     const Index all = runs();
-    for (Index i = 0; i < all; ++i) {
-      if constexpr (Run == 1) {
-        line[i] = static_cast<Out>(get(RunPart<1>{i}));
-      } else {
-        const std::uint32_t word = rounded(get(RunPart<2>{i})) >> 16 | (rounded(get(RunPart<2, 1>{i})) & 0xFFFF0000);
-        std::memcpy(static_cast<void*>(line + 2 * i), &word, sizeof word);
+    // Pieces end where cache lines do.
+    const auto skew = static_cast<Index>(reinterpret_cast<std::uintptr_t>(line) % 64) / run_bytes;
+    for (Index first = 0, end = streams != nullptr ? most - skew : all; first < all; first = end, end += most) {
+      const Index size = tegel::min(end, all) - first;
+      Out* const to = streams != nullptr ? staged : line;
+      for (Index i = 0; i < size; ++i) {
+        if constexpr (Run == 1) {
+          to[i] = static_cast<Out>(get(RunPart<1>{first + i}));
+        } else {
+          const std::uint32_t word =
+              rounded(get(RunPart<2>{first + i})) >> 16 | (rounded(get(RunPart<2, 1>{first + i})) & 0xFFFF0000);
+          std::memcpy(static_cast<void*>(to + 2 * i), &word, sizeof word);
+        }
       }
+      if (streams != nullptr) streams->copy(line + Run * first, staged, size * run_bytes);
     }
     if (count % Run != 0) line[count - 1] = static_cast<Out>(get(RunPart<1>{count - 1}));
   }
 
  private:
-  /// Its upper half is bf16(x).
+  /// Its upper half is bf16(x). A NaN that comes of bf16s has zeros in its lower half, and so stays one.
   TEGEL_FN static std::uint32_t rounded(float x) {
     const auto bits = __builtin_bit_cast(std::uint32_t, x);
-    return x != x ? bits | 0x7FFFFFFF : bits + 0x7FFF + ((bits >> 16) & 1);
+    return bits + 0x7FFF + ((bits >> 16) & 1);
   }
 };
 

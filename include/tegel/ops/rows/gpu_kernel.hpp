@@ -103,9 +103,7 @@ class TeamMember {
     return value;
   }
 
-  TEGEL_FN void write(const Rule& rule, const Summary<W>& summary) const {
-    const W centre = summary.centre;
-    const W scale = rule.scale(summary);
+  TEGEL_FN void write(const Rule& rule, W centre, W scale) const {
     const auto mapped = [&](int j) {
       Vec<W, run> y = staged_run(j);
       TEGEL_UNROLL
@@ -223,8 +221,9 @@ inline constexpr KernelTemplate staged_lines{"StagedLines", 3, 1, "tegel/ops/row
 template <class T, class Out, class Weight, int Kind>
 struct StagedLines {
   static constexpr KernelId id = staged_lines(dtype_of<T>, dtype_of<Out>, dtype_of<Weight>, Kind);
-  static constexpr LaunchOptions options{Teams::most_threads, 2, Target::gpu};
   using Rule = LineRule<T, Weight, Kind>;
+  /// A bound of 576 threads keeps a norm of halves to 56 registers, and so makes room for a ninth block of 128.
+  static constexpr LaunchOptions options{Rule::is_affine && Half<T> ? 576 : Teams::most_threads, 2, Target::gpu};
   using W = typename Rule::Number;
 
   /// `slots` has a row for each of the two reductions, and `pieces` one for each block of the cluster.
@@ -281,7 +280,7 @@ struct StagedLines {
     }
     if constexpr (Rule::needs_first) warp_barrier(t);  // in place, another lane may overwrite the first element
     if (Rule::may_overflow && summary.factor != 1 && !is_shrunk) me.shrink();
-    me.write(rule, summary);
+    me.write(rule, summary.centre, line_scale<Kind>(rule, work, me.line, summary, me.lane == 0 && me.piece == 0));
   }
 };
 

@@ -16,20 +16,24 @@ struct LineTypes {
 };
 
 /// Calls add() for each pass: one if the lines stay `whole`, and otherwise two, with the pieces merged between them.
+/// Work whose pass is `summarize` from the start ends after the merge.
 template <class Add>
 void add_passes(Plan& plan, const LineTypes& types, Lines& work, Index pieces, bool whole, Add add) {
-  if (whole) return add();
+  const bool writes = work.pass != LinePass::summarize;
   const Index count = work.starts.count();
+  const Index each = whole && writes ? 1 : pieces + 1;
   const Index bytes = Index{sizeof(Summary<float>) / sizeof(float)} * types.number_bytes();
-  work.summaries = {plan.scratch(count * (pieces + 1), bytes), {count, pieces + 1}, {pieces + 1, 1}};
+  if (each > 1 || types.kind == LineKind::loss)
+    work.summaries = {plan.scratch(count * each, bytes), {count, each}, {each, 1}};
+  if (each == 1) return add();
   work.pass = LinePass::summarize;
   add();
   plan.launch(merge_pieces(computed_dtype(types.in), types.kind), Grid{.blocks = count}, work);
   work.pass = LinePass::apply;
-  add();
+  if (writes) add();
 }
 
-inline void add_direct_lines(Plan& plan, const LineTypes& types, Lines work) {
+inline void add_direct_lines(Plan& plan, const LineTypes& types, Lines& work) {
   Batches<2> outer = work.starts;
   const std::pair<Index, Coord<2>> inner = outer.take_innermost();
   const bool across = work.strides != Coord{1, 1} || work.length <= 15;
@@ -43,11 +47,14 @@ inline void add_direct_lines(Plan& plan, const LineTypes& types, Lines work) {
   work.piece_length =
       static_cast<int>(tegel::clamp(ceil_div(work.length, ceil_div(wanted, groups)), shortest, longest));
   const Index pieces = ceil_div(work.length, work.piece_length);
-  const bool keeps_terms = types.kind == LineKind::softmax && types.out != computed_dtype(types.in) && !across &&
+  const bool streams = work.in != work.out && work.length >= 256 &&
+                       work.starts.count() * work.length * bytes_of(types.out) >= StreamingStores::least_bytes;
+  const bool keeps_terms = (types.kind == LineKind::softmax || types.kind == LineKind::loss) &&
+                           (streams || types.out != computed_dtype(types.in)) && !across &&
                            work.length * types.number_bytes() <= plan.machine.shared_bytes;
   add_passes(plan, types, work, pieces, pieces == 1, [&] {
     plan.launch(direct_lines(types.in, types.out, types.weight, types.kind, across), Grid{.blocks = {groups, pieces}},
-                work, LineGroup{inner.first, inner.second, static_cast<int>(group)},
+                work, LineGroup{inner.first, inner.second, static_cast<int>(group), streams},
                 Coord<1>(keeps_terms ? work.length : 0));
   });
 }
@@ -72,7 +79,7 @@ inline Index choose_teams(const LineTypes& types, const Lines& work, int run, Te
   return work.length + (offsets % teams.boundary == 0 ? 0 : teams.boundary - 1);
 }
 
-inline void add_staged_lines(Plan& plan, const LineTypes& types, Lines work) {
+inline void add_staged_lines(Plan& plan, const LineTypes& types, Lines& work) {
   const Machine& machine = plan.machine;
   const int run = run_length(bytes_of(types.in), bytes_of(types.out));
   const Index count = work.starts.count();
@@ -88,7 +95,8 @@ inline void add_staged_lines(Plan& plan, const LineTypes& types, Lines work) {
   const Index groups = ceil_div(count, lines);
   const int cluster = machine.cluster_blocks;
   Index pieces = ceil_div(bytes, tegel::clamp(bytes * groups / (2 * Index{machine.compute_units}), Index{8192}, usual));
-  const bool whole = bytes / cluster <= (groups * cluster >= machine.compute_units ? most : usual);
+  const bool whole =
+      work.pass == LinePass::whole && bytes / cluster <= (groups * cluster >= machine.compute_units ? most : usual);
   if (whole) pieces = tegel::min(pieces, cluster);
   work.piece_length = static_cast<int>(round_up(ceil_div(places, pieces), teams.boundary));
   pieces = ceil_div(places, work.piece_length);
@@ -152,7 +160,7 @@ inline bool add_short_lines(Plan& plan, const LineTypes& types, Lines work) {
   return true;
 }
 
-inline void add_lines(Plan& plan, const LineTypes& types, const Lines& work) {
+inline void add_lines(Plan& plan, const LineTypes& types, Lines work) {
   if (plan.machine.is_cpu) return add_direct_lines(plan, types, work);
   if (!add_short_lines(plan, types, work) && !add_held_lines(plan, types, work)) add_staged_lines(plan, types, work);
 }

@@ -16,7 +16,8 @@
 // Where a rule `may_overflow` and its sum does, the steps are taken again over the elements times `shrink`.
 namespace TEGEL_NAMESPACE::ops::detail {
 
-enum class LineKind { softmax, log_softmax, norm };
+/// `loss` is a softmax that keeps each line's summary, and multiplies each line by a float of `Lines::weight`.
+enum class LineKind { softmax, log_softmax, norm, loss };
 
 /// What one launch does. Lines that no block or cluster can hold take `summarize`, then `MergePieces`, then `apply`.
 enum class LinePass { whole, summarize, apply };
@@ -174,28 +175,34 @@ template <class T, class Weight, int Kind>
 using LineRule = std::conditional_t<LineKind{Kind} == LineKind::norm, NormRule<T, Weight>,
                                     SoftmaxRule<Computed<T>, LineKind{Kind} == LineKind::log_softmax>>;
 
+/// The scale of a line with this summary, which one caller for each line `keeps` where the kind asks for that.
+template <int Kind, class Rule, class W>
+TEGEL_FN W line_scale(const Rule& rule, [[maybe_unused]] const Lines& work, [[maybe_unused]] Index line,
+                      const Summary<W>& summary, [[maybe_unused]] bool keeps) {
+  if constexpr (LineKind{Kind} == LineKind::loss) {
+    if (line >= work.summaries.shape[0]) return 0;
+    if (keeps && work.pass == LinePass::whole) work.total<W>(line) = summary;
+    return rule.scale(summary) * static_cast<const float*>(work.weight)[line];
+  } else {
+    return rule.scale(summary);
+  }
+}
+
 /// An element as the rule takes it.
 template <class Rule, class W>
 TEGEL_FN W scaled(W x, W factor) {
   return Rule::may_overflow ? x * factor : x;
 }
 
-/// The output for x, scaled. read(line) gives the element of a weight or a bias that goes with it.
-template <class Rule, class W, class Read>
-TEGEL_FN W line_result_by(const Rule& rule, W x, [[maybe_unused]] Read read, W centre, W scale) {
+/// The output for element i of a line, which is x once it is scaled.
+template <class Rule, class W>
+TEGEL_FN W line_result(const Rule& rule, W x, [[maybe_unused]] Index i, W centre, W scale) {
   W y = rule.apply(x, centre, scale);
   if constexpr (Rule::is_affine) {
-    if (rule.weight != nullptr) y *= read(rule.weight);
-    if (rule.bias != nullptr) y += read(rule.bias);
+    if (rule.weight != nullptr) y *= static_cast<W>(rule.weight[i]);
+    if (rule.bias != nullptr) y += static_cast<W>(rule.bias[i]);
   }
   return y;
-}
-
-/// The same for element i of a line.
-template <class Rule, class W>
-TEGEL_FN W line_result(const Rule& rule, W x, Index i, W centre, W scale) {
-  const auto read = [i](const auto* line) { return static_cast<W>(line[i]); };
-  return line_result_by(rule, x, read, centre, scale);
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail

@@ -15,46 +15,71 @@ struct NormSettings {
   const void* bias;
 };
 
-/// What turns the elements of a block's rows into normalised ones.
+/// What turns the elements of a block's rows into normalised ones, from two reductions.
 template <class Tiles>
 struct Normalizer {
   using Line = typename Tiles::Line;
   using Part = typename Tiles::Part;
   using W = typename Part::value_type;
-  /// Rows whose squares could overflow shrink first.
-  Line factor, mean{}, scale;
+  /// Rows whose squares could overflow shrink by `factor` first. The mean is a `guess`, and what that `misses`.
+  Line factor, guess, misses, scale;
+  /// The means of `pull()`, for a norm that is centred, and of its product with the normalised elements.
+  Line level, along;
 
-  /// fetch(part) sets `x`.
-  template <class Fetch>
-  TEGEL_FN Normalizer(const Tiles& tiles, const NormSettings& norm, const Part& x, Fetch fetch) {
-    constexpr W large = static_cast<W>(sizeof(W) == 4 ? 0x1p40 : 0x1p400);
-    const auto count = static_cast<W>(tiles.length);
-    Line peak{}, squares{};
+  /// fetch(part) sets `x`, and whatever pull() needs.
+  template <class Fetch, class Pull>
+  TEGEL_FN Normalizer(const Tiles& tiles, const NormSettings& norm, const Part& x, Fetch fetch, Pull pull) {
+    using Two = Array<W, 2>;
+    using Four = Array<W, 4>;
+    const auto lane = [](const auto& values, int i) {
+      return elementwise([i](const auto& all) { return all[i]; }, values);
+    };
+    const W share = 1 / static_cast<W>(tiles.length);
+    const W centring = norm.centred ? share : 0;
+
+    const auto widest = [](const Two& a, const Two& b) { return Two{{quick_max(a[0], b[0]), a[1] + b[1]}}; };
+    PerRow<Two, Part> first{};
     tiles.pass(true, fetch, [&](Index /*part*/) {
-      peak = max(peak, reduce_rows(tiles.blk, abs(x), [](W a, W b) { return quick_max(a, b); }));
+      const auto terms = elementwise([=](W value) { return Two{{abs(value), value * centring}}; }, x);
+      first = elementwise(widest, first, reduce_rows(tiles.blk, terms, widest));
     });
-    factor = elementwise(
-        [=](W most) { return most > large ? static_cast<W>(sizeof(W) == 4 ? 0x1p-80 : 0x1p-600) : W{1}; }, peak);
-    if (norm.centred) tiles.pass(false, fetch, [&](Index /*part*/) { mean += reduce_rows(tiles.blk, x * factor); });
-    mean /= count;
+    factor = elementwise([](W most) { return most > large ? shrink : W{1}; }, lane(first, 0));
+    guess = lane(first, 1) * factor;
+
+    const auto added = [](const Four& a, const Four& b) {
+      return Four{{a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]}};
+    };
+    PerRow<Four, Part> second{};
     tiles.pass(false, fetch, [&](Index part) {
-      const Part distance = tiles.within(x * factor - mean, part);
-      squares += reduce_rows(tiles.blk, distance * distance);
+      const auto terms = elementwise(
+          [](W d, W g) {
+            return Four{{d, d * d, g, g * d}};
+          },
+          tiles.within(x * factor - guess, part), pull());
+      second = elementwise(added, second, reduce_rows(tiles.blk, terms, added));
     });
-    scale = rsqrt(max(squares / count + factor * factor * norm.epsilon.as<W>(), NumericLimits<W>::min()));
+    misses = lane(second, 0) * centring;
+    const Line variance = max(lane(second, 1) * share - misses * misses, 0);
+    scale = rsqrt(max(variance + factor * factor * norm.epsilon.as<W>(), NumericLimits<W>::min()));
+    level = lane(second, 2) * centring;
+    along = (lane(second, 3) * share - misses * level) * scale;
   }
 
-  TEGEL_FN Part operator()(const Part& x) const { return (x * factor - mean) * scale; }
+  TEGEL_FN Part operator()(const Part& x) const { return (x * factor - guess - misses) * scale; }
+
+ private:
+  static constexpr W large = static_cast<W>(sizeof(W) == 4 ? 0x1p40 : 0x1p400);
+  static constexpr W shrink = static_cast<W>(sizeof(W) == 4 ? 0x1p-80 : 0x1p-600);
 };
 
-inline constexpr KernelTemplate add_norm{"AddNorm", 2, 2, "tegel/ops/training/norm_kernels.hpp"};
+inline constexpr KernelTemplate add_norm{"AddNorm", 2, 3, "tegel/ops/training/norm_kernels.hpp"};
 
-template <class T, class Weight, int Cols, int Kind>
+template <class T, class Weight, int Cols, int Kind, bool Whole = false>
 struct AddNorm {
-  static constexpr KernelId id = add_norm(dtype_of<T>, dtype_of<Weight>, Cols, Kind);
+  static constexpr KernelId id = add_norm(dtype_of<T>, dtype_of<Weight>, Cols, Kind, Whole);
   static constexpr LaunchOptions options{};
   using W = Computed<T>;
-  using Tiles = RowTiles<W, Cols>;
+  using Tiles = RowTiles<W, Cols, Whole>;
 
   TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& in, const Untyped<2>& residual,
                            const NormSettings& norm, const Untyped<2>& out, const Untyped<2>& total) const {
@@ -63,7 +88,7 @@ struct AddNorm {
     const auto fetch = [&](Index part) {
       x = convert<W>(convert<T>(tiles.template read<T>(in, part) + tiles.template read<T>(residual, part)));
     };
-    const Normalizer<Tiles> normalized(tiles, norm, x, fetch);
+    const Normalizer<Tiles> normalized(tiles, norm, x, fetch, [] { return typename Tiles::Line{}; });
     tiles.pass(false, fetch, [&](Index part) {
       const auto y = normalized(x) * tiles.template columns<Weight>(norm.weight, part, 1) +
                      tiles.template columns<Weight>(norm.bias, part, 0);
@@ -73,16 +98,16 @@ struct AddNorm {
   }
 };
 
-inline constexpr KernelTemplate norm_gradient{"NormGradient", 2, 1, "tegel/ops/training/norm_kernels.hpp"};
+inline constexpr KernelTemplate norm_gradient{"NormGradient", 2, 2, "tegel/ops/training/norm_kernels.hpp"};
 
 /// A block takes every so many tiles of rows. What they add to the gradients of the weight and the bias goes to its own
 /// tile of two more matrices, which may be null.
-template <class T, class Weight, int Cols>
+template <class T, class Weight, int Cols, bool Whole = false>
 struct NormGradient {
-  static constexpr KernelId id = norm_gradient(dtype_of<T>, dtype_of<Weight>, Cols);
-  static constexpr LaunchOptions options{};
+  static constexpr KernelId id = norm_gradient(dtype_of<T>, dtype_of<Weight>, Cols, Whole);
   using W = Computed<T>;
-  using Tiles = RowTiles<W, Cols>;
+  using Tiles = RowTiles<W, Cols, Whole>;
+  static constexpr LaunchOptions options{.min_blocks = 512 / Tiles::Scope::threads};
 
   TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& in, const Untyped<2>& of_out,
                            const NormSettings& norm, const Untyped<2>& of_in, const Untyped<2>& of_weight,
@@ -93,23 +118,22 @@ struct NormGradient {
       if (of_weight.data != nullptr) own.template write<W>(weight_sums, of_weight, part);
       if (of_bias.data != nullptr) own.template write<W>(bias_sums, of_bias, part);
     };
+    auto weight = own.template columns<Weight>(norm.weight, 0, 1);
     for (Tiles tiles = own; tiles.number * Tiles::rows < in.shape[0]; tiles.number += blk.grid_size.x) {
       const Tiles next{blk, tiles.number + blk.grid_size.x, tiles.length};
-      prefetch(blk, next.template tile_of<const T>(in, 0));
-      prefetch(blk, next.template tile_of<const T>(of_out, 0));
       const auto fetch = [&](Index part) {
         x = tiles.template read<T>(in, part), pull = tiles.template read<T>(of_out, part);
+        if constexpr (Whole) {
+          prefetch(blk, next.template tile_of<const T>(in, 0));
+          prefetch(blk, next.template tile_of<const T>(of_out, 0));
+        } else {
+          weight = tiles.template columns<Weight>(norm.weight, part, 1);
+        }
       };
-      const auto weighted = [&](Index part) { return pull * tiles.template columns<Weight>(norm.weight, part, 1); };
-      const Normalizer<Tiles> normalized(tiles, norm, x, fetch);
-      typename Tiles::Line along{}, level{};
+      const Normalizer<Tiles> normalized(tiles, norm, x, fetch, [&] { return pull * weight; });
       tiles.pass(false, fetch, [&](Index part) {
-        along += reduce_rows(blk, weighted(part) * normalized(x)) / static_cast<W>(tiles.length);
-        if (norm.centred) level += reduce_rows(blk, weighted(part)) / static_cast<W>(tiles.length);
-      });
-      tiles.pass(false, fetch, [&](Index part) {
-        tiles.template write<T>((weighted(part) - normalized(x) * along - level) * normalized.scale * normalized.factor,
-                                of_in, part);
+        const auto slope = pull * weight - normalized.level - normalized(x) * normalized.along;
+        tiles.template write<T>(slope * (normalized.scale * normalized.factor), of_in, part);
         if (tiles.parts() > 1) {
           const bool has_sums = tiles.number != own.number;
           weight_sums =

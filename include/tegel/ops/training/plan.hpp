@@ -43,6 +43,7 @@ class RowMatrices {
     if (plan_.machine.compiles_on_demand) return power_of_two_for(length, short_part, 8192);
     return length <= 3 * Index{short_part} ? short_part : long_part;
   }
+  bool are_whole() const { return plan_.machine.compiles_on_demand && length <= cols(); }
   Index tiles() const { return length > 0 ? ceil_div(rows, rows_beside(cols())) : 0; }
 
   /// Comes after the launch.
@@ -117,7 +118,7 @@ TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const A
     refuse(op, ": the logits hold ", logits.dtype, " in shape ", logits.shape(),
            ", but need a matrix of floats or smaller ones, with at least one class");
   RowMatrices all(plan, op, logits, 1);
-  const Labels numbers{checked_integers(plan, op, "the tensor of labels", labels, 1), options.ignored, all.length};
+  const Integers numbers = checked_integers(plan, op, "the tensor of labels", labels, 1);
   const auto demand_line = [&](const char* name, const AnyOperand& given, Dtype dtype) {
     if (given.dtype != dtype || given.shape() != Dims(all.rows))
       refuse(op, ": the ", name, " hold ", given.dtype, " in shape ", given.shape(), ", but need ", dtype, " in ",
@@ -134,9 +135,17 @@ TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const A
   const Untyped<2> values = all.input("the logits", logits);
   const Untyped<2> results = gradient ? all.output("the gradient", *gradient) : Untyped<2>{};
   const Untyped<1> factors = options.factors ? realigned(plan, *options.factors).last_axes<1>() : Untyped<1>{};
-  plan.launch(check_labels(), Grid::over(all.rows), numbers);
-  plan.launch(cross_entropy_rows(logits.dtype, all.cols()), Grid{.blocks = all.tiles()}, values, numbers, factors,
-              losses.last_axes<1>(), results);
+  if (all.rows == 0) return;
+  const auto floats = [&] { return static_cast<float*>(plan.scratch(all.rows, sizeof(float))); };
+  const LossWork work{values, numbers, options.ignored, factors, floats(), floats(), losses.last_axes<1>(), results};
+  Lines lines{values.data, gradient ? results.data : values.data, {}, {1, 1}, all.length};
+  lines.starts.add(all.rows, {values.strides[0], (gradient ? results : values).strides[0]});
+  lines.weight = work.weights;
+  lines.pass = gradient ? LinePass::whole : LinePass::summarize;
+  plan.launch(pick_labels(logits.dtype), Grid::over(all.rows), work);
+  (plan.machine.is_cpu ? add_direct_lines : add_staged_lines)(
+      plan, {logits.dtype, logits.dtype, logits.dtype, LineKind::loss}, lines);
+  plan.launch(finish_losses(logits.dtype), Grid::over(all.rows), work, lines);
   all.finish();
 }
 
@@ -155,7 +164,7 @@ TEGEL_PLAN void plan_add_norm(Plan& plan, bool centred, const NormOperands& in, 
   const Untyped<2> results = all.output("the output", out);
   const Untyped<2> sums = all.output("the total", total);
   const NormSettings settings = settings_of(plan, centred, in, norm);
-  plan.launch(add_norm(out.dtype, in.weight ? in.weight->dtype : out.dtype, all.cols(), kind),
+  plan.launch(add_norm(out.dtype, in.weight ? in.weight->dtype : out.dtype, all.cols(), kind, all.are_whole()),
               Grid{.blocks = all.tiles()}, values, added, settings, results, sums);
   all.finish();
 }
@@ -187,8 +196,8 @@ TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands&
   const Untyped<2> sums[] = {sums_for("the weight's gradient", of.weight), sums_for("the bias's gradient", of.bias)};
   if (of.weight && of.bias) demand_apart(op, *of.weight, "the bias's gradient", *of.bias);
   const NormSettings settings = settings_of(plan, centred, in, norm);
-  plan.launch(norm_gradient(in.values.dtype, weight, all.cols()), Grid{.blocks = blocks}, values, pulls, settings,
-              results, sums[0], sums[1]);
+  plan.launch(norm_gradient(in.values.dtype, weight, all.cols(), all.are_whole()), Grid{.blocks = blocks}, values,
+              pulls, settings, results, sums[0], sums[1]);
   all.finish();
   for (int i = 0; i < 2; ++i) {
     const MaybeOperand& wanted = i == 0 ? of.weight : of.bias;

@@ -7,8 +7,8 @@ namespace TEGEL_NAMESPACE::ops::detail {
 TEGEL_FN constexpr int rows_beside(int cols) { return tegel::max(2048 / cols, 1); }
 
 /// A block's rows of matrices whose rows have no gaps, `Cols` columns at a time. Rows of one such part stay in
-/// registers from one pass over them to the next, and longer ones come from the cache again.
-template <class W, int Cols>
+/// registers from one pass over them to the next, and longer ones come from the cache again. `Whole` promises one part.
+template <class W, int Cols, bool Whole = false>
 struct RowTiles {
   static constexpr int rows = rows_beside(Cols);
   using Scope = Block<rows * Cols / 16>;
@@ -20,7 +20,7 @@ struct RowTiles {
   Index number;
   Index length;
 
-  TEGEL_FN Index parts() const { return ceil_div(length, Cols); }
+  TEGEL_FN Index parts() const { return Whole ? 1 : ceil_div(length, Cols); }
 
   template <class T>
   TEGEL_FN auto tile_of(const Untyped<2>& matrix, Index part) const {

@@ -2,8 +2,9 @@
 
 #include "tegel/ops/rows/lines.hpp"
 #include "tegel/ops/training/activation_kernel.hpp"
+#include "tegel/ops/training/loss_kernels.hpp"
 #include "tegel/ops/training/norm_kernels.hpp"
-#include "tegel/ops/training/softmax_kernels.hpp"
+#include "tegel/ops/training/softmax_kernel.hpp"
 
 // What training a model needs beside products and attention. All take any strides, and give the same bits on every run.
 // `of_x` is the gradient of x, and has its shape and type.
@@ -81,8 +82,12 @@ template <class T>
 TEGEL_LAUNCHES void run_cross_entropy(Queue& q, const AnyOperand& logits, const AnyOperand& labels,
                                       const AnyOperand& losses, const MaybeOperand& gradient,
                                       const CrossEntropy& options) {
-  run_on_rows<T, Kernels<CheckLabels, CrossEntropyRows<T, short_part>, CrossEntropyRows<T, long_part>>>(
-      q, "cross_entropy", [&](Plan& plan) { plan_cross_entropy(plan, logits, labels, losses, gradient, options); });
+  static_assert(sizeof(T) <= 4, "cross_entropy needs logits of float or a smaller type");
+  constexpr auto loss = static_cast<int>(LineKind::loss);
+  using List = Kernels<PickLabels<T>, StagedLines<T, T, T, loss>, DirectLines<T, T, T, loss, false>,
+                       DirectLines<T, T, T, loss, true>, MergePieces<float, loss>, FinishLosses<T>>;
+  run_on_rows<T, List>(q, "cross_entropy",
+                       [&](Plan& plan) { plan_cross_entropy(plan, logits, labels, losses, gradient, options); });
 }
 
 }  // namespace detail
@@ -151,7 +156,7 @@ TEGEL_LAUNCHES void cross_entropy(Queue& q, const Logits& logits, const Labels& 
                                                          options);
 }
 
-/// The same, and in the same launch the gradient of each loss, which may take the logits' place.
+/// The same, and in the same pass the gradient of each loss, which may take the logits' place.
 template <TensorLike Logits, TensorLike Labels, TensorLike Losses, TensorLike OfLogits>
 TEGEL_LAUNCHES void cross_entropy(Queue& q, const Logits& logits, const Labels& labels, const Losses& losses,
                                   const OfLogits& of_logits, const CrossEntropy& options = {}) {

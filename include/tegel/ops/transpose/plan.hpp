@@ -62,7 +62,13 @@ inline void add_planes(Plan& plan, const AnyOperand& in, const AnyOperand& out, 
     return Grid{.blocks = {ceil_div(shape[0], rows), ceil_div(shape[1], cols), planes.starts.count()}};
   };
   if (plan.machine.is_cpu) {
-    plan.launch(transpose_direct(in.dtype, out.dtype), tiles(Planes::cpu_rows, Planes::cpu_cols), planes);
+    const bool streams =
+        out.size() * out.element_bytes >= StreamingStores::least_bytes && planes.out.strides[0] == 1 && shape[0] >= 128;
+    constexpr Index panel = 128;
+    const Coord<2> size = streams ? Coord<2>{512 / out.element_bytes, 8 * panel} : Coord<2>{64, 256};
+    // The buffer's lines are a cache line longer than they need be, and so fall into different sets.
+    plan.launch(transpose_direct(in.dtype, out.dtype), tiles(size[0], size[1]), planes, size,
+                Coord<2>{streams ? 2 * panel : 0, size[0] + 64 / out.element_bytes});
   } else {
     const int side = Planes::side_for(in.element_bytes);
     plan.launch(transpose_staged(in.dtype, out.dtype), Grid{tiles(side, side).blocks, Planes::threads}, planes);
