@@ -47,6 +47,8 @@ const Add add{
     family("conv_channels", "f16 layers of image networks", "cuDNN, tuned", 0.95, 0x1p-10),
     family("rows", "softmax, norms, sums and scans along any axis", best_torch, 1.3, bf16_rounding),
     family("permutes", "permutes with short and odd axes", best_torch, 1.2, 0),
+    family("sort", "2^26 floats, with indices", "torch.sort", 1.1, 0),
+    family("top_k", "50 of each of 64 rows of 131072", "torch.topk", 4, 0),
     family("attention_backward", "bf16, 4 x 16 x 4096 x 128", "cuDNN through PyTorch", 1, 4 * bf16_rounding),
     family("attention_backward_causal", "the same, causal", "cuDNN through PyTorch", 1.05, 4 * bf16_rounding),
     family("attention_window", "bf16, 4 x 16 x 8192 x 128, window of 1024", "FlexAttention, compiled", 1.4,

@@ -14,7 +14,7 @@ import convolution
 import models
 import products
 import rows
-from measure import Family, milliseconds
+from measure import Family, milliseconds, only
 
 FAMILIES: dict[str, Family[Any]] = {
     "linear_bf16": products.linear_bf16,
@@ -29,6 +29,8 @@ FAMILIES: dict[str, Family[Any]] = {
     "rows": rows.family_of_rows,
     "permutes": rows.permutes,
     **models.MODELS,
+    "sort": only(rows.sort, rows.Rows("sort", (2**26,))),
+    "top_k": only(rows.top_k, rows.Rows("top_k", (64, 131072))),
 }
 
 
@@ -65,7 +67,9 @@ def main() -> None:
     if unknown := [name for name in options.families if name not in FAMILIES]:
         parser.error(f"there is no family '{unknown[0]}'")
     every = []
-    for name in options.families or [name for name in FAMILIES if not (options.sweep and name in models.MODELS)]:
+    for name in options.families or [
+        name for name in FAMILIES if not (options.sweep and len(FAMILIES[name].shapes) == 1)
+    ]:
         family, rng = FAMILIES[name], random.Random(options.seed)
         shapes = [family.draw(rng) for _ in range(options.sweep)] if options.sweep else family.shapes
         timings = sorted((time_shape(family, shape) for shape in shapes), key=lambda timing: timing.ratio)

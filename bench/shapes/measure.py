@@ -30,6 +30,10 @@ class Family(Generic[Shape]):
     draw: Callable[[random.Random], Shape]
 
 
+def only(prepare: Callable[[Any], Work], shape: Any) -> Family[Any]:
+    return Family(prepare, [shape], lambda _: shape)
+
+
 def uniform(*shape: int, dtype: torch.dtype) -> torch.Tensor:
     wide = torch.float32 if dtype.itemsize == 1 else dtype
     return torch.empty(shape, dtype=wide, device="cuda").uniform_(-1, 1).to(dtype)

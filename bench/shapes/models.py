@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 from attention import Heads, fused_back_ends
-from measure import Family, Work, poisoned, relative_error, uniform
+from measure import Work, only, poisoned, relative_error, uniform
 from products import Product
 from torch import Tensor
 from torch.nn import functional as F
@@ -187,18 +187,14 @@ def gpt2_step(shape: Matrix) -> Work:
     return Work(lambda: gradients(model.loss(tokens)), [peer], error)
 
 
-def _only(prepare: Callable[[Any], Work], shape: Any) -> Family[Any]:
-    return Family(prepare, [shape], lambda _: shape)
-
-
 MODELS = {
-    "attention_backward": _only(attention_backward, Heads(4, 16, 16, 4096, 4096, 128)),
-    "attention_backward_causal": _only(attention_backward, Heads(4, 16, 16, 4096, 4096, 128, True)),
-    "attention_window": _only(attention_window, Heads(4, 16, 16, 8192, 8192, 128)),
-    "attention_paged": _only(attention_paged, Heads(32, 32, 8, 1, 4096, 128)),
-    "cross_entropy": _only(cross_entropy, Matrix(8192, 128256)),
-    "rms_norm_backward": _only(rms_norm_backward, Matrix(16384, 8192)),
-    "grouped_matmul": _only(grouped_matmul, Product(512, 2048, 4096, batch=32)),
-    "matmul_int4": _only(matmul_int4, Product(16, 8192, 8192)),
-    "gpt2_step": _only(gpt2_step, Matrix(16, 1024)),
+    "attention_backward": only(attention_backward, Heads(4, 16, 16, 4096, 4096, 128)),
+    "attention_backward_causal": only(attention_backward, Heads(4, 16, 16, 4096, 4096, 128, True)),
+    "attention_window": only(attention_window, Heads(4, 16, 16, 8192, 8192, 128)),
+    "attention_paged": only(attention_paged, Heads(32, 32, 8, 1, 4096, 128)),
+    "cross_entropy": only(cross_entropy, Matrix(8192, 128256)),
+    "rms_norm_backward": only(rms_norm_backward, Matrix(16384, 8192)),
+    "grouped_matmul": only(grouped_matmul, Product(512, 2048, 4096, batch=32)),
+    "matmul_int4": only(matmul_int4, Product(16, 8192, 8192)),
+    "gpt2_step": only(gpt2_step, Matrix(16, 1024)),
 }

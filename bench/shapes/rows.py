@@ -73,6 +73,26 @@ def permute(case: Permutation) -> Work:
     )
 
 
+def sort(case: Rows) -> Work:
+    x, out = uniform(*case.shape, dtype=torch.float32), poisoned(*case.shape, dtype=torch.float32)
+    indices = torch.empty_like(x, dtype=torch.int64)
+    return Work(
+        lambda: _streams().sort(x, out, indices),
+        [x.sort],
+        lambda: relative_error(out, x.sort()[0].double()) + relative_error(indices, x.argsort(stable=True).double()),
+    )
+
+
+def top_k(case: Rows, k: int = 50) -> Work:
+    x, out = uniform(*case.shape, dtype=torch.float32), poisoned(case.shape[0], k, dtype=torch.float32)
+    indices = torch.empty_like(out, dtype=torch.int64)
+    return Work(
+        lambda: _streams().top_k(x, out, indices),
+        [lambda: x.topk(k)],
+        lambda: relative_error(torch.stack([out, x.gather(1, indices)]), x.topk(k)[0].double()),
+    )
+
+
 def _draw_shape(rng: random.Random, rank: int) -> tuple[int, ...]:
     size = size_between(rng, 2**18, 2**27)
     cuts = sorted([0, 1, *(rng.random() for _ in range(rank - 1))])

@@ -1,12 +1,18 @@
-// The sums along one axis of a tensor of any rank. That axis stays, with extent 1.
+// The sums along one axis of a tensor whose shape is on the device.
 #include <tegel/tegel.hpp>
 
 using namespace tegel;
 
+struct Sum {
+  const float* in;
+  float* out;
+
+  TEGEL_FN void operator()(const streams::Line& line) const {
+    line.store(out, line.sum([&](Index at) { return in[at]; }));
+  }
+};
+
 extern "C" void solution(const float* in, int dim, float* out, const size_t* shape, size_t ndim) {
   static Queue q;
-  const Dims extents = q.download(view(shape, ndim));  // the shape, too, is on the device
-  Dims kept = extents;
-  kept[dim < 0 ? dim + kept.size() : dim] = 1;
-  reduce(q, view(in, extents), view(out, kept), along(dim));
+  for_each_line(q, view(shape, ndim), dim, Sum{in, out});
 }

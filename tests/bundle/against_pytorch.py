@@ -1,181 +1,157 @@
-"""Calls the Tensara solutions through ctypes, compares them with PyTorch at the judge's tolerances, and times both.
+"""Compares the Tensara solutions with PyTorch, at the judge's tolerances.
 
-On a GPU they are bundled and built as the judge builds them, and all loaded into this one process. With no GPU the
-status is 77, unless --device cpu asks for the same sources on the CPU back end.
+On a GPU they are bundled, built and called as the judge does, and timed beside PyTorch. With no GPU the status is 77,
+unless --device asks for the odd sizes on the CPU back end or under the checker.
 """
 
 import argparse
 import math
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 import judge
 import torch
-from torch.nn import functional
-
-OUT = object()  # stands for the output among a solution's arguments
+from problems import OUT, PROBLEMS
 
 
-def uniform(*shape):
-    return torch.rand(shape) * 2 - 1
+class Case:
+    def __init__(self, name, sizes):
+        self.name, self.sizes = name, sizes
+        arguments, self.peer = PROBLEMS[name].case(*sizes)
+        self.inputs = [x for x in arguments if isinstance(x, torch.Tensor)]
+        expected = self.peer(*(x.double() if x.dtype == torch.float32 else x for x in self.inputs))
+        self.expected = expected if isinstance(expected, tuple) else (expected,)
+        # A margin on each side of an output shows stores that stray.
+        self.rooms = [
+            torch.full([x.numel() + 128], 77, dtype=torch.float32 if x.dtype == torch.float64 else x.dtype)
+            for x in self.expected
+        ]
+        self.outputs = [room[64:-64] for room in self.rooms]
+        unused = iter(self.outputs)
+        self.arguments = [next(unused) if x is OUT else x for x in arguments]
+
+    def report(self, more=""):
+        """Returns whether it is right."""
+        problem = PROBLEMS[self.name]
+        is_right = all((room[:64] == 77).all() and (room[-64:] == 77).all() for room in self.rooms)
+        for found, expected in zip(self.outputs, self.expected, strict=True):
+            wanted = expected.flatten().to(found.dtype)
+            is_right &= (
+                torch.allclose(found, wanted, problem.rtol, problem.atol)
+                if problem.atol
+                else torch.equal(found, wanted)
+            )
+        print("ok    " if is_right else "FAILED", self.name, self.sizes, more, flush=True)
+        return is_right
 
 
-# Each of these gives the solution's arguments for one case, its float inputs, and PyTorch's function of those.
-def leaky_relu(rows, cols):
-    x = uniform(rows, cols) * 5
-    return [x, 0.01, OUT, rows, cols], [x], lambda x: functional.leaky_relu(x, 0.01)
-
-
-def matrix_multiplication(m, n, k):
-    a, b = uniform(m, k), uniform(k, n)
-    return [a, b, OUT, m, n, k], [a, b], torch.matmul
-
-
-def avg_pool_1d(n, k, stride, pad):
-    x = uniform(n)
-    return [x, k, stride, pad, OUT, n], [x], lambda x: functional.avg_pool1d(x[None], k, stride, pad)[0]
-
-
-def softmax(shape, dim):
-    x = uniform(*shape) * 5
-    return [x, dim, OUT, torch.tensor(shape), len(shape)], [x], lambda x: torch.softmax(x, dim)
-
-
-def sum_dim(shape, dim):
-    x = uniform(*shape)
-    return [x, dim, OUT, torch.tensor(shape), len(shape)], [x], lambda x: x.sum(dim, keepdim=True)
-
-
-def layer_norm(*shape):
-    inputs = [uniform(*shape) + 2, uniform(*shape[1:]), uniform(*shape[1:])]
-    return [*inputs, OUT, *shape], inputs, lambda x, gamma, beta: functional.layer_norm(x, shape[1:], gamma, beta, 1e-5)
-
-
-def cumsum(n):
-    x = uniform(n)
-    return [x, OUT, n], [x], lambda x: x.cumsum(0)
-
-
-def conv_2d(h, w, kh, kw):
-    def convolve(a, b):
-        return functional.conv2d(a[None, None], b[None, None], padding=(kh // 2, kw // 2))[0, 0]
-
-    a, b = uniform(h, w), uniform(kh, kw)
-    return [a, b, OUT, h, w, kh, kw], [a, b], convolve
-
-
-@dataclass
-class Problem:
-    case: Callable
-    rtol: float
-    atol: float
-    typical: tuple
-    odd: list
-
-
-AXES = [((3, 1001, 7), 1), ((5, 33, 129), 2), ((67, 3, 5, 9), 0), ((100_003,), 0), ((4, 1, 3), 1), ((3, 70_001), -1)]
-PROBLEMS = {
-    "leaky-relu": Problem(leaky_relu, 1e-4, 1e-6, (6144, 4096), [(1, 1), (1023, 517)]),
-    "matrix-multiplication": Problem(
-        matrix_multiplication, 2e-4, 5e-3, (4096, 4096, 4096), [(1, 1, 1), (127, 129, 33), (1031, 517, 1025)]
-    ),
-    "avg-pool-1d": Problem(
-        avg_pool_1d, 2e-4, 4e-5, (2**26, 5, 3, 2), [(1, 1, 1, 0), (1001, 7, 4, 3), (99_991, 2, 1, 1)]
-    ),
-    "softmax": Problem(softmax, 2e-3, 1e-4, ((8, 1024, 1024), 1), AXES),
-    "sum-dim": Problem(sum_dim, 2e-4, 9e-4, ((64, 128, 128, 128), 2), AXES),
-    "layer-norm": Problem(layer_norm, 2e-4, 1e-4, (8, 256, 128, 128), [(1, 1, 1, 3), (3, 5, 7, 11), (2, 67, 129, 63)]),
-    "cumsum": Problem(cumsum, 3e-2, 1e-2, (2**20,), [(1,), (1025,), (1_000_003,)]),
-    "conv-2d": Problem(conv_2d, 2e-4, 1e-3, (4096, 4096, 9, 9), [(1, 1, 3, 3), (67, 131, 5, 3), (257, 129, 31, 63)]),
-}
-
-
-def milliseconds(work, wait, repeats):
-    """The median time of a whole call, from an idle device to an idle device."""
+def milliseconds(work, repeats):
+    """The median time of a whole call, from an idle device to an idle device. Slow work runs fewer times."""
     times = []
-    for _ in range(repeats + 1):
-        wait()
+    while len(times) <= repeats and (len(times) < 2 or sum(times[1:]) < 0.2):
+        torch.cuda.synchronize()
         start = time.perf_counter()
         work()
-        wait()
+        torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
     return 1e3 * statistics.median(times[1:])
 
 
-def run_case(entry, problem, sizes, wait, repeats):
-    """The worst error as a share of what the judge allows, and a line that tells of it."""
-    arguments, inputs, peer = problem.case(*sizes)
-    expected = peer(*(x.double() for x in inputs))
-    # A margin on each side of the output shows stores that stray.
-    room = torch.full((expected.numel() + 128,), math.nan)
-    out = room[64:-64].view(expected.shape)
-    tensors = [out if argument is OUT else argument for argument in arguments]
-    words = [x.data_ptr() if isinstance(x, torch.Tensor) else x for x in tensors]
-    wait()
-    entry(*words)
-    wait()
-    shares = (out - expected).abs() / (problem.atol + problem.rtol * expected.abs())
-    worst = shares.nan_to_num(math.inf).max().item()
-    if not (room[:64].isnan().all() and room[-64:].isnan().all()):
-        return math.inf, "stores outside its output"
-    line = f"error {worst:.3f} of the tolerance"
-    if repeats > 0:
-        ours = milliseconds(lambda: entry(*words), wait, repeats)
-        line += f"; {ours:.3f} ms, PyTorch {milliseconds(lambda: peer(*inputs), wait, repeats):.3f} ms"
-    return worst, line
+def run_bundle(options, source, library):
+    """Returns whether all cases are right, and the least ratio of PyTorch's time to ours."""
+    entry, problem = judge.load(library, source), PROBLEMS[source.stem]
+    is_right, least = True, math.inf
+    for sizes in problem.odd + problem.judged:
+        case = Case(source.stem, sizes)
+        words = [x.data_ptr() if isinstance(x, torch.Tensor) else x for x in case.arguments]
+        ours = milliseconds(lambda words=words: entry(*words), options.repeats)
+        if sizes in problem.judged:
+            theirs = milliseconds(lambda case=case: case.peer(*case.inputs), options.repeats)
+            least = min(least, theirs / ours)
+        is_right &= case.report(f"{ours:.3f} ms, PyTorch {theirs:.3f} ms" if sizes in problem.judged else "")
+    return is_right, least
 
 
-def build(options, source, folder):
+def on_gpu(options, sources, folder):
+    target = "{}{}".format(*torch.cuda.get_device_capability())
+
+    def build(source):
+        (folder / source.stem).mkdir()
+        return judge.build(
+            options.tegel, source, target + "a" if target + "a" in judge.TARGETS else target, folder / source.stem
+        )[0]
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        libraries = list(pool.map(build, sources))
+    torch.set_default_device("cuda")
+    torch.backends.cudnn.allow_tf32 = False
+    results = [run_bundle(options, *pair) for pair in zip(sources, libraries, strict=True)]
+    print(f"\n| Problem | Lines | Least ratio, on an {torch.cuda.get_device_name()} |\n|---|--:|--:|")
+    for source, (_, ratio) in zip(sources, results, strict=True):
+        lines = [line for line in source.read_text().splitlines() if line and not line.startswith(("//", "#", "using"))]
+        print(f"| {source.stem} | {len(lines)} | {ratio:.2f} |")
+    return all(is_right for is_right, _ in results)
+
+
+def in_one_program(options, sources, cases, folder):
+    """Several solutions share the time that their ops take to compile."""
     folder.mkdir()
-    if options.device == "cuda":
-        target = "{}{}".format(*torch.cuda.get_device_capability())
-        return judge.build(options.tegel, source, target + "a" if target + "a" in judge.TARGETS else target, folder)[0]
-    command = [options.tegel, "run", source, "--device", "cpu", "--build-only", "-o", folder / "solution.so"]
-    judge.call(command, variables={"CXX": os.environ.get("CXX", "c++") + " -shared -fPIC"})
-    return folder / "solution.so"
+    program, calls = [f'#include "{Path(__file__).with_name("driver.hpp").resolve()}"'], []
+    for number, source in enumerate(sources):
+        text = source.read_text().replace('extern "C" ', "").replace("static Queue q;", "Queue& q = the_queue();")
+        program.append(f'namespace number_{number} {{\n#line 1 "{source}"\n{text.replace("#include", "//")}}}')
+        calls.append(f'if (name == "{source.stem}") drive(number_{number}::solution);')
+    (folder / "all.cpp").write_text(
+        "\n".join([*program, "int main() { for (std::string name; std::cin >> name;) {", *calls, "}}"])
+    )
+    words, written = [], []
+    for case in (case for case in cases if case.name in [source.stem for source in sources]):
+        words.append(case.name)
+        for x in case.arguments:
+            if isinstance(x, torch.Tensor):
+                file = folder / str(len(words))
+                file.write_bytes(x.numpy().tobytes())
+                written += [(file, x)] * any(x is output for output in case.outputs)
+            words += [x.nbytes, file.name] if isinstance(x, torch.Tensor) else [x]
+    command = ["check"] if options.device == "checker" else ["run", "--device", "cpu"]
+    done = subprocess.run([options.tegel, *command, "all.cpp"], cwd=folder, input=" ".join(map(str, words)), text=True)
+    for file, x in written:
+        x.copy_(torch.frombuffer(bytearray(file.read_bytes()), dtype=x.dtype))
+    return done.returncode == 0
+
+
+def on_cpu(options, sources, folder):
+    cases = [Case(source.stem, sizes) for source in sources for sizes in PROBLEMS[source.stem].odd]
+    parts = [sources[first : first + 12] for first in range(0, len(sources), 12)]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        ran = list(pool.map(lambda part: in_one_program(options, part, cases, folder / part[0].stem), parts))
+    return all([*ran, *(case.report() for case in cases)])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tegel", type=lambda path: Path(path).resolve(), help="the tegel program")
     parser.add_argument("problems", nargs="*", help="default: all")
-    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
-    parser.add_argument("--odd-only", action="store_true", help="leave out the large, timed cases")
-    parser.add_argument("--repeats", type=int, default=20, help="timed calls of each large case")
+    parser.add_argument("--device", choices=["cuda", "cpu", "checker"], default="cuda")
+    parser.add_argument("--repeats", type=int, default=20, help="timed calls of each case")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_intermixed_args()
+    assert {source.stem for source in judge.SOLUTIONS} == set(PROBLEMS)
     if unknown := set(options.problems) - set(PROBLEMS):
         parser.error(f"there is no problem {unknown.pop()!r}; there are {', '.join(PROBLEMS)}")
     if options.device == "cuda" and not torch.cuda.is_available():
         print("skipped: PyTorch finds no GPU")
         return 77
-
-    os.environ["TEGEL_DEVICE"] = options.device
-    torch.set_default_device(options.device)
-    torch.backends.cudnn.allow_tf32 = False
     torch.manual_seed(0)
-    wait = torch.cuda.synchronize if options.device == "cuda" else lambda: None
     sources = [source for source in judge.SOLUTIONS if source.stem in (options.problems or PROBLEMS)]
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(options.jobs) as pool:
-        libraries = pool.map(lambda source: build(options, source, Path(folder) / source.stem), sources)
-        entries = [judge.load(library, source) for library, source in zip(libraries, sources, strict=True)]
-
-    print("on", torch.cuda.get_device_name() if options.device == "cuda" else "the CPU")
-    failures = 0
-    for source, entry in zip(sources, entries, strict=True):
-        problem = PROBLEMS[source.stem]
-        for sizes in problem.odd + ([] if options.odd_only else [problem.typical]):
-            worst, line = run_case(entry, problem, sizes, wait, options.repeats if sizes is problem.typical else 0)
-            failures += worst > 1
-            print("ok    " if worst <= 1 else "FAILED", f"{source.stem} {sizes}: {line}", flush=True)
-    return 1 if failures else 0
+    with tempfile.TemporaryDirectory() as folder:
+        return 0 if (on_gpu if options.device == "cuda" else on_cpu)(options, sources, Path(folder)) else 1
 
 
 if __name__ == "__main__":

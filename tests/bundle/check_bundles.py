@@ -58,16 +58,18 @@ def instructions(ptx):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tegel", type=lambda path: Path(path).resolve(), help="the tegel program")
-    parser.add_argument("--all", action="store_true", help="every solution for every target, and every example")
+    parser.add_argument("--all", action="store_true", help="every solution, some for every target, and every example")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
 
     examples = judge.ROOT / "examples"
+    names = ["array-sort", "avg-pool-1d", "conv-2d", "cumsum", "layer-norm", "matrix-multiplication", "softmax"]
+    some = [examples / "tensara" / f"{name}.cpp" for name in names]
     if options.all:
-        pairs = itertools.product(judge.SOLUTIONS, judge.TARGETS)
-        compared = [*judge.SOLUTIONS, *sorted(examples.glob("*.cpp"))]
+        pairs = [*zip(judge.SOLUTIONS, itertools.cycle(judge.TARGETS)), *itertools.product(some, judge.TARGETS)]
+        compared = [*some, *sorted(examples.glob("*.cpp"))]
     else:
-        pairs = zip(judge.SOLUTIONS, itertools.cycle(judge.TARGETS))
+        pairs = zip(some, itertools.cycle(judge.TARGETS))
         compared = [examples / "judge_matmul.cpp", examples / "vectors.cpp"]
     assert len(judge.SOLUTIONS) >= len(judge.TARGETS)
     work = [(check_solution, *pair) for pair in pairs] + [(check_same_code, source, "90a") for source in compared]

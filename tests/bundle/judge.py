@@ -28,7 +28,7 @@ def call(command, folder=None, variables=None):
 
 def parameter_types(text):
     """The types of the entry's parameters, found as the judge finds them."""
-    scalars = {"float": ctypes.c_float, "int": ctypes.c_int, "size_t": ctypes.c_size_t}
+    scalars = {"float": ctypes.c_float, "int": ctypes.c_int, "size_t": ctypes.c_size_t, "uint64_t": ctypes.c_uint64}
     return [ctypes.c_void_p if "*" in one else scalars[one.split()[0]] for one in ENTRY.search(text)[1].split(",")]
 
 

@@ -79,13 +79,16 @@ def test_published_weights(gpt2, examples, tmp_path):
     tokenizer = transformers.AutoTokenizer.from_pretrained(PUBLISHED)
     prompt = "Tiles have covered the floors of Dutch kitchens for four centuries, and"
     tokens = tokenizer(prompt, return_tensors="pt").input_ids
-    result = theirs(tokens, labels=tokens)
-    (ours.loss(tokens) + result.loss).backward()
+    # In float32, PyTorch's own gradients are further than this from the true ones.
+    logits = theirs.double()(tokens).logits
+    (ours.loss(tokens) + F.cross_entropy(logits[0, :-1], tokens[0, 1:])).backward()
     pairs = [(p.grad, theirs.transformer.get_parameter(name).grad) for name, p in ours.named_parameters()]
-    for found, expected in [(ours(tokens), result.logits), *pairs]:
+    for found, expected in [(ours(tokens), logits), *pairs]:
         assert (found - expected).abs().max() <= 1e-4 * expected.abs().max()
 
-    text = tokenizer.decode(theirs.generate(tokens, max_new_tokens=40, do_sample=False)[0], skip_special_tokens=True)
+    text = tokenizer.decode(
+        theirs.float().generate(tokens, max_new_tokens=40, do_sample=False)[0], skip_special_tokens=True
+    )
     command = [sys.executable, examples / "gpt2.py", PUBLISHED, "--device", "cpu", "--prompt", prompt]
     assert subprocess.check_output(command, text=True) == text + "\n"
     (tmp_path / "text").write_text(prompt)

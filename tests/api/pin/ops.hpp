@@ -51,4 +51,29 @@ inline void ready_operations(Queue& q, Matrix<const float> in, AnyTensor<const f
   is<Coord<2>>(pool2.output_shape({9, 9}), conv2.output_shape({9, 9}, {3, 3}));
 }
 
+static_assert(ops::Sort{}.axis == -1 && !ops::Sort{}.descending && ops::TopK{}.axis == -1 && ops::TopK{}.largest);
+static_assert(pool1.dilation == 1);
+
+inline void sorting_and_volumes(Queue& q, AnyTensor<float> x, Matrix<float> in, Span<float> line, Matrix<int> indices,
+                                Matrix<std::uint8_t> bytes) {
+  ops::sort(q, in, in);
+  ops::sort(q, in, in, indices, {.axis = std::nullopt, .descending = true});
+  ops::sort_by_key(q, in, indices, in, indices);
+  ops::top_k(q, in, in, indices, {.axis = 0, .largest = false});
+  ops::batch_norm(
+      q, in, in,
+      ops::BatchNorm{.weight = line, .bias = line, .mean = line, .variance = line, .is_training = false, .epsilon = 1});
+  const ops::Conv3d conv{.stride = {1, 2, 3}, .padding = 1, .dilation = 2, .groups = 1};
+  const ops::Pool3d pool{.size = 3, .stride = 2, .padding = 1, .kind = ops::PoolKind::max, .dilation = 2};
+  ops::conv3d(q, x, x, x, conv);
+  ops::pool3d(q, x, x, pool);
+  is<Coord<3>>(conv.output_shape({9, 9, 9}, {3, 3, 3}), pool.output_shape({9, 9, 9}));
+  const ops::BlockScaled<ops::BlockFormat::nvfp4> packed{
+      .values = bytes, .scales = bytes, .is_swizzled = true, .global_scale = 2};
+  is<ops::BlockFormat>(ops::BlockFormat::mxfp4, ops::BlockFormat::mxfp8);
+  ops::quantize(q, in, packed);
+  ops::dequantize(q, packed, in);
+  ops::block_scaled_matmul(q, packed, packed, in);
+}
+
 }  // namespace pin

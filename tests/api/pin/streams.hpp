@@ -48,4 +48,15 @@ inline void indexing(Queue& q, Span<const float> in, Span<const int> at, Span<fl
   scatter(q, in, at, out, deterministic(plus{}), wrapped);
 }
 
+inline void lines(Queue& q, Span<const int> shape, float* data) {
+  const auto work = [data](const streams::Line& line) {
+    const auto get = [data](Index at) { return data[at]; };
+    is<Index>(+line.number, +line.length);
+    line.store(data, line.sum(get) + line.reduce(get, maximum{}, 0.0F));
+    line.map(data, get);
+  };
+  for_each_line(q, shape, -1, work);
+  for_each_line(q, Dims(2, 3), 0, work);
+}
+
 }  // namespace pin

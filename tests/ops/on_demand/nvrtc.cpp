@@ -50,6 +50,10 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
   expect_compiles<TiledAttention<bf16, 64, 64, 16, true>>(90);
   expect_compiles<KeyGradient<f16, 64, 64, 32, false>>(80);
   expect_compiles<ListSegments<2>>(75);
+  expect_compiles<MoveKeys<std::uint64_t>>(75);
+  expect_compiles<SelectFirst<std::uint16_t>>(90);
+  expect_compiles<MapChannels<float>>(90);
+  expect_compiles<EncodeBlocks<f16, 2>>(90);
   expect_compiles<NormGradient<bf16, float, 256>>(90);
   expect_compiles<FinishLosses<f16>>(90);
   expect_compiles<GroupedProduct<bf16, 64, true>>(90);

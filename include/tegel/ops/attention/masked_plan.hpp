@@ -200,11 +200,6 @@ class MaskedAttention {
   Integers lengths_[2];
 };
 
-inline void add_zeros(Plan& plan, const AnyOperand& out) {
-  const double zero = 0;
-  plan_fill(plan, out, &zero);
-}
-
 TEGEL_PLAN void plan_masked_attention(Plan& plan, const AttentionOperands& tensors, const Attention& options,
                                       const AttentionMask& mask, ScoreRule rule) {
   MaskedAttention call(plan, tensors, options, mask, rule, true);

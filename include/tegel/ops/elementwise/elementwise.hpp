@@ -17,6 +17,7 @@ TEGEL_PLAN void plan_leaky_relu(Plan& plan, const AnyOperand& in, const AnyOpera
 
 // For other ops' plans, whose operands are checked.
 TEGEL_PLAN void add_copy(Plan& plan, const AnyOperand& in, const AnyOperand& out);
+TEGEL_PLAN void add_zeros(Plan& plan, const AnyOperand& out);
 
 /// Refuses an input and an output that differ in shape, or that overlap without being the same.
 TEGEL_PLAN void check_alike(const Plan& plan, const char* op, const AnyOperand& in, const AnyOperand& out);
@@ -24,6 +25,15 @@ TEGEL_PLAN void demand_floating(const char* op, const char* name, const AnyOpera
 
 /// A row-major tensor in scratch memory with the shape and type of `model`.
 TEGEL_PLAN AnyOperand scratch_like(Plan& plan, const AnyOperand& model);
+
+/// The same elements, where `axis` has changed places with the last.
+inline AnyOperand with_last_axis(const AnyOperand& t, int axis) {
+  Dims shape = t.shape();
+  Dims strides = t.strides();
+  std::swap(shape[axis], shape[t.rank() - 1]);
+  std::swap(strides[axis], strides[t.rank() - 1]);
+  return t.viewed(shape, strides);
+}
 
 /// The input itself, or a copy of its bytes where its address is no multiple of its elements' alignment. No C++ tensor
 /// is like that, but weights that a framework maps from a file can start at any byte.

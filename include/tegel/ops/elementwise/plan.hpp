@@ -42,7 +42,10 @@ TEGEL_PLAN void demand_floating(const char* op, const char* name, const AnyOpera
 }
 
 TEGEL_PLAN AnyOperand scratch_like(Plan& plan, const AnyOperand& model) {
-  return {AnyLayout(model.shape()), plan.scratch(model.size(), model.element_bytes), model.dtype};
+  AnyOperand like(AnyLayout(model.shape()), plan.scratch(model.size(), model.element_bytes), model.dtype);
+  like.element_bytes = model.element_bytes;
+  like.element_alignment = model.element_alignment;
+  return like;
 }
 
 TEGEL_PLAN AnyOperand realigned(Plan& plan, const AnyOperand& in) {
@@ -58,6 +61,11 @@ TEGEL_PLAN AnyOperand realigned(Plan& plan, const AnyOperand& in) {
 TEGEL_PLAN void plan_fill(Plan& plan, const AnyOperand& out, const void* value) {
   plan.check_output("fill", "the output", out);
   if (out.size() > 0) add_map(plan, MapRule::fill, out, out, value, out.element_bytes);
+}
+
+TEGEL_PLAN void add_zeros(Plan& plan, const AnyOperand& out) {
+  const double zero = 0;
+  if (out.size() > 0) add_map(plan, MapRule::fill, out, out, &zero, out.element_bytes);
 }
 
 TEGEL_PLAN void plan_copy(Plan& plan, const AnyOperand& in, const AnyOperand& out) {

@@ -16,9 +16,15 @@ TEGEL_FN W fold_in_chains(Index count, W identity, Get get, Op op, OnChunk on_ch
   W partial[loop_chunk];
   for (W& value : partial) value = identity;
   Index i = 0;
-  for (; i + loop_chunk <= count; i += loop_chunk) {
-    on_chunk(i);
-    for (int j = 0; j < loop_chunk; ++j) partial[j] = op(partial[j], get(i + j));
+  // A long chain would lose the small terms that follow a large one.
+  while (i + loop_chunk <= count) {
+    W some[loop_chunk];
+    for (W& value : some) value = identity;
+    for (const Index end = tegel::min(i + 32 * Index{loop_chunk}, count); i + loop_chunk <= end; i += loop_chunk) {
+      on_chunk(i);
+      for (int j = 0; j < loop_chunk; ++j) some[j] = op(some[j], get(i + j));
+    }
+    for (int j = 0; j < loop_chunk; ++j) partial[j] = op(partial[j], some[j]);
   }
   for (int j = 0; j < count - i; ++j) partial[j] = op(partial[j], get(i + j));
   unroll<6>([&]<Index Round>(Const<Round>) {

@@ -27,13 +27,16 @@ TEGEL_PLAN void plan_softmax(Plan& plan, const char* op, LineKind kind, const An
 TEGEL_PLAN void plan_norm(Plan& plan, const char* op, bool centred, const AnyOperand& in, const MaybeOperand& weight,
                           const MaybeOperand& bias, const AnyOperand& out, const Norm& norm);
 
+/// Those that take lines of any length and stride, in one pass or in pieces.
+template <class T, class Out, class Weight, int Kind>
+using PassKernels = Kernels<StagedLines<T, Out, Weight, Kind>, DirectLines<T, Out, Weight, Kind, false>,
+                            DirectLines<T, Out, Weight, Kind, true>, MergePieces<Computed<T>, Kind>>;
+
 template <class T, class Out, class Weight, LineKind Which, int Kind = static_cast<int>(Which)>
 struct LineKernels {
   static_assert(Floating<T> && Floating<Out>, "softmax and the norms need floating-point elements");
-  using type = Kernels<StagedLines<T, Out, Weight, Kind>, HeldLines<T, Out, Weight, Kind, true>,
-                       HeldLines<T, Out, Weight, Kind, false>, ShortLines<T, Out, Weight, Kind, short_elements>,
-                       DirectLines<T, Out, Weight, Kind, false>, DirectLines<T, Out, Weight, Kind, true>,
-                       MergePieces<Computed<T>, Kind>>;
+  using type = Kernels<PassKernels<T, Out, Weight, Kind>, HeldLines<T, Out, Weight, Kind, true>,
+                       HeldLines<T, Out, Weight, Kind, false>, ShortLines<T, Out, Weight, Kind, short_elements>>;
 };
 
 }  // namespace detail

@@ -160,9 +160,14 @@ inline bool add_short_lines(Plan& plan, const LineTypes& types, Lines work) {
   return true;
 }
 
+/// Leaves in `work` where its summaries are.
+inline void add_passes_over(Plan& plan, const LineTypes& types, Lines& work) {
+  plan.machine.is_cpu ? add_direct_lines(plan, types, work) : add_staged_lines(plan, types, work);
+}
+
 inline void add_lines(Plan& plan, const LineTypes& types, Lines work) {
-  if (plan.machine.is_cpu) return add_direct_lines(plan, types, work);
-  if (!add_short_lines(plan, types, work) && !add_held_lines(plan, types, work)) add_staged_lines(plan, types, work);
+  if (plan.machine.is_cpu || (!add_short_lines(plan, types, work) && !add_held_lines(plan, types, work)))
+    add_passes_over(plan, types, work);
 }
 
 /// The axes from `first` to `last` of two layouts as one: its extent and strides. The extent is 0 if they form none.

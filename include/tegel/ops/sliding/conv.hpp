@@ -18,7 +18,7 @@ constexpr bool may_have_channels(int spatial) {
   return true;
 }
 
-template <int Spatial, class In, class Filter, class Output, class Planner, class F>
+template <int Spatial, class In, class Filter, class Output, class More = Kernels<>, class Planner, class F>
 TEGEL_LAUNCHES void run_conv(Queue& q, const char* op, const AnyLayout& out, Index groups, const Planner& planner,
                              [[maybe_unused]] const F& f) {
   using Sliders = SlidingKernels<In, Output, Filter>;
@@ -32,8 +32,8 @@ TEGEL_LAUNCHES void run_conv(Queue& q, const char* op, const AnyLayout& out, Ind
   using Operand = std::conditional_t<multiplies, T, float>;
   using Products = MatmulKernels<Precision::full, warpgroups, Operand, Out, Epilogue, true, false>;
   using All =
-      Kernels<typename Sliders::template OverPlanes<TapKind::filter, Epilogue>, SlideStaged<T, Out, Weight, Epilogue>,
-              KernelsIf<sizeof(T) <= 4, SlideProducts<T, Out, Weight, Epilogue>>,
+      Kernels<More, typename Sliders::template OverPlanes<TapKind::filter, Epilogue>,
+              SlideStaged<T, Out, Weight, Epilogue>, KernelsIf<sizeof(T) <= 4, SlideProducts<T, Out, Weight, Epilogue>>,
               KernelsIf<has_channels, SlideChannels<T, Out, Weight, 1, Epilogue>,
                         SlideChannels<T, Out, Weight, 2, Epilogue>, GpuPermuteKernels<Weight, Weight>>,
               KernelsIf<multiplies, typename Products::on_gpu, UnfoldWindows<Operand>>>;

@@ -36,11 +36,12 @@ inline bool add_depthwise(Plan& plan, Sliding work, const AnyOperand& in, Dtype 
   return true;
 }
 
-/// With one `spatial` axis, the settings for rows leave them as they are.
-inline void plan_conv(Plan& plan, const char* op, int spatial, const AnyOperand& in, const AnyOperand& filter,
-                      const AnyOperand& out, const Conv2d& conv) {
+/// Refuses what does not fit, and returns the output's shape but for its `spatial` axes.
+inline Dims checked_channels(Plan& plan, const char* op, int spatial, const AnyOperand& in, const AnyOperand& filter,
+                             const AnyOperand& out, Index groups) {
   check_sliding(plan, op, in, out);
   plan.check_input(op, "the filter", filter);
+  demand_apart(op, out, "the filter", filter);
   const auto refuse_shapes = [&](auto... reason) {
     refuse(op, ": the input has shape ", in.shape(), " and the filter ", filter.shape(), ", but ", reason...);
   };
@@ -49,23 +50,25 @@ inline void plan_conv(Plan& plan, const char* op, int spatial, const AnyOperand&
     refuse_shapes("the filter needs rank ", spatial, ", or ", spatial + 2, " with its output and input channels");
   }
   if (in.rank() < axes.count()) refuse_shapes("the input needs rank ", axes.count(), " or more");
-  const Coord<4> taps = axes.of<4>(filter).shape;
   const Index channels = axes.has_channels ? in.extent(-axes.count()) : 1;
-  if (conv.groups < 1 || channels % conv.groups != 0 || taps[0] % conv.groups != 0) {
-    refuse_shapes(conv.groups, " groups do not divide the ", channels, " input and ", taps[0], " output channels");
+  const Index outputs = axes.has_channels ? filter.extent(0) : 1;
+  if (groups < 1 || channels % groups != 0 || outputs % groups != 0) {
+    refuse_shapes(groups, " groups do not divide the ", channels, " input and ", outputs, " output channels");
   }
-  if (taps[1] != channels / conv.groups) {
-    refuse_shapes("the filter's axis 1 needs extent ", channels / conv.groups, ", the input channels of a group");
+  if (axes.has_channels && filter.extent(1) != channels / groups) {
+    refuse_shapes("the filter's axis 1 needs extent ", channels / groups, ", the input channels of a group");
   }
+  Dims shape = in.shape();
+  if (axes.has_channels) shape[in.rank() - axes.count()] = outputs;
+  return shape;
+}
+
+/// For an output with elements.
+inline void add_conv(Plan& plan, SlidingAxes axes, const AnyOperand& in, const AnyOperand& filter,
+                     const AnyOperand& out, const Conv2d& conv) {
+  const Coord<4> taps = axes.of<4>(filter).shape;
   const SlideRequest rows{taps[2], conv.stride.rows, conv.dilation.rows, conv.padding.rows};
   const SlideRequest cols{taps[3], conv.stride.cols, conv.dilation.cols, conv.padding.cols};
-  Dims shape = in.shape();
-  shape[in.rank() - 1] = cols.output_length(op, in.extent(-1));
-  if (spatial == 2) shape[in.rank() - 2] = rows.output_length(op, in.extent(-2));
-  if (axes.has_channels) shape[in.rank() - axes.count()] = taps[0];
-  demand_apart(op, out, "the filter", filter);
-  demand_output(op, in, out, shape);
-  if (out.size() == 0) return;
   Sliding work = sliding_work(realigned(plan, in), out, axes, rows, cols, conv.groups);
   work.filter = axes.of<4>(realigned(plan, filter));
   if (axes.has_channels && !plan.machine.is_cpu && in.size() > 0) {
@@ -76,6 +79,21 @@ inline void plan_conv(Plan& plan, const char* op, int spatial, const AnyOperand&
     if (add_depthwise(plan, work, in, filter.dtype, out)) return;
   }
   add_sliding(plan, in.dtype, out.dtype, filter.dtype, TapKind::filter, work);
+}
+
+/// With one `spatial` axis, the settings for rows leave them as they are.
+inline void plan_conv(Plan& plan, const char* op, int spatial, const AnyOperand& in, const AnyOperand& filter,
+                      const AnyOperand& out, const Conv2d& conv) {
+  Dims shape = checked_channels(plan, op, spatial, in, filter, out, conv.groups);
+  shape[in.rank() - 1] =
+      SlideRequest{filter.extent(-1), conv.stride.cols, conv.dilation.cols, conv.padding.cols}.output_length(
+          op, in.extent(-1));
+  if (spatial == 2)
+    shape[in.rank() - 2] =
+        SlideRequest{filter.extent(-2), conv.stride.rows, conv.dilation.rows, conv.padding.rows}.output_length(
+            op, in.extent(-2));
+  demand_output(op, in, out, shape);
+  if (out.size() > 0) add_conv(plan, {spatial, filter.rank() != spatial}, in, filter, out, conv);
 }
 
 TEGEL_PLAN void plan_conv1d(Plan& plan, const AnyOperand& in, const AnyOperand& filter, const AnyOperand& out,

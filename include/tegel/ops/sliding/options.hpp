@@ -43,10 +43,11 @@ struct Pool1d {
   Index stride = 1;
   Padding padding{};
   PoolKind kind = PoolKind::average;
+  Index dilation = 1;
 
   /// The outputs of a row of `length` inputs.
   Index output_length(Index length) const {
-    return detail::SlideRequest{size, stride, 1, padding}.pooled_length("pool1d", length);
+    return detail::SlideRequest{size, stride, dilation, padding}.pooled_length("pool1d", length);
   }
 };
 
@@ -82,8 +83,8 @@ struct SlidingKernels {
                              SlideDirect<T, Out, F, static_cast<int>(Kind), Epilogue>>;
 
   using plane_pooling = Kernels<OverPlanes<TapKind::sum>, OverPlanes<TapKind::max>>;
-  using row_pooling =
-      Kernels<PoolStaged<T, Out, false>, PoolStaged<T, Out, true>, PoolDirect<T, Out, false>, PoolDirect<T, Out, true>>;
+  using row_pooling = Kernels<plane_pooling, PoolStaged<T, Out, false>, PoolStaged<T, Out, true>,
+                              PoolDirect<T, Out, false>, PoolDirect<T, Out, true>>;
 };
 
 }  // namespace detail

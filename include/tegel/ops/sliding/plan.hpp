@@ -93,6 +93,14 @@ inline void add_sliding(Plan& plan, Dtype in, Dtype out, Dtype filter, TapKind k
   }
 }
 
+/// For tensors with elements, and one or two `spatial` axes.
+inline void add_pooling(Plan& plan, const AnyOperand& in, const AnyOperand& out, int spatial, const SlideRequest& rows,
+                        const SlideRequest& cols, PoolKind kind) {
+  Sliding work = sliding_work(realigned(plan, in), out, {spatial, false}, rows, cols, 1);
+  work.divisor = static_cast<double>(kind == PoolKind::average ? rows.size * cols.size : 1);
+  add_sliding(plan, in.dtype, out.dtype, in.dtype, kind == PoolKind::max ? TapKind::max : TapKind::sum, work);
+}
+
 TEGEL_PLAN void plan_pool1d(Plan& plan, const AnyOperand& in, const AnyOperand& out, const Pool1d& pool) {
   check_sliding(plan, "pool1d", in, out);
   if (in.rank() == 0) refuse("pool1d: the input has rank 0, but needs at least one axis");
@@ -101,6 +109,8 @@ TEGEL_PLAN void plan_pool1d(Plan& plan, const AnyOperand& in, const AnyOperand& 
   shape[in.rank() - 1] = length;
   demand_output("pool1d", in, out, shape);
   if (out.size() == 0) return;
+  if (pool.dilation > 1)
+    return add_pooling(plan, in, out, 1, {}, {pool.size, pool.stride, pool.dilation, pool.padding}, pool.kind);
   Pooling work{{},
                realigned(plan, in).last_axes<1>(),
                {out.data, {1, length}, {0, out.stride(-1)}},
@@ -131,9 +141,7 @@ TEGEL_PLAN void plan_pool2d(Plan& plan, const AnyOperand& in, const AnyOperand& 
   if (out.size() == 0) return;
   const SlideRequest rows{pool.size.rows, pool.stride.rows, pool.dilation.rows, pool.padding.rows};
   const SlideRequest cols{pool.size.cols, pool.stride.cols, pool.dilation.cols, pool.padding.cols};
-  Sliding work = sliding_work(realigned(plan, in), out, {2, false}, rows, cols, 1);
-  work.divisor = static_cast<double>(pool.kind == PoolKind::average ? rows.size * cols.size : 1);
-  add_sliding(plan, in.dtype, out.dtype, in.dtype, pool.kind == PoolKind::max ? TapKind::max : TapKind::sum, work);
+  add_pooling(plan, in, out, 2, rows, cols, pool.kind);
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail

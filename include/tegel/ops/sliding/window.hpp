@@ -25,6 +25,16 @@ struct PerAxis {
   constexpr PerAxis(T first, T second) : rows(first), cols(second) {}
 };
 
+/// The same for a volume: `{along_planes, along_rows, along_cols}`.
+template <class T>
+struct PerVolumeAxis {
+  T planes;
+  PerAxis<T> plane;
+  constexpr PerVolumeAxis(Index all) : planes(all), plane(all) {}
+  constexpr PerVolumeAxis(T first, T second, T third) : planes(first), plane(second, third) {}
+  constexpr T operator[](int axis) const { return axis == 0 ? planes : (axis == 1 ? plane.rows : plane.cols); }
+};
+
 /// A window along one axis, as a caller gives it.
 struct SlideRequest {
   Index size = 1;

@@ -60,14 +60,7 @@ class RowMatrices {
              model_.shape());
   }
 
-  AnyOperand in_order(const AnyOperand& t) const {
-    if (moved_ < 0) return t;
-    Dims shape = t.shape();
-    Dims strides = t.strides();
-    std::swap(shape[moved_], shape[t.rank() - 1]);
-    std::swap(strides[moved_], strides[t.rank() - 1]);
-    return t.viewed(shape, strides);
-  }
+  AnyOperand in_order(const AnyOperand& t) const { return moved_ < 0 ? t : with_last_axis(t, moved_); }
 
   bool is_matrix(const AnyLayout& t) const {
     if (t.size() == 0) return true;
@@ -143,8 +136,7 @@ TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const A
   lines.weight = work.weights;
   lines.pass = gradient ? LinePass::whole : LinePass::summarize;
   plan.launch(pick_labels(logits.dtype), Grid::over(all.rows), work);
-  (plan.machine.is_cpu ? add_direct_lines : add_staged_lines)(
-      plan, {logits.dtype, logits.dtype, logits.dtype, LineKind::loss}, lines);
+  add_passes_over(plan, {logits.dtype, logits.dtype, logits.dtype, LineKind::loss}, lines);
   plan.launch(finish_losses(logits.dtype), Grid::over(all.rows), work, lines);
   all.finish();
 }

@@ -36,3 +36,13 @@ void unary(Queue& q, AnyTensor<const float> in, AnyTensor<float> out) {
 #include "softmax_and_log_softmax.inc"
 #include "transpose_and_permute.inc"
 }
+
+void blocks(Queue& q, Matrix<const float> a, Matrix<std::uint8_t> values, Matrix<std::uint8_t> scales,
+            Matrix<float> c) {
+#include "block_scaled_formats.inc"
+}
+
+void sorting(Queue& q, Matrix<const float> in, Matrix<float> out, Matrix<int> indices, Matrix<float> best,
+             Matrix<int> places) {
+#include "sort_and_top_k.inc"
+}

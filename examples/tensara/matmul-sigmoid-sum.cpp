@@ -1,0 +1,15 @@
+// The sum of the sigmoids of a product.
+#include <tegel/tegel.hpp>
+
+using namespace tegel;
+
+struct Sigmoid {
+  TEGEL_FN float operator()(float x) const { return fast_recip(1 + fast_exp(-x)); }
+};
+
+extern "C" void solution(const float* a, const float* b, float* out, size_t m, size_t n, size_t k) {
+  static Queue q;
+  const auto product = q.allocate<float>(m, n);
+  ops::matmul(q, view(a, m, k), view(b, k, n), product);
+  reduce(q, mapped(Sigmoid{}, product), view(out, 1));
+}

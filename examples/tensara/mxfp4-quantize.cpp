@@ -1,0 +1,10 @@
+// A matrix as mxfp4.
+#include <tegel/tegel.hpp>
+
+using namespace tegel;
+
+extern "C" void solution(const float* in, uint8_t* values, uint8_t* scales, size_t m, size_t k) {
+  static Queue q;
+  ops::quantize(q, view(in, m, k),
+                ops::BlockScaled<ops::BlockFormat::mxfp4>{view(values, m, k / 2), view(scales, m, k / 32)});
+}
