@@ -14,3 +14,9 @@ void blur(Queue& q, Matrix<float> out, Matrix<const float> image) {
 void split_up(Queue& q, Span<const float> lengths, Span<float> out, Span<int> count) {
 #include "compact.inc"
 }
+
+#include "for_each_line.inc"
+
+void centre(Queue& q, float* data, Index rows, Index cols) {
+#include "for_each_line_statements.inc"
+}
