@@ -14,7 +14,7 @@ TEGEL_FN Edge lighter(Edge a, Edge b) { return a.weight < b.weight || (a.weight 
 
 /// `nearest` has the lightest edge from the tree to each node, and NaN for a node of the tree.
 TEGEL_FN void grow(Thread t, Matrix<const float> weights, Span<float> nearest, Span<float> out) {
-  double total = 0;
+  float total = 0;
   Edge newest{0, 0};
   for (Index size = 1; size < nearest.size() && newest.weight != far; ++size) {
     Edge best{far, INT32_MAX};
@@ -28,7 +28,7 @@ TEGEL_FN void grow(Thread t, Matrix<const float> weights, Span<float> nearest, S
     newest = block_reduce(t, best, [](Edge a, Edge b) { return lighter(a, b); });
     total += newest.weight;
   }
-  if (t.local.x == 0) out(0) = static_cast<float>(total);
+  if (t.local.x == 0) out(0) = total;
 }
 
 extern "C" void solution(const float* weights, float* out, size_t n) {

@@ -42,7 +42,7 @@ std::vector<float> floored(std::vector<float> values) {
 
 TEST(HopperAttention, AWindow) {
   Queue q;
-  if (!has_mma_async(q)) GTEST_SKIP() << "it needs sm_90a";
+  if (!ops::kit::builds_mma_async || !has_mma_async(q)) GTEST_SKIP() << "it needs sm_90a, or real threads";
   constexpr Index queries = 801, keys = 603;
   const std::vector<f16> a = noise<f16>(2 * queries * width, 1), b = noise<f16>(keys * width, 2);
   const auto query = q.upload(a, 2, queries, width), key = q.upload(b, 1, keys, width),
@@ -64,7 +64,7 @@ TEST(HopperAttention, AWindow) {
 
 TEST(HopperAttention, PagesAndLengths) {
   Queue q;
-  if (!has_mma_async(q)) GTEST_SKIP() << "it needs sm_90a";
+  if (!ops::kit::builds_mma_async || !has_mma_async(q)) GTEST_SKIP() << "it needs sm_90a, or real threads";
   constexpr Index group = 3, capacity = 1536;
   for (const std::vector<int>& lengths : {std::vector{1301, 7}, std::vector{0, 128, 1536, 16, 129, 31}}) {
     for (const Index page : {Index{16}, Index{48}, capacity}) {

@@ -109,7 +109,7 @@ class StepReader {
     AnyOperand tensor(AnyLayout(), nullptr, Dtype::other);
     read(&tensor, sizeof tensor);
     demand(tensor.rank() == Rank && tensor.element_bytes == parameter.element_bytes);
-    typename Carried<Tiled<const char, 1, 1, Rank>>::type bound{};
+    TileSource<Tensor<const char, typename AnyStrides<Rank>::type>> bound{};
     static_cast<Ring&>(bound) = ring;
     bound.source = tensor.last_axes<Rank>().template as<decltype(bound.source)>();
     bound.has_runs = parameter.box[0] > 0 && tma_objection(tensor.data, tensor, tensor.element_bytes, false).empty();

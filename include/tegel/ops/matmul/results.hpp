@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tegel/ops/matmul/epilogue.hpp"
+#include "tegel/ops/matmul/fused.hpp"
 
 // Where the sums of a product go, and the kernel that finishes those of a split k.
 namespace TEGEL_NAMESPACE::ops::detail {

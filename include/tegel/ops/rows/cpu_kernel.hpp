@@ -25,6 +25,7 @@ template <class T, class Out, class Weight, int Kind, bool Across>
 struct DirectLines {
   static constexpr KernelId id = direct_lines(dtype_of<T>, dtype_of<Out>, dtype_of<Weight>, Kind, Across);
   static constexpr LaunchOptions options{0, 0, Target::cpu};
+#ifndef TEGEL_CUDA_ONLY  // a bundle needs only its name
   using Rule = LineRule<T, Weight, Kind>;
   using W = typename Rule::Number;
 
@@ -169,6 +170,7 @@ struct DirectLines {
           static_cast<Out>(line_result(rule, x(i, k), at.origin + i, centre[k], spread[k]));
     });
   }
+#endif
 };
 
 }  // namespace TEGEL_NAMESPACE::ops::detail

@@ -6,6 +6,15 @@
 // What a launch carries for a `Tiled`.
 namespace TEGEL_NAMESPACE::detail {
 
+/// Its bytes depend only on the rank of the tensor.
+template <class Source>
+struct TileSource : Ring {
+  Source source;
+  bool has_runs;
+  bool by_tma;
+  arch::TensorDescriptor descriptor;
+};
+
 template <class T, Index Rows, Index Cols, int Rank, int Most>
 inline constexpr bool is_tiled<Tiled<T, Rows, Cols, Rank, Most>> = true;
 template <class T, Index Rows, Index Cols, int Rank, int Most>
@@ -15,17 +24,12 @@ inline constexpr int start_alignment<Tiled<T, Rows, Cols, Rank, Most>> =
 template <class T, Index Rows, Index Cols, int Rank, int Most>
 struct Carried<Tiled<T, Rows, Cols, Rank, Most>> {
   using Param = Tiled<T, Rows, Cols, Rank, Most>;
-  struct Bound : Ring {
-    typename Param::Source source;
-    bool has_runs;
-    bool by_tma;
-    arch::TensorDescriptor descriptor;
-
+  struct Bound : TileSource<typename Param::Source> {
     TEGEL_FN Param handle(unsigned char* ring) const {
       if constexpr (arch::is_like_cuda) {
-        if (by_tma) arch::prefetch_descriptor(&descriptor);
+        if (this->by_tma) arch::prefetch_descriptor(&this->descriptor);
       }
-      return Param(Trusted{}, source, &descriptor, has_runs, by_tma, ring, stages);
+      return Param(Trusted{}, this->source, &this->descriptor, this->has_runs, this->by_tma, ring, this->stages);
     }
   };
   using type = Bound;

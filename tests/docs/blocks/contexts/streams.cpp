@@ -15,8 +15,6 @@ void split_up(Queue& q, Span<const float> lengths, Span<float> out, Span<int> co
 #include "compact.inc"
 }
 
-#include "for_each_line.inc"
-
 void centre(Queue& q, float* data, Index rows, Index cols) {
-#include "for_each_line_statements.inc"
+#include "for_each_line.inc"
 }
