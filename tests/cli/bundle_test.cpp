@@ -182,6 +182,7 @@ TEST_F(Bundle, KeepsWhatIsUsedWithoutItsName) {
     EXPECT_TRUE(holds(pruned("", "int needed();\n" + std::string(declaration)), "int needed();")) << declaration;
   }
   EXPECT_TRUE(holds(pruned("#define POOL(n) pool##n\nPOOL(2d)", "void pool2d() {}"), "pool2d"));
+  EXPECT_TRUE(holds(pruned("TEGEL_OF(2)", "#define TEGEL_AT_2 two\n#define TEGEL_OF(n) TEGEL_AT_##n"), "two"));
 }
 
 TEST_F(Bundle, TellsFunctionsFromVariablesOfTheirName) {

@@ -119,13 +119,24 @@ class Search {
     for (const auto& [name, may_be_function] : names_in(lines)) use(name, may_be_function, header);
   }
 
+  /// A macro's body is read where it is called. With `##`, it can name any macro that starts with the word before.
+  void use_macro(const Line& line, const std::string& header) {
+    use({&line, 1}, header);
+    for (std::size_t i = 1; i < line.tokens.size(); ++i) {
+      if (line.tokens[i].text != "##") continue;
+      for (const auto& [name, parts] : by_name_) {
+        if (name.starts_with("TEGEL_") && name.starts_with(line.tokens[i - 1].text)) use(name, true, header);
+      }
+    }
+  }
+
   void use(const std::string& name, bool may_be_function, const std::string& header) {
     const auto found = by_name_.find(name);
     if (found == by_name_.end() || !used_.emplace(name, may_be_function, header).second) return;
     for (const std::size_t i : found->second) {
       const Line& line = first_line(i);
       if (parts_[i].is_function && !may_be_function) continue;
-      if (line.is_directive()) use({&line, 1}, header);  // a macro's body is read where it is called
+      if (line.is_directive()) use_macro(line, header);
       const bool is_overload = parts_[i].is_function || parts_[i].is_promise;
       if (line.is_directive() || parts_[i].extends || sees(header, line.file) ||
           (is_overload && needed_headers_.contains(line.file))) {
