@@ -46,7 +46,7 @@ std::function<double()> parsing_cute() {
 Result compile_pool() {
   const std::string root = TEGEL_BENCH_ROOT;
   const std::string program = TEGEL_BENCH_BUILD "/pool";
-  const Result result = alternate(
+  Result result = alternate(
       5,
       [&] {
         return time_program({"g++", "-std=c++20", "-O2", "-I" + root + "/include", root + "/examples/pool.cpp",

@@ -169,10 +169,9 @@ TEST_F(HopperMatmul, Fp8WithScales) {
       ops::scaled_matmul(q, a, q.upload(down, ceil_div(m, block[0]), depth), transposed(b), transposed(b_scales), c);
       EXPECT_TRUE(near(q.download(c), expected, 2e-3 * std::sqrt(k))) << to_string(size) << to_string(block);
     }
-    const auto wrong = q.allocate<float>(2, 2);
-    EXPECT_TRUE(
-        throws<ArgumentError>([&] { ops::scaled_matmul(q, a, wrong, transposed(b), wrong, q.allocate<float>(m, n)); },
-                              "a's scales have shape (2, 2)"));
+    const auto wrong = q.allocate<float>(2, 2), c = q.allocate<float>(m, n);
+    EXPECT_TRUE(throws<ArgumentError>([&] { ops::scaled_matmul(q, a, wrong, transposed(b), wrong, c); },
+                                      "a's scales have shape (2, 2)"));
   }
 }
 

@@ -76,6 +76,19 @@ def test_follows_autocast(device):
     assert torch.autograd.grad(found.sum(), x)[0].dtype == torch.float32
 
 
+def test_a_second_derivative_is_right_or_raises():
+    x = torch.linspace(-1, 1, 9).view(3, 3).requires_grad_()
+
+    def second(function):
+        [first] = torch.autograd.grad(function(x).square().sum(), x, create_graph=True)
+        return torch.autograd.grad(first.square().sum(), x)
+
+    torch.testing.assert_close(second(lambda x: ops.matmul(x, x)), second(lambda x: x @ x))
+    for function in (ops.softmax, ops.layer_norm, lambda x: ops.activate(x, kind="gelu_tanh")):
+        with pytest.raises(RuntimeError, match=r"no autograd formula|has no gradient"):
+            second(function)
+
+
 def test_forward_mode_raises():
     with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="forward"):
         ops.softmax(forward_ad.make_dual(torch.ones(3), torch.ones(3)))
