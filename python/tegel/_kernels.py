@@ -23,5 +23,6 @@ def nvrtc_paths() -> bytes:
 
 def build_for_cpu(header: str, kernel: str, check: bool) -> bytes:
     """The path of a library that holds one kernel."""
-    options = [f'-DTEGEL_KERNEL_HEADER="{header}"', f"-DTEGEL_KERNEL={kernel}", *["--check"] * check]
+    # A macro that starts with TEGEL_ would give each kernel a precompiled header of its own.
+    options = [f'-DKERNEL_HEADER="{header}"', f"-DKERNEL={kernel}", *["--check"] * check]
     return ask_program("library", Path(__file__).with_name("kernel.cpp"), options)

@@ -1,9 +1,9 @@
-// One kernel of the ready operations, for the CPU or the checker. It is TEGEL_KERNEL, from TEGEL_KERNEL_HEADER.
+// One kernel of the ready operations, for the CPU or the checker. It is KERNEL, from KERNEL_HEADER.
 // The extension module runs its blocks, so on the CPU a thread-level kernel cannot use barriers or collectives.
 #include "kernel.hpp"
 
 #include "tegel/arch/cpu/entry.hpp"
-#include TEGEL_KERNEL_HEADER
+#include KERNEL_HEADER
 
 #ifdef TEGEL_CHECKED
 #include "tegel/runtime/check/launch.hpp"
@@ -12,7 +12,7 @@
 namespace tegel::python {
 namespace {
 
-using Kernel = ops::detail::TEGEL_KERNEL;
+using Kernel = ops::detail::KERNEL;
 using Call = detail::CallOf<Kernel>;
 
 const char* run(const detail::arch::Geometry& grid, [[maybe_unused]] Index shared_bytes, const void* call,
