@@ -1,6 +1,5 @@
 // The masks of Hopper's attention kernel, which only plans that compile on demand choose.
 #include "support/data.hpp"
-#include "tegel/ops/attention/masked_plan.hpp"
 
 namespace tegel::test {
 namespace {

@@ -21,6 +21,8 @@ struct Tiling {
   /// What a step adds to the time of a busy multiprocessor of an H100. To measure it, force the tiling on a large
   /// product, and divide the time by the steps that one multiprocessor takes.
   int nanoseconds;
+  /// How many blocks must share a multiprocessor for that. Fewer take about as long.
+  int together = 1;
   /// Whether programs compile it ahead of time.
   bool is_listed = true;
 };
@@ -31,9 +33,8 @@ inline constexpr Tiling tilings[] = {
     {.kind = TilingFor::halves, .rows = 128, .cols = 128, .depth = 32, .warp_rows = 2, .warp_cols = 2, .min_blocks = 2, .parts = 2, .nanoseconds = 310},
     {.kind = TilingFor::halves, .rows = 64, .cols = 64, .depth = 32, .warp_rows = 2, .warp_cols = 2, .min_blocks = 4, .parts = 2, .nanoseconds = 120},
     {.kind = TilingFor::halves, .rows = 32, .cols = 32, .depth = 32, .warp_rows = 1, .warp_cols = 1, .min_blocks = 16, .parts = 2, .nanoseconds = 60},
-    {.kind = TilingFor::floats, .rows = 128, .cols = 128, .depth = 16, .warp_rows = 2, .warp_cols = 2, .min_blocks = 2, .parts = 4, .transposes = true, .nanoseconds = 1450},
+    {.kind = TilingFor::floats, .rows = 128, .cols = 128, .depth = 16, .warp_rows = 2, .warp_cols = 2, .min_blocks = 2, .parts = 4, .transposes = true, .nanoseconds = 1450, .together = 2},
     {.kind = TilingFor::floats, .rows = 128, .cols = 128, .depth = 16, .warp_rows = 4, .warp_cols = 2, .min_blocks = 2, .parts = 2, .transposes = true, .nanoseconds = 1450, .is_listed = false},
-    {.kind = TilingFor::floats, .rows = 128, .cols = 256, .depth = 16, .warp_rows = 2, .warp_cols = 4, .min_blocks = 1, .parts = 4, .transposes = true, .nanoseconds = 2900, .is_listed = false},
     {.kind = TilingFor::floats, .rows = 128, .cols = 64, .depth = 16, .warp_rows = 4, .warp_cols = 1, .min_blocks = 3, .parts = 2, .nanoseconds = 740, .is_listed = false},
     {.kind = TilingFor::floats, .rows = 64, .cols = 64, .depth = 16, .warp_rows = 2, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 390},
     {.kind = TilingFor::floats, .rows = 64, .cols = 64, .depth = 32, .warp_rows = 4, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 860, .is_listed = false},

@@ -99,7 +99,7 @@ inline void add_tiled_matmul(Plan& plan, CheckedProduct p, bool tf32) {
     const Index steps = ceil_div(p.a.extent(-1), tiling.depth);
     for (int each = 0; each <= (splits_k ? tiling.min_blocks : 0); each = max(2 * each, 1)) {
       const Index splits = clamp(Index{machine.compute_units} * each / tiles, 1, max(steps, 1));
-      const Index load = ceil_div(tiles * splits, machine.compute_units);
+      const Index load = round_up(ceil_div(tiles * splits, machine.compute_units), tiling.together);
       const double rate = tiling.nanoseconds * max(real(load), 0.5 * tiling.min_blocks);
       const double time = rate * real(ceil_div(steps, splits) + 4) + summing_time(splits, p.c.size());
       if (time < least) best = number, best_splits = splits, least = time;
