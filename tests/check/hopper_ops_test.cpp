@@ -37,9 +37,9 @@ TEST(HopperOps, Attention) {
   Queue q;
   const auto query = ones<f16>(q, 1, 5, 5, 64);
   const auto out = q.allocate<f16>(1, 5, 5, 64);
-  ops::kit::Machine machine = ops::kit::machine_of(q);
+  ops::kit::Machine machine = ops::kit::machine_of<true>(q);
   machine.compute_units = 1;
-  expect_clean_and_tight(12, [&] {
+  expect_clean_and_tight(11, [&] {
     for (const int keys : {7, 130}) {
       const auto key = ones<f16>(q, 1, 5, keys, 64);
       ops::kit::run_plan<ops::detail::HopperAttention<f16, 64>>(q, "attention", machine, [&](ops::kit::Plan& plan) {
@@ -51,9 +51,9 @@ TEST(HopperOps, Attention) {
 
 TEST(HopperOps, PortableAttention) {
   Queue q;
-  const auto query = ones<f16>(q, 5, 72);
-  const auto key = ones<f16>(q, 70, 72);
-  expect_clean_and_tight(4, [&] { ops::attention(q, query, key, key, q.allocate<f16>(5, 72)); });
+  const auto query = ones(q, 5, 72);
+  const auto key = ones(q, 70, 72);
+  expect_clean_and_tight(4, [&] { ops::attention(q, query, key, key, q.allocate<float>(5, 72)); });
 }
 
 }  // namespace

@@ -13,8 +13,11 @@ void multiply(Queue& q, int m, int n, int k) {
 
 TEST(Ops, Matmul) {
   Queue q;
-  expect_clean_and_tight(4, [&] { multiply<float>(q, 65, 64, 75); });
-  expect_clean_and_tight(4, [&] { multiply<bf16>(q, 65, 64, 299); });
+  // The last wait is for copies of zeros, which nothing reads.
+  expect_clean_and_tight(
+      3, [&] { multiply<float>(q, 65, 64, 75); }, 1);
+  expect_clean_and_tight(
+      4, [&] { multiply<bf16>(q, 65, 64, 299); }, 1);
 }
 
 TEST(Ops, Elementwise) {
@@ -29,7 +32,10 @@ TEST(Ops, Elementwise) {
 
 TEST(Ops, Transpose) {
   Queue q;
-  expect_clean_and_tight(2, [&] { ops::transpose(q, ramp(q, 132, 72), q.allocate<float>(72, 132)); });
+  expect_clean_and_tight(2, [&] {
+    ops::transpose(q, ramp(q, 132, 72), q.allocate<float>(72, 132));
+    ops::transpose(q, ramp(q, 131, 73), q.allocate<float>(73, 131));
+  });
 }
 
 TEST(Ops, Pooling) {
@@ -60,6 +66,9 @@ TEST(Ops, SoftmaxAndNorms) {
       ops::layer_norm(q, data, data);
       ops::rms_norm(q, data, data);
     }
+    const auto wide = ramp(q, 5, 74);
+    const auto gapped = slice(wide, whole, Range(0, 74, 2));
+    ops::layer_norm(q, gapped, gapped);
     ops::log_softmax(q, ramp(q, 15001, 32), q.allocate<float>(15001, 32), 0);
   });
 }
