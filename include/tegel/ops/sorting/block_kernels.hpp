@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/kernel/atomic.hpp"
+#include "tegel/numeric/integer_math.hpp"
 #include "tegel/ops/sorting/keys.hpp"
 
 // Sorting and selecting within a block's shared memory.
@@ -55,8 +56,8 @@ inline constexpr KernelTemplate select_first{"SelectFirst", 1, 0, "tegel/ops/sor
 
 /// Keeps, in order, the first `k` of each piece of a row, or all of a shorter one. x counts pieces, and y rows.
 ///
-/// Each thread has `each` keys. Of their best, number k bounds the keys that can matter, and so at most k threads have
-/// any. Equal keys stay in their order, also from one such launch to the next.
+/// Each thread has `each` keys, a power of two. Of their best, number k bounds the keys that can matter, and so at most
+/// k threads have any. Equal keys stay in their order, also from one such launch to the next.
 template <class U>
 struct SelectFirst {
   static constexpr KernelId id = select_first(dtype_of<U>);
@@ -64,57 +65,72 @@ struct SelectFirst {
   static constexpr int threads = selecting_threads;
   using Key = RankedKey<U>;
 
-  /// `ranks` and `numbers` have room for k * each keys, and the rows of `work.to` have this `pitch`.
+  /// `candidates` has room for k * each keys, and the rows of `work.to` have this `pitch`.
   TEGEL_FN void operator()(Block<threads> blk, const Sorting& work, int k, int each, Index pitch,
-                           Shared<Key, threads + 1> best, Shared<U, dyn> ranks, Shared<int, dyn> numbers,
+                           Shared<Key, threads> best, Shared<Key, threads> leaders, Shared<Key, dyn> candidates,
                            Shared<int, 1> found) const {
     const Index start = blk.index.y * work.length;
+    const U* const keys = &work.from.key<U>(start);
     const auto first = static_cast<int>(blk.index.x * threads * each);
     const int end = first + tegel::min(work.length - first, threads * each);
-    const auto for_keys = [&](Index thread, auto f) {
-      for (int base = first + static_cast<int>(thread); base < end; base += 8 * threads) {
-        U keys[8] = {};
-        unroll<8>([&](auto i) {
-          if (int{i} * threads < end - base) keys[i] = work.from.key<U>(start + base + i * threads);
+    const auto for_keys = [&](int count, int origin, int step, auto number_of, auto f) {
+      for (int base = origin; base < count; base += batch * step) {
+        U values[batch] = {};
+        int numbers[batch];
+        unroll<batch>([&](auto i) {
+          numbers[i] = number_of(base + int{i} * step);
+          if (numbers[i] < end) values[i] = keys[numbers[i]];
         });
-        unroll<8>([&](auto i) {
-          if (int{i} * threads < end - base) f(Key{work.order.rank_of(keys[i]), base + int{i} * threads});
+        unroll<batch>([&](auto i) {
+          if (numbers[i] < end) f(Key{work.order.rank_of(values[i]), numbers[i]});
         });
       }
     };
     for_each(blk, threads, [&](Index thread) {
       Key mine = Key::none();
-      for_keys(thread, [&](const Key& key) { mine = key.comes_before(mine) ? key : mine; });
-      best(thread) = mine;
+      for_keys(
+          end, first + static_cast<int>(thread), threads, [](int number) { return number; },
+          [&](const Key& key) { mine = key.comes_before(mine) ? key : mine; });
+      best(thread) = mine, leaders(thread) = Key::none();
     });
-    once(blk, [&] { best(threads) = Key::none(), found(0) = 0; });
+    once(blk, [&] { found(0) = 0; });
     blk.barrier();
     for_each(blk, threads, [&](Index thread) {
       const Key mine = best(thread);
-      int before = 0;
-      for (int other = 0; other < threads; ++other) before += int{best(other).comes_before(mine)};
-      if (before == k - 1 && mine.number < end) best(threads) = mine;
+      const int before = count_before(mine, best, threads);
+      if (mine.number < end) leaders(before) = mine;
     });
     blk.barrier();
     for_each(blk, threads, [&](Index thread) {
-      const Key bound = best(threads);
-      if (bound.comes_before(best(thread))) return;
-      for_keys(thread, [&](const Key& key) {
-        if (bound.comes_before(key)) return;
-        const int slot = atomic_add(found(0), 1);
-        ranks(slot) = key.rank, numbers(slot) = key.number;
+      const Key bound = leaders(k - 1);
+      const int shift = static_cast<int>(31 - clz(static_cast<std::uint32_t>(each)));
+      const auto number_of = [&](int i) {
+        const int leader = i < k * each ? leaders(i >> shift).number : end;
+        return leader < end ? first + (leader & (threads - 1)) + (i & (each - 1)) * threads : end;
+      };
+      for_keys(k * each, static_cast<int>(thread), threads, number_of, [&](const Key& key) {
+        if (!bound.comes_before(key)) candidates(atomic_add(found(0), 1)) = key;
       });
     });
     blk.barrier();
     const int count = found(0);
     for_each(blk, count, [&](Index slot) {
-      const Key mine{ranks(slot), numbers(slot)};
-      int before = 0;
-      for (int other = 0; other < count; ++other) before += int{Key{ranks(other), numbers(other)}.comes_before(mine)};
-      if (before < k)
-        work.to.put(blk.index.y * pitch + blk.index.x * k + before, work.from.key<U>(start + mine.number),
-                    work.from.place(start, mine.number));
+      const Key mine = candidates(slot);
+      const U key = keys[mine.number];
+      const int place = work.from.place(start, mine.number);
+      const int before = count_before(mine, candidates, count);
+      if (before < k) work.to.put(blk.index.y * pitch + blk.index.x * k + before, key, place);
     });
+  }
+
+ private:
+  static constexpr int batch = 16;
+
+  template <class Keys>
+  TEGEL_FN static int count_before(const Key& key, const Keys& others, int count) {
+    int before = 0;
+    for (int other = 0; other < count; ++other) before += int{others(other).comes_before(key)};
+    return before;
   }
 };
 

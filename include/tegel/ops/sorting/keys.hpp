@@ -8,16 +8,16 @@
 namespace TEGEL_NAMESPACE::ops::detail {
 
 struct KeyOrder {
-  /// The sign bit, if there is one. For floats, the greatest magnitude that is no NaN. All ones, to descend.
-  std::uint64_t sign, greatest, flip;
+  /// The sign bit, if there is one, and the same for floats alone. The greatest magnitude that is no NaN. All ones, to
+  /// descend.
+  std::uint64_t sign, float_sign, greatest, flip;
 
   /// Rises with the key. The two zeros are equal, and so are all NaNs, which are the greatest.
   template <class U>
   TEGEL_FN U rank_of(U key) const {
-    const auto top = static_cast<U>(sign);
-    const auto size = static_cast<U>(key & ~top);
-    const auto real = static_cast<U>(size > static_cast<U>(greatest) ? ~U{0} : (key != size ? top - size : top + size));
-    return static_cast<U>((greatest != 0 ? real : key ^ top) ^ static_cast<U>(flip));
+    const auto rank = static_cast<U>((key & static_cast<U>(float_sign)) != 0 ? U{0} - key : key ^ sign);
+    const bool is_nan = static_cast<U>(key & ~sign) > static_cast<U>(greatest);
+    return static_cast<U>((is_nan ? ~U{0} : rank) ^ flip);
   }
 };
 
@@ -52,13 +52,20 @@ struct Sorting {
 
 /// A key's rank with its number, so that no two are equal.
 template <class U>
-struct RankedKey {
+struct alignas(8) RankedKey {
   U rank;
   int number;
 
   TEGEL_FN static RankedKey none() { return {static_cast<U>(~U{0}), INT32_MAX}; }
   TEGEL_FN bool comes_before(const RankedKey& other) const {
-    return rank < other.rank || (rank == other.rank && number < other.number);
+    if constexpr (sizeof(U) <= 4) {
+      const auto joined = [](const RankedKey& key) {
+        return std::uint64_t{key.rank} << 32 | static_cast<std::uint32_t>(key.number);
+      };
+      return joined(*this) < joined(other);
+    } else {
+      return rank < other.rank || (rank == other.rank && number < other.number);
+    }
   }
 };
 

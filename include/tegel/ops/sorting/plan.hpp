@@ -17,7 +17,9 @@ inline KeyOrder order_of_keys(const char* op, Dtype dtype, bool descending) {
       is(Dtype::f64)
           ? 52
           : (is(Dtype::f32) ? 23 : (is(Dtype::f16) ? 10 : (is(Dtype::bf16) ? 7 : (is(Dtype::e5m2) ? 2 : 1))));
-  return {sign, is_floating(dtype) ? sign - (std::uint64_t{1} << fraction) : 0, descending ? ~std::uint64_t{0} : 0};
+  const std::uint64_t flip = descending ? UINT64_MAX : 0;
+  if (!is_floating(dtype)) return {sign, 0, UINT64_MAX, flip};
+  return {sign, sign, sign - (std::uint64_t{1} << fraction), flip};
 }
 
 /// A call's tensors as rows without gaps. Those that are none pass through copies.
@@ -152,6 +154,12 @@ TEGEL_PLAN void plan_sort(Plan& plan, const SortOperands& given, const Sort& opt
   all.finish();
 }
 
+#ifndef TEGEL_CAP
+#define TEGEL_CAP 4096
+#endif
+#ifndef TEGEL_MOST
+#define TEGEL_MOST 128
+#endif
 TEGEL_PLAN void plan_top_k(Plan& plan, const SortOperands& given, const TopK& options) {
   const AnyOperand& in = given.keys;
   const int axis = axis_position("top_k", options.axis, in.rank());
@@ -168,14 +176,18 @@ TEGEL_PLAN void plan_top_k(Plan& plan, const SortOperands& given, const TopK& op
     add_sort(plan, work, in.element_bytes);
     return all.finish();
   }
-  const Index each = min(block_keys / k, 32);
-  const Index piece = selecting_threads * each;
   for (Index pieces = 0; pieces != 1; work.from = work.to) {
+    // Longer pieces spread the cost of ranking the threads, as long as the blocks fill the device.
+    int each = 8;
+    while (2 * each * k <= TEGEL_CAP && each < TEGEL_MOST && each * selecting_threads < work.length &&
+           (each < 32 || all.rows * work.length / (each * selecting_threads) > 4 * plan.machine.compute_units))
+      each *= 2;
+    const Index piece = Index{selecting_threads} * each;
     pieces = ceil_div(work.length, piece);
     const Index kept = work.length / piece * k + min(work.length % piece, k);
     work.to = pieces == 1 ? all.outputs(given, k) : scratch_rows(plan, all.rows * kept, in.element_bytes, true);
     plan.launch(select_first(key_bits(in.element_bytes)), Grid{.blocks = {pieces, all.rows}}, work, static_cast<int>(k),
-                static_cast<int>(each), kept, Coord<1>(k * each), Coord<1>(k * each));
+                each, kept, Coord<1>(k * each));
     work.length = static_cast<int>(kept);
   }
   all.finish();

@@ -10,9 +10,15 @@
 // counts up, and moves the keys; x counts tiles, and y rows.
 namespace TEGEL_NAMESPACE::ops::detail {
 
+#ifndef TEGEL_EACH
+#define TEGEL_EACH 16
+#endif
+#ifndef TEGEL_MINB
+#define TEGEL_MINB 3
+#endif
 struct RadixPass {
   static constexpr int digits = 256;
-  static constexpr int each = 16;
+  static constexpr int each = TEGEL_EACH;
   static constexpr int tile = digits * each;
 
   int shift;
@@ -37,11 +43,12 @@ struct CountDigits {
 
   TEGEL_FN void operator()(Thread t, const Sorting& work, const RadixPass& pass,
                            Shared<int, RadixPass::digits> counts) const {
-    const Index first = t.block.x * RadixPass::tile + t.local.x;
-    const auto is_there = [&](int i) { return first + Index{i} * RadixPass::digits < work.length; };
+    const int first = static_cast<int>(t.block.x * RadixPass::tile) + t.local.x;
+    const auto is_there = [&](int i) { return i * RadixPass::digits < work.length - first; };
+    const Index start = t.block.y * work.length + first;
     U keys[RadixPass::each] = {};
     unroll<RadixPass::each>([&](auto i) {
-      if (is_there(i)) keys[i] = work.from.key<U>(t.block.y * work.length + first + i * RadixPass::digits);
+      if (is_there(i)) keys[i] = (&work.from.key<U>(start))[i * RadixPass::digits];
     });
     counts(t.local.x) = 0;
     t.barrier();
@@ -78,7 +85,7 @@ inline constexpr KernelTemplate move_keys{"MoveKeys", 1, 0, "tegel/ops/sorting/r
 template <class U>
 struct MoveKeys {
   static constexpr KernelId id = move_keys(dtype_of<U>);
-  static constexpr LaunchOptions options{RadixPass::digits, 3, Target::gpu};
+  static constexpr LaunchOptions options{RadixPass::digits, TEGEL_MINB, Target::gpu};
   static constexpr int digits = RadixPass::digits;
   static constexpr int each = RadixPass::each;
   static constexpr int warps = digits / warp_size;
@@ -87,56 +94,85 @@ struct MoveKeys {
                            Shared<int, digits> shifts, Shared<U, RadixPass::tile> sorted,
                            Shared<int, RadixPass::tile> places) const {
     const Index start = t.block.y * work.length;
-    const auto first = static_cast<int>(t.block.x * RadixPass::tile);
-    const int count = tegel::min(work.length - first, RadixPass::tile);
-    const auto number = [&](int i) { return (t.warp() * each + i) * warp_size + t.lane(); };
+    const int first = static_cast<int>(t.block.x * RadixPass::tile) + t.warp() * each * warp_size + t.lane();
+    const auto is_there = [&](int i) { return i * warp_size < work.length - first; };
+    const auto load = [&](const auto* from, auto& values) {
+      unroll<each>([&](auto i) {
+        if (is_there(i)) values[i] = from[i * warp_size];
+      });
+    };
     U keys[each] = {};
-    unroll<each>([&](auto i) {
-      if (number(i) < count) keys[i] = work.from.key<U>(start + first + number(i));
-    });
+    load(&work.from.key<U>(start + first), keys);
     const int* const counts = pass.counts_of(t.block.y, t.local.x);
     const int in_earlier_tiles = counts[t.block.x];
     const int in_row = counts[pass.tiles];
     unroll<warps>([&](auto i) { starts(t.warp(), i * warp_size + t.lane()) = 0; });
     warp_barrier(t);
 
-    // How many keys of the warp with the same digit come earlier. Those past the end stay last.
-    const auto digit_at = [&](int i) { return number(i) < count ? pass.digit_of(work.order, keys[i]) : digits - 1; };
-    int earlier[each];
+    // A key's digit, and above it how many keys of the warp with that digit come earlier. Those past the end stay last.
+    int marks[each];
     unroll<each>([&](auto i) {
-      const int digit = digit_at(i);
-      std::uint32_t same = ~0U;
-      unroll<8>([&](auto bit) {
-        const bool is_set = (digit >> bit & 1) != 0;
-        same &= warp_ballot(t, is_set) ^ (is_set ? 0U : ~0U);
-      });
-      const auto below = static_cast<int>(popcount(same & ((1U << t.lane()) - 1)));
-      earlier[i] = starts(t.warp(), digit) + below;
+      const auto rank = static_cast<U>(work.order.rank_of(keys[i]) | (is_there(i) ? U{0} : ~U{0}));
+      const auto digit = static_cast<int>(rank >> pass.shift & 255);
+#ifdef TEGEL_MATCH
+      const std::uint32_t same = tegel::detail::arch::match(unsigned(digit));
+#else
+      const std::uint32_t same = lanes_alike(t, rank, pass.shift);
+#endif
+      const int earlier = starts(t.warp(), digit) + static_cast<int>(popcount(same & ((1U << t.lane()) - 1)));
+      marks[i] = earlier * digits + digit;
       warp_barrier(t);
-      if (below == 0) starts(t.warp(), digit) = earlier[i] + static_cast<int>(popcount(same));
+      if (same >> t.lane() == 1) starts(t.warp(), digit) = earlier + 1;
       warp_barrier(t);
+    });
+    int origins[each];
+    unroll<each>([&](auto i) { origins[i] = first + int{i} * warp_size; });
+    if (work.from.places != nullptr) load(static_cast<const int*>(work.from.places) + start + first, origins);
+    t.barrier();
+
+    Vec<int, 2> totals(0, in_row);
+    unroll<warps>([&](auto warp) { totals[0] += starts(warp, t.local.x); });
+    totals = block_exclusive_scan(t, totals, Vec<int, 2>(0, 0));
+    shifts(t.local.x) = totals[1] + in_earlier_tiles - totals[0];
+    unroll<warps>([&](auto warp) {
+      const int in_warp = starts(warp, t.local.x);
+      starts(warp, t.local.x) = totals[0];
+      totals[0] += in_warp;
+    });
+    t.barrier();
+    unroll<each>([&](auto i) {
+      const int slot = starts(t.warp(), marks[i] & 255) + (marks[i] >> 8);
+      sorted(slot) = keys[i], places(slot) = origins[i];
     });
     t.barrier();
 
-    int in_tile = 0;
-    unroll<warps>([&](auto warp) { in_tile += starts(warp, t.local.x); });
-    int next = block_exclusive_scan(t, in_tile, 0);
-    shifts(t.local.x) = block_exclusive_scan(t, in_row, 0) + in_earlier_tiles - next;
-    unroll<warps>([&](auto warp) {
-      const int own = starts(warp, t.local.x);
-      starts(warp, t.local.x) = next;
-      next += own;
-    });
-    t.barrier();
+    const int count = work.length - static_cast<int>(t.block.x * RadixPass::tile);
     unroll<each>([&](auto i) {
-      if (number(i) >= count) return;
-      const int slot = starts(t.warp(), digit_at(i)) + earlier[i];
-      sorted(slot) = keys[i];
-      places(slot) = work.from.place(start, first + number(i));
+      const int slot = int{i} * digits + t.local.x;
+      keys[i] = sorted(slot), origins[i] = places(slot);
+      marks[i] = shifts(pass.digit_of(work.order, keys[i])) + slot;
     });
-    t.barrier();
-    for (int slot = t.local.x; slot < count; slot += digits)
-      work.to.put(start + (shifts(pass.digit_of(work.order, sorted(slot))) + slot), sorted(slot), places(slot));
+    const auto store = [&](auto* row, const auto& values) {
+      unroll<each>([&](auto i) {
+        if (int{i} * digits < count - t.local.x) row[static_cast<unsigned>(marks[i])] = values[i];
+      });
+    };
+    store(&work.to.key<U>(start), keys);
+    if (work.to.places == nullptr) return;
+    if (work.to.places_are_wide) return store(static_cast<Index*>(work.to.places) + start, origins);
+    store(static_cast<int*>(work.to.places) + start, origins);
+  }
+
+ private:
+  /// The lanes of the warp that have the same digit. Lane i finds those in which some bits spell i, for all to look up.
+  TEGEL_FN static std::uint32_t lanes_alike(const Thread& t, U rank, int shift) {
+    std::uint32_t spell[2] = {~0U, ~0U};
+    unroll<8>([&](auto bit) {
+      const auto flip = static_cast<std::uint32_t>((t.lane() >> bit % 5 & 1) - 1);
+      spell[bit / 5] &= warp_ballot(t, (rank & U{1} << shift << int{bit}) != 0) ^ flip;
+    });
+    const auto digit = static_cast<int>(rank >> shift);
+    return warp_shuffle(t, spell[0], digit & 31) & warp_shuffle(t, spell[1], digit >> 5 & 7);
   }
 };
 
