@@ -5,16 +5,16 @@ unless --device asks for the odd sizes on the CPU back end or under the checker.
 """
 
 import argparse
-import math
+import functools
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import definitions
 import judge
 import torch
 from problems import OUT, PROBLEMS
@@ -22,7 +22,7 @@ from problems import OUT, PROBLEMS
 
 class Case:
     def __init__(self, name, sizes):
-        self.name, self.sizes = name, sizes
+        self.name, self.title = name, f"{name} {sizes}"
         arguments, self.peer = PROBLEMS[name].case(*sizes)
         self.inputs = [x for x in arguments if isinstance(x, torch.Tensor)]
         expected = self.peer(*(x.double() if x.dtype == torch.float32 else x for x in self.inputs))
@@ -36,8 +36,10 @@ class Case:
         unused = iter(self.outputs)
         self.arguments = [next(unused) if x is OUT else x for x in arguments]
 
-    def report(self, more=""):
-        """Returns whether it is right."""
+    def reference(self):
+        return self.peer(*self.inputs)
+
+    def is_right(self):
         problem = PROBLEMS[self.name]
         is_right = all((room[:64] == 77).all() and (room[-64:] == 77).all() for room in self.rooms)
         for found, expected in zip(self.outputs, self.expected, strict=True):
@@ -47,35 +49,91 @@ class Case:
                 if problem.atol
                 else torch.equal(found, wanted)
             )
-        print("ok    " if is_right else "FAILED", self.name, self.sizes, more, flush=True)
-        return is_right
+        return bool(is_right)
+
+
+def report(case, more=""):
+    """Returns whether it is right."""
+    is_right = case.is_right()
+    print("ok    " if is_right else "FAILED", case.title, more, flush=True)
+    return is_right
+
+
+@functools.cache
+def larger_than_cache():
+    return torch.empty(40 << 20, device="cuda")
 
 
 def milliseconds(work, repeats):
-    """The median time of a whole call, from an idle device to an idle device. Slow work runs fewer times."""
-    times = []
-    while len(times) <= repeats and (len(times) < 2 or sum(times[1:]) < 0.2):
+    """The median time of a call as the judge takes it: between events, on an idle device with a cold cache.
+
+    The work has run before. Slow work runs fewer times.
+    """
+    times, (start, end) = [], (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    while len(times) < repeats and sum(times) < (60 if len(times) < 3 else repeats):
+        larger_than_cache().fill_(1)
         torch.cuda.synchronize()
-        start = time.perf_counter()
+        start.record()
         work()
+        end.record()
         torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times[1:])
+        times.append(start.elapsed_time(end))
+    return statistics.median(times)
 
 
 def run_bundle(options, source, library):
-    """Returns whether all cases are right, and the least ratio of PyTorch's time to ours."""
-    entry, problem = judge.load(library, source), PROBLEMS[source.stem]
-    is_right, least = True, math.inf
-    for sizes in problem.odd + problem.judged:
-        case = Case(source.stem, sizes)
-        words = [x.data_ptr() if isinstance(x, torch.Tensor) else x for x in case.arguments]
-        ours = milliseconds(lambda words=words: entry(*words), options.repeats)
-        if sizes in problem.judged:
-            theirs = milliseconds(lambda case=case: case.peer(*case.inputs), options.repeats)
-            least = min(least, theirs / ours)
-        is_right &= case.report(f"{ours:.3f} ms, PyTorch {theirs:.3f} ms" if sizes in problem.judged else "")
-    return is_right, least
+    """Returns whether all cases are right, and the ratios of PyTorch's time to ours."""
+    name, entry = source.stem, judge.load(library, source)
+    has_reference = not name.startswith(("mxfp", "nvfp"))
+    results, ratios = [], []
+
+    def called(case):
+        call = functools.partial(entry, *(x.data_ptr() if isinstance(x, torch.Tensor) else x for x in case.arguments))
+        call()
+        torch.cuda.synchronize()
+        return call
+
+    def own_case(sizes):
+        with torch.device("cuda"):
+            case = Case(name, sizes)
+            case.reference()
+            return case
+
+    for case in map(own_case, PROBLEMS[name].odd):
+        called(case)
+        results.append(report(case))
+    is_defined = has_reference and options.definitions
+    for case in definitions.cases(options.definitions, name) if is_defined else map(own_case, PROBLEMS[name].judged):
+        ours = milliseconds(called(case), options.repeats)
+        times = f"{ours:.4f} ms"
+        if has_reference:
+            theirs = milliseconds(case.reference, options.repeats)
+            ratios.append(theirs / ours)
+            times += f", PyTorch {theirs:.4f} ms, {theirs / ours:.2f}"
+        results.append(report(case, times))
+    return all(results), ratios
+
+
+def table(ratios, machine):
+    """`ratios` has a list for each source."""
+    least = [min(own) for own in ratios.values() if own]
+    rows = [
+        f"On an {machine}, of {len(least)} solutions with a reference, {sum(x >= 0.95 for x in least)} reach 0.95 on "
+        f"every case, {sum(x >= 1 for x in least)} reach 1 and {sum(x >= 2 for x in least)} reach 2.",
+        "\n| Problem | Lines | Least ratio | Geometric mean |\n|---|--:|--:|--:|",
+    ]
+    for source, own in ratios.items():
+        lines = [line for line in source.read_text().splitlines() if line and not line.startswith(("//", "#", "using"))]
+        figures = f"{min(own):.2f} | {statistics.geometric_mean(own):.2f}" if own else "|"
+        rows.append(f"| [{source.stem}](../examples/tensara/{source.name}) | {len(lines)} | {figures} |")
+    return "\n".join(rows)
+
+
+def write_table(text):
+    page = judge.ROOT / "docs" / "tensara.md"
+    first, last = "<!-- tests/bundle/against_pytorch.py writes from here -->\n", "\n<!-- to here -->"
+    before, rest = page.read_text().split(first)
+    page.write_text(before + first + text + rest[rest.index(last) :])
 
 
 def on_gpu(options, sources, folder):
@@ -89,14 +147,15 @@ def on_gpu(options, sources, folder):
 
     with ThreadPoolExecutor(options.jobs) as pool:
         libraries = list(pool.map(build, sources))
-    torch.set_default_device("cuda")
     torch.backends.cudnn.allow_tf32 = False
-    results = [run_bundle(options, *pair) for pair in zip(sources, libraries, strict=True)]
-    print(f"\n| Problem | Lines | Least ratio, on an {torch.cuda.get_device_name()} |\n|---|--:|--:|")
-    for source, (_, ratio) in zip(sources, results, strict=True):
-        lines = [line for line in source.read_text().splitlines() if line and not line.startswith(("//", "#", "using"))]
-        print(f"| {source.stem} | {len(lines)} | {ratio:.2f} |")
-    return all(is_right for is_right, _ in results)
+    results = {source: run_bundle(options, source, library) for source, library in zip(sources, libraries, strict=True)}
+    is_right = all(is_right for is_right, _ in results.values())
+    machine = f"{torch.cuda.get_device_name()} with PyTorch {torch.__version__.split('+')[0]}"
+    text = table({source: ratios for source, (_, ratios) in results.items()}, machine)
+    print(f"\n{text}")
+    if is_right and options.write:
+        write_table(text)
+    return is_right
 
 
 def in_one_program(options, sources, cases, folder):
@@ -131,7 +190,7 @@ def on_cpu(options, sources, folder):
     parts = [sources[first : first + 12] for first in range(0, len(sources), 12)]
     with ThreadPoolExecutor(options.jobs) as pool:
         ran = list(pool.map(lambda part: in_one_program(options, part, cases, folder / part[0].stem), parts))
-    return all([*ran, *(case.report() for case in cases)])
+    return all([*ran, *map(report, cases)])
 
 
 def main():
@@ -139,12 +198,16 @@ def main():
     parser.add_argument("tegel", type=lambda path: Path(path).resolve(), help="the tegel program")
     parser.add_argument("problems", nargs="*", help="default: all")
     parser.add_argument("--device", choices=["cuda", "cpu", "checker"], default="cuda")
-    parser.add_argument("--repeats", type=int, default=20, help="timed calls of each case")
+    parser.add_argument("--definitions", type=Path, help="a checkout of tensara/problems, for all the judge's cases")
+    parser.add_argument("--write", action="store_true", help="put the table in docs/tensara.md")
+    parser.add_argument("--repeats", type=int, default=15, help="timed calls of each case")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_intermixed_args()
     assert {source.stem for source in judge.SOLUTIONS} == set(PROBLEMS)
     if unknown := set(options.problems) - set(PROBLEMS):
         parser.error(f"there is no problem {unknown.pop()!r}; there are {', '.join(PROBLEMS)}")
+    if options.write and (options.problems or not options.definitions or options.device != "cuda"):
+        parser.error("--write needs all problems, --definitions and a GPU")
     if options.device == "cuda" and not torch.cuda.is_available():
         print("skipped: PyTorch finds no GPU")
         return 77
