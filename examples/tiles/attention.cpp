@@ -34,7 +34,7 @@ TEGEL_FN void attention(Block<256> blk, Stream q, Stream k, Stream v, Heads<bf16
 }
 
 void attend(Queue& queue, Heads<const bf16> q, Heads<const bf16> k, Heads<const bf16> v, Heads<bf16> out) {
-  queue.launch<attention>(Grid{.blocks = {ceil_div(q.extent(1), 128), q.extent(0)}}, q, k, v, out);
+  queue.launch<attention>(Grid::tiles<1, 128>({q.extent(0), q.extent(1)}), q, k, v, out);
 }
 
 std::vector<bf16> sample(Index count, std::uint64_t seed) {

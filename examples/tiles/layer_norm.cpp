@@ -6,12 +6,13 @@
 using namespace tegel;
 
 template <Index Capacity>
-TEGEL_FN void layer_norm(Block<Capacity / 16> blk, Matrix<const bf16> in, Span<const bf16> weight,
-                         Span<const bf16> bias, Matrix<bf16> out) {
+TEGEL_FN void layer_norm(Block<256> blk, Matrix<const bf16> in, Span<const bf16> weight, Span<const bf16> bias,
+                         Matrix<bf16> out) {
   const auto x = load<float>(blk, tile<1, Capacity>(in, blk.index.x, 0), fill(0));
   prefetch(blk, tile<1, Capacity>(in, blk.index.x + 512, 0));  // registers hold too few rows to keep the memory busy
-  const auto centred = select(col_index(blk, x) < in.extent(1), x - reduce_rows(blk, x) / in.extent(1), 0);
-  const auto y = centred * rsqrt(reduce_rows(blk, centred * centred) / in.extent(1) + 1e-5F);
+  const float share = 1 / static_cast<float>(in.extent(1));
+  const auto centred = select(col_index(blk, x) < in.extent(1), x - reduce_rows(blk, x) * share, 0);
+  const auto y = centred * rsqrt(reduce_rows(blk, centred * centred) * share + 1e-5F);
   const auto each = [&](auto v) { return load<PerCol<float, decltype(x)>>(blk, tile<Capacity>(v, 0), fill(0)); };
   copy(blk, y * each(weight) + each(bias), tile<1, Capacity>(out, blk.index.x, 0));
 }

@@ -114,6 +114,12 @@ struct ScopeAccess {
   }
   TEGEL_FN static constexpr Thread thread(const Thread& t) { return t; }
 
+  template <int Threads>
+  TEGEL_FN static constexpr Block<Threads> shifted(Block<Threads> blk, unsigned threads) {
+    blk.thread_ += static_cast<int>(threads);
+    return blk;
+  }
+
   TEGEL_FN static constexpr const arch::Place& place(const Thread& t) { return t; }
 
   template <int Threads>

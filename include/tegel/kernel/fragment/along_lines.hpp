@@ -36,11 +36,15 @@ TEGEL_FN auto reduce_in_warps(const Thread& t, const F& fragment, Op op) {
   TEGEL_UNROLL
   for (int i = 0; i < Result::count; ++i) {
     const auto at = [&](int j) { return static_cast<A>(Along == 0 ? fragment.held[i][j] : fragment.held[j][i]); };
-    auto total = at(0);
+    // In one chain, each step would wait for the one before.
+    constexpr int chains = is_exact && Other::count % 4 == 0 && sizeof(A) <= 4 ? 4 : 1;
+    auto totals = with_indices<chains>([&](auto... j) { return Array<A, chains>{{at(j)...}}; });
     TEGEL_UNROLL
-    for (int j = 1; j < Other::count; ++j) {
-      if (is_exact || across.holds(j)) total = op(total, at(j));
+    for (int j = chains; j < Other::count; ++j) {
+      if (is_exact || across.holds(j)) totals[j % chains] = op(totals[j % chains], at(j));
     }
+    auto total = totals[0];
+    if constexpr (chains == 4) total = op(op(total, totals[1]), op(totals[2], totals[3]));
     TEGEL_UNROLL
     for (int bit = 1; bit < Result::lanes; bit *= 2) {
       const auto other = shuffle_total<arch::Shuffle::flip>(t, total, bit * Result::lane_step);

@@ -36,6 +36,7 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     if constexpr (may_use_tma) {
       if (by_tma()) start_tma();
     }
+    if constexpr (has_short_copies && are_lines) find_whole_steps();
   }
 
   TileLoop(const TileLoop&) = delete;
@@ -68,11 +69,17 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
  private:
   static constexpr bool may_use_tma = arch::real_threads && arch::is_like_cuda && arch::has_tma &&
                                       Threads % warp_size == 0 && (Inputs::owner_type::suits_tma && ...);
+  /// Where cp.async is the usual way, whole tiles have code of their own.
+  static constexpr bool has_short_copies = arch::has_async_copy && !arch::has_tma;
+  static constexpr bool are_lines = (Inputs::is_line && ...);
 
   TEGEL_FN bool by_tma() const { return (slot<I>(inputs_).owner->by_tma_ && ...); }
   TEGEL_FN int stages() const {
+    constexpr int first = NthType<0, Inputs...>::type::owner_type::most_stages;
     int fewest = slot<0>(inputs_).owner->stages_;
-    ((fewest = tegel::min(fewest, int{Inputs::owner_type::most_stages})), ...);
+    ((fewest =
+          Inputs::owner_type::most_stages < first ? tegel::min(fewest, int{Inputs::owner_type::most_stages}) : fewest),
+     ...);
     return fewest;
   }
   TEGEL_FN RingControl& control() const { return slot<0>(inputs_).owner->control(); }
@@ -198,51 +205,82 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     blk_.barrier();
   }
 
+  TEGEL_FN int steps_ahead() const { return stages() < 3 ? stages() - 1 : tegel::min(stages() - 2, 3); }
+
   /// With three stages or more, the one that is filled was left before the last step's barrier. Every second group of
   /// four warps starts its copies right after that barrier, and the others just before the next: then one warp of a
   /// scheduler multiplies while another works out addresses.
   TEGEL_FN void copy_ahead() {
-    const int ahead = stages() < 3 ? stages() - 1 : tegel::min(stages() - 2, 3);
+    const int ahead = steps_ahead();
     const bool is_early = Threads > 128 && !arch::is_checked && arch::is_like_cuda && stages() >= 3 &&
                           thread_of(blk_).warp() / 4 % 2 == 1;
+    const auto wait = [&] {
+      if (ahead >= 2) {
+        ahead == 2 ? wait_copies<2>(blk_) : wait_copies<3>(blk_);
+      } else {
+        ahead == 1 ? wait_copies<1>(blk_) : wait_copies<0>(blk_);
+      }
+      if constexpr (arch::is_like_cuda && arch::has_wgmma) arch::fence_async();
+      meet();
+    };
+    if constexpr (has_short_copies && are_lines) {
+      if (step_ > 0 && step_ < steady_end_) {
+        if (!is_early) start_whole();
+        wait();
+        if (is_early) start_whole();
+        return;
+      }
+    }
     if (stages() < 3) meet();
     TEGEL_NO_UNROLL
     for (int last = step_ + ahead;; ++last) {
-      start_copies(last);
+      TEGEL_NO_UNROLL
+      while (started_ <= last) has_short_copies&& is_whole(started_) ? start_whole() : start_any();
       if (last > step_ + ahead) return;
-      if (ahead == 0) wait_copies<0>(blk_);
-      if (ahead == 1) wait_copies<1>(blk_);
-      if (ahead == 2) wait_copies<2>(blk_);
-      if (ahead == 3) wait_copies<3>(blk_);
-      if constexpr (arch::is_like_cuda && arch::has_wgmma) arch::fence_async();
-      meet();
+      wait();
       if (!is_early) return;
     }
   }
 
-  /// Up to step `last`. Most calls have one step of whole tiles to start, and that has short code of its own.
-  TEGEL_FN void start_copies(int last) {
-    const auto next_stage = [&](const auto& input) {
-      const int stage = stage_ + started_ - step_;
-      return input.owner->stage(stage < stages() ? stage : stage - stages());
-    };
-    const auto next_tile = [&](const auto& input) { return input.where(number_of(started_)); };
-    if constexpr (arch::has_async_copy && !arch::has_tma) {
-      if (started_ == last && last < count_ && (slot<I>(inputs_).owner->is_whole(next_tile(slot<I>(inputs_))) && ...)) {
-        (copy_async(blk_, slot<I>(inputs_).owner->whole(next_tile(slot<I>(inputs_))), next_stage(slot<I>(inputs_))),
-         ...);
-        commit_copies(blk_);
-        ++started_;
-      }
-    }
-    TEGEL_NO_UNROLL
-    for (; started_ <= last; ++started_) {
-      const auto copy_one = [&](const auto& input) {
-        copy_async(blk_, input.owner->in_place(next_tile(input)), next_stage(input), fill(zero_of(input)));
-      };
-      if (started_ < count_) (copy_one(slot<I>(inputs_)), ...);
-      commit_copies(blk_);
-    }
+  TEGEL_FN bool has_whole_tiles(int step) const {
+    return step < count_ && (slot<I>(inputs_).owner->is_whole(slot<I>(inputs_).where(number_of(step))) && ...);
+  }
+
+  /// Along a row or a column, all tiles between two whole ones are whole.
+  TEGEL_FN void find_whole_steps() {
+    first_whole_ = has_whole_tiles(0) ? 0 : 1;
+    const int last = count_ > 0 && has_whole_tiles(count_ - 1) ? count_ - 1 : count_ - 2;
+    if (last >= first_whole_ && has_whole_tiles(first_whole_) && has_whole_tiles(last))
+      whole_steps_ = last + 1 - first_whole_;
+    if (stages() >= 3 && whole_steps_ > 0) steady_end_ = last - steps_ahead();
+  }
+
+  TEGEL_FN bool is_whole(int step) const {
+    return are_lines ? static_cast<unsigned>(step - first_whole_) < whole_steps_ : has_whole_tiles(step);
+  }
+
+  /// Starts the next step's copies, each by copy_one(input, tile, stage).
+  template <class F>
+  TEGEL_FN void start_next(F copy_one) {
+    (copy_one(*slot<I>(inputs_).owner, slot<I>(inputs_).where(number_of(started_)),
+              slot<I>(inputs_).owner->stage(free_stage_)),
+     ...);
+    commit_copies(blk_);
+    ++started_;
+    free_stage_ = free_stage_ + 1 < stages() ? free_stage_ + 1 : 0;
+  }
+
+  TEGEL_FN void start_whole() {
+    if constexpr (has_short_copies)
+      start_next([&](const auto& input, const auto& at, const auto& to) { copy_async(blk_, input.whole(at), to); });
+  }
+
+  /// The compiler would keep this code's addresses in registers throughout the loop, if it knew the thread's number.
+  TEGEL_FN void start_any() {
+    const Block<Threads> blk = ScopeAccess::shifted(blk_, Threads % warp_size == 0 ? arch::opaque_zero() : 0);
+    start_next([&]<class Input>(const Input& input, const auto& at, const auto& to) {
+      if (started_ < count_) copy_async(blk, input.in_place(at), to, fill(typename Input::value_type{}));
+    });
   }
 
   /// TMA needs no such barrier. So for the checker it orders only this step's stage and the last one's.
@@ -286,8 +324,13 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
   /// Where the current step lies in the ring, and the parity of the rounds before it.
   int stage_ = 0;
   int round_ = 0;
-  /// The steps whose copies have started.
+  /// The steps whose copies have started, and the stage for the next.
   int started_ = 0;
+  int free_stage_ = 0;
+  int first_whole_ = 0;
+  unsigned whole_steps_ = 0;
+  /// The steps from 1 up to this one each start the copies of one step of whole tiles.
+  int steady_end_ = 0;
 };
 
 template <bool Numbered, int Threads, class... Inputs>

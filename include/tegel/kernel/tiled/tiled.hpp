@@ -44,6 +44,7 @@ struct RingControl {
 template <class Owner, class Where>
 struct TileSequence {
   using owner_type = Owner;
+  static constexpr bool is_line = requires { Where::moving_axis; };
   const Owner* owner;
   Index count;
   Where where;
@@ -57,6 +58,7 @@ inline constexpr bool is_tile_sequence<TileSequence<Owner, Where>> = true;
 /// The indices that differ from `first` along one axis.
 template <int Rank, int Moving>
 struct AlongAxis {
+  static constexpr int moving_axis = Moving;
   Coord<Rank> first;
   TEGEL_FN Coord<Rank> operator()(Index k) const {
     Coord<Rank> at = first;

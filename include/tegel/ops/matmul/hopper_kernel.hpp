@@ -126,9 +126,30 @@ struct WarpgroupMatmul {
     std::conditional_t<(width > 64), float, PerCol<float, Sums>> across[parts];
   };
 
+  /// A narrow product takes less time than the wait for it, so several steps share one wait. Returns the next step.
+  template <class Stages>
+  TEGEL_FN static int fold_in_groups(const Warpgroup& wg, Stages& ring, int k, int end, Sums& total) {
+    constexpr int group = width <= 32 ? 4 : 2;
+    Sums sums[group] = {};
+    TEGEL_NO_UNROLL
+    for (; k + group <= end; k += group) {
+      unroll<group>([&](auto i) {
+        const auto [a, b] = ring.wait();
+        mma_async(wg, tile<64, depth>(a, wg.number, 0), transposed(b), sums[i], MmaOptions{false});
+      });
+      unroll<group>([&](auto i) {
+        wait_mma<group - 1 - int{i}>(wg, sums[i]);
+        ring.release();
+        total = elementwise(plus{}, total, sums[i]);
+      });
+    }
+    return k;
+  }
+
   template <class Stages>
   TEGEL_FN static void multiply_bytes(const Warpgroup& wg, Stages& ring, int first, int end, const Results& results,
                                       int row, int col, Sums (&totals)[parts]) {
+    if constexpr (summing == Summing::folded && width <= 128) first = fold_in_groups(wg, ring, first, end, totals[0]);
     Sums sums{};
     const auto scales_at = [&](int k) {
       StepScales found{scales_of(results.row_scales, row_index(wg, sums), row, k), {}};

@@ -79,7 +79,8 @@ WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allo
     if (!allows(number)) continue;
     const WarpgroupTiling& tiling = warpgroup_tilings[number];
     const Index tiles = size.batches * tile_count(tiling, size.m, size.n);
-    for (const Index splits : {Index{1}, clamp(units / tiles, 1, size.steps)}) {
+    for (Index waves = 0; waves <= 4; ++waves) {
+      const Index splits = clamp(waves * units / tiles, 1, size.steps);
       const double rate = splits > 1 || size.storing == Storing::down ? 17 : (size.storing == Storing::by_tma ? 76 : 9);
       const double ending = (tiling.rows > 64 ? 460 : 650) + tiling.rows * tiling.cols / rate;
       const double each = real(ceil_div(size.steps, splits) * size.terms) * step_time(tiling, size) + ending;
