@@ -13,7 +13,7 @@ CONFIGURE = cmake -S . -B "$(BUILD)" $(FIRST_TIME) --log-level=WARNING \
             $(if $(SANITIZE),-DTEGEL_SANITIZE=ON) $(CMAKE_FLAGS)
 COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS) --target
 
-.PHONY: tegel demo test bench clean
+.PHONY: tegel demo test bench docs clean
 .NOTPARALLEL:
 
 tegel:
@@ -38,6 +38,16 @@ bench:
 	@$(CONFIGURE) -DTEGEL_CUTE_INCLUDE="$$(scripts/find-cute "$(BUILD)")"
 	@$(COMPILE) tegel_bench
 	@"$(BUILD)/bin/tegel_bench" --json "$(BUILD)/bench.json" $(CASES)
+
+docs: $(BUILD)/docs-venv/requirements.txt
+	@NO_MKDOCS_2_WARNING=1 "$(BUILD)/docs-venv/bin/mkdocs" build --strict --site-dir "$(BUILD)/site"
+	@echo "To read the manual at http://localhost:8000: python3 -m http.server -b localhost -d $(BUILD)/site"
+
+$(BUILD)/docs-venv/requirements.txt: scripts/manual/requirements.txt
+	@scripts/install-packages docs
+	@python3 -m venv "$(@D)"
+	@"$(@D)/bin/pip" install --quiet --disable-pip-version-check -r $<
+	@cp $< "$@"
 
 clean:
 	@if [ -e "$(BUILD)/CMakeCache.txt" ] && [ ! -e "$(BUILD)/CMakeLists.txt" ]; then rm -rf "$(BUILD)"; fi

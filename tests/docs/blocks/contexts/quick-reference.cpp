@@ -46,15 +46,32 @@ void check_product(Queue& q) {
   expect(q, c, sums);
 }
 
-/// With equal scores, each row is the mean of the values so far.
-void check_attention(Queue& q) {
-  std::vector<f16> values(cols);
-  std::vector<double> means(cols);
-  for (int i = 0; i < cols; ++i) values[i] = i, means[i] = i / 2.0;
-  const auto ones = q.upload(std::vector<f16>(cols, 1), cols, 1);
-  const auto out = q.allocate<float>(cols, 1);
-  q.launch<attend>(Grid{.blocks = 2}, ones, ones, q.upload(values, cols, 1), out);
-  expect(q, out, means);
+/// Neither length fills its last tile.
+void check_attention(Queue& q, bool causal) {
+  constexpr int heads = 2, queries = 70, keys = 67, width = 3;
+  std::vector<f16> x = sample<f16>((heads * queries + 2) * width);
+  for (f16& value : x) value = value / 32;
+  const auto at = [&](int row, int feature) { return static_cast<double>(x[row * width + feature]); };
+  std::vector<double> expected(heads * queries * width);
+  for (int i = 0; i < heads * queries; ++i) {
+    const int first = i / queries * keys;
+    double total = 0;
+    for (int j = first; j < first + (causal ? min(i % queries + 1, keys) : keys); ++j) {
+      double score = 0;
+      for (int f = 0; f < width; ++f) score += at(i, f) * at(j + 1, f);
+      const double weight = tegel::exp(score / tegel::sqrt(double{width}));
+      for (int f = 0; f < width; ++f) expected[i * width + f] += weight * at(j + 2, f);
+      total += weight;
+    }
+    for (int f = 0; f < width; ++f) expected[i * width + f] /= total;
+  }
+  const auto all = q.upload(x);
+  const auto query = view(all.data(), heads, queries, width);
+  const auto key = view(all.data() + width, heads, keys, width);
+  const auto value = view(all.data() + 2 * width, heads, keys, width);
+  const auto out = q.allocate<float>(heads, queries, width);
+#include "tile_kernels_2_statements.inc"
+  expect(q, out, expected, 0x1p-10);  // the weights are rounded to f16, and no value exceeds 2
 }
 
 struct Positive {
@@ -72,10 +89,10 @@ inline void use_streams(Queue& q, Matrix<const float> x, Matrix<const float> y, 
 #include "streams_2.inc"
 }
 
-using Heads = Tensor<f16, RowMajor<dyn, dyn, dyn, dyn>>;
+using Batch = Tensor<f16, RowMajor<dyn, dyn, dyn, dyn>>;
 
 inline void use_ops(Queue& q, Matrix<const float> a, Matrix<const float> b, Matrix<float> c, Span<const float> weight,
-                    Span<const float> bias, Matrix<const float> filter, Heads query, Heads key, Heads value, Heads out,
+                    Span<const float> bias, Matrix<const float> filter, Batch query, Batch key, Batch value, Batch out,
                     Halved epilogue) {
 #include "ready_operations.inc"
 }
@@ -89,5 +106,6 @@ int main() {
   check_roughness(q);
   check_centre(q);
   check_product(q);
-  check_attention(q);
+  check_attention(q, false);
+  check_attention(q, true);
 }

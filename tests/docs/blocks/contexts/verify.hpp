@@ -13,8 +13,9 @@ std::vector<T> sample(int count) {
 }
 
 /// Ends the program with status 1 unless the tensor holds those values.
-inline void expect(Queue& q, const TensorLike auto& found, const std::vector<double>& expected) {
-  const Comparison comparison = compare(q, found, expected, {.absolute = 1e-4});
+inline void expect(Queue& q, const TensorLike auto& found, const std::vector<double>& expected,
+                   double tolerance = 1e-4) {
+  const Comparison comparison = compare(q, found, expected, {.absolute = tolerance});
   if (comparison) return;
   std::puts(comparison.text.c_str());
   std::exit(1);

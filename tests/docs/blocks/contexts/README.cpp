@@ -1,0 +1,5 @@
+#include <tegel/tegel.hpp>
+
+using namespace tegel;
+
+#include "tegel.inc"
