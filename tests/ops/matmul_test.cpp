@@ -222,6 +222,23 @@ TEST(Matmul, RefusesBadOperandsAndWritesNothing) {
   EXPECT_EQ(q.download(memory), counting<float>(64));
 }
 
+TEST(Matmul, RefusesABiasOrAResidualThatDoesNotFit) {
+  Queue q;
+  const auto a = q.upload(std::vector<float>{1, 2}, 2, 1);
+  const auto b = q.upload(std::vector<float>{1, 2, 3}, 1, 3);
+  const auto memory = q.upload(counting<float>(16));
+  const auto c = view(memory.data(), 2, 3);
+  const auto multiply = [&](const ops::Fused<float>& fused) { return [&, fused] { ops::matmul(q, a, b, c, fused); }; };
+  EXPECT_TRUE(throws<ArgumentError>(multiply({.bias = view(memory.data() + 8, 2)}), "the bias", "(2)", "(3)"));
+  EXPECT_TRUE(throws<ArgumentError>(multiply({.residual = view(memory.data() + 8, 3, 2)}), "the residual", "(2, 3)"));
+  EXPECT_TRUE(throws<ArgumentError>(multiply({.bias = slice(c, 0)}), "overlaps the bias"));
+  EXPECT_TRUE(throws<ArgumentError>(multiply({.residual = view(memory.data() + 1, 2, 3)}), "overlaps"));
+  EXPECT_EQ(q.download(memory), counting<float>(16));
+  q.upload(std::vector<float>{0, 1, 2, 3, 4, 5, 10, 20, 30}, view(memory.data(), 9));
+  multiply({.bias = view(memory.data() + 6, 3), .residual = c})();
+  EXPECT_EQ(q.download(c), (std::vector<float>{11, 23, 35, 15, 28, 41}));
+}
+
 TEST(Matmul, TakesAnOutputBesideItsInputInOneMatrix) {
   Queue q;
   auto both = q.upload(std::vector<float>{1, 2, 0, 0, 3, 4, 0, 0}, 2, 4);

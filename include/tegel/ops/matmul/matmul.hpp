@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/ops/matmul/cpu_kernel.hpp"
+#include "tegel/ops/matmul/fused.hpp"
 #include "tegel/ops/matmul/hopper_kernel.hpp"
 #include "tegel/ops/matmul/portable_kernel.hpp"
 #include "tegel/ops/matmul/vector_kernel.hpp"
@@ -31,6 +32,25 @@ struct MatmulRequest {
 
 TEGEL_PLAN void plan_matmul(Plan& plan, const AnyOperand& a, const AnyOperand& b, const AnyOperand& c,
                             const MatmulRequest& request);
+
+/// The tensors inside a caller's own epilogue cannot be seen.
+template <class Epilogue>
+void check_epilogue(Plan& /*plan*/, const char* /*op*/, const Epilogue& /*epilogue*/, const AnyOperand& /*c*/) {}
+
+/// `c` has been checked.
+template <class T, Activation Kind>
+void check_epilogue(Plan& plan, const char* op, const Fused<T, Kind>& fused, const AnyOperand& c) {
+  const auto check = [&](const char* name, const AnyOperand& given, const Dims& needed) {
+    if (given.data == nullptr) return;
+    if (given.shape() != needed) refuse(op, ": ", name, " has shape ", given.shape(), ", but needs ", needed);
+    plan.check_input(op, name, given);
+    const bool is_c = given.rank() == 2 && given.size() == c.size();
+    is_c ? demand_apart_or_in_place(op, c.viewed(needed, Dims(c.stride(-2), c.stride(-1))), given)
+         : demand_apart(op, c, name, given);
+  };
+  check("the bias", fused.bias, Dims(c.extent(-1)));
+  check("the residual", fused.residual, Dims(c.extent(-2), c.extent(-1)));
+}
 
 /// Whether Hopper has a kernel for operands and results of these sizes.
 constexpr bool gains_by_warpgroups(int operand_bytes, int result_bytes, Precision precision) {
@@ -91,6 +111,7 @@ TEGEL_LAUNCHES void run_matmul(Queue& q, const A& a, const B& b, const C& c, con
                       typename MatmulKernels<P, warpgroups, T, Out, Epilogue, a_last, b_last>::type>;
   const auto planner = [&](Plan& plan) {
     plan_matmul(plan, a, b, output_operand(c), MatmulRequest{P, a_order, b_order});
+    check_epilogue(plan, "matmul", epilogue, c);
   };
   run_plan<All>(q, "matmul", machine_of<warpgroups>(q), planner, epilogue);
 }

@@ -29,7 +29,10 @@ TEGEL_LAUNCHES void scaled_matmul(Queue& q, const A& a, const AScales& a_scales,
               KernelsIf<warpgroups, typename Bytes::template Hopper<Summing::scaled, wide, narrow>,
                         typename Bytes::template Upright<Summing::scaled, thin>>,
               ApplyScales<T>, typename MatmulKernels<Precision::full, false, float, Out, Epilogue, true, false>::type>;
-  const auto planner = [&](Plan& plan) { plan_scaled_matmul(plan, a, a_scales, b, b_scales, output_operand(c)); };
+  const auto planner = [&](Plan& plan) {
+    plan_scaled_matmul(plan, a, a_scales, b, b_scales, output_operand(c));
+    check_epilogue(plan, "scaled_matmul", epilogue, c);
+  };
   run_plan<All>(q, "scaled_matmul", machine_of<warpgroups>(q), planner, epilogue);
 }
 
