@@ -59,12 +59,33 @@ template <template <class, int, int, int, bool, class> class Kernel, class T, cl
 using ForHeads = Kernels<Kernel<T, Heads, modest_side(Heads, sizeof(T)),
                                 tegel::max(modest_side(Heads, sizeof(T)) / Divider, 16), true, F>...>;
 
+/// In a class that derives from this and from a caller's, a name is ambiguous if the caller's has it in any form.
+struct ScoreRuleNames {
+  void sees();
+  void operator()();
+};
+template <class F>
+struct WithScoreRuleNames : F, ScoreRuleNames {};
+
+/// A member with the right name and the wrong parameters would go unused.
+template <class F>
+constexpr void check_score_rule() {
+  if constexpr (std::is_class_v<F> && !std::is_final_v<F>) {
+    constexpr bool lacks_sees = requires { &WithScoreRuleNames<F>::sees; };
+    constexpr bool lacks_call = requires { &WithScoreRuleNames<F>::operator(); };
+    static_assert(lacks_sees || Masks<F>,
+                  "attention needs sees(query, key) const or sees(batch, head, query, key) const");
+    static_assert(lacks_call || ChangesScores<F>, "attention needs operator()(score, batch, head, query, key) const");
+  }
+}
+
 template <class List, class T, class F, class Planner>
 TEGEL_LAUNCHES void run_masked(Queue& q, const char* op, const F& f, const Planner& planner) {
   static_assert(std::is_same_v<T, float> || Half<T>, "attention needs tensors of one type: float, f16 or bf16");
   static_assert(std::is_same_v<F, NoState> || Masks<F> || ChangesScores<F>,
                 "attention's function object needs f(score, batch, head, query, key), f.sees(query, key) or "
                 "f.sees(batch, head, query, key)");
+  check_score_rule<F>();
   using All = Kernels<List, ListSegments<0>, ListSegments<1>, CheckPages,
                       KernelsIf<Masks<F>, ListTiles<false, F>, ListTiles<true, F>>, MapKernels<T, T, MapRule::fill>,
                       MapKernels<float, float, MapRule::fill>>;
