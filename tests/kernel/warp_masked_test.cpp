@@ -49,14 +49,16 @@ TEST(WarpMasked, CombinesEachSetInLaneOrder) {
   }
 }
 
-TEGEL_FN void disagrees(Thread t, Span<int> out) {
-  out(t.local.x) = warp_reduce(t, LaneMask{t.lane() == 0 ? 3U : 2U}, 1);
+TEGEL_FN void disagrees(Thread t, Span<int> out, LaneMask first, LaneMask second) {
+  out(t.local.x) = warp_reduce(t, t.lane() == 0 ? first : second, 1);
 }
 
 TEST(WarpMasked, TheCpuRefusesSetsThatDisagree) {
   Queue q("cpu");
-  q.launch<disagrees>(Grid{.threads = 2}, q.allocate<int>(2));
+  q.launch<disagrees>(Grid{.threads = 2}, q.allocate<int>(2), LaneMask{3}, LaneMask{2});
   EXPECT_TRUE(throws<Error>([&] { q.wait(); }, "lane 0 names lane 1"));
+  q.launch<disagrees>(Grid{.threads = 2}, q.allocate<int>(2), LaneMask{1}, LaneMask{3});
+  EXPECT_TRUE(throws<Error>([&] { q.wait(); }, "lane 1 names lane 0"));
 }
 
 }  // namespace

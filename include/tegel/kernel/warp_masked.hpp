@@ -26,8 +26,12 @@ template <class T, class Op>
 TEGEL_FN T total_below(const Thread& t, LaneMask set, const T own, Op op, int end) {
   const int last = last_lane(t, set, end);
   if constexpr (arch::on_host) {
-    const std::uint32_t theirs = shuffle_lanes<arch::Shuffle::index>(t, set.bits, last < 0 ? t.lane() : last);
-    arch::demand(theirs == set.bits, "lane ", t.lane(), " names lane ", last, " in its LaneMask, but that has another");
+    const int neighbours[] = {last, last_lane(t, set, t.lane())};
+    for (const int other : neighbours) {
+      const std::uint32_t bits = shuffle_lanes<arch::Shuffle::index>(t, set.bits, other < 0 ? t.lane() : other);
+      arch::demand(bits == set.bits, "lane ", t.lane(), " names lane ", other,
+                   " in its LaneMask, but that has another");
+    }
   }
   T total = own;
   int before = last_lane(t, set, t.lane());
