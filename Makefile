@@ -12,6 +12,7 @@ FIRST_TIME = $(if $(wildcard $(BUILD)/CMakeCache.txt),,-G Ninja -DTEGEL_UNITY=$(
 CONFIGURE = cmake -S . -B "$(BUILD)" $(FIRST_TIME) --log-level=WARNING \
             $(if $(SANITIZE),-DTEGEL_SANITIZE=ON) $(CMAKE_FLAGS)
 COMPILE = cmake --build "$(BUILD)" --parallel $(JOBS) --target
+DOCS_TOOLS = $(BUILD)/docs-venv/bin
 
 .PHONY: tegel demo test bench docs clean
 .NOTPARALLEL:
@@ -39,15 +40,12 @@ bench:
 	@$(COMPILE) tegel_bench
 	@"$(BUILD)/bin/tegel_bench" --json "$(BUILD)/bench.json" $(CASES)
 
-docs: $(BUILD)/docs-venv/requirements.txt
-	@NO_MKDOCS_2_WARNING=1 "$(BUILD)/docs-venv/bin/mkdocs" build --strict --site-dir "$(BUILD)/site"
-	@echo "To read the manual at http://localhost:8000: python3 -m http.server -b localhost -d $(BUILD)/site"
-
-$(BUILD)/docs-venv/requirements.txt: scripts/manual/requirements.txt
+docs:
 	@scripts/install-packages docs
-	@python3 -m venv "$(@D)"
-	@"$(@D)/bin/pip" install --quiet --disable-pip-version-check -r $<
-	@cp $< "$@"
+	@[ -x "$(DOCS_TOOLS)/pip" ] || python3 -m venv "$(BUILD)/docs-venv"
+	@"$(DOCS_TOOLS)/pip" install --quiet --disable-pip-version-check -r scripts/manual/requirements.txt
+	@NO_MKDOCS_2_WARNING=1 "$(DOCS_TOOLS)/mkdocs" build --strict --site-dir "$(BUILD)/site"
+	@echo "To read the manual at http://localhost:8000: python3 -m http.server -b localhost -d $(BUILD)/site"
 
 clean:
 	@if [ -e "$(BUILD)/CMakeCache.txt" ] && [ ! -e "$(BUILD)/CMakeLists.txt" ]; then rm -rf "$(BUILD)"; fi

@@ -43,6 +43,25 @@ inline void edges(Solo me, TmaSource<SharedTile<f16, 64, 64>> map, SharedTile<f1
   is<unsigned>(three.quotient(number), three.take(number), three.value);
 }
 
+inline void members(kit::AnyOperand operand, kit::Batches<2> batches) {
+  using Dtype = kit::Dtype;
+  is<Dtype>(Dtype::boolean, Dtype::i8, Dtype::i32, Dtype::i64, Dtype::u8, Dtype::u16, Dtype::u32, Dtype::u64,
+            Dtype::f16, Dtype::f64, Dtype::e4m3, Dtype::other);
+  const kit::Machine machine{.compute_units = 132,
+                             .shared_bytes = 1024,
+                             .cluster_blocks = 8,
+                             .is_cpu = false,
+                             .has_mma_async = true,
+                             .compiles_on_demand = true};
+  is<kit::Machine>(kit::Plan(machine).machine);
+  const kit::Untyped<2> untyped = operand.last_axes<2>();
+  is<void*>(operand.data, untyped.data);
+  is<Coord<2>>(untyped.shape, untyped.strides);
+  is<kit::TmaOperand>(kit::TmaOperand{.tensor = operand, .windows = {}, .rows = 8});
+  batches.add(4, {8, 8});
+  batches.take_innermost();
+}
+
 inline void an_op(Queue& q, Matrix<float> matrix) {
   const auto planner = [&](kit::Plan& plan) {
     const kit::AnyOperand out = kit::output_operand(matrix);

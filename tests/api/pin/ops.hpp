@@ -52,7 +52,10 @@ inline void ready_operations(Queue& q, Matrix<const float> in, AnyTensor<const f
 }
 
 static_assert(ops::Sort{}.axis == -1 && !ops::Sort{}.descending && ops::TopK{}.axis == -1 && ops::TopK{}.largest);
-static_assert(pool1.dilation == 1);
+static_assert(pool1.dilation == 1 && ops::Pool3d{}.kind == ops::PoolKind::average && ops::Conv3d{}.groups == 1);
+#ifndef __clang__  // it takes no optional operand in a constant expression
+static_assert(ops::BatchNorm{}.is_training && ops::BatchNorm{}.epsilon == 1e-5);
+#endif
 
 inline void sorting_and_volumes(Queue& q, AnyTensor<float> x, Matrix<float> in, Span<float> line, Matrix<int> indices,
                                 Matrix<std::uint8_t> bytes) {

@@ -7,6 +7,7 @@ namespace pin {
 using Stream = Tiled<const bf16, 64, 64>;
 using Square = Fragment<float, 64, 64, 128>;
 static_assert(same<Stream::value_type, bf16> && Tiled<const float, 8, 8, 3>::rank == 3);
+static_assert(same<Stream, Tiled<const bf16, 64, 64, 2, 8>> && Philox{}.seed == 0 && Philox{}.stream == 0);
 static_assert(LaunchOptions{}.stages == 4 && !MmaOptions{}.left_is_new);
 
 inline void tile_loops(Block<128> blk, Stream a, Stream b, PitchedMatrix<float> c) {

@@ -4,6 +4,26 @@
 
 namespace pin {
 
+#ifndef __clang__  // it takes no optional operand in a constant expression
+static_assert(!ops::AttentionMask{}.aligns_ends && ops::CrossEntropy{}.ignored == -100);
+#endif
+static_assert(same<ops::Fused<float>, ops::Fused<float, ops::Activation::none>>);
+
+struct ScoreRule {
+  TEGEL_FN bool sees(Index /*query*/, Index /*key*/) const { return true; }
+  TEGEL_FN float operator()(float score, Index, Index, Index, Index) const { return score; }
+  TEGEL_FN float derivative(float /*score*/, Index, Index, Index, Index) const { return 1; }
+};
+
+struct MaskByHead {
+  TEGEL_FN bool sees(Index /*batch*/, Index /*head*/, Index /*query*/, Index /*key*/) const { return true; }
+};
+
+inline void score_rules(Queue& q, Matrix<float> x) {
+  ops::attention(q, x, x, x, x, {}, {}, MaskByHead{});
+  ops::attention_backward(q, x, x, x, x, x, {x, x, x}, {}, {}, ScoreRule{});
+}
+
 inline void training(Queue& q, Matrix<float> x, Span<float> line, Span<const int> numbers, Matrix<std::int8_t> packed) {
   const ops::AttentionMask mask{.aligns_ends = true,
                                 .before = 1,
