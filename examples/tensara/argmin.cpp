@@ -1,4 +1,5 @@
-// Where along one axis the first least value lies, for a tensor whose shape is on the device.
+// Where along one axis the first least value lies, for a tensor whose shape is on the host.
+#include <span>
 #include <tegel/tegel.hpp>
 
 using namespace tegel;
@@ -23,5 +24,5 @@ struct Find {
 
 extern "C" void solution(const float* in, int dim, int* out, const int* shape, int ndim) {
   static Queue q;
-  for_each_line(q, view(shape, ndim), dim, Find{in, out});
+  for_each_line(q, Dims(std::span(shape, ndim)), dim, Find{in, out});
 }

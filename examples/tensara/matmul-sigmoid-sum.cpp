@@ -1,4 +1,4 @@
-// The sum of the sigmoids of a product.
+// The sum of the sigmoids of a product. The problem's tolerance leaves room for tf32.
 #include <tegel/tegel.hpp>
 
 using namespace tegel;
@@ -10,6 +10,6 @@ struct Sigmoid {
 extern "C" void solution(const float* a, const float* b, float* out, size_t m, size_t n, size_t k) {
   static Queue q;
   const auto product = q.allocate<float>(m, n);
-  ops::matmul(q, view(a, m, k), view(b, k, n), product);
+  ops::matmul<Precision::tf32>(q, view(a, m, k), view(b, k, n), product);
   reduce(q, mapped(Sigmoid{}, product), view(out, 1));
 }

@@ -10,5 +10,8 @@ struct Finish {
 
 extern "C" void solution(const float* a, const float* b, float factor, float* out, size_t m, size_t n, size_t k) {
   static Queue q;
-  ops::matmul(q, view(a, m, k), view(b, k, n), view(out, m, n), Finish{factor});
+  const auto multiply = [&](const auto&... all) {
+    m* n* k > 1 << 29 ? ops::matmul<Precision::split>(q, all...) : ops::matmul(q, all...);
+  };
+  multiply(view(a, m, k), view(b, k, n), view(out, m, n), Finish{factor});
 }

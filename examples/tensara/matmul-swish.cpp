@@ -16,5 +16,8 @@ struct Finish {
 extern "C" void solution(const float* in, const float* w, const float* bias, float factor, float* out, size_t batch,
                          size_t k, size_t n) {
   static Queue q;
-  ops::matmul(q, view(in, batch, k), transposed(view(w, n, k)), view(out, batch, n), Finish{view(bias, n), factor});
+  const auto multiply = [&](const auto&... all) {
+    batch* n* k > 1 << 29 ? ops::matmul<Precision::split>(q, all...) : ops::matmul(q, all...);
+  };
+  multiply(view(in, batch, k), transposed(view(w, n, k)), view(out, batch, n), Finish{view(bias, n), factor});
 }

@@ -1,4 +1,5 @@
-// The least values along one axis of a tensor whose shape is on the device.
+// The least values along one axis of a tensor whose shape is on the host.
+#include <span>
 #include <tegel/tegel.hpp>
 
 using namespace tegel;
@@ -14,5 +15,5 @@ struct Least {
 
 extern "C" void solution(const float* in, int dim, float* out, const size_t* shape, size_t ndim) {
   static Queue q;
-  for_each_line(q, view(shape, ndim), dim, Least{in, out});
+  for_each_line(q, Dims(std::span(shape, ndim)), dim, Least{in, out});
 }

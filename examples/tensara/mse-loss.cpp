@@ -1,4 +1,5 @@
-// The mean squared error over tensors of any rank.
+// The mean squared error over tensors of any rank, whose shape is on the host.
+#include <span>
 #include <tegel/tegel.hpp>
 
 using namespace tegel;
@@ -10,7 +11,7 @@ struct SquaredError {
 
 extern "C" void solution(const float* predictions, const float* targets, float* out, const size_t* shape, size_t ndim) {
   static Queue q;
-  const Index count = AnyLayout(Dims(q.download(view(shape, ndim)))).size();
+  const Index count = AnyLayout(Dims(std::span(shape, ndim))).size();
   const SquaredError error{1 / static_cast<float>(count)};
   reduce(q, mapped(error, view(predictions, count), view(targets, count)), view(out, 1));
 }

@@ -5,6 +5,7 @@ unless --device asks for the odd sizes on the CPU back end or under the checker.
 """
 
 import argparse
+import ctypes
 import functools
 import os
 import statistics
@@ -173,11 +174,14 @@ def in_one_program(options, sources, cases, folder):
     for case in (case for case in cases if case.name in [source.stem for source in sources]):
         words.append(case.name)
         for x in case.arguments:
-            if isinstance(x, torch.Tensor):
-                file = folder / str(len(words))
-                file.write_bytes(x.numpy().tobytes())
-                written += [(file, x)] * any(x is output for output in case.outputs)
-            words += [x.nbytes, file.name] if isinstance(x, torch.Tensor) else [x]
+            is_tensor = isinstance(x, torch.Tensor)
+            if not is_tensor and not isinstance(x, ctypes.Array):
+                words.append(x)
+                continue
+            file, data = folder / str(len(words)), x.numpy().tobytes() if is_tensor else bytes(x)
+            file.write_bytes(data)
+            written += [(file, x)] * any(x is output for output in case.outputs)
+            words += ["device" if is_tensor else "host", len(data), file.name]
     command = ["check"] if options.device == "checker" else ["run", "--device", "cpu"]
     done = subprocess.run([options.tegel, *command, "all.cpp"], cwd=folder, input=" ".join(map(str, words)), text=True)
     for file, x in written:

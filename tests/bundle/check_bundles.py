@@ -63,7 +63,7 @@ def main():
     options = parser.parse_args()
 
     examples = judge.ROOT / "examples"
-    names = ["array-sort", "avg-pool-1d", "conv-2d", "cumsum", "layer-norm", "matrix-multiplication", "softmax"]
+    names = ["array-sort", "avg-pool-1d", "conv-2d", "nvfp4-quantize", "layer-norm", "matrix-multiplication", "softmax"]
     some = [examples / "tensara" / f"{name}.cpp" for name in names]
     if options.all:
         pairs = [*zip(judge.SOLUTIONS, itertools.cycle(judge.TARGETS)), *itertools.product(some, judge.TARGETS)]

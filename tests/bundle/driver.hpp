@@ -3,6 +3,7 @@
 
 #include <fstream>
 #include <iostream>
+#include <span>
 #include <tegel/tegel.hpp>
 #include <tuple>
 
@@ -11,7 +12,7 @@ inline tegel::Queue& the_queue() {
   return queue;
 }
 
-/// Reads a number; or for a pointer, the size and the name of a file, which it reads or else writes.
+/// Reads a number; or for a pointer, "host" or "device", and the size and the name of a file to read or else to write.
 template <class T>
 struct Argument {
   T value{};
@@ -24,17 +25,19 @@ struct Argument {
 template <class T>
 struct Argument<T*> {
   using Element = std::remove_const_t<T>;
-  std::string file;
+  std::string place, file;
+  std::vector<Element> on_host;
   tegel::Buffer<Element> buffer;
 
   Argument() {
     std::streamsize bytes = 0;
-    std::cin >> bytes >> file;
+    std::cin >> place >> bytes >> file;
     std::vector<Element> values(bytes / sizeof(T));
     std::ifstream(file, std::ios::binary).read(reinterpret_cast<char*>(values.data()), bytes);
+    if (place == "host") on_host = values;
     buffer = std::is_const_v<T> ? the_queue().upload(values) : the_queue().allocate<Element>(values.size());
   }
-  T* get() const { return buffer.data(); }
+  T* get() { return place == "host" ? on_host.data() : buffer.data(); }
   void finish() const {
     if (std::is_const_v<T>) return;
     const std::vector<Element> values = the_queue().download(buffer);
@@ -46,7 +49,7 @@ struct Argument<T*> {
 template <class... Parameters>
 void drive(void (*solution)(Parameters...)) {
   std::apply(
-      [&](const auto&... arguments) {
+      [&](auto&&... arguments) {
         solution(arguments.get()...);
         (arguments.finish(), ...);
       },

@@ -1,5 +1,6 @@
 """Each Tensara problem: its arguments, PyTorch's answer, the judge's tolerances, some of its sizes, and odd ones."""
 
+import ctypes
 import functools
 import math
 from collections.abc import Callable
@@ -43,10 +44,13 @@ def per_row(function, rtol, atol, judged):
     )
 
 
-def along_axis(function, rtol, atol, integers=torch.int64, offset=0):
+def along_axis(function, rtol, atol, on_host=None, offset=0):
+    """The judge keeps some problems' shapes `on_host`, as integers of that type."""
+
     def case(shape, dim):
         x = (uniform(*shape) * 64).round() / (64 + 6400 * offset) + offset  # with ties
-        return [x, dim, OUT, torch.tensor(shape, dtype=integers), len(shape)], lambda x, _: function(x, dim)
+        extents = (on_host * len(shape))(*shape) if on_host else torch.tensor(shape)
+        return [x, dim, OUT, extents, len(shape)], lambda x, *_: function(x, dim)
 
     judged = [((16, 128, 256), 1), ((64, 128, 128, 128), 2), ((128, 64, 64, 64), 3), ((256, 50, 50), 0)]
     odd = [((3, 1001, 7), 1), ((5, 33, 129), 2), ((67, 3, 5, 9), 0), ((10_003,), 0), ((4, 1, 3), 1), ((300, 70), -2)]
@@ -223,8 +227,9 @@ PROBLEMS = {
     "hinge-loss": per_pair(lambda a, b: (1 - a * b).clamp(0), 1e-4, 1e-4, torch.randn),
     "huber-loss": per_pair(functools.partial(F.smooth_l1_loss, reduction="none"), 2e-4, 1e-4),
     "kl-loss": per_pair(divergence, 1e-5, 1e-5, lambda n: uniform(n).clamp(0)),
-    "mse-loss": Problem(lambda *shape: ([uniform(*shape), uniform(*shape), OUT, torch.tensor(shape), len(shape)],
-                                        lambda a, b, _: (a - b).square().mean()),
+    "mse-loss": Problem(lambda *shape: ([uniform(*shape), uniform(*shape), OUT,
+                                         (ctypes.c_size_t * len(shape))(*shape), len(shape)],
+                                        lambda a, b: (a - b).square().mean()),
                         5e-5, 1e-4, [(4096, 4096), (512, 512, 512)], [(1,), (7, 33, 19)]),
     "cosine-similarity": Problem(lambda m, n: ([uniform(m, n), uniform(m, n), OUT, m, n],
                                                lambda a, b: 1 - F.cosine_similarity(a, b)),
@@ -249,9 +254,9 @@ PROBLEMS = {
     "mean-dim": along_axis(torch.mean, 2e-4, 7e-6),
     "product-dim": along_axis(torch.prod, 2e-2, 7e-3, offset=1),
     "max-dim": along_axis(lambda x, dim: x.max(dim)[0], 1e-3, 1e-3),
-    "min-dim": along_axis(lambda x, dim: x.min(dim)[0], 1e-3, 1e-3),
-    "argmax": along_axis(lambda x, dim: x.argmax(dim).int(), 0, 0, torch.int32),
-    "argmin": along_axis(lambda x, dim: x.argmin(dim).int(), 0, 0, torch.int32),
+    "min-dim": along_axis(lambda x, dim: x.min(dim)[0], 1e-3, 1e-3, ctypes.c_size_t),
+    "argmax": along_axis(lambda x, dim: x.argmax(dim).int(), 0, 0, ctypes.c_int),
+    "argmin": along_axis(lambda x, dim: x.argmin(dim).int(), 0, 0, ctypes.c_int),
     "cumsum": Problem(lambda n: ([uniform(n), OUT, n], lambda x: x.cumsum(0)), 3e-2, 1e-2, *SCANS),
     "cumprod": Problem(lambda n: ([(uniform(n) / 1000).exp(), OUT, n], lambda x: x.cumprod(0)), 1e-2, 2e-2, *SCANS),
     "array-sort": Problem(lambda n: ([residues(n) - 2**30, OUT, n], lambda x: x.sort()[0]), 0, 0,

@@ -50,7 +50,9 @@ int write_bundle(Options options, Words arguments) {
   for (const bundle::Line& line : bundle::abbreviate(bundle::prune(inlined))) text += bundle::squeezed(line) + '\n';
   text += "#pragma nv_diag_default declared_but_not_referenced\n";
   // g++ would warn of each struct of the user's that holds a tensor, since the library's types are hidden.
-  text += "#pragma GCC diagnostic ignored \"-Wattributes\"\n\n" + numbered(inlined.user);
+  text += "#pragma GCC diagnostic ignored \"-Wattributes\"\n";
+  // It would also hide each function that takes one of those types, as `solution` may.
+  text += "#pragma GCC visibility push(default)\n\n" + numbered(inlined.user) + "#pragma GCC visibility pop\n";
   bundle::demand_fit_for_judge(inlined.user, text);
 
   if (!options.output.empty()) {

@@ -2,6 +2,7 @@
 
 #include "tegel/ops/elementwise/elementwise.hpp"
 #include "tegel/ops/sliding/channel_kernels.hpp"
+#include "tegel/ops/sliding/pool_kernel.hpp"
 #include "tegel/ops/sliding/product_kernel.hpp"
 #include "tegel/ops/sliding/row_kernels.hpp"
 #include "tegel/ops/sliding/window.hpp"
@@ -82,7 +83,8 @@ struct SlidingKernels {
   using OverPlanes = Kernels<SlideStrips<T, Out, F, static_cast<int>(Kind), Epilogue>,
                              SlideDirect<T, Out, F, static_cast<int>(Kind), Epilogue>>;
 
-  using plane_pooling = Kernels<OverPlanes<TapKind::sum>, OverPlanes<TapKind::max>>;
+  using plane_pooling = Kernels<OverPlanes<TapKind::sum>, OverPlanes<TapKind::max>, PoolSeparable<T, Out, false>,
+                                PoolSeparable<T, Out, true>>;
   using row_pooling = Kernels<plane_pooling, PoolStaged<T, Out, false>, PoolStaged<T, Out, true>,
                               PoolDirect<T, Out, false>, PoolDirect<T, Out, true>>;
 };

@@ -93,11 +93,39 @@ inline void add_sliding(Plan& plan, Dtype in, Dtype out, Dtype filter, TapKind k
   }
 }
 
+/// Returns false where a block would read much that no window holds, or where most of its threads would be idle.
+inline bool add_separable_pooling(Plan& plan, const AnyOperand& in, Dtype out, bool is_max, const Sliding& work) {
+  constexpr int run = PoolTile::run;
+  const Index rows = work.out.shape[1], cols = work.out.shape[2], stride = work.cols.stride;
+  const Index reach = Index{work.cols.size - 1} * work.cols.dilation + 1;
+  if (work.in.strides[2] != 1 || stride > 2 * Index{work.cols.size} || max(reach, stride) > 128 ||
+      rows < PoolTile::rows)
+    return false;
+  const Index lowest = work.rows.source(rows + Index{PoolTile::threads} * PoolTile::rows, work.rows.size);
+  const Index span = rows * abs(work.out.strides[1]) + cols * abs(work.out.strides[2]);
+  if (max(max(lowest + work.rows.before, span), max(work.in.shape[2], abs(work.in.strides[1]))) > 1 << 30) return false;
+  const int width =
+      power_of_two_for(ceil_div(min((cols - 1) * stride + reach + run - 1, max(4 * reach, 256)), run), 8, 128);
+  const int height = power_of_two_for(ceil_div(rows, PoolTile::rows), 1, PoolTile::threads / width);
+  if (width * height < 64) return false;
+  const Index tiles = ceil_div(cols, (width * run - (run - 1) - reach) / stride + 1);
+  PoolTile tile{static_cast<int>(ceil_div(cols, tiles)), static_cast<int>(reach),
+                reinterpret_cast<std::intptr_t>(work.in.data) % (Index{run} * in.element_bytes) == 0};
+  for (int axis = 0; axis + 1 < in.rank(); ++axis)
+    tile.is_aligned &= in.extent(axis) == 1 || in.stride(axis) % run == 0;
+  const Grid grid{.blocks = {tiles, ceil_div(rows, height * PoolTile::rows), work.images.count()},
+                  .threads = {width, height}};
+  plan.launch(pool_separable(in.dtype, out, is_max), grid, work, tile);
+  return true;
+}
+
 /// For tensors with elements, and one or two `spatial` axes.
 inline void add_pooling(Plan& plan, const AnyOperand& in, const AnyOperand& out, int spatial, const SlideRequest& rows,
                         const SlideRequest& cols, PoolKind kind) {
-  Sliding work = sliding_work(realigned(plan, in), out, {spatial, false}, rows, cols, 1);
+  const AnyOperand values = realigned(plan, in);
+  Sliding work = sliding_work(values, out, {spatial, false}, rows, cols, 1);
   work.divisor = static_cast<double>(kind == PoolKind::average ? rows.size * cols.size : 1);
+  if (!plan.machine.is_cpu && add_separable_pooling(plan, values, out.dtype, kind == PoolKind::max, work)) return;
   add_sliding(plan, in.dtype, out.dtype, in.dtype, kind == PoolKind::max ? TapKind::max : TapKind::sum, work);
 }
 

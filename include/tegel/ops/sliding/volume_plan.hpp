@@ -20,8 +20,10 @@ TEGEL_PLAN void plan_pool3d(Plan& plan, const AnyOperand& in, const AnyOperand& 
   const auto along = [&](int axis) {
     return SlideRequest{pool.size[axis], pool.stride[axis], pool.dilation[axis], pool.padding[axis]};
   };
-  const Dims shape = with_volume(in.shape(), {in.extent(-3), volume[1], volume[2]});
-  const AnyOperand between = scratch_like(plan, {AnyLayout(shape), nullptr, computed_dtype(in.dtype)});
+  const auto with_cols = [&](Index cols) { return with_volume(in.shape(), {in.extent(-3), volume[1], cols}); };
+  const AnyOperand padded =
+      scratch_like(plan, {AnyLayout(with_cols(round_up(volume[2], PoolTile::run))), nullptr, computed_dtype(in.dtype)});
+  const AnyOperand between = padded.viewed(with_cols(volume[2]), padded.strides());
   add_pooling(plan, in, between, 2, along(1), along(2), pool.kind);
   Dims axes;
   for (int axis = 0; axis < in.rank(); ++axis) axes.push_back(axis);
@@ -47,8 +49,8 @@ TEGEL_PLAN void plan_conv3d(Plan& plan, const AnyOperand& in, const AnyOperand& 
   for (int axis = 0; axis < in.rank() - own; ++axis) volumes.add(in.extent(axis), {in.stride(axis), out.stride(axis)});
 
   const Coord<5> taps = filter.last_axes<5>().shape;
-  const AnyOperand packed = scratch_like(plan, filter);
-  if (filter.size() > 0) add_copy(plan, realigned(plan, filter), packed);
+  const AnyOperand packed = filter.is_row_major() ? filter : scratch_like(plan, filter);
+  if (filter.size() > 0 && packed.data != filter.data) add_copy(plan, realigned(plan, filter), packed);
   const Dims merged(taps[0], taps[1] * taps[2], taps[3], taps[4]);
   const AnyOperand filters = packed.viewed(merged, AnyLayout(merged).strides());
 
