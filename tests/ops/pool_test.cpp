@@ -106,7 +106,7 @@ TEST(Pool2d, MatchesFloat64) {
   for (const auto kind : {ops::PoolKind::average, ops::PoolKind::sum, ops::PoolKind::max}) {
     expect_pool2d({3, 17, 35}, {.size = 3, .stride = 2, .padding = 1, .kind = kind});
     expect_pool2d({2, 37, 268}, {.size = {3, 5}, .stride = {2, 3}, .padding = {1, 4}, .kind = kind, .dilation = 2});
-    expect_pool2d({1, 19, 531}, {.size = {2, 70}, .padding = {{1, 0}, {3, 69}}, .kind = kind});
+    expect_pool2d({1, 19, 531}, {.size = {2, 5}, .padding = {{1, 0}, {3, 8}}, .kind = kind, .dilation = {1, 17}});
     expect_pool2d({1, 4, 2100}, {.size = 2, .stride = {1, 2}, .kind = kind});
     expect_pool2d({2, 11, 13}, {.size = {2, 4}, .padding = {{2, 0}, {1, 3}}, .kind = kind, .dilation = {3, 2}});
   }
