@@ -2,5 +2,6 @@
 #define TEGEL_BUILDS_RUNTIME
 
 #include "tegel/runtime/buffer.hpp"
+#include "tegel/runtime/event.hpp"
 #include "tegel/runtime/grid.hpp"
 #include "tegel/runtime/open.hpp"

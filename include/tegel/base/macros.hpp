@@ -97,6 +97,9 @@
 #define TEGEL_RUNTIME_FN inline
 #endif
 
+// Marks a class that few programs use. Were it no template, every build would instantiate the templates that it calls.
+#define TEGEL_LAZY template <class = void>
+
 // NVRTC compiles a kernel alone, and has no strings, exceptions or other host code.
 #ifndef __CUDACC_RTC__
 #define TEGEL_HAS_HOST

@@ -24,6 +24,11 @@ TEGEL_PLAN void Plan::check_output(const char* op, const char* name, const AnyOp
   if (backend_ != nullptr) note_output(*backend_, operand.data, operand, operand.element_bytes);
 }
 
+TEGEL_PLAN void Step::append(const void* value, std::size_t bytes) {
+  const auto* const first = static_cast<const unsigned char*>(value);
+  arguments.insert(arguments.end(), first, first + bytes);
+}
+
 TEGEL_PLAN void* Plan::scratch(Index count, Index element_bytes) {
   const std::uintptr_t base = scratch_ != nullptr ? reinterpret_cast<std::uintptr_t>(scratch_) : max_alignment;
   const Index start = round_up(scratch_bytes, max_alignment);

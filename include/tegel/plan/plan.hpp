@@ -41,10 +41,7 @@ struct Step {
   std::vector<unsigned char> state{};
 
   /// Adds an argument whose size is known only at run time.
-  void append(const void* value, std::size_t bytes) {
-    const auto* const first = static_cast<const unsigned char*>(value);
-    arguments.insert(arguments.end(), first, first + bytes);
-  }
+  void append(const void* value, std::size_t bytes);
 };
 
 class Plan {

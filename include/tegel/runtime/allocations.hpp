@@ -35,10 +35,10 @@ class Allocations {
   }
 
   static void remove(Node* node) {
-    const std::unique_ptr<Node> owned(node);
     const SpinLock lock(node->list->locked_);
     *node->link = node->next;
     if (node->next != nullptr) node->next->link = node->link;
+    delete node;
   }
 
   /// Its number is 0 where no buffer holds the address.

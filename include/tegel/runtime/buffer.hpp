@@ -11,14 +11,7 @@ struct Release {
   std::shared_ptr<hooks::Backend> backend;
   Allocations::Node* listed = nullptr;
 
-  void operator()(void* memory) const {
-    if (listed != nullptr) Allocations::remove(listed);
-    if (backend->retired != nullptr) {
-      backend->retired->push_back(memory);
-    } else {
-      backend->release(memory);
-    }
-  }
+  void operator()(void* memory) const;
 };
 
 using Memory = std::unique_ptr<void, Release>;
@@ -27,6 +20,15 @@ using Memory = std::unique_ptr<void, Release>;
 Memory allocate_memory(const std::shared_ptr<hooks::Backend>& backend, Index count, Index element_bytes,
                        bool scratch = false);
 #else
+TEGEL_RUNTIME_FN void Release::operator()(void* memory) const {
+  if (listed != nullptr) Allocations::remove(listed);
+  if (backend->retired != nullptr) {
+    backend->retired->push_back(memory);
+  } else {
+    backend->release(memory);
+  }
+}
+
 TEGEL_RUNTIME_FN Memory allocate_memory(const std::shared_ptr<hooks::Backend>& backend, Index count,
                                         Index element_bytes, bool scratch = false) {
   if (count == 0) return {nullptr, {backend}};

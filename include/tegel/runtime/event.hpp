@@ -3,6 +3,15 @@
 #include "tegel/runtime/backend.hpp"
 
 namespace TEGEL_NAMESPACE {
+namespace detail {
+
+#ifndef TEGEL_RUNTIME_FN
+std::shared_ptr<const hooks::Mark> shared_mark(hooks::Backend& backend);
+#else
+TEGEL_RUNTIME_FN std::shared_ptr<const hooks::Mark> shared_mark(hooks::Backend& backend) { return backend.mark(); }
+#endif
+
+}  // namespace detail
 
 /// A point in a queue's work, made by `Queue::record`.
 class Event {
@@ -22,7 +31,7 @@ class Event {
 
  private:
   friend class Queue;
-  explicit Event(std::shared_ptr<hooks::Backend> backend) : backend_(std::move(backend)), mark_(backend_->mark()) {}
+  explicit Event(std::shared_ptr<hooks::Backend> backend) : backend_(std::move(backend)), mark_(detail::shared_mark(*backend_)) {}
 
   std::shared_ptr<hooks::Backend> backend_;
   std::shared_ptr<const hooks::Mark> mark_;

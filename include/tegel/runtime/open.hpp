@@ -48,7 +48,12 @@ inline constexpr bool has_cpu_backend = true;
 #ifndef TEGEL_RUNTIME_FN
 std::shared_ptr<hooks::Backend> open_backend(const std::string& given);
 std::shared_ptr<hooks::Backend> open_default_backend();
+std::shared_ptr<hooks::Backend> adopt_stream(CUstream_st* stream, const hooks::Allocator& allocator);
 #else
+TEGEL_RUNTIME_FN std::shared_ptr<hooks::Backend> adopt_stream(CUstream_st* stream, const hooks::Allocator& allocator) {
+  return OpenQueues<>::add(cuda_hooks_for(0).adopt(stream, allocator));
+}
+
 /// Case and blanks do not matter. No name at all stands for the best device.
 [[gnu::cold]] TEGEL_RUNTIME_FN std::shared_ptr<hooks::Backend> open_backend(const std::string& given) {
   std::string name;
@@ -60,7 +65,7 @@ std::shared_ptr<hooks::Backend> open_default_backend();
   for (const char* device : {"", "cpu", "cuda", "cuda:0", "opencl", "opencl:0"}) {
     using Wanted = hooks::checker::Wanted;
     if (name != device) continue;
-    return OpenQueues::add(hooks::checker::open(name.empty()    ? Wanted::any
+    return OpenQueues<>::add(hooks::checker::open(name.empty()    ? Wanted::any
                                                 : name == "cpu" ? Wanted::cpu
                                                                 : Wanted::gpu));
   }
@@ -72,14 +77,14 @@ std::shared_ptr<hooks::Backend> open_default_backend();
   if (std::string why_none; name.empty()) {
     name = hooks::cuda_hooks != nullptr && hooks::cuda_hooks->count_devices(why_none) > 0 ? "cuda" : "cpu";
     try {
-      if (name == "cpu" && hooks::open_opencl != nullptr) return OpenQueues::add(hooks::open_opencl(-1));
+      if (name == "cpu" && hooks::open_opencl != nullptr) return OpenQueues<>::add(hooks::open_opencl(-1));
     } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the CPU is then the best device
     }
   }
-  if (name == "cpu") return OpenQueues::add(hooks::open_cpu());
+  if (name == "cpu") return OpenQueues<>::add(hooks::open_cpu());
 #endif
   if (const int ordinal = ordinal_in(name.c_str(), "opencl:"); name == "opencl" || ordinal >= 0) {
-    if (hooks::open_opencl != nullptr) return OpenQueues::add(hooks::open_opencl(ordinal));
+    if (hooks::open_opencl != nullptr) return OpenQueues<>::add(hooks::open_opencl(ordinal));
     refuse<DeviceError>("no such device: this program was built without OpenCL; build it with ",
                         "`tegel run --device opencl` or tegel_add_opencl_executable");
   }
@@ -87,7 +92,7 @@ std::shared_ptr<hooks::Backend> open_default_backend();
   if (ordinal < 0) {
     refuse<DeviceError>("no such device: \"", given, "\"; the names are cpu, cuda and cuda:N, opencl and opencl:N");
   }
-  return OpenQueues::add(cuda_hooks_for(ordinal).open(ordinal));
+  return OpenQueues<>::add(cuda_hooks_for(ordinal).open(ordinal));
 }
 
 [[gnu::cold]] TEGEL_RUNTIME_FN std::shared_ptr<hooks::Backend> open_default_backend() {

@@ -11,7 +11,7 @@
 namespace TEGEL_NAMESPACE::detail {
 
 /// The back ends that are open. Those that are left when the program ends report their faults then.
-class OpenQueues {
+TEGEL_LAZY class OpenQueues {
  public:
   static std::shared_ptr<hooks::Backend> add(std::shared_ptr<hooks::Backend> backend) {
     // Each is registered once its driver has started, and so runs before that ends. CUDA's faults outlive their queues,

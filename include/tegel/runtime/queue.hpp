@@ -47,7 +47,7 @@ class Queue : streams::FoundThroughQueue {
 
   /// The same with all memory from the caller's allocator, for the library's bindings.
   Queue(detail::Trusted, CUstream_st* stream, const hooks::Allocator& allocator)
-      : backend_(detail::OpenQueues::add(detail::cuda_hooks_for(0).adopt(stream, allocator))) {}
+      : backend_(detail::adopt_stream(stream, allocator)) {}
 
   const Device& device() const { return backend_->device; }
 

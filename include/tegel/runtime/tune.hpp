@@ -17,7 +17,7 @@ struct Tuning {
 namespace detail {
 
 /// The tunings of one call of `tune` in the source, by device and key.
-class TuningMemory {
+TEGEL_LAZY class TuningMemory {
  public:
   bool find(const std::string& key, Tuning& tuning) {
     const SpinLock lock(busy_);
@@ -43,7 +43,7 @@ Tuning time_each(Queue& q, int count, Run& run) {
   Tuning tuning{-1, std::vector<double>(count, -1)};
   std::string refusal = "the list is empty";
   q.wait();
-  UndoLog log;
+  UndoLog<> log;
   for (int i = 0; i < count; ++i) {
     try {
       log.run(false, [&] { run(i); });
@@ -70,7 +70,7 @@ Tuning time_each(Queue& q, int count, Run& run) {
 /// `Run` is a lambda's type, so each call in the source has a memory of its own.
 template <class Run>
 Tuning tune_by_position(Queue& q, const std::string& key, int count, Run run) {
-  static TuningMemory memory;
+  static TuningMemory<> memory;
   const std::string full_key = text(q.device().id, " ", q.device().sm, " ", count, " ", key);
   Tuning tuning;
   if (!memory.find(full_key, tuning)) memory.add(full_key, tuning = time_each(q, count, run));

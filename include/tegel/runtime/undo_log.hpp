@@ -16,7 +16,7 @@ namespace TEGEL_NAMESPACE::detail {
 ///
 /// A trial may free such memory before it ends. That is known of buffers, and CUDA knows it of a GPU's memory. Other
 /// memory of the CPU is taken to be gone once it differs from what the last kernel left in it.
-class UndoLog final : public hooks::Trial {
+TEGEL_LAZY class UndoLog final : public hooks::Trial {
  public:
   UndoLog() : outer_(std::exchange(hooks::trial, this)) {}
   UndoLog(const UndoLog&) = delete;
@@ -93,7 +93,7 @@ class UndoLog final : public hooks::Trial {
     if (reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < bytes.first && bytes.first < stack_top_) return;
     before_host_writes();
     const double start = now();
-    const auto shared = OpenQueues::share(backend);
+    const auto shared = OpenQueues<>::share(backend);
     bool is_known = false;
     for (const auto& writer : writers_) is_known |= writer == shared;
     if (!is_known) writers_.push_back(shared);

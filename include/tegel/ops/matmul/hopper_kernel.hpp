@@ -149,7 +149,7 @@ struct WarpgroupMatmul {
   template <class Stages>
   TEGEL_FN static void multiply_bytes(const Warpgroup& wg, Stages& ring, int first, int end, const Results& results,
                                       int row, int col, Sums (&totals)[parts]) {
-    if constexpr (summing == Summing::folded && width <= 128) first = fold_in_groups(wg, ring, first, end, totals[0]);
+    if constexpr (summing == Summing::folded && cols <= 128) first = fold_in_groups(wg, ring, first, end, totals[0]);
     Sums sums{};
     const auto scales_at = [&](int k) {
       StepScales found{scales_of(results.row_scales, row_index(wg, sums), row, k), {}};
