@@ -4,4 +4,5 @@
 #include "tegel/runtime/buffer.hpp"
 #include "tegel/runtime/event.hpp"
 #include "tegel/runtime/grid.hpp"
+#include "tegel/runtime/launch/bind.hpp"
 #include "tegel/runtime/open.hpp"

@@ -98,6 +98,7 @@ class Block : block_level::FoundThroughArguments {
  private:
   friend struct detail::ScopeAccess;
   int thread_;
+  int warpgroup_ = thread_ / 128;
   bool shares_registers_;
   detail::arch::Fault* fault_;
 };
@@ -118,6 +119,11 @@ struct ScopeAccess {
   TEGEL_FN static constexpr Block<Threads> shifted(Block<Threads> blk, unsigned threads) {
     blk.thread_ += static_cast<int>(threads);
     return blk;
+  }
+
+  template <class B>
+  TEGEL_FN static constexpr auto& warpgroup(B& blk) {
+    return blk.warpgroup_;
   }
 
   TEGEL_FN static constexpr const arch::Place& place(const Thread& t) { return t; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/kernel/hopper/persistent.hpp"
 #include "tegel/kernel/hopper/store_fragment_async.hpp"
 #include "tegel/plan/kit.hpp"
 #include "tegel/tensor/tile.hpp"
@@ -8,6 +9,9 @@
 namespace TEGEL_NAMESPACE::ops::kit {
 
 using tegel::detail::stage_columns;
+
+/// `PersistentTiles` that a plan has prepared, which spares the kernel all divisions. There is at least one.
+using PlannedTiles = tegel::detail::TileWalk<tegel::detail::Divisor>;
 
 /// Loads a tile of which only the first `length` rows, or else columns, matter. TMA takes several times as long to make
 /// up a row of zeros as to load one, so the rest of such a tile stays undefined.

@@ -47,10 +47,20 @@ __device__ __forceinline__ void call_on_gpu(const Object& object, const Argument
 template <class Call, Index... I>
 __device__ __forceinline__ void run_on_gpu(const Call& call, const Place& place, std::integer_sequence<Index, I...>) {
   extern __shared__ __align__(arena_alignment) unsigned char tegel_arena[];
-#if defined(TEGEL_BOUNDS_CHECKS) && defined(__CUDA_ARCH__)
-  note_launch(place, call.argument(Const<I>{}, tegel_arena)...);
+  unsigned char* arena = tegel_arena;
+#ifdef __CUDA_ARCH__
+  // From sm_90 on, this address comes from a slow special register, which ptxas would read again in each round of a
+  // loop.
+  if constexpr (Call::has_stages && Call::threads % 32 == 0 && Call::threads > 0) {
+    const unsigned address = __shfl_sync(~0U, static_cast<unsigned>(__cvta_generic_to_shared(arena)), 0);
+    __builtin_assume(address % arena_alignment == 0);
+    arena = static_cast<unsigned char*>(__cvta_shared_to_generic(address));
+  }
 #endif
-  call_on_gpu(call.kernel, call.scope(place), call.argument(Const<I>{}, tegel_arena)...);
+#if defined(TEGEL_BOUNDS_CHECKS) && defined(__CUDA_ARCH__)
+  note_launch(place, call.argument(Const<I>{}, arena)...);
+#endif
+  call_on_gpu(call.kernel, call.scope(place), call.argument(Const<I>{}, arena)...);
 }
 
 /// A launch's `min_blocks`, lowered to what a multiprocessor holds: ptxas warns of more, and then ignores it.

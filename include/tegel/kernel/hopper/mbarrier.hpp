@@ -27,6 +27,11 @@ TEGEL_FN void count_arrivals(const S& scope, int targets, F f) {
   }
 }
 
+template <Scope S>
+TEGEL_FN void arrive_in_blocks(const S& scope, Mbarrier& barrier, int blocks) {
+  count_arrivals(scope, blocks, [&](int rank, int arrivals) { arch::arrive_in_block(&barrier.state, rank, arrivals); });
+}
+
 /// Comes before `count` neighbouring barriers are set up, always together.
 TEGEL_FN void retire_barriers(Mbarrier& first, int count) {
   arch::retire_barriers(&first.state, count, sizeof(Mbarrier) / sizeof first.state, first.stamp);
@@ -64,9 +69,7 @@ TEGEL_FN void arrive(const S& scope, Mbarrier& barrier) {
 /// The same at this barrier in every block of the cluster. It tells other blocks only that the scope's reads are done.
 template <Scope S>
 TEGEL_FN void arrive_in_cluster(const S& scope, Mbarrier& barrier) {
-  detail::count_arrivals(scope, Cluster(scope).size(), [&](int rank, int arrivals) {
-    detail::arch::arrive_in_block(&barrier.state, rank, arrivals);
-  });
+  detail::arrive_in_blocks(scope, barrier, Cluster(scope).size());
 }
 
 /// One arrival for the whole scope, after which the phase also waits for `bytes` from `load_async`.

@@ -147,16 +147,21 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
     /// the last release before any of them ends.
     TEGEL_FN void release() {
       if constexpr (ReadsItself) fence_async(scope_);
-      arrive_in_cluster(scope_, pipeline_.empty(oldest_.stage));
+      detail::arrive_in_blocks(scope_, pipeline_.empty(oldest_.stage), blocks_);
       oldest_.advance();
     }
 
    private:
     friend Pipeline;
-    TEGEL_FN Consumer(const Pipeline& pipeline, const S& scope) : pipeline_(pipeline), scope_(scope) {}
+    TEGEL_FN Consumer(const Pipeline& pipeline, const S& scope)
+        : pipeline_(pipeline), scope_(scope), blocks_(Cluster(scope).size()) {
+      // Or ptxas works the size out again at each release.
+      if constexpr (1 < detail::static_threads<S>) blocks_ += static_cast<int>(detail::arch::opaque_zero());
+    }
 
     Whole pipeline_;
     S scope_;
+    int blocks_;
     detail::Cursor<Stages> next_;
     detail::Cursor<Stages> oldest_;
   };

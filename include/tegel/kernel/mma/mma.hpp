@@ -133,7 +133,7 @@ TEGEL_FN void multiply(const Block<Threads>& blk, const A& a, const B& b, F& acc
     return value;
   };
   if constexpr (arch::has_wgmma && arch::is_like_cuda && arch::real_threads && suits_warpgroups<A, B, F>()) {
-    if (can_use_warpgroups<A, B, F>(a, b)) return mma_by_warpgroups<Fresh>(thread_of(blk), a, b, acc);
+    if (can_use_warpgroups<A, B, F>(a, b)) return mma_by_warpgroups<Fresh>(blk, a, b, acc);
   }
   if constexpr (Fresh) acc = F{};
   if constexpr (runs_alone<Block<Threads>> && !Small<Sum>) {

@@ -63,8 +63,8 @@ TEGEL_FN bool can_use_warpgroups(const A& a, const B& b) {
 }
 
 /// With `Fresh`, the product replaces the sums.
-template <bool Fresh, class A, class B, class F>
-TEGEL_FN void mma_by_warpgroups(const Thread& t, const A& a, const B& b, F& acc) {
+template <bool Fresh, int Threads, class A, class B, class F>
+TEGEL_FN void mma_by_warpgroups(const Block<Threads>& blk, const A& a, const B& b, F& acc) {
   using T = typename B::value_type;
   constexpr Index depth = B::capacity(0);
   constexpr Index width = product_width<T>(F::cols);
@@ -73,7 +73,8 @@ TEGEL_FN void mma_by_warpgroups(const Thread& t, const A& a, const B& b, F& acc)
   constexpr int step = 32 / sizeof(T);
   // The tensor cores sum fp8 with fewer bits than a float has, so each such product is added to the sums afterwards.
   constexpr bool adds = !Fresh && !Fp8<T>;
-  const int number = arch::warpgroup_of(t.number());
+  const Thread t = thread_of(blk);
+  const int number = ScopeAccess::warpgroup(blk);
   const int thread = t.number() % Warpgroup::threads;
   const Warpgroup wg(Trusted{}, t, thread, number, number);
 

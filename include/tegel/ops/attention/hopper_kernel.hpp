@@ -1,6 +1,5 @@
 #pragma once
 
-#include "tegel/kernel/hopper/persistent.hpp"
 #include "tegel/kernel/hopper/pipeline.hpp"
 #include "tegel/kernel/hopper/roles.hpp"
 #include "tegel/ops/attention/softmax.hpp"
@@ -37,7 +36,9 @@ struct KeyCache {
 
 struct AttentionWork {
   AttentionRule rule;
-  int batches, queries, keys;
+  /// Each head and split counts as a batch here.
+  PlannedTiles items;
+  int queries, keys;
   Divisor heads;
   /// The heads of queries that share one of keys, and one of values.
   Divisor key_group, value_group;
@@ -89,8 +90,7 @@ struct WarpgroupAttention {
   template <class F>
   TEGEL_FN static void for_my_items(const Whole& blk, const AttentionWork& work, F f) {
     const int count = (work.queries + rows - 1) / rows;
-    for (const TilePlace at : PersistentTiles(blk, work.batches * work.heads.value * work.splits.value,
-                                              work.paired ? (count + 1) / 2 : count, 1)) {
+    for (const TilePlace at : work.items.of(blk)) {
       auto batch = static_cast<unsigned>(at.batch);
       const auto split = static_cast<int>(work.splits.take(batch));
       const auto head = static_cast<int>(work.heads.take(batch));

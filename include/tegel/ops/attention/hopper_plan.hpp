@@ -94,7 +94,7 @@ inline void add_warpgroup_attention(Plan& plan, AnyOperand query, const AnyOpera
   const Index items = query.extent(0) * heads * splits * tiles;
   const bool paired = rule.causal && items > machine.compute_units;
   const AttentionWork work{rule,
-                           narrow(query.extent(0)),
+                           {items / tiles, paired ? ceil_div(tiles, 2) : tiles, 1, 1},
                            narrow(query.extent(2)),
                            narrow(keys),
                            Divisor(heads),

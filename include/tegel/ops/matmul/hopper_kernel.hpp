@@ -3,7 +3,6 @@
 #include "tegel/kernel/combine.hpp"
 #include "tegel/kernel/copy/copy.hpp"
 #include "tegel/kernel/fragment/elementwise.hpp"
-#include "tegel/kernel/hopper/persistent.hpp"
 #include "tegel/kernel/hopper/pipeline.hpp"
 #include "tegel/kernel/hopper/roles.hpp"
 #include "tegel/ops/matmul/hopper_results.hpp"
@@ -28,7 +27,9 @@ struct Windows {
 
 /// All that a block reads before its first load, close together.
 struct WarpgroupWork {
-  int m, n, batches;
+  /// Each split of k counts as a batch here.
+  PlannedTiles tiles;
+  int m, n;
   /// Each split of k has `steps`, and the first `longer` have one more.
   Divisor splits;
   int steps, longer;
@@ -114,16 +115,27 @@ struct WarpgroupMatmul {
     }
   }
 
-  /// The scales of some rows or columns, from number `first` on.
+  /// Where the scales of some rows or columns lie, from number `first` on.
   template <class Numbers>
-  TEGEL_FN static auto scales_of(const Scales& scales, const Numbers& numbers, int first, int k) {
-    return elementwise([&](Index i) { return scales(first + i, k); }, numbers);
+  TEGEL_FN static auto places_of(const Scales& scales, const Numbers& numbers, int first, int k) {
+    return elementwise([&](Index i) { return &scales(first + i, k); }, numbers);
   }
 
+  /// Reads scales, and moves their places on by `stride`.
+  template <class Places>
+  TEGEL_FN static auto take(Places& places, Index stride) {
+    const auto found = elementwise([](const float* place) { return *place; }, places);
+    places = elementwise([=](const float* place) { return place + stride; }, places);
+    return found;
+  }
+
+  TEGEL_FN static float take(const float*& place, Index stride) { return *((place += stride) - stride); }
+
   /// A plan gives a wide part only columns that share their scale.
+  template <class V>
   struct StepScales {
-    PerRow<float, Sums> down;
-    std::conditional_t<(width > 64), float, PerCol<float, Sums>> across[parts];
+    PerRow<V, Sums> down;
+    std::conditional_t<(width > 64), V, PerCol<V, Sums>> across[parts];
   };
 
   /// A narrow product takes less time than the wait for it, so several steps share one wait. Returns the next step.
@@ -151,24 +163,28 @@ struct WarpgroupMatmul {
                                       int row, int col, Sums (&totals)[parts]) {
     if constexpr (summing == Summing::folded && cols <= 128) first = fold_in_groups(wg, ring, first, end, totals[0]);
     Sums sums{};
-    const auto scales_at = [&](int k) {
-      StepScales found{scales_of(results.row_scales, row_index(wg, sums), row, k), {}};
-      unroll<parts>([&](auto part) {
-        if constexpr (width > 64) found.across[part] = results.col_scales(col + part * width, k);
-        if constexpr (width <= 64) found.across[part] = scales_of(results.col_scales, col_index(wg, sums), col, k);
-      });
-      return found;
+    StepScales<const float*> places{};
+    StepScales<float> next{};
+    const auto load_next = [&] {
+      next.down = take(places.down, results.row_scales.k_stride);
+      unroll<parts>([&](auto part) { next.across[part] = take(places.across[part], results.col_scales.k_stride); });
     };
-    StepScales next{};
-    if constexpr (summing == Summing::scaled) next = scales_at(first);
+    if constexpr (summing == Summing::scaled) {
+      places.down = places_of(results.row_scales, row_index(wg, sums), row, first);
+      unroll<parts>([&](auto part) {
+        if constexpr (width > 64) places.across[part] = &results.col_scales(col + part * width, first);
+        if constexpr (width <= 64) places.across[part] = places_of(results.col_scales, col_index(wg, sums), col, first);
+      });
+      load_next();
+    }
     TEGEL_NO_UNROLL
     for (int k = first; k < end; ++k) {
       const auto scales = next;
-      if constexpr (summing == Summing::scaled) next = scales_at(tegel::min(k + 1, end - 1));
       const auto stage = ring.wait();
       unroll<parts>([&](auto part) {
         mma_async(wg, tile<64, depth>(stage.template get<0>(), wg.number, 0),
                   transposed(tile<width, depth>(stage.template get<1>(), int{part}, 0)), sums, MmaOptions{false});
+        if (summing == Summing::scaled && part == 0 && k + 1 < end) load_next();
         wait_mma(wg, sums);
         if (part + 1 == parts) ring.release();
         const auto fold = [](float total, float sum, float down, float across) {
@@ -235,8 +251,7 @@ struct WarpgroupMatmul {
                            TmaSource<ATile, 4> a, TmaSource<BTile, 4, multicast> b, typename AEdge::Edge a_rest,
                            typename BEdge::Edge b_rest, TmaTarget<SharedTile<Out, 64, staged_cols>, 3> c,
                            SharedTile<Out, rows, staged_cols> staging, Pipeline<stages, ATile, BTile> pipeline) const {
-    const PersistentTiles tiles(blk, work.batches * work.splits.value, (work.m + rows - 1) / rows,
-                                (work.n + cols - 1) / cols);
+    const PlannedTiles tiles = work.tiles.of(blk);
 
     const auto produce = [&](Solo me) {
       auto ring = pipeline.producer(me);
@@ -252,9 +267,9 @@ struct WarpgroupMatmul {
       if (work.splits.value > 1) return tegel::copy(wg, sums, results.partial_tile<64, width>(batch, row, col));
       if constexpr (Fp8<T> && summing == Summing::folded) {
         if (results.row_scales.data != nullptr) {
-          sums = elementwise([](float sum, float down, float across) { return sum * (down * across); }, sums,
-                             scales_of(results.row_scales, row_index(wg, sums), row, 0),
-                             scales_of(results.col_scales, col_index(wg, sums), col, 0));
+          sums = elementwise([](float sum, const float* down, const float* across) { return sum * (*down * *across); },
+                             sums, places_of(results.row_scales, row_index(wg, sums), row, 0),
+                             places_of(results.col_scales, col_index(wg, sums), col, 0));
         }
       }
       results.numbering.finish(wg, epilogue, sums, batch, {row, col}, {work.m, work.n});

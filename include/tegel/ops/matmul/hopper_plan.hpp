@@ -116,17 +116,18 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
   if (choice.splits > 1 && results.partials.data == nullptr)
     add_partials(plan, results, choice.splits, 64, tiling.cols);
   const bool has_planes = in.summing == Summing::folded && in.a.tensor.extent(0) > 1;
-  const WarpgroupWork work{narrow(shape[1]),
-                           narrow(shape[2]),
-                           narrow(shape[0]),
-                           Divisor(choice.splits),
-                           narrow(in.steps / choice.splits),
-                           narrow(in.steps % choice.splits),
-                           has_planes ? 0 : split_terms - 1,
-                           in.a.tensor.extent(1) > 1,
-                           in.b.tensor.extent(1) > 1,
-                           by_tma,
-                           in.windows};
+  const WarpgroupWork work{
+      {shape[0] * choice.splits, ceil_div(shape[1], tiling.rows), ceil_div(shape[2], tiling.cols), tiling.multicast},
+      narrow(shape[1]),
+      narrow(shape[2]),
+      Divisor(choice.splits),
+      narrow(in.steps / choice.splits),
+      narrow(in.steps % choice.splits),
+      has_planes ? 0 : split_terms - 1,
+      in.a.tensor.extent(1) > 1,
+      in.b.tensor.extent(1) > 1,
+      by_tma,
+      in.windows};
   const Grid grid = persistent_grid(plan.machine, shape[0] * tile_count(tiling, shape[1], shape[2]) * choice.splits,
                                     tiling.multicast);
   plan.launch(warpgroup_matmul(in.a.tensor.dtype, out, choice.tiling, in.a_rows, in.b_rows, in.summing), grid, work,

@@ -97,7 +97,7 @@ inline void add_tiled_matmul(Plan& plan, CheckedProduct p, bool tf32) {
     if (!tiling.is_listed && (!machine.compiles_on_demand || p.c.dtype == Dtype::other)) continue;
     const Index tiles = p.c.size() / m / n * ceil_div(m, tiling.rows) * ceil_div(n, tiling.cols);
     const Index steps = ceil_div(p.a.extent(-1), tiling.depth);
-    for (int each = 0; each <= (splits_k ? tiling.min_blocks : 0); each = max(2 * each, 1)) {
+    for (int each = 0; each <= (splits_k ? 4 * tiling.min_blocks : 0); each = max(2 * each, 1)) {
       const Index splits = clamp(Index{machine.compute_units} * each / tiles, 1, max(steps, 1));
       const Index load = round_up(ceil_div(tiles * splits, machine.compute_units), tiling.together);
       const double rate = tiling.nanoseconds * max(real(load), 0.5 * tiling.min_blocks);
@@ -120,6 +120,8 @@ inline void add_tiled_matmul(Plan& plan, CheckedProduct p, bool tf32) {
       Dims strides = t.strides();
       for (int axis = 0; axis < t.rank(); ++axis) strides[axis] *= t.size() > 0 && t.extent(axis) > 1 ? 1 : 0;
       t = {{AnyLayout(t.shape(), strides), t.size() > 0 ? t.data : nullptr, t.dtype}};
+    } else if (tilings[best].transposes && by_rows == (which == unaligned_a) && t.stride(along) == 1) {
+      // It is fetched an element at a time in any case.
     } else if (may_be_loose && t.stride(along) == 1) {
       loose |= which;
     } else {

@@ -15,7 +15,7 @@ struct Scales {
   int shift = 0;
   Index last_line = 0;
 
-  TEGEL_FN float operator()(Index line, int k_block = 0) const {
+  TEGEL_FN const float& operator()(Index line, int k_block = 0) const {
     return data[(tegel::min(line, last_line) >> shift) * line_stride + k_block * k_stride];
   }
 };

@@ -9,8 +9,11 @@
 namespace TEGEL_NAMESPACE::detail {
 
 /// Refuses memory that the queue's kernels cannot reach. `owner` is the queue that allocated it, where that is known.
-[[gnu::noinline]] inline void demand_reachable(const hooks::Backend& backend, const void* data,
-                                               const hooks::Backend* owner) {
+#ifndef TEGEL_RUNTIME_FN
+void demand_reachable(const hooks::Backend& backend, const void* data, const hooks::Backend* owner);
+#else
+[[gnu::noinline]] TEGEL_RUNTIME_FN void demand_reachable(const hooks::Backend& backend, const void* data,
+                                                         const hooks::Backend* owner) {
   if (data == nullptr) refuse("the tensor has elements, but its address is null");
   if (owner == &backend || (owner != nullptr && owner->device.id == backend.device.id)) return;
   const std::string place = owner != nullptr ? text("on ", owner->device.id.c_str()) : backend.foreign_place(data);
@@ -18,6 +21,7 @@ namespace TEGEL_NAMESPACE::detail {
   refuse("the tensor lies ", place.c_str(), ", but the queue runs on ", backend.device.id.c_str(),
          "; upload it there first");
 }
+#endif
 
 template <class X>
 void demand_on(const hooks::Backend& backend, const X& tensor) {

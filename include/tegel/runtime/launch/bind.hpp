@@ -45,17 +45,21 @@ struct KernelName {
     const char* const spelled = __PRETTY_FUNCTION__;
     return KernelName{spelled};
   }
-
-  [[gnu::cold]] friend std::string to_string(KernelName name) {
-    std::string rest = name.spelled;
-    rest = rest.substr(rest.find("Kernel = ") + sizeof "Kernel = " - 1);
-    rest.pop_back();
-    const std::size_t wrapper = rest.find("arch::Function<");
-    if (wrapper == std::string::npos) return rest;
-    const std::size_t first = rest.find_first_not_of('&', wrapper + sizeof "arch::Function<" - 1);
-    return rest.substr(first, rest.find_last_not_of(' ', rest.size() - 2) + 1 - first);
-  }
 };
+
+#ifndef TEGEL_RUNTIME_FN
+std::string to_string(KernelName name);
+#else
+[[gnu::cold]] TEGEL_RUNTIME_FN std::string to_string(KernelName name) {
+  std::string rest = name.spelled;
+  rest = rest.substr(rest.find("Kernel = ") + sizeof "Kernel = " - 1);
+  rest.pop_back();
+  const std::size_t wrapper = rest.find("arch::Function<");
+  if (wrapper == std::string::npos) return rest;
+  const std::size_t first = rest.find_first_not_of('&', wrapper + sizeof "arch::Function<" - 1);
+  return rest.substr(first, rest.find_last_not_of(' ', rest.size() - 2) + 1 - first);
+}
+#endif
 
 template <class Signature>
 class Binding;

@@ -128,6 +128,7 @@ struct Call {
                 "the function object does not take these arguments. It gets each as it is, and a buffer as its view of "
                 "non-const elements; pass shared memory as Shared<...>{}, and name a Block as its scope_type");
   static constexpr bool has_tiled = (is_tiled<Params> || ...);
+  static constexpr bool has_stages = has_tiled || (requires { typename Params::Producer; } || ...);
   static_assert(!has_tiled || static_threads<ScopeType> > 0,
                 "a kernel with a Tiled parameter takes Block<128> blk or the like first");
   using Indices = std::make_integer_sequence<Index, sizeof...(Params)>;
@@ -153,6 +154,9 @@ struct Call {
   TEGEL_FN constexpr ScopeType scope(const arch::Place& place) const {
     ScopeType runner(place);
     if constexpr (has_tiled) {
+      // ptxas then knows that it is the same throughout a warp, as wgmma's operands must be.
+      if constexpr (arch::has_wgmma && arch::real_threads && threads % 128 == 0)
+        ScopeAccess::warpgroup(runner) = arch::warpgroup_of(place.local.x);
       if (const auto band = static_cast<unsigned>(slot<first_tiled()>(params).band); band > 0) {
         const auto across = static_cast<unsigned>(place.grid_size.x);
         const auto at =
