@@ -36,7 +36,10 @@ bool Scheduler::skips(Site site) {
     return !frame.header.starts_with("arch/") && !frame.header.starts_with("cuda/") &&
            frame.header != "kernel/cluster.hpp";
   });
-  const auto caller = call != frames.end() && call->header.starts_with("kernel/") ? call + 1 : call;
+  auto caller = call != frames.end() && call->header.starts_with("kernel/") ? call + 1 : call;
+  // A pipeline's `load` waits through its `fill`.
+  if (caller != frames.end() && caller->header == "kernel/hopper/pipeline.hpp" && call->header == caller->header)
+    ++caller;
   if (caller == frames.end() || caller->header.starts_with("kernel/")) return false;
   const std::string line = line_text(caller->file, caller->line);
   std::vector<std::string>& waits = ledger_.report.waits;

@@ -89,9 +89,7 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
     TEGEL_FN void load(const detail::MappedTile<Maps>&... from) {
       static_assert(std::is_same_v<Stage, detail::Stage<typename Maps::tile_type...>>,
                     "load takes a tile of a TmaSource for each of the pipeline's tiles, of the same type");
-      // The checker names a wait by the caller of the function that has it, and so `fill` cannot do this one.
-      detail::arch::wait_barrier(&pipeline_.empty(next_.stage).state, next_.round ^ 1);
-      fill_free_stage((0 + ... + Maps::tile_bytes), [&](const Stage& stage, Mbarrier& full) {
+      fill((0 + ... + Maps::tile_bytes), [&](const Stage& stage, Mbarrier& full) {
         load_each(std::index_sequence_for<Maps...>{}, stage, full, from...);
       });
     }
@@ -101,19 +99,14 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
     template <class F>
     TEGEL_FN void fill(int bytes, F start) {
       detail::arch::wait_barrier(&pipeline_.empty(next_.stage).state, next_.round ^ 1);
-      fill_free_stage(bytes, start);
-    }
-
-   private:
-    friend Pipeline;
-
-    template <class F>
-    TEGEL_FN void fill_free_stage(int bytes, F start) {
       Mbarrier& full = pipeline_.full(next_.stage);
       arrive_expecting(scope_, full, bytes);
       start(pipeline_.stage(next_.stage), full);
       next_.advance();
     }
+
+   private:
+    friend Pipeline;
 
     TEGEL_FN Producer(const Pipeline& pipeline, const Solo& scope) : pipeline_(pipeline), scope_(scope) {}
 
