@@ -11,10 +11,17 @@ struct Start {
   }
 };
 
-/// Row and column `via` never get shorter, and so are only read.
+/// Row and column `via` never get shorter, and so are only read. A thread has up to 8 rows, so that its loads overlap.
 TEGEL_FN void relax(Thread t, Matrix<float> distances, Index via) {
-  const float detour = distances(t.global.y, via) + distances(via, t.global.x);
-  if (detour < distances(t.global.y, t.global.x)) distances(t.global.y, t.global.x) = detour;
+  const Index top = 8 * t.global.y, col = t.global.x;
+  Vec<float, 8> direct, detour;
+  unroll<8>([&](auto i) {
+    const Index row = min(top + i, distances.extent(0) - 1);
+    direct[i] = distances(row, col), detour[i] = distances(row, via) + distances(via, col);
+  });
+  unroll<8>([&](auto i) {
+    if (detour[i] < direct[i] && top + i < distances.extent(0)) distances(top + i, col) = detour[i];
+  });
 }
 
 struct Finish {
@@ -25,6 +32,6 @@ extern "C" void solution(const float* weights, float* out, size_t n) {
   static Queue q;
   const auto distances = view(out, n, n);
   map(q, distances, Start{}, view(weights, n, n), coordinates<2>());
-  for (Index via = 0; via < distances.extent(0); ++via) q.launch<relax>(Grid::over(n, n), distances, via);
+  for (Index via = 0; via < distances.extent(0); ++via) q.launch<relax>(Grid::over((n + 7) / 8, n), distances, via);
   map(q, distances, Finish{}, distances);
 }

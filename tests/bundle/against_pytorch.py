@@ -65,21 +65,24 @@ def larger_than_cache():
     return torch.empty(40 << 20, device="cuda")
 
 
-def milliseconds(work, repeats):
-    """The median time of a call as the judge takes it: between events, on an idle device with a cold cache.
+def milliseconds(calls, repeats):
+    """The median time of each, as the judge takes it: between events, on an idle device with a cold cache.
 
-    The work has run before. Slow work runs fewer times.
+    They have run before, and take turns. Slow ones run fewer times.
     """
-    times, (start, end) = [], (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    while len(times) < repeats and sum(times) < (60 if len(times) < 3 else repeats):
-        larger_than_cache().fill_(1)
-        torch.cuda.synchronize()
-        start.record()
-        work()
-        end.record()
-        torch.cuda.synchronize()
-        times.append(start.elapsed_time(end))
-    return statistics.median(times)
+    times, (start, end) = [[] for _ in calls], (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    for turn in range(repeats):
+        for call, own in zip(calls, times, strict=True):
+            if sum(own) > (100 if turn < 3 else 10):
+                continue
+            larger_than_cache().fill_(1)
+            torch.cuda.synchronize()
+            start.record()
+            call()
+            end.record()
+            torch.cuda.synchronize()
+            own.append(start.elapsed_time(end))
+    return [statistics.median(own) for own in times]
 
 
 def run_bundle(options, source, library):
@@ -105,12 +108,9 @@ def run_bundle(options, source, library):
         results.append(report(case))
     is_defined = has_reference and options.definitions
     for case in definitions.cases(options.definitions, name) if is_defined else map(own_case, PROBLEMS[name].judged):
-        ours = milliseconds(called(case), options.repeats)
-        times = f"{ours:.4f} ms"
-        if has_reference:
-            theirs = milliseconds(case.reference, options.repeats)
-            ratios.append(theirs / ours)
-            times += f", PyTorch {theirs:.4f} ms, {theirs / ours:.2f}"
+        ours, *peer = milliseconds([called(case), *[case.reference] * has_reference], options.repeats)
+        ratios += [theirs / ours for theirs in peer]
+        times = f"{ours:.4f} ms" + "".join(f", PyTorch {theirs:.4f} ms, {theirs / ours:.2f}" for theirs in peer)
         results.append(report(case, times))
     return all(results), ratios
 
@@ -204,7 +204,7 @@ def main():
     parser.add_argument("--device", choices=["cuda", "cpu", "checker"], default="cuda")
     parser.add_argument("--definitions", type=Path, help="a checkout of tensara/problems, for all the judge's cases")
     parser.add_argument("--write", action="store_true", help="put the table in docs/tensara.md")
-    parser.add_argument("--repeats", type=int, default=15, help="timed calls of each case")
+    parser.add_argument("--repeats", type=int, default=31, help="timed calls of each case")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_intermixed_args()
     assert {source.stem for source in judge.SOLUTIONS} == set(PROBLEMS)

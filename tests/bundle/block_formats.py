@@ -28,11 +28,12 @@ def encode(name, x, whole=1):
     blocks = x.float().unflatten(1, (-1, 16 if name == "nvfp4" else 32))
     peaks = blocks.abs().amax(-1, keepdim=True)
     if name == "nvfp4":
-        scales = (peaks / 6 * whole).clamp(max=448).to(torch.float8_e4m3fn)
+        # On a GPU, PyTorch would multiply by the reciprocal of a plain number.
+        scales = (peaks / torch.full_like(peaks, 6) * whole).clamp(max=448).to(torch.float8_e4m3fn)
         factors = torch.where(scales.float() > 0, torch.full_like(peaks, whole) / scales.float(), 0)
     else:
-        exponents = (peaks.double().log2().floor() - (8 if name == "mxfp8" else 2)).clamp(min=-127)
-        scales, factors = (exponents + 127).to(torch.uint8), torch.exp2(-exponents).float()
+        exponents = ((peaks.view(torch.int32) >> 23) - (8 if name == "mxfp8" else 2)).clamp(min=0)
+        scales, factors = exponents.to(torch.uint8), (254 - exponents << 23).view(torch.float32)
     scaled = (blocks * factors).flatten(1)
     values = scaled.clamp(-448, 448).to(torch.float8_e4m3fn) if name == "mxfp8" else fp4_codes(scaled)
     return values.view(torch.uint8), scales[..., 0].view(torch.uint8)

@@ -10,10 +10,12 @@ void expect_pool(Index rows, Index length, Index step, const ops::Pool1d& pool) 
   const auto in = q.upload(values);
   std::vector<double> expected;
   for (Index row = 0; row < rows; ++row) {
-    for (Index first = -pool.padding.before; first + pool.size <= length + pool.padding.after; first += pool.stride) {
+    const Index reach = (pool.size - 1) * pool.dilation + 1;
+    for (Index first = -pool.padding.before; first + reach <= length + pool.padding.after; first += pool.stride) {
       double sum = 0;
       double most = -2;
-      for (Index i = max(first, 0); i < min(first + pool.size, length); ++i) {
+      for (Index i = first; i < min(first + reach, length); i += pool.dilation) {
+        if (i < 0) continue;
         const auto x = static_cast<double>(values[(row * length + i) * step]);
         sum += x;
         most = std::fmax(most, x);
@@ -42,6 +44,7 @@ TEST(Pool1d, MatchesFloat64) {
       expect_pool<float>(1, length, 1, {5, 3, 2, kind});
       expect_pool<float>(2, length, 2, {4, 2, {0, 3}, kind});
       expect_pool<float>(1, length, 1, {2, 11, 0, kind});
+      expect_pool<float>(2, length, 1, {4, 2, 1, kind, 3});
       expect_pool<bf16>(2, length, 1, {7, 1, {6, 0}, kind});
     }
   }

@@ -61,10 +61,10 @@ void expect_sorted(Index outer, Index length, Index inner, bool descending, Inde
 TEST(Sort, IsStableForAnyLengthAndAxis) {
   for (const Index length : {1, 2, 37, 2048, 2049, 9001}) expect_sorted<float>(2, length, 1, length % 2 == 0);
   expect_sorted<float, int>(3, 5, 301, false);
-  expect_sorted<float, int>(1, 4099, 2, true);
-  expect_sorted<f16>(1, 4099, 1, false);
-  expect_sorted<std::int64_t>(1, 4099, 1, true);
-  expect_sorted<std::uint8_t>(1, 4099, 1, false);
+  expect_sorted<float, int>(1, 6151, 2, true);
+  expect_sorted<f16>(1, 6151, 1, false);
+  expect_sorted<std::int64_t>(1, 6151, 1, true);
+  expect_sorted<std::uint8_t>(22, 12301, 1, false);
 }
 
 TEST(Sort, TakesAllElementsAndCarriesValues) {
@@ -91,6 +91,7 @@ TEST(TopK, TakesAnyCountInOrder) {
   for (const Index k : {0, 1, 50, 256, 300}) expect_sorted<float>(2, k == 256 ? 2 * 2048 + 3 : 8195, 1, true, k);
   expect_sorted<float, int>(1, 257, 3, false, 256);
   expect_sorted<float, int>(1, 20011, 1, false, 256);
+  expect_sorted<float>(1, 90001, 1, true, 7);
   expect_sorted<float>(5, 9, 2, true, 9);
 }
 

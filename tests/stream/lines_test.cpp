@@ -16,8 +16,16 @@ struct TakeOffTheSum {
 
 TEST(Lines, TakeAnyShapeFromTheDevice) {
   Queue q;
-  for (const Coord<3>& s : std::vector<Coord<3>>{
-           {1, 1, 1}, {301, 7, 1}, {9, 131, 1}, {2, 9001, 1}, {2, 2003, 3}, {3, 301, 45}, {1, 5, 3001}, {3, 0, 2}}) {
+  for (const Coord<3>& s : std::vector<Coord<3>>{{1, 1, 1},
+                                                 {301, 7, 1},
+                                                 {9, 131, 1},
+                                                 {70, 201, 1},
+                                                 {70, 517, 1},
+                                                 {2, 9001, 1},
+                                                 {2, 2003, 3},
+                                                 {3, 301, 45},
+                                                 {1, 5, 3001},
+                                                 {3, 0, 2}}) {
     std::vector<int> values(s[0] * s[1] * s[2]), sums(s[0] * s[2]);
     std::vector<Index> weighted(sums.size());
     const auto line_of = [&](Index i) { return i / s[2] / s[1] * s[2] + i % s[2]; };

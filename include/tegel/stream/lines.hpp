@@ -11,6 +11,12 @@
 namespace TEGEL_NAMESPACE {
 namespace detail::streams {
 
+#ifndef TEGEL_PER
+#define TEGEL_PER 16
+#endif
+#ifndef TEGEL_ROW
+#define TEGEL_ROW 16
+#endif
 inline constexpr int line_threads = 256;
 using LineSlots = Shared<Array<std::uint64_t, 2>, line_threads>;
 
@@ -19,6 +25,8 @@ struct LineTeam {
   Thread t;
   LineSlots slots;
   int step, sharers, member;
+  /// How many elements of a line this member has.
+  Index share;
 };
 
 }  // namespace detail::streams
@@ -34,7 +42,7 @@ class Line {
       : number(line),
         length(count),
         team_(team),
-        start_(line / inner * count * inner + line % inner),
+        first_((inner == 1 ? line * count : line / inner * (count - 1) * inner + line) + team.member * inner),
         stride_(inner),
         exists_(exists) {}
 
@@ -47,17 +55,15 @@ class Line {
   TEGEL_FN T reduce(Get get, Op op, T identity) const {
     static_assert(sizeof(T) <= 16, "a line's total has at most 16 bytes");
     T total = identity, recent = identity;
-    int taken = 0;
-    visit(get, [&](Index /*i*/, const auto& value) {
-      recent = op(recent, static_cast<T>(value));
-      // Long runs are combined in pieces.
-      if (++taken % 256 == 0) total = op(total, recent), recent = identity;
-    });
-    total = op(total, recent);
+    visit(
+        get, [&](Index /*at*/, const auto& value) { recent = op(recent, static_cast<T>(value)); },
+        [&] { total = op(total, recent), recent = identity; });
     const Thread& t = team_.t;
     const int span = team_.step * team_.sharers;
-    for (int bit = team_.step; bit < tegel::min(span, warp_size); bit *= 2)
-      total = op(total, warp_shuffle_xor(t, total, bit));
+    unroll<5>([&](auto level) {
+      const int bit = 1 << level;
+      if (bit >= team_.step && bit < span) total = op(total, warp_shuffle_xor(t, total, bit));
+    });
     if (span <= warp_size || team_.sharers == 1) return total;
     std::memcpy(static_cast<void*>(&team_.slots(t.local.x)), &total, sizeof total);
     t.barrier();
@@ -73,13 +79,14 @@ class Line {
 
   template <class Get>
   TEGEL_FN auto sum(Get get) const {
-    return reduce(get, plus{}, detail::Computed<std::remove_cvref_t<decltype(value_at(get, 0))>>{});
+    return reduce(get, plus{}, detail::Computed<std::remove_cvref_t<decltype(value_at(get, 0, 0))>>{});
   }
 
   /// out[at] = get(at) or get(at, i), for each element. `get` may read that same element of `out`.
   template <class T, class Get>
   TEGEL_FN void map(T* out, Get get) const {
-    visit(get, [&](Index i, const auto& value) { out[start_ + i * stride_] = static_cast<T>(value); });
+    visit(
+        get, [&](Index at, const auto& value) { out[at] = static_cast<T>(value); }, [] {});
   }
 
   /// out[number] = value.
@@ -90,31 +97,40 @@ class Line {
 
  private:
   template <class Get>
-  TEGEL_FN auto value_at(Get& get, Index i) const {
-    if constexpr (requires { get(i, i); }) {
-      return get(start_ + i * stride_, i);
+  TEGEL_FN static auto value_at(Get& get, Index at, [[maybe_unused]] Index i) {
+    if constexpr (requires { get(at, i); }) {
+      return get(at, i);
     } else {
-      return get(start_ + i * stride_);
+      return get(at);
     }
   }
 
-  /// Several values are fetched before the first is used, so that their loads overlap.
-  template <class Get, class Use>
-  TEGEL_FN void visit(Get& get, Use use) const {
-    constexpr int batch = 8;
-    const Index apart = team_.sharers;
-    const Index end = exists_ ? length : 0;
-    Index i = team_.member;
-    for (; i + (batch - 1) * apart < end; i += batch * apart) {
-      decltype(value_at(get, 0)) values[batch];
-      unroll<batch>([&](auto k) { values[k] = value_at(get, i + k * apart); });
-      unroll<batch>([&](auto k) { use(i + k * apart, values[k]); });
+  /// Several values are fetched before the first is used, so that their loads overlap. A long line comes in pieces,
+  /// each of which ends with a `pause`, so that a total rounds less.
+  template <class Get, class Use, class Pause>
+  TEGEL_FN void visit(Get& get, Use use, Pause pause) const {
+    const Index hop = team_.sharers * stride_;
+    Index at = first_, i = team_.member;
+    for (Index rest = exists_ ? team_.share : 0; rest > 0; rest -= 256, pause()) {
+      auto left = static_cast<int>(tegel::min(rest, 256));
+      const auto take = [&](auto size) {
+        constexpr int batch = decltype(size)::value;
+        decltype(value_at(get, 0, 0)) values[batch];
+        unroll<batch>([&](auto k) { values[k] = value_at(get, at + k * hop, i + k * team_.sharers); });
+        unroll<batch>([&](auto k) { use(at + k * hop, values[k]); });
+        at += batch * hop, i += Index{batch} * team_.sharers, left -= batch;
+      };
+      TEGEL_NO_UNROLL
+      while (left >= 16) take(Const<16>{});
+      if (left >= 8) take(Const<8>{});
+      if (left >= 4) take(Const<4>{});
+      TEGEL_NO_UNROLL
+      while (left > 0) take(Const<1>{});
     }
-    for (; i < end; i += apart) use(i, value_at(get, i));
   }
 
   const detail::streams::LineTeam& team_;
-  Index start_, stride_;
+  Index first_, stride_;
   bool exists_;
 };
 
@@ -141,20 +157,35 @@ struct OverLines {
       extents[0] *= i != axis ? extent : 1, extents[1] *= i == axis ? extent : 1, extents[2] *= i > axis ? extent : 1;
     }
     const Index lines = extents[0], length = extents[1], inner = extents[2];
-    // Neighbouring threads read neighbours. Beyond that, they share a line until all have work.
     const int threads = t.block_size.x;
+    const auto take_lines = [&](int sharers, Index apart) {
+      const int teams = threads / sharers;
+      const int member = apart > 1 ? t.local.x / teams : t.local.x % sharers;
+      const LineTeam team{t, slots, apart > 1 ? teams : 1, sharers, member, (length + sharers - 1 - member) / sharers};
+      for (Index first = t.block.x * teams; first < lines; first += t.grid_size.x * teams) {
+        const Index line = first + (apart > 1 ? t.local.x % teams : t.local.x / sharers);
+        f(tegel::streams::Line(Trusted{}, team, tegel::min(line, lines - 1), length, apart, line < lines));
+      }
+    };
+    const int sharers = sharers_of(lines, length, inner, threads, t.grid_size.x);
+    // With constants, the addresses of a batch cost nothing.
+    if (inner == 1 && sharers == warp_size) return take_lines(warp_size, 1);
+    if (inner == 1 && sharers == warp_size / 2) return take_lines(warp_size / 2, 1);
+    take_lines(sharers, inner);
+  }
+
+  /// Neighbouring threads read neighbours. They share a line until all have work, or until the part of each stays in
+  /// the cache between passes.
+  TEGEL_FN static int sharers_of(Index lines, Index length, Index inner, int threads, Index blocks) {
+    const int most = inner > 1 ? tegel::max(threads / static_cast<int>(tegel::min(inner, 8)), 1) : threads;
     int sharers = 1;
-    while (sharers < tegel::min(threads, inner > 1 ? tegel::max(threads / tegel::min(inner, 8), 1) : threads) &&
-           length > 8 * Index{sharers} &&
-           ((inner == 1 && sharers < warp_size) || 2 * lines * sharers <= t.grid_size.x * threads))
-      sharers *= 2;
-    if (inner == 1 && sharers > warp_size) sharers = threads;
-    const int teams = threads / sharers;
-    const LineTeam team{t, slots, inner > 1 ? teams : 1, sharers, inner > 1 ? t.local.x / teams : t.local.x % sharers};
-    for (Index first = t.block.x * teams; first < lines; first += t.grid_size.x * teams) {
-      const Index line = first + (inner > 1 ? t.local.x % teams : t.local.x / sharers);
-      f(tegel::streams::Line(Trusted{}, team, tegel::min(line, lines - 1), length, inner, line < lines));
+    for (; sharers < most && length > 8 * Index{sharers}; sharers *= 2) {
+      const bool has_idle = 2 * lines * sharers <= blocks * threads;
+      const bool is_long = inner == 1 ? sharers < 8 || (sharers < warp_size && length > TEGEL_ROW * Index{sharers})
+                                      : sharers * warp_size < threads && length > TEGEL_PER * Index{sharers};
+      if (!has_idle && !is_long) break;
     }
+    return inner == 1 && sharers > warp_size ? threads : sharers;
   }
 
   template <class Extents>

@@ -137,20 +137,22 @@ TEGEL_PLAN void plan_pool1d(Plan& plan, const AnyOperand& in, const AnyOperand& 
   shape[in.rank() - 1] = length;
   demand_output("pool1d", in, out, shape);
   if (out.size() == 0) return;
-  if (pool.dilation > 1)
-    return add_pooling(plan, in, out, 1, {}, {pool.size, pool.stride, pool.dilation, pool.padding}, pool.kind);
+  const SlideRequest window{pool.size, pool.stride, pool.dilation, pool.padding};
+  const Index staged =
+      round_up((Pooling::outputs_a_block - 1) * pool.stride + window.reach(), Pooling::boundary) + Pooling::boundary;
+  const bool is_staged = length >= Pooling::outputs_a_block / 2 && staged <= 32768 / in.element_bytes;
+  if (pool.dilation > 1 && !is_staged) return add_pooling(plan, in, out, 1, {}, window, pool.kind);
   Pooling work{{},
                realigned(plan, in).last_axes<1>(),
                {out.data, {1, length}, {0, out.stride(-1)}},
                pool.size,
                pool.stride,
+               pool.dilation,
                pool.padding.before,
                pool.kind == PoolKind::average};
   for (int axis = 0; axis + 1 < in.rank(); ++axis) work.rows.add(in.extent(axis), {in.stride(axis), out.stride(axis)});
   const bool is_max = pool.kind == PoolKind::max;
-  const Index staged =
-      round_up((Pooling::outputs_a_block - 1) * pool.stride + pool.size, Pooling::boundary) + Pooling::boundary;
-  if (length >= Pooling::outputs_a_block / 2 && staged * in.element_bytes <= 32768) {
+  if (is_staged) {
     const Grid grid{.blocks = {ceil_div(length, Pooling::outputs_a_block), work.rows.count()}};
     plan.launch(pool_staged(in.dtype, out.dtype, is_max), grid, work, Coord<1>(staged));
   } else {

@@ -21,6 +21,7 @@ struct Pooling {
   Untyped<2> out;
   Index size;
   Index stride;
+  Index dilation;
   Index before;
   bool averages;
 
@@ -43,6 +44,7 @@ inline constexpr KernelTemplate pool_direct{"PoolDirect", 2, 1, "tegel/ops/slidi
 inline constexpr KernelTemplate pool_staged{"PoolStaged", 2, 1, "tegel/ops/sliding/row_kernels.hpp"};
 
 /// A thread for each output, reading global memory: for short rows, and for windows that shared memory cannot hold.
+/// It takes no dilation.
 template <class T, class Out, bool Max>
 struct PoolDirect {
   static constexpr KernelId id = pool_direct(dtype_of<T>, dtype_of<Out>, Max);
@@ -83,7 +85,8 @@ struct PoolStaged {
       const auto input = [&](int i, int j) { return static_cast<W>(staged(j + i * static_cast<int>(stride))); };
       for_each(blk, totals, [&](W& total, int, int i) { total = input(i, skipped); });
       TEGEL_NO_UNROLL
-      for (int j = skipped + 1; j < skipped + static_cast<int>(p.size); ++j) {
+      for (int tap = 1; tap < static_cast<int>(p.size); ++tap) {
+        const int j = skipped + tap * static_cast<int>(p.dilation);
         for_each(blk, totals, [&](W& total, int, int i) { total = PoolOp<Max>{}(total, input(i, j)); });
       }
     };

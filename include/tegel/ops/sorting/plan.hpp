@@ -118,20 +118,23 @@ inline void add_sort(Plan& plan, Sorting work, int bytes) {
   KeyRows between[2] = {};
   for (int i = 0; i < min(bytes - 1, 2); ++i)
     between[i] = scratch_rows(plan, work.rows * work.length, bytes, result.places != nullptr);
-  RadixPass pass{0, nullptr, ceil_div(work.length, RadixPass::tile)};
+  RadixPass pass{0, 0, ceil_div(work.length, RadixPass::threads * RadixPass::each(bytes)), 0, nullptr};
+  while (work.rows * pass.tiles >> pass.group_bits > 32 * Index{plan.machine.compute_units} && pass.group_bits < 8)
+    ++pass.group_bits;
+  pass.groups = ceil_div(pass.tiles, 1 << pass.group_bits);
   if (!plan.machine.is_cpu)
-    pass.counts = static_cast<int*>(plan.scratch(work.rows * RadixPass::digits * (pass.tiles + 1), sizeof(int)));
+    pass.counts =
+        static_cast<int*>(plan.scratch(work.rows * (pass.tiles + pass.groups + 1) * RadixPass::digits, sizeof(int)));
   for (int byte = 0; byte < bytes; ++byte, pass.shift += 8, work.from = work.to) {
     work.to = byte + 1 == bytes ? result : between[byte % 2];
     if (plan.machine.is_cpu) {
       plan.launch(move_row(bits), Grid{.blocks = work.rows}, work, pass);
       continue;
     }
-    const Grid grid{{pass.tiles, work.rows}, RadixPass::digits};
-    plan.launch(count_digits(bits), grid, work, pass);
-    plan.launch(add_counts(), Grid{{RadixPass::digits, work.rows}, power_of_two_for(pass.tiles + 1, warp_size, 1024)},
+    plan.launch(count_digits(bits), Grid{{pass.groups, work.rows}, RadixPass::threads}, work, pass);
+    plan.launch(add_counts(), Grid{{RadixPass::digits, work.rows}, power_of_two_for(pass.groups + 1, warp_size, 1024)},
                 pass);
-    plan.launch(move_keys(bits), grid, work, pass);
+    plan.launch(move_keys(bits), Grid{{pass.tiles, work.rows}, RadixPass::threads}, work, pass);
   }
 }
 
@@ -154,12 +157,6 @@ TEGEL_PLAN void plan_sort(Plan& plan, const SortOperands& given, const Sort& opt
   all.finish();
 }
 
-#ifndef TEGEL_CAP
-#define TEGEL_CAP 4096
-#endif
-#ifndef TEGEL_MOST
-#define TEGEL_MOST 128
-#endif
 TEGEL_PLAN void plan_top_k(Plan& plan, const SortOperands& given, const TopK& options) {
   const AnyOperand& in = given.keys;
   const int axis = axis_position("top_k", options.axis, in.rank());
@@ -179,7 +176,7 @@ TEGEL_PLAN void plan_top_k(Plan& plan, const SortOperands& given, const TopK& op
   for (Index pieces = 0; pieces != 1; work.from = work.to) {
     // Longer pieces spread the cost of ranking the threads, as long as the blocks fill the device.
     int each = 8;
-    while (2 * each * k <= TEGEL_CAP && each < TEGEL_MOST && each * selecting_threads < work.length &&
+    while (2 * each * k <= 4096 && each < 128 && each * selecting_threads < work.length &&
            (each < 32 || all.rows * work.length / (each * selecting_threads) > 4 * plan.machine.compute_units))
       each *= 2;
     const Index piece = Index{selecting_threads} * each;

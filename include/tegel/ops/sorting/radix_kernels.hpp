@@ -6,27 +6,37 @@
 #include "tegel/numeric/integer_math.hpp"
 #include "tegel/ops/sorting/keys.hpp"
 
-// A stable sort by one byte of the rank at a time, from the lowest. On a GPU a pass counts each tile's digits, adds the
-// counts up, and moves the keys; x counts tiles, and y rows.
+// A stable sort by one byte of the rank at a time, from the lowest. On a GPU a pass counts the digits in groups of
+// tiles, adds the groups' counts up, and moves the keys of each tile; y counts rows.
 namespace TEGEL_NAMESPACE::ops::detail {
 
 #ifndef TEGEL_EACH
-#define TEGEL_EACH 16
+#define TEGEL_EACH 12
 #endif
 #ifndef TEGEL_MINB
-#define TEGEL_MINB 3
+#define TEGEL_MINB 2
+#endif
+#ifndef TEGEL_THR
+#define TEGEL_THR 512
 #endif
 struct RadixPass {
   static constexpr int digits = 256;
-  static constexpr int each = TEGEL_EACH;
-  static constexpr int tile = digits * each;
+  static constexpr int threads = TEGEL_THR;
+
+  /// The keys of a thread. A tile and its places fit the shared memory of every GPU.
+  TEGEL_FN static constexpr int each(int key_bytes) { return key_bytes <= 4 ? TEGEL_EACH : 8; }
 
   int shift;
-  /// For each row and digit: a count for each tile, and then their total.
+  /// A group has 2^`group_bits` tiles.
+  int group_bits;
+  Index tiles, groups;
   int* counts;
-  Index tiles;
 
-  TEGEL_FN int* counts_of(Index row, Index digit) const { return counts + (row * digits + digit) * (tiles + 1); }
+  /// How often each digit occurs before a tile in its group, and before a group in its row. One more group ends a row.
+  TEGEL_FN int* before_tile(Index row, Index tile) const {
+    return counts + (row * (tiles + groups + 1) + tile) * digits;
+  }
+  TEGEL_FN int* before_group(Index row, Index group) const { return before_tile(row, tiles + group); }
 
   template <class U>
   TEGEL_FN int digit_of(const KeyOrder& order, U key) const {
@@ -34,46 +44,61 @@ struct RadixPass {
   }
 };
 
+/// Calls f(is_there), which tells whether a number is below `count`, and costs nothing where all up to `Tile` are.
+template <int Tile, class F>
+TEGEL_FN void with_bound(int count, F f) {
+  if (count >= Tile) return f([](int /*number*/) { return true; });
+  f([count](int number) { return number < count; });
+}
+
 inline constexpr KernelTemplate count_digits{"CountDigits", 1, 0, "tegel/ops/sorting/radix_kernels.hpp"};
 
+/// x counts groups, each of which gets its own counts for now.
 template <class U>
 struct CountDigits {
   static constexpr KernelId id = count_digits(dtype_of<U>);
-  static constexpr LaunchOptions options{RadixPass::digits, 0, Target::gpu};
+  static constexpr LaunchOptions options{RadixPass::threads, TEGEL_MINB * 2, Target::gpu};
+  static constexpr int threads = RadixPass::threads;
+  static constexpr int each = RadixPass::each(sizeof(U));
 
   TEGEL_FN void operator()(Thread t, const Sorting& work, const RadixPass& pass,
                            Shared<int, RadixPass::digits> counts) const {
-    const int first = static_cast<int>(t.block.x * RadixPass::tile) + t.local.x;
-    const auto is_there = [&](int i) { return i * RadixPass::digits < work.length - first; };
-    const Index start = t.block.y * work.length + first;
-    U keys[RadixPass::each] = {};
-    unroll<RadixPass::each>([&](auto i) {
-      if (is_there(i)) keys[i] = (&work.from.key<U>(start))[i * RadixPass::digits];
-    });
-    counts(t.local.x) = 0;
-    t.barrier();
-    unroll<RadixPass::each>([&](auto i) {
-      if (is_there(i)) atomic_add(counts(pass.digit_of(work.order, keys[i])), 1);
-    });
-    t.barrier();
-    pass.counts_of(t.block.y, t.local.x)[t.block.x] = counts(t.local.x);
+    const bool has_digit = t.local.x < RadixPass::digits;
+    if (has_digit) counts(t.local.x) = 0;
+    const Index end = tegel::min((t.block.x + 1) << pass.group_bits, pass.tiles);
+    for (Index tile = t.block.x << pass.group_bits; tile < end; ++tile) {
+      const auto first = static_cast<int>(tile * threads * each);
+      const U* const from = &work.from.key<U>(t.block.y * work.length + first);
+      with_bound<threads * each>(work.length - first, [&](auto is_there) {
+        U keys[each] = {};
+        unroll<each>([&](auto i) {
+          if (is_there(int{i} * threads + t.local.x)) keys[i] = from[i * threads + t.local.x];
+        });
+        if (has_digit) pass.before_tile(t.block.y, tile)[t.local.x] = counts(t.local.x);
+        t.barrier();
+        unroll<each>([&](auto i) {
+          if (is_there(int{i} * threads + t.local.x)) atomic_add(counts(pass.digit_of(work.order, keys[i])), 1);
+        });
+      });
+      t.barrier();
+    }
+    if (has_digit) pass.before_group(t.block.y, t.block.x)[t.local.x] = counts(t.local.x);
   }
 };
 
 inline constexpr KernelTemplate add_counts{"AddCounts", 0, 0, "tegel/ops/sorting/radix_kernels.hpp"};
 
-/// Turns each count into the total of those before it. x counts digits.
+/// Turns each group's count into the total of those before it. x counts digits.
 struct AddCounts {
   static constexpr KernelId id = add_counts();
   static constexpr LaunchOptions options{1024, 0, Target::gpu};
 
   TEGEL_FN void operator()(Thread t, const RadixPass& pass) const {
-    int* const counts = pass.counts_of(t.block.y, t.block.x);
     int total = 0;
-    for (Index i = t.local.x; i < round_up(pass.tiles + 1, t.block_size.x); i += t.block_size.x) {
-      const int count = i < pass.tiles ? counts[i] : 0;
+    for (Index i = t.local.x; i < round_up(pass.groups + 1, t.block_size.x); i += t.block_size.x) {
+      const int count = i < pass.groups ? pass.before_group(t.block.y, i)[t.block.x] : 0;
       const int before = total + block_exclusive_scan(t, count, 0);
-      if (i <= pass.tiles) counts[i] = before;
+      if (i <= pass.groups) pass.before_group(t.block.y, i)[t.block.x] = before;
       total = block_broadcast(t, before + count, t.block_size.x - 1);
     }
   }
@@ -85,82 +110,85 @@ inline constexpr KernelTemplate move_keys{"MoveKeys", 1, 0, "tegel/ops/sorting/r
 template <class U>
 struct MoveKeys {
   static constexpr KernelId id = move_keys(dtype_of<U>);
-  static constexpr LaunchOptions options{RadixPass::digits, TEGEL_MINB, Target::gpu};
+  static constexpr LaunchOptions options{RadixPass::threads, TEGEL_MINB, Target::gpu};
   static constexpr int digits = RadixPass::digits;
-  static constexpr int each = RadixPass::each;
-  static constexpr int warps = digits / warp_size;
+  static constexpr int threads = RadixPass::threads;
+  static constexpr int each = RadixPass::each(sizeof(U));
+  static constexpr int tile = threads * each;
+  static constexpr int warps = threads / warp_size;
 
-  TEGEL_FN void operator()(Thread t, const Sorting& work, const RadixPass& pass, Shared<int, warps, digits> starts,
-                           Shared<int, digits> shifts, Shared<U, RadixPass::tile> sorted,
-                           Shared<int, RadixPass::tile> places) const {
+  TEGEL_FN void operator()(Thread t, const Sorting& work, const RadixPass& pass,
+                           Shared<std::uint16_t, warps, digits> starts, Shared<Index, digits> shifts,
+                           Shared<U, tile> sorted, Shared<int, tile> places) const {
     const Index start = t.block.y * work.length;
-    const int first = static_cast<int>(t.block.x * RadixPass::tile) + t.warp() * each * warp_size + t.lane();
-    const auto is_there = [&](int i) { return i * warp_size < work.length - first; };
-    const auto load = [&](const auto* from, auto& values) {
-      unroll<each>([&](auto i) {
-        if (is_there(i)) values[i] = from[i * warp_size];
-      });
-    };
-    U keys[each] = {};
-    load(&work.from.key<U>(start + first), keys);
-    const int* const counts = pass.counts_of(t.block.y, t.local.x);
-    const int in_earlier_tiles = counts[t.block.x];
-    const int in_row = counts[pass.tiles];
-    unroll<warps>([&](auto i) { starts(t.warp(), i * warp_size + t.lane()) = 0; });
-    warp_barrier(t);
-
-    // A key's digit, and above it how many keys of the warp with that digit come earlier. Those past the end stay last.
-    int marks[each];
-    unroll<each>([&](auto i) {
-      const auto rank = static_cast<U>(work.order.rank_of(keys[i]) | (is_there(i) ? U{0} : ~U{0}));
-      const auto digit = static_cast<int>(rank >> pass.shift & 255);
-#ifdef TEGEL_MATCH
-      const std::uint32_t same = tegel::detail::arch::match(unsigned(digit));
-#else
-      const std::uint32_t same = lanes_alike(t, rank, pass.shift);
-#endif
-      const int earlier = starts(t.warp(), digit) + static_cast<int>(popcount(same & ((1U << t.lane()) - 1)));
-      marks[i] = earlier * digits + digit;
+    const auto first = static_cast<int>(t.block.x * tile);
+    const int own = t.warp() * each * warp_size + t.lane();
+    with_bound<tile>(work.length - first, [&](auto is_there) {
+      const auto load = [&](const auto* row, auto& values) {
+        unroll<each>([&](auto i) {
+          if (is_there(own + int{i} * warp_size)) values[i] = row[Index{first + own} + i * warp_size];
+        });
+      };
+      U keys[each] = {};
+      load(&work.from.key<U>(start), keys);
+      const bool has_digit = t.local.x < digits;
+      const int in_row = has_digit ? pass.before_group(t.block.y, pass.groups)[t.local.x] : 0;
+      if (has_digit)
+        shifts(t.local.x) = start + pass.before_tile(t.block.y, t.block.x)[t.local.x] +
+                            pass.before_group(t.block.y, t.block.x >> pass.group_bits)[t.local.x];
+      store_run(&starts(t.warp(), t.lane() * 8), Array<std::uint16_t, 8>{});
       warp_barrier(t);
-      if (same >> t.lane() == 1) starts(t.warp(), digit) = earlier + 1;
-      warp_barrier(t);
-    });
-    int origins[each];
-    unroll<each>([&](auto i) { origins[i] = first + int{i} * warp_size; });
-    if (work.from.places != nullptr) load(static_cast<const int*>(work.from.places) + start + first, origins);
-    t.barrier();
 
-    Vec<int, 2> totals(0, in_row);
-    unroll<warps>([&](auto warp) { totals[0] += starts(warp, t.local.x); });
-    totals = block_exclusive_scan(t, totals, Vec<int, 2>(0, 0));
-    shifts(t.local.x) = totals[1] + in_earlier_tiles - totals[0];
-    unroll<warps>([&](auto warp) {
-      const int in_warp = starts(warp, t.local.x);
-      starts(warp, t.local.x) = totals[0];
-      totals[0] += in_warp;
-    });
-    t.barrier();
-    unroll<each>([&](auto i) {
-      const int slot = starts(t.warp(), marks[i] & 255) + (marks[i] >> 8);
-      sorted(slot) = keys[i], places(slot) = origins[i];
-    });
-    t.barrier();
-
-    const int count = work.length - static_cast<int>(t.block.x * RadixPass::tile);
-    unroll<each>([&](auto i) {
-      const int slot = int{i} * digits + t.local.x;
-      keys[i] = sorted(slot), origins[i] = places(slot);
-      marks[i] = shifts(pass.digit_of(work.order, keys[i])) + slot;
-    });
-    const auto store = [&](auto* row, const auto& values) {
+      // A key's digit, and above it how many keys of the warp with that digit come earlier. Those past the end stay
+      // last.
+      int marks[each];
       unroll<each>([&](auto i) {
-        if (int{i} * digits < count - t.local.x) row[static_cast<unsigned>(marks[i])] = values[i];
+        const auto rank =
+            static_cast<U>(work.order.rank_of(keys[i]) | (is_there(own + int{i} * warp_size) ? U{0} : ~U{0}));
+        const auto digit = static_cast<int>(rank >> pass.shift & 255);
+        const std::uint32_t same = lanes_alike(t, rank, pass.shift);
+        const int earlier = starts(t.warp(), digit) + static_cast<int>(popcount(same & ((1U << t.lane()) - 1)));
+        marks[i] = earlier * digits + digit;
+        warp_barrier(t);
+        if ((same & ~1U << t.lane()) == 0) starts(t.warp(), digit) = static_cast<std::uint16_t>(earlier + 1);
+        warp_barrier(t);
       });
-    };
-    store(&work.to.key<U>(start), keys);
-    if (work.to.places == nullptr) return;
-    if (work.to.places_are_wide) return store(static_cast<Index*>(work.to.places) + start, origins);
-    store(static_cast<int*>(work.to.places) + start, origins);
+      int origins[each];
+      unroll<each>([&](auto i) { origins[i] = first + own + int{i} * warp_size; });
+      if (work.from.places != nullptr) load(static_cast<const int*>(work.from.places) + start, origins);
+      t.barrier();
+
+      Vec<int, 2> totals(0, in_row);
+      if (has_digit) unroll<warps>([&](auto warp) { totals[0] += starts(warp, t.local.x); });
+      totals = block_exclusive_scan(t, totals, Vec<int, 2>(0, 0));
+      if (has_digit) {
+        shifts(t.local.x) += totals[1] - totals[0];
+        unroll<warps>([&](auto warp) {
+          const int in_warp = starts(warp, t.local.x);
+          starts(warp, t.local.x) = static_cast<std::uint16_t>(totals[0]);
+          totals[0] += in_warp;
+        });
+      }
+      t.barrier();
+      unroll<each>([&](auto i) {
+        const int slot = starts(t.warp(), marks[i] & 255) + (marks[i] >> 8);
+        sorted(slot) = keys[i], places(slot) = origins[i];
+      });
+      t.barrier();
+
+      const auto store = [&](auto put_place) {
+        unroll<each>([&](auto i) {
+          const int slot = int{i} * threads + t.local.x;
+          const U key = sorted(slot);
+          const Index at = shifts(pass.digit_of(work.order, key)) + t.local.x + i * threads;
+          if (is_there(slot)) work.to.key<U>(at) = key, put_place(at, places(slot));
+        });
+      };
+      if (work.to.places == nullptr) return store([](Index /*at*/, int /*place*/) {});
+      if (work.to.places_are_wide)
+        return store([&](Index at, int place) { static_cast<Index*>(work.to.places)[at] = place; });
+      store([&](Index at, int place) { static_cast<int*>(work.to.places)[at] = place; });
+    });
   }
 
  private:
