@@ -17,9 +17,8 @@ TEGEL_FN void attention(Block<256> blk, Stream q, Stream k, Stream v, Heads<bf16
   const auto larger = [](float a, float b) { return max(a, b); };
   Fragment<float, 128, 128, 256> sums{};
   PerRow<float, decltype(sums)> top{hidden}, total{};
-  auto steps = pipelined(blk, Range(0, row + 1), k.col(head, 0), v.col(head, 0));  // its first loads start here
   for (const auto queries : pipelined(blk, q.at(head, row, 0))) {
-    for (const auto [j, keys, values] : steps) {
+    for (const auto [j, keys, values] : pipelined(blk, Range(0, row + 1), k.col(head, 0), v.col(head, 0))) {
       auto scores = mma(blk, queries, transposed(keys));
       if (j == row) scores = select(col_index(blk, scores) <= row_index(blk, scores), scores, hidden);
       const auto peak = max(top, reduce_rows(blk, scores, larger));

@@ -159,6 +159,15 @@ def test_halves_reach_the_tensor_cores():
     torch.testing.assert_close(out, (a.double() @ b.double().T).float(), rtol=0, atol=1e-3)
 
 
+@pytest.mark.parametrize("rows", [1, 3, 16, 40])
+def test_each_kernel_for_few_rows_takes_the_epilogue(rows):
+    x, weight, bias = (torch.randn(*shape, device="cuda").half() for shape in [(rows, 776), (333, 776), (333,)])
+    expected = (x.double() @ weight.double().T + bias).relu()
+    torch.testing.assert_close(
+        tegel.ops.linear(x, weight, bias=bias, activation="relu").double(), expected, rtol=1e-3, atol=1e-3
+    )
+
+
 def test_training_over_nccl(examples, tmp_path):
     import train_ddp
 

@@ -43,6 +43,12 @@ inline void edges(Solo me, TmaSource<SharedTile<f16, 64, 64>> map, SharedTile<f1
   is<unsigned>(three.quotient(number), three.take(number), three.value);
 }
 
+inline void words(Thread t, Fragment<float, 16, 8, 32> sums) {
+  const std::uint32_t a[1][4] = {}, b[1][2] = {};
+  kit::multiply_words<f16>(sums, a, b, t.lane());
+  for (const TilePlace at : kit::PlannedTiles(1, 2, 3, 1).of(t)) is<int>(at.row);
+}
+
 inline void members(kit::AnyOperand operand, kit::Batches<2> batches) {
   using Dtype = kit::Dtype;
   is<Dtype>(Dtype::boolean, Dtype::i8, Dtype::i32, Dtype::i64, Dtype::u8, Dtype::u16, Dtype::u32, Dtype::u64,

@@ -207,39 +207,23 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
 
   TEGEL_FN int steps_ahead() const { return stages() < 3 ? stages() - 1 : tegel::min(stages() - 2, 3); }
 
-  /// With three stages or more, the one that is filled was left before the last step's barrier. Every second group of
-  /// four warps starts its copies right after that barrier, and the others just before the next: then one warp of a
-  /// scheduler multiplies while another works out addresses.
+  /// With three stages or more, the one that is filled was left before the last step's barrier.
   TEGEL_FN void copy_ahead() {
     const int ahead = steps_ahead();
-    const bool is_early = Threads > 128 && !arch::is_checked && arch::is_like_cuda && stages() >= 3 &&
-                          thread_of(blk_).warp() / 4 % 2 == 1;
-    const auto wait = [&] {
-      if (ahead >= 2) {
-        ahead == 2 ? wait_copies<2>(blk_) : wait_copies<3>(blk_);
-      } else {
-        ahead == 1 ? wait_copies<1>(blk_) : wait_copies<0>(blk_);
-      }
-      if constexpr (arch::is_like_cuda && arch::has_wgmma) arch::fence_async();
-      meet();
-    };
-    if constexpr (has_short_copies && are_lines) {
-      if (step_ > 0 && step_ < steady_end_) {
-        if (!is_early) start_whole();
-        wait();
-        if (is_early) start_whole();
-        return;
-      }
-    }
-    if (stages() < 3) meet();
-    TEGEL_NO_UNROLL
-    for (int last = step_ + ahead;; ++last) {
+    if (has_short_copies && are_lines && step_ > 0 && step_ < steady_end_) {
+      start_whole();
+    } else {
+      if (stages() < 3) meet();
       TEGEL_NO_UNROLL
-      while (started_ <= last) has_short_copies&& is_whole(started_) ? start_whole() : start_any();
-      if (last > step_ + ahead) return;
-      wait();
-      if (!is_early) return;
+      while (started_ <= step_ + ahead) has_short_copies&& is_whole(started_) ? start_whole() : start_any();
     }
+    if (ahead >= 2) {
+      ahead == 2 ? wait_copies<2>(blk_) : wait_copies<3>(blk_);
+    } else {
+      ahead == 1 ? wait_copies<1>(blk_) : wait_copies<0>(blk_);
+    }
+    if constexpr (arch::is_like_cuda && arch::has_wgmma) arch::fence_async();
+    meet();
   }
 
   TEGEL_FN bool has_whole_tiles(int step) const {
@@ -252,7 +236,7 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     const int last = count_ > 0 && has_whole_tiles(count_ - 1) ? count_ - 1 : count_ - 2;
     if (last >= first_whole_ && has_whole_tiles(first_whole_) && has_whole_tiles(last))
       whole_steps_ = last + 1 - first_whole_;
-    if (stages() >= 3 && whole_steps_ > 0) steady_end_ = last - steps_ahead();
+    if (stages() >= 3 && whole_steps_ > 0) steady_end_ = last + 1 - steps_ahead();
   }
 
   TEGEL_FN bool is_whole(int step) const {

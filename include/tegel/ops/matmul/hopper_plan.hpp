@@ -54,18 +54,24 @@ inline Index tile_count(const WarpgroupTiling& tiling, Index m, Index n) {
   return round_up(ceil_div(m, tiling.rows), tiling.multicast) * ceil_div(n, tiling.cols);
 }
 
-/// The nanoseconds that a block takes for one step: the greatest of those for the tensor cores, for the way from L2,
-/// and for waiting. These constants, and those below, are fitted to an H100's times for some hundred shapes under each
-/// tiling.
+/// The lines of both operands that a block loads for one step.
+inline double lines_of(const WarpgroupTiling& tiling, const LaunchSize& size) {
+  return static_cast<double>(min(size.m, tiling.rows)) +
+         static_cast<double>(min(size.n, tiling.cols)) / tiling.multicast;
+}
+
+/// The nanoseconds that a block takes for one step: the greatest of those for the tensor cores, for shared memory, for
+/// the way from L2, and for waiting. These constants, and those below, are fitted to an H200's times for 140 shapes
+/// under each tiling.
 inline double step_time(const WarpgroupTiling& tiling, const LaunchSize& size) {
   const bool is_scaled = size.summing == Summing::scaled;
   // Across k, lines that do not fill the widest swizzle are slower. Multicast saves some power.
-  const double factor =
-      (is_scaled ? 1.5 : 1) * (size.b_rows && tiling.cols % 64 != 0 ? 1.15 : 1) * (tiling.multicast > 1 ? 0.99 : 1);
-  const double multiplying = factor * (80 + tiling.rows * tiling.cols / (tiling.rows > 64 ? 55.0 : 52.0));
-  const Index lines = min(size.m, tiling.rows) + min(size.n, tiling.cols) / tiling.multicast;
-  const double loading = static_cast<double>(lines) * (size.straddles ? 2.4 : 1.25);
-  return max(max(multiplying, loading), is_scaled ? 600.0 : (size.summing == Summing::folded ? 280.0 : 190.0));
+  const double factor = (is_scaled ? 1.85 : (size.summing == Summing::folded ? 1.4 : 1)) *
+                        (size.b_rows && tiling.cols % 64 != 0 ? 1.23 : 1) * (tiling.multicast > 1 ? 0.99 : 1);
+  const double multiplying = factor * (66 + tiling.rows * tiling.cols / (tiling.rows > 64 ? 58.5 : 55.0));
+  const double sharing = 0.54 * (2 * tiling.rows + tiling.cols * (1 + tiling.rows / 64.0));
+  const double loading = size.straddles ? 1.93 * lines_of(tiling, size) : 0;
+  return max(max(multiplying, sharing), max(loading, is_scaled ? 650.0 : 205.0));
 }
 
 /// The quickest of the tilings that `allows(number)`, and of some splits of k.
@@ -73,7 +79,7 @@ template <class Allows>
 WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allows) {
   const auto real = [](Index count) { return static_cast<double>(count); };
   const Index results = size.batches * size.m * size.n;
-  const double moving = (real(size.operand_bytes) + 0.8 * real(results * size.result_bytes)) / 2850;
+  const double moving = (real(size.operand_bytes) + 0.2 * real(results * size.result_bytes)) / 3850;
   WarpgroupChoice best;
   for (int number = 0; number < std::ssize(warpgroup_tilings); ++number) {
     if (!allows(number)) continue;
@@ -81,13 +87,14 @@ WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allo
     const Index tiles = size.batches * tile_count(tiling, size.m, size.n);
     for (Index waves = 0; waves <= 4; ++waves) {
       const Index splits = clamp(waves * units / tiles, 1, size.steps);
-      const double rate = splits > 1 || size.storing == Storing::down ? 17 : (size.storing == Storing::by_tma ? 76 : 9);
-      const double ending = (tiling.rows > 64 ? 460 : 650) + tiling.rows * tiling.cols / rate;
+      const double rate =
+          splits > 1 ? 6.5 : (size.storing == Storing::by_tma ? 47 : (size.storing == Storing::down ? 13 : 10));
+      const double ending = (tiling.rows > 64 ? 0 : 180) + tiling.rows * tiling.cols / rate;
       const double each = real(ceil_div(size.steps, splits) * size.terms) * step_time(tiling, size) + ending;
-      const double busy = real(ceil_div(tiles * splits, units)) * each;
+      const double busy = real(ceil_div(tiles * splits, units)) * each + 2 * lines_of(tiling, size);
       // Work and traffic overlap, but not wholly.
       const double both = std::sqrt(std::hypot(busy * busy, moving * moving));
-      const double time = both + summing_time(splits, results) + (tiling.multicast > 1 ? 2000 : 0);
+      const double time = both + summing_time(splits, results) + (tiling.multicast > 1 ? 1800 : 0);
       if (time < best.nanoseconds) best = {number, splits, time};
     }
   }
