@@ -36,7 +36,7 @@ Lines abbreviate(Lines library) {
   std::ranges::sort(savings);
 
   std::map<std::string, std::string> short_names;
-  for (const char first : std::string_view("ZQJ")) {
+  for (const char first : std::string_view("ZQJXYWVKH")) {
     for (const char second : std::string_view("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789")) {
       const std::string name{first, second};
       if (savings.empty() || counts.contains(name)) continue;
