@@ -8,7 +8,8 @@ struct Softmax {
   float* out;
 
   TEGEL_FN void operator()(const streams::Line& line) const {
-    const float peak = line.reduce([&](Index at) { return in[at]; }, maximum{}, NumericLimits<float>::lowest());
+    const auto greater = [](float a, float b) { return tegel::fmax(a, b); };
+    const float peak = line.reduce([&](Index at) { return in[at]; }, greater, NumericLimits<float>::lowest());
     const auto term = [&](Index at) { return fast_exp(in[at] - peak); };
     const float scale = 1 / line.sum(term);
     line.map(out, [&](Index at) { return term(at) * scale; });

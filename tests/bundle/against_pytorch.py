@@ -115,18 +115,21 @@ def run_bundle(options, source, library):
     return all(results), ratios
 
 
-def table(ratios, machine):
-    """`ratios` has a list for each source."""
-    least = [min(own) for own in ratios.values() if own]
+def table(results, machine):
+    """`results` has what `run_bundle` gave for each source."""
+    timed = [ratios for _, ratios in results.values() if ratios]
+    least, means = [min(ratios) for ratios in timed], [statistics.geometric_mean(ratios) for ratios in timed]
     rows = [
-        f"On an {machine}, of {len(least)} solutions with a reference, {sum(x >= 0.95 for x in least)} reach 0.95 on "
-        f"every case, {sum(x >= 1 for x in least)} reach 1 and {sum(x >= 2 for x in least)} reach 2.",
+        f"On an {machine}, of the {len(timed)} solutions with a reference to time, {sum(x >= 0.95 for x in least)} "
+        f"reach 0.95 on every case,\n{sum(x >= 1 for x in least)} reach 1 and {sum(x >= 2 for x in least)} reach 2. "
+        f"In the mean of their cases, {sum(x >= 2 for x in means)} reach 2.",
         "\n| Problem | Lines | Least ratio | Geometric mean |\n|---|--:|--:|--:|",
     ]
-    for source, own in ratios.items():
+    for source, (is_right, own) in results.items():
         lines = [line for line in source.read_text().splitlines() if line and not line.startswith(("//", "#", "using"))]
         figures = f"{min(own):.2f} | {statistics.geometric_mean(own):.2f}" if own else "|"
-        rows.append(f"| [{source.stem}](../examples/tensara/{source.name}) | {len(lines)} | {figures} |")
+        name = f"[{source.stem}](../examples/tensara/{source.name}){'' if is_right else ' (fails a case)'}"
+        rows.append(f"| {name} | {len(lines)} | {figures} |")
     return "\n".join(rows)
 
 
@@ -150,13 +153,11 @@ def on_gpu(options, sources, folder):
         libraries = list(pool.map(build, sources))
     torch.backends.cudnn.allow_tf32 = False
     results = {source: run_bundle(options, source, library) for source, library in zip(sources, libraries, strict=True)}
-    is_right = all(is_right for is_right, _ in results.values())
-    machine = f"{torch.cuda.get_device_name()} with PyTorch {torch.__version__.split('+')[0]}"
-    text = table({source: ratios for source, (_, ratios) in results.items()}, machine)
+    text = table(results, f"{torch.cuda.get_device_name()} with PyTorch {torch.__version__.split('+')[0]}")
     print(f"\n{text}")
-    if is_right and options.write:
+    if options.write:
         write_table(text)
-    return is_right
+    return all(is_right for is_right, _ in results.values())
 
 
 def in_one_program(options, sources, cases, folder):

@@ -24,6 +24,15 @@ TEST(BlockScaled, Mxfp4RoundsToEvenAndSaturates) {
   EXPECT_TRUE(x[32] == 0 && std::isnan(x[95]));
 }
 
+TEST(BlockScaled, Mxfp4RoundsOnlyOnce) {
+  std::vector<float> x{std::nextafter(2.5F, 3.0F), std::nextafter(3.5F, 3.0F), std::nextafter(5.0F, 6.0F), 6};
+  x.resize(32);
+  Queue q;
+  const auto values = q.allocate<std::uint8_t>(1, 16), scales = q.allocate<std::uint8_t>(1, 1);
+  ops::quantize(q, q.upload(x, 1, 32), ops::BlockScaled<ops::BlockFormat::mxfp4>{values, scales});
+  EXPECT_EQ(q.download(slice(values, 0, Range(0, 2))), (Bytes{0x55, 0x77}));
+}
+
 TEST(BlockScaled, AProductOfTwoFormatsWithSwizzledScales) {
   constexpr Index m = 131, n = 5, k = 96;
   const float sizes[] = {6, 0.5, -1, 1.5, 2, -3, 4, 0};

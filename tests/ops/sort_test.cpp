@@ -64,6 +64,7 @@ TEST(Sort, IsStableForAnyLengthAndAxis) {
   expect_sorted<float, int>(1, 6151, 2, true);
   expect_sorted<f16>(1, 6151, 1, false);
   expect_sorted<std::int64_t>(1, 6151, 1, true);
+  expect_sorted<std::int8_t>(1, 55301, 1, true);
   expect_sorted<std::uint8_t>(22, 12301, 1, false);
 }
 

@@ -37,8 +37,9 @@ TEGEL_FN float scale_value(std::uint8_t bits) {
 /// E2M1 has the magnitudes 0, 0.5, 1, 1.5, 2, 3, 4 and 6. This rounds to the nearest, with ties to even, and saturates.
 TEGEL_FN std::uint32_t fp4_bits(float x) {
   const float size = tegel::abs(x);
-  const float steps = tegel::rint(size < 2 ? 2 * size : (size < 4 ? size + 2 : tegel::fmin(size / 2 + 4, 7.0F)));
-  return static_cast<std::uint32_t>(steps) | bit_cast<std::uint32_t>(x) >> 31 << 3;
+  const float steps = tegel::rint(size * (size < 2 ? 2 : (size < 4 ? 1 : 0.5F)));
+  const float code = tegel::fmin(steps + (size < 2 ? 0.0F : (size < 4 ? 2.0F : 4.0F)), 7.0F);
+  return static_cast<std::uint32_t>(code) | bit_cast<std::uint32_t>(x) >> 31 << 3;
 }
 
 TEGEL_FN float fp4_value(std::uint32_t bits) {

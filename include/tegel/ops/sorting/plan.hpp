@@ -122,7 +122,9 @@ inline void add_sort(Plan& plan, Sorting work, int bytes) {
   while (work.rows * pass.tiles >> pass.group_bits > 32 * Index{plan.machine.compute_units} && pass.group_bits < 8)
     ++pass.group_bits;
   pass.groups = ceil_div(pass.tiles, 1 << pass.group_bits);
-  if (!plan.machine.is_cpu)
+  const int stretches = power_of_two_for(ceil_div(pass.groups, 8), 1, 128);
+  const int width = min(1024 / stretches, RadixPass::digits);
+  if (!plan.machine.is_cpu && pass.tiles > 1)
     pass.counts =
         static_cast<int*>(plan.scratch(work.rows * (pass.tiles + pass.groups + 1) * RadixPass::digits, sizeof(int)));
   for (int byte = 0; byte < bytes; ++byte, pass.shift += 8, work.from = work.to) {
@@ -131,9 +133,10 @@ inline void add_sort(Plan& plan, Sorting work, int bytes) {
       plan.launch(move_row(bits), Grid{.blocks = work.rows}, work, pass);
       continue;
     }
-    plan.launch(count_digits(bits), Grid{{pass.groups, work.rows}, RadixPass::threads}, work, pass);
-    plan.launch(add_counts(), Grid{{RadixPass::digits, work.rows}, power_of_two_for(pass.groups + 1, warp_size, 1024)},
-                pass);
+    if (pass.tiles > 1) {
+      plan.launch(count_digits(bits), Grid{{pass.groups, work.rows}, RadixPass::threads}, work, pass);
+      plan.launch(add_counts(), Grid{{RadixPass::digits / width, work.rows}, {width, stretches}}, pass);
+    }
     plan.launch(move_keys(bits), Grid{{pass.tiles, work.rows}, RadixPass::threads}, work, pass);
   }
 }

@@ -10,26 +10,18 @@
 // tiles, adds the groups' counts up, and moves the keys of each tile; y counts rows.
 namespace TEGEL_NAMESPACE::ops::detail {
 
-#ifndef TEGEL_EACH
-#define TEGEL_EACH 12
-#endif
-#ifndef TEGEL_MINB
-#define TEGEL_MINB 2
-#endif
-#ifndef TEGEL_THR
-#define TEGEL_THR 512
-#endif
 struct RadixPass {
   static constexpr int digits = 256;
-  static constexpr int threads = TEGEL_THR;
+  static constexpr int threads = 512;
 
   /// The keys of a thread. A tile and its places fit the shared memory of every GPU.
-  TEGEL_FN static constexpr int each(int key_bytes) { return key_bytes <= 4 ? TEGEL_EACH : 8; }
+  TEGEL_FN static constexpr int each(int key_bytes) { return key_bytes <= 4 ? 12 : 8; }
 
   int shift;
   /// A group has 2^`group_bits` tiles.
   int group_bits;
   Index tiles, groups;
+  /// Null where a row is one tile, which needs no counts.
   int* counts;
 
   /// How often each digit occurs before a tile in its group, and before a group in its row. One more group ends a row.
@@ -57,7 +49,7 @@ inline constexpr KernelTemplate count_digits{"CountDigits", 1, 0, "tegel/ops/sor
 template <class U>
 struct CountDigits {
   static constexpr KernelId id = count_digits(dtype_of<U>);
-  static constexpr LaunchOptions options{RadixPass::threads, TEGEL_MINB * 2, Target::gpu};
+  static constexpr LaunchOptions options{RadixPass::threads, 4, Target::gpu};
   static constexpr int threads = RadixPass::threads;
   static constexpr int each = RadixPass::each(sizeof(U));
 
@@ -88,19 +80,33 @@ struct CountDigits {
 
 inline constexpr KernelTemplate add_counts{"AddCounts", 0, 0, "tegel/ops/sorting/radix_kernels.hpp"};
 
-/// Turns each group's count into the total of those before it. x counts digits.
+/// Turns each group's count into the total of those before it. Threads have a digit along x, and a stretch of the
+/// groups along y.
 struct AddCounts {
   static constexpr KernelId id = add_counts();
   static constexpr LaunchOptions options{1024, 0, Target::gpu};
 
-  TEGEL_FN void operator()(Thread t, const RadixPass& pass) const {
+  TEGEL_FN void operator()(Thread t, const RadixPass& pass, Shared<int, 1024> totals) const {
+    const Index stretch = ceil_div(pass.groups, t.block_size.y);
+    const Index first = t.local.y * stretch, end = tegel::min(first + stretch, pass.groups);
+    const auto count = [&](Index group) -> int& { return pass.before_group(t.block.y, group)[t.global.x]; };
+    const auto for_counts = [&](auto f) {
+      for (Index group = first; group < end; group += 8) {
+        int some[8];
+        unroll<8>([&](auto i) { some[i] = group + i < end ? count(group + i) : 0; });
+        unroll<8>([&](auto i) {
+          if (group + i < end) f(group + i, some[i]);
+        });
+      }
+    };
     int total = 0;
-    for (Index i = t.local.x; i < round_up(pass.groups + 1, t.block_size.x); i += t.block_size.x) {
-      const int count = i < pass.groups ? pass.before_group(t.block.y, i)[t.block.x] : 0;
-      const int before = total + block_exclusive_scan(t, count, 0);
-      if (i <= pass.groups) pass.before_group(t.block.y, i)[t.block.x] = before;
-      total = block_broadcast(t, before + count, t.block_size.x - 1);
-    }
+    for_counts([&](Index /*group*/, int own) { total += own; });
+    totals(t.number()) = total;
+    t.barrier();
+    total = 0;
+    for (int y = 0; y < t.local.y; ++y) total += totals(y * t.block_size.x + t.local.x);
+    for_counts([&](Index group, int own) { count(group) = total, total += own; });
+    if (t.local.y + 1 == t.block_size.y) count(pass.groups) = total;
   }
 };
 
@@ -110,7 +116,7 @@ inline constexpr KernelTemplate move_keys{"MoveKeys", 1, 0, "tegel/ops/sorting/r
 template <class U>
 struct MoveKeys {
   static constexpr KernelId id = move_keys(dtype_of<U>);
-  static constexpr LaunchOptions options{RadixPass::threads, TEGEL_MINB, Target::gpu};
+  static constexpr LaunchOptions options{RadixPass::threads, 2, Target::gpu};
   static constexpr int digits = RadixPass::digits;
   static constexpr int threads = RadixPass::threads;
   static constexpr int each = RadixPass::each(sizeof(U));
@@ -132,8 +138,9 @@ struct MoveKeys {
       U keys[each] = {};
       load(&work.from.key<U>(start), keys);
       const bool has_digit = t.local.x < digits;
-      const int in_row = has_digit ? pass.before_group(t.block.y, pass.groups)[t.local.x] : 0;
-      if (has_digit)
+      const bool is_counted = has_digit && pass.counts != nullptr;
+      const int in_row = is_counted ? pass.before_group(t.block.y, pass.groups)[t.local.x] : 0;
+      if (is_counted)
         shifts(t.local.x) = start + pass.before_tile(t.block.y, t.block.x)[t.local.x] +
                             pass.before_group(t.block.y, t.block.x >> pass.group_bits)[t.local.x];
       store_run(&starts(t.warp(), t.lane() * 8), Array<std::uint16_t, 8>{});
@@ -141,18 +148,20 @@ struct MoveKeys {
 
       // A key's digit, and above it how many keys of the warp with that digit come earlier. Those past the end stay
       // last.
-      int marks[each];
-      unroll<each>([&](auto i) {
-        const auto rank =
-            static_cast<U>(work.order.rank_of(keys[i]) | (is_there(own + int{i} * warp_size) ? U{0} : ~U{0}));
-        const auto digit = static_cast<int>(rank >> pass.shift & 255);
-        const std::uint32_t same = lanes_alike(t, rank, pass.shift);
-        const int earlier = starts(t.warp(), digit) + static_cast<int>(popcount(same & ((1U << t.lane()) - 1)));
-        marks[i] = earlier * digits + digit;
-        warp_barrier(t);
-        if ((same & ~1U << t.lane()) == 0) starts(t.warp(), digit) = static_cast<std::uint16_t>(earlier + 1);
-        warp_barrier(t);
-      });
+      int marks[each] = {};
+      const bool has_keys = is_there(t.warp() * each * warp_size);
+      if (has_keys)
+        unroll<each>([&](auto i) {
+          const auto rank =
+              static_cast<U>(work.order.rank_of(keys[i]) | (is_there(own + int{i} * warp_size) ? U{0} : ~U{0}));
+          const auto digit = static_cast<int>(rank >> pass.shift & 255);
+          const std::uint32_t same = lanes_alike(t, rank, pass.shift);
+          const int earlier = starts(t.warp(), digit) + static_cast<int>(popcount(same & ((1U << t.lane()) - 1)));
+          marks[i] = earlier * digits + digit;
+          warp_barrier(t);
+          if ((same & ~1U << t.lane()) == 0) starts(t.warp(), digit) = static_cast<std::uint16_t>(earlier + 1);
+          warp_barrier(t);
+        });
       int origins[each];
       unroll<each>([&](auto i) { origins[i] = first + own + int{i} * warp_size; });
       if (work.from.places != nullptr) load(static_cast<const int*>(work.from.places) + start, origins);
@@ -162,7 +171,7 @@ struct MoveKeys {
       if (has_digit) unroll<warps>([&](auto warp) { totals[0] += starts(warp, t.local.x); });
       totals = block_exclusive_scan(t, totals, Vec<int, 2>(0, 0));
       if (has_digit) {
-        shifts(t.local.x) += totals[1] - totals[0];
+        shifts(t.local.x) = is_counted ? shifts(t.local.x) + (totals[1] - totals[0]) : start;
         unroll<warps>([&](auto warp) {
           const int in_warp = starts(warp, t.local.x);
           starts(warp, t.local.x) = static_cast<std::uint16_t>(totals[0]);
@@ -170,18 +179,20 @@ struct MoveKeys {
         });
       }
       t.barrier();
-      unroll<each>([&](auto i) {
-        const int slot = starts(t.warp(), marks[i] & 255) + (marks[i] >> 8);
-        sorted(slot) = keys[i], places(slot) = origins[i];
-      });
+      if (has_keys)
+        unroll<each>([&](auto i) {
+          const int slot = starts(t.warp(), marks[i] & 255) + (marks[i] >> 8);
+          sorted(slot) = keys[i], places(slot) = origins[i];
+        });
       t.barrier();
 
       const auto store = [&](auto put_place) {
         unroll<each>([&](auto i) {
           const int slot = int{i} * threads + t.local.x;
+          if (!is_there(slot)) return;
           const U key = sorted(slot);
           const Index at = shifts(pass.digit_of(work.order, key)) + t.local.x + i * threads;
-          if (is_there(slot)) work.to.key<U>(at) = key, put_place(at, places(slot));
+          work.to.key<U>(at) = key, put_place(at, places(slot));
         });
       };
       if (work.to.places == nullptr) return store([](Index /*at*/, int /*place*/) {});
