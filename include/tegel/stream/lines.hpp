@@ -11,12 +11,6 @@
 namespace TEGEL_NAMESPACE {
 namespace detail::streams {
 
-#ifndef TEGEL_PER
-#define TEGEL_PER 16
-#endif
-#ifndef TEGEL_ROW
-#define TEGEL_ROW 16
-#endif
 inline constexpr int line_threads = 256;
 using LineSlots = Shared<Array<std::uint64_t, 2>, line_threads>;
 
@@ -111,7 +105,8 @@ class Line {
   TEGEL_FN void visit(Get& get, Use use, Pause pause) const {
     const Index hop = team_.sharers * stride_;
     Index at = first_, i = team_.member;
-    for (Index rest = exists_ ? team_.share : 0; rest > 0; rest -= 256, pause()) {
+    if (!exists_) return;
+    for (Index rest = team_.share; rest > 0; rest -= 256, pause()) {
       auto left = static_cast<int>(tegel::min(rest, 256));
       const auto take = [&](auto size) {
         constexpr int batch = decltype(size)::value;
@@ -174,16 +169,13 @@ struct OverLines {
     take_lines(sharers, inner);
   }
 
-  /// Neighbouring threads read neighbours. They share a line until all have work, or until the part of each stays in
-  /// the cache between passes.
+  /// Neighbouring threads read neighbours. Beyond that, they share a line until all have work.
   TEGEL_FN static int sharers_of(Index lines, Index length, Index inner, int threads, Index blocks) {
     const int most = inner > 1 ? tegel::max(threads / static_cast<int>(tegel::min(inner, 8)), 1) : threads;
     int sharers = 1;
     for (; sharers < most && length > 8 * Index{sharers}; sharers *= 2) {
-      const bool has_idle = 2 * lines * sharers <= blocks * threads;
-      const bool is_long = inner == 1 ? sharers < 8 || (sharers < warp_size && length > TEGEL_ROW * Index{sharers})
-                                      : sharers * warp_size < threads && length > TEGEL_PER * Index{sharers};
-      if (!has_idle && !is_long) break;
+      const bool is_long = inner == 1 && (sharers < 8 || (sharers < warp_size && length > 16 * Index{sharers}));
+      if (!is_long && 2 * lines * sharers > blocks * threads) break;
     }
     return inner == 1 && sharers > warp_size ? threads : sharers;
   }
