@@ -209,14 +209,18 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
 
   /// With three stages or more, the one that is filled was left before the last step's barrier.
   TEGEL_FN void copy_ahead() {
-    const int ahead = steps_ahead();
     if (has_short_copies && are_lines && step_ > 0 && step_ < steady_end_) {
       start_whole();
-    } else {
-      if (stages() < 3) meet();
-      TEGEL_NO_UNROLL
-      while (started_ <= step_ + ahead) has_short_copies&& is_whole(started_) ? start_whole() : start_any();
+      return wait_for_copies();
     }
+    if (stages() < 3) meet();
+    TEGEL_NO_UNROLL
+    while (started_ <= step_ + steps_ahead()) has_short_copies&& is_whole(started_) ? start_whole() : start_any();
+    wait_for_copies();
+  }
+
+  TEGEL_FN void wait_for_copies() const {
+    const int ahead = steps_ahead();
     if (ahead >= 2) {
       ahead == 2 ? wait_copies<2>(blk_) : wait_copies<3>(blk_);
     } else {

@@ -138,6 +138,23 @@ struct WarpgroupMatmul {
     std::conditional_t<(width > 64), V, PerCol<V, Sums>> across[parts];
   };
 
+  /// Applies scales that do not change along k.
+  TEGEL_FN static void scale(const Warpgroup& wg, Sums& sums, const Results& results, int row, int col) {
+    const Scales& given = results.col_scales;
+    const auto down = elementwise([&](Index i) { return results.row_scales(row + i); }, row_index(wg, sums));
+    const auto apply = [&](auto across) {
+      sums = elementwise([](float sum, float a, float b) { return sum * (a * b); }, sums, down,
+                         elementwise(across, col_index(wg, sums)));
+    };
+    if (given.line_stride == 0) {
+      apply([one = *given.data](Index /*j*/) { return one; });
+    } else if (given.line_stride == 1 && given.shift == 0 && col + width - 1 <= given.last_line) {
+      apply([first = given.data + col](Index j) { return first[j]; });
+    } else {
+      apply([&](Index j) { return given(col + j); });
+    }
+  }
+
   /// A narrow product takes less time than the wait for it, so several steps share one wait. Returns the next step.
   template <class Stages>
   TEGEL_FN static int fold_in_groups(const Warpgroup& wg, Stages& ring, int k, int end, Sums& total) {
@@ -266,11 +283,7 @@ struct WarpgroupMatmul {
     const auto finish = [&](const Warpgroup& wg, Sums& sums, int batch, int row, int col) {
       if (work.splits.value > 1) return tegel::copy(wg, sums, results.partial_tile<64, width>(batch, row, col));
       if constexpr (Fp8<T> && summing == Summing::folded) {
-        if (results.row_scales.data != nullptr) {
-          sums = elementwise([](float sum, const float* down, const float* across) { return sum * (*down * *across); },
-                             sums, places_of(results.row_scales, row_index(wg, sums), row, 0),
-                             places_of(results.col_scales, col_index(wg, sums), col, 0));
-        }
+        if (results.row_scales.data != nullptr) scale(wg, sums, results, row, col);
       }
       results.numbering.finish(wg, epilogue, sums, batch, {row, col}, {work.m, work.n});
       const auto mine = tile<64, staged_cols>(staging, wg.number, 0);

@@ -61,40 +61,43 @@ inline double lines_of(const WarpgroupTiling& tiling, const LaunchSize& size) {
 }
 
 /// The nanoseconds that a block takes for one step: the greatest of those for the tensor cores, for shared memory, for
-/// the way from L2, and for waiting. These constants, and those below, are fitted to an H200's times for 140 shapes
+/// the way from L2, and for waiting. These constants, and those below, are fitted to an H200's times for 200 shapes
 /// under each tiling.
 inline double step_time(const WarpgroupTiling& tiling, const LaunchSize& size) {
   const bool is_scaled = size.summing == Summing::scaled;
   // Across k, lines that do not fill the widest swizzle are slower. Multicast saves some power.
-  const double factor = (is_scaled ? 1.85 : (size.summing == Summing::folded ? 1.4 : 1)) *
-                        (size.b_rows && tiling.cols % 64 != 0 ? 1.23 : 1) * (tiling.multicast > 1 ? 0.99 : 1);
-  const double multiplying = factor * (66 + tiling.rows * tiling.cols / (tiling.rows > 64 ? 58.5 : 55.0));
-  const double sharing = 0.54 * (2 * tiling.rows + tiling.cols * (1 + tiling.rows / 64.0));
-  const double loading = size.straddles ? 1.93 * lines_of(tiling, size) : 0;
-  return max(max(multiplying, sharing), max(loading, is_scaled ? 650.0 : 205.0));
+  const double factor = (is_scaled ? 1.85 : (size.summing == Summing::folded ? 1.65 : 1)) *
+                        (size.b_rows && tiling.cols % 64 != 0 ? 1.3 : 1) * (tiling.multicast > 1 ? 0.99 : 1);
+  const double multiplying = factor * (70 + tiling.rows * tiling.cols / (tiling.rows > 64 ? 63.0 : 58.5));
+  const double sharing = 0.525 * (2 * tiling.rows + tiling.cols * (1 + tiling.rows / 64.0));
+  const double loading = size.straddles ? 1.65 * lines_of(tiling, size) : 0;
+  return max(max(multiplying, sharing), max(loading, is_scaled ? 620.0 : 210.0));
 }
 
 /// The quickest of the tilings that `allows(number)`, and of some splits of k.
 template <class Allows>
 WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allows) {
   const auto real = [](Index count) { return static_cast<double>(count); };
+  const auto fourth = [](double x) { return x * x * (x * x); };
   const Index results = size.batches * size.m * size.n;
-  const double moving = (real(size.operand_bytes) + 0.2 * real(results * size.result_bytes)) / 3850;
+  const double moving = (real(size.operand_bytes) + 0.2 * real(results * size.result_bytes)) / 4000;
   WarpgroupChoice best;
   for (int number = 0; number < std::ssize(warpgroup_tilings); ++number) {
     if (!allows(number)) continue;
     const WarpgroupTiling& tiling = warpgroup_tilings[number];
     const Index tiles = size.batches * tile_count(tiling, size.m, size.n);
-    for (Index waves = 0; waves <= 4; ++waves) {
+    // Only a deep k repays more than one wave of splits.
+    for (Index waves = 0; waves <= (size.steps >= 128 ? 4 : 1); ++waves) {
       const Index splits = clamp(waves * units / tiles, 1, size.steps);
+      if (waves > 0 && splits == 1) continue;
       const double rate =
-          splits > 1 ? 6.5 : (size.storing == Storing::by_tma ? 47 : (size.storing == Storing::down ? 13 : 10));
-      const double ending = (tiling.rows > 64 ? 0 : 180) + tiling.rows * tiling.cols / rate;
+          splits > 1 ? 9 : (size.storing == Storing::by_tma ? 41 : (size.storing == Storing::down ? 13 : 10));
+      const double ending = (tiling.rows > 64 ? 0 : 120) + tiling.rows * tiling.cols / rate;
       const double each = real(ceil_div(size.steps, splits) * size.terms) * step_time(tiling, size) + ending;
-      const double busy = real(ceil_div(tiles * splits, units)) * each + 2 * lines_of(tiling, size);
+      const double busy = real(ceil_div(tiles * splits, units)) * each + 5.5 * lines_of(tiling, size);
       // Work and traffic overlap, but not wholly.
-      const double both = std::sqrt(std::hypot(busy * busy, moving * moving));
-      const double time = both + summing_time(splits, results) + (tiling.multicast > 1 ? 1800 : 0);
+      const double both = std::sqrt(std::sqrt(fourth(busy) + fourth(moving)));
+      const double time = both + summing_time(splits, results) + (tiling.multicast > 1 ? 1900 : 0);
       if (time < best.nanoseconds) best = {number, splits, time};
     }
   }
@@ -211,7 +214,8 @@ inline WarpgroupChoice quickest_tiling(const Machine& machine, const CheckedProd
     if (tiling.cols * p.c.element_bytes % 32 != 0 || (p.a.plane_stride > 0 && tiling.cols > 128)) return false;
     if (size.summing == Summing::scaled && tiling.cols > 64 && !(shares_scales && tiling.cols % Scales::block == 0))
       return false;
-    return (machine.compiles_on_demand && p.c.dtype != Dtype::other) || is_listed(p, number);
+    // The thin one is no quicker than that of twice its width.
+    return machine.compiles_on_demand && p.c.dtype != Dtype::other ? number != thin : is_listed(p, number);
   });
 }
 

@@ -100,8 +100,10 @@ inline void add_tiled_matmul(Plan& plan, CheckedProduct p, bool tf32) {
     for (int each = 0; each <= (splits_k ? 4 * tiling.min_blocks : 0); each = max(2 * each, 1)) {
       const Index splits = clamp(Index{machine.compute_units} * each / tiles, 1, max(steps, 1));
       const Index load = round_up(ceil_div(tiles * splits, machine.compute_units), tiling.together);
-      const double rate = tiling.nanoseconds * max(real(load), 0.4 * tiling.min_blocks);
-      const double time = rate * real(ceil_div(steps, splits) + 3) + summing_time(splits, p.c.size());
+      // However few its blocks are, a wave waits for its loads. A block starts and ends in the time of 40 values of k.
+      const double rate = tiling.nanoseconds * (real(load) + real(round_up(load, tiling.min_blocks)) / 4);
+      const double time =
+          rate * (real(ceil_div(steps, splits)) + 40.0 / tiling.depth) + summing_time(splits, p.c.size());
       if (time < least) best = number, best_splits = splits, least = time;
     }
   }
@@ -114,7 +116,7 @@ inline void add_tiled_matmul(Plan& plan, CheckedProduct p, bool tf32) {
     const int along = by_rows ? -1 : -2;
     const bool has_runs = t.padded_axis == along || t.extent(along) * t.element_bytes % 16 == 0;
     // What fetching single elements adds, in nanoseconds. It competes with a copy.
-    const double loosening = least * 5.6 / (which == unaligned_a ? tilings[best].cols : tilings[best].rows);
+    const double loosening = least * 4.3 / (which == unaligned_a ? tilings[best].cols : tilings[best].rows);
     if (t.size() == 0 || (has_runs && has_aligned_lines(t, by_rows, false))) {
       // Even a run that is not read needs an aligned address.
       Dims strides = t.strides();
@@ -122,7 +124,7 @@ inline void add_tiled_matmul(Plan& plan, CheckedProduct p, bool tf32) {
       t = {{AnyLayout(t.shape(), strides), t.size() > 0 ? t.data : nullptr, t.dtype}};
     } else if (tilings[best].transposes && by_rows == (which == unaligned_a) && t.stride(along) == 1) {
       // It is fetched an element at a time in any case.
-    } else if (may_be_loose && t.stride(along) == 1 && loosening < 1300 + real(t.size()) / 700) {
+    } else if (may_be_loose && t.stride(along) == 1 && loosening < 2200 + real(t.size()) / 400) {
       loose |= which;
     } else {
       t = repacked(plan, t, t.dtype, by_rows);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/kernel/warp.hpp"
 #include "tegel/ops/matmul/product.hpp"
 #include "tegel/plan/tile_kit.hpp"
 
@@ -18,7 +19,7 @@ inline constexpr KernelTemplate skinny_matmul{"SkinnyMatmul", 2, 1, "tegel/ops/m
 template <class T, class Out, int Count, class Epilogue = NoEpilogue>
 struct SkinnyMatmul {
   static constexpr KernelId id = skinny_matmul(dtype_of<T>, dtype_of<Out>, Count);
-  static constexpr LaunchOptions options{most_skinny_warps * warp_size, 0, Target::gpu};
+  static constexpr LaunchOptions options{most_skinny_warps * warp_size, 1, Target::gpu};
   static constexpr int run = 16 / sizeof(T);
   static constexpr int ahead = skinny_bytes / 64;
   using Words = Array<std::uint32_t, 4>;
@@ -31,26 +32,28 @@ struct SkinnyMatmul {
     const Index first = t.block.x * skinny_side;
     const int line = t.lane() / 4;
     const auto depth = static_cast<int>(p.b.shape[0]);
-    const auto load = [&](const Untyped<2>& from, Index offset, int k, bool exists) {
-      return exists && k < depth ? bit_cast<Words>(load_run<T, run>(static_cast<const T*>(from.data) + offset + k))
-                                 : Words{};
-    };
+    // Lines past an edge repeat the last one, and their sums go unused.
+    const T* b[2];
+    const T* a[Count / 8];
+    unroll<2>([&](auto j) {
+      b[j] = static_cast<const T*>(p.b.data) +
+             (at[1] + tegel::min(first + line + 8 * j, p.b.shape[1] - 1) * p.b.strides[1]);
+    });
+    unroll<Count / 8>([&](auto j) {
+      a[j] = static_cast<const T*>(p.a.data) + (at[0] + tegel::min(line + 8 * j, p.a.shape[0] - 1) * p.a.strides[0]);
+    });
     Fragment<float, skinny_side, Count, warp_size> sums{};
     const int warps = t.block_size.x / warp_size;
     TEGEL_NO_UNROLL
     for (int start = t.warp() * ahead * 4 * run; start < depth; start += warps * ahead * 4 * run) {
-      Words cols[ahead][2], rows[ahead][Count / 8];
+      Words cols[ahead][2] = {}, rows[ahead][Count / 8] = {};
       unroll<ahead>([&](auto i) {
         const int k = start + (4 * int{i} + t.lane() % 4) * run;
-        unroll<2>([&](auto j) {
-          const Index col = first + line + 8 * j;
-          cols[i][j] = load(p.b, at[1] + col * p.b.strides[1], k, col < p.b.shape[1]);
-        });
-        unroll<Count / 8>([&](auto j) {
-          const Index row = line + 8 * j;
-          rows[i][j] = load(p.a, at[0] + row * p.a.strides[0], k, row < p.a.shape[0]);
-        });
+        if (k >= depth) return;
+        unroll<2>([&](auto j) { cols[i][j] = bit_cast<Words>(load_run<T, run>(b[j] + k)); });
+        unroll<Count / 8>([&](auto j) { rows[i][j] = bit_cast<Words>(load_run<T, run>(a[j] + k)); });
       });
+      warp_barrier(t);  // or the compiler leaves each load until its product
       unroll<2 * ahead>([&](auto step) {
         std::uint32_t left[1][4], right[Count / 8][2];
         unroll<4>([&](auto e) { left[0][e] = cols[step / 2][e % 2][step % 2 * 2 + e / 2]; });

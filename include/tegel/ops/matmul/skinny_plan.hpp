@@ -5,19 +5,20 @@
 
 namespace TEGEL_NAMESPACE::ops::detail {
 
-/// Launches SkinnyMatmul, if the product suits it. For a large b, TMA is the quicker way.
+/// Launches SkinnyMatmul, if the product suits it. TMA is quicker once a warp would wait for memory more than twice.
 inline bool add_skinny_matmul(Plan& plan, const CheckedProduct& p) {
   const Index m = p.c.extent(-2);
   const Index bytes = p.a.extent(-1) * p.a.element_bytes;
   const Batches<3> batches = matmul_batches(p.a, p.b, p.c);
   const Index blocks = ceil_div(p.c.extent(-1), skinny_side);
   const Index all = blocks * batches.count();
-  const Index units = plan.machine.compute_units;
-  if (m > skinny_side || bytes == 0 || bytes % 16 != 0 || bytes > 1024 * all ||
-      all * skinny_side * bytes > units << 18 || !has_aligned_lines(p.a, true, false) ||
+  const Index parts = ceil_div(bytes, skinny_bytes);
+  const Index resident = Index{plan.machine.compute_units} * most_skinny_warps;
+  const Index warps = clamp(min(parts, resident / all), 1, most_skinny_warps);
+  const Index rounds = ceil_div(parts, warps) * ceil_div(all, resident);
+  if (m > skinny_side || bytes == 0 || bytes % 16 != 0 || rounds > 2 || !has_aligned_lines(p.a, true, false) ||
       !has_aligned_lines(p.b, false, false))
     return false;
-  const Index warps = clamp(min(ceil_div(bytes, skinny_bytes), 24 * units / all), 1, most_skinny_warps);
   plan.launch(skinny_matmul(p.a.dtype, p.c.dtype, round_up(m, 8)), Grid{{blocks, batches.count()}, warps * warp_size},
               Product{batches, p.a.last_axes<2>(), p.b.last_axes<2>(), 0, p.results(1, 0)});
   return true;
