@@ -1,6 +1,5 @@
 // The ready operations that training and serving a model add to those of ops.cpp.
 #include "operands.hpp"
-#include "tegel/ops/matmul/skinny_kernel.hpp"
 #include "tegel/ops/rows/plan.hpp"
 
 namespace {
@@ -27,7 +26,7 @@ void fuse(Plan& plan, ops::kit::Dtype dtype, int activation, const ops::Fused<fl
   }();
   for (tegel::detail::Step& step : plan.steps) {
     for (const auto* kernel : {&plans::warpgroup_matmul, &plans::tiled_matmul, &plans::vector_matmul,
-                               &plans::skinny_matmul, &plans::direct_matmul, &plans::sum_splits}) {
+                               &plans::direct_matmul, &plans::sum_splits}) {
       if (step.kernel.of != kernel) continue;
       step.kernel.last_argument = names.at(5 * static_cast<int>(dtype) + activation).c_str();
       step.state.resize(sizeof epilogue);

@@ -32,12 +32,6 @@ TEST(HopperOps, Matmul) {
             "tegel: no errors in 2 launches\n");
 }
 
-TEST(HopperOps, MatmulOfFewRows) {
-  Queue q;
-  const auto a = ones<bf16>(q, 5, 296), b = ones<bf16>(q, 19, 296);
-  expect_clean_and_tight(1, [&] { test::multiply_skinny(q, a, transposed(b), q.allocate<float>(5, 19)); });
-}
-
 // One block takes five heads, and so goes round every ring. Only with one tile of keys must the queries wait.
 TEST(HopperOps, Attention) {
   Queue q;

@@ -130,21 +130,6 @@ TEST_F(HopperMatmul, SingleTilesWithKInParts) {
   }
   expect_tiling<WarpgroupTiles::low, true, true, bf16, float>(q, {1, 3, 5, 1221}, 19, 4e-4);
 }
-
-template <class T>
-void expect_skinny(Queue& q, Coord<4> size) {
-  const Problem<T> problem{size[0], size[1], size[2], size[3], false, true};
-  const auto found = problem.template run<float>(
-      q, [&](const auto& a, const auto& b, const auto& c) { multiply_skinny(q, a, b, c, AddPlace{}); });
-  EXPECT_TRUE(near(found, product_with_places(problem), 4e-4)) << to_string(size);
-}
-
-TEST_F(HopperMatmul, FewRowsOrColumns) {
-  if (!ops::kit::machine_of<true>(q).has_mma_async) return;
-  for (const Coord<4> size : {Coord{2, 3, 37, 1128}, Coord{1, 13, 21, 8}, Coord{1, 50, 16, 296}})
-    expect_skinny<bf16>(q, size);
-  expect_skinny<e4m3>(q, {1, 9, 35, 1104});
-}
 #endif
 
 template <class T>

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "tegel/ops/matmul/hopper_plan.hpp"
-#include "tegel/ops/matmul/skinny_kernel.hpp"
 #include "tegel/tegel.hpp"
 
 namespace tegel::test {
@@ -22,18 +21,6 @@ void multiply_with(Queue& q, const A& a, const AnyTensor<const typename A::value
     add_warpgroup_matmul(plan, for_warpgroups(plan, {{a}, {b}, c, ARows, BRows}, Precision::full), {Which, splits});
   };
   run_plan<All>(q, "matmul", machine_of(q), planner, epilogue);
-}
-
-/// A product by the kernel for few rows, which only plans that compile on demand choose.
-template <class A, class B, class C, class Epilogue = ops::detail::NoEpilogue>
-void multiply_skinny(Queue& q, const A& a, const B& b, const C& c, const Epilogue& epilogue = {}) {
-  using namespace ops::detail;
-  using T = typename A::value_type;
-  using Out = typename C::value_type;
-  Machine machine = machine_of<true>(q);
-  machine.compiles_on_demand = true;
-  run_plan<Kernels<SkinnyMatmul<T, Out, 8, Epilogue>, SkinnyMatmul<T, Out, 16, Epilogue>>>(
-      q, "matmul", machine, [&](Plan& plan) { plan_matmul(plan, a, b, output_operand(c), {}); }, epilogue);
 }
 
 }  // namespace tegel::test

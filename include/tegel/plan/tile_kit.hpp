@@ -11,7 +11,3 @@
 #include "tegel/runtime/launch/carried_tiles.hpp"
 
 // All that an op's tile kernels need, and no host code.
-
-namespace TEGEL_NAMESPACE::ops::kit {
-using tegel::detail::multiply_words;
-}

@@ -43,9 +43,7 @@ inline void edges(Solo me, TmaSource<SharedTile<f16, 64, 64>> map, SharedTile<f1
   is<unsigned>(three.quotient(number), three.take(number), three.value);
 }
 
-inline void words(Thread t, Fragment<float, 16, 8, 32> sums) {
-  const std::uint32_t a[1][4] = {}, b[1][2] = {};
-  kit::multiply_words<f16>(sums, a, b, t.lane());
+inline void planned(Thread t) {
   for (const TilePlace at : kit::PlannedTiles(1, 2, 3, 1).of(t)) is<int>(at.row);
 }
 

@@ -3,7 +3,6 @@
 #include "tegel/ops/matmul/hopper_plan.hpp"
 #include "tegel/ops/matmul/matmul.hpp"
 #include "tegel/ops/matmul/portable_plan.hpp"
-#include "tegel/ops/matmul/skinny_plan.hpp"
 
 namespace TEGEL_NAMESPACE::ops::detail {
 
@@ -28,12 +27,8 @@ inline void add_matmul(Plan& plan, CheckedProduct p, Precision precision) {
   const bool tf32 = precision == Precision::tf32;
   const bool fp8 = p.a.element_bytes == 1;
   const Index fewest = min(p.c.extent(-2), p.c.extent(-1));
-  const bool is_vector = p.a.element_bytes == 2 ? fewest == 1 && p.a.extent(-1) >= 512 : !fp8 && fewest <= most_vectors;
-  if (plan.machine.compiles_on_demand && plan.machine.has_mma_async && p.a.element_bytes <= 2 &&
-      p.c.dtype != Dtype::other && !is_vector && summing_of(p) != Summing::scaled &&
-      add_skinny_matmul(plan, p.c.extent(-2) == fewest ? p : p.mirrored()))
-    return;
-  if (!plan.machine.is_cpu && !tf32 && is_vector && p.a.extent(-1) <= 1 << 30) {
+  const bool is_vector = p.a.element_bytes == 2 ? fewest == 1 && p.a.extent(-1) >= 512 : fewest <= most_vectors;
+  if (!plan.machine.is_cpu && !tf32 && !fp8 && is_vector && p.a.extent(-1) <= 1 << 30) {
     return add_vector_matmul(plan, p.c.extent(-2) == fewest ? p : p.mirrored());
   }
   if (takes_warpgroups(plan.machine, p, precision))
