@@ -113,14 +113,14 @@ class Line {
         decltype(value_at(get, 0, 0)) values[batch];
         unroll<batch>([&](auto k) { values[k] = value_at(get, at + k * hop, i + k * team_.sharers); });
         unroll<batch>([&](auto k) { use(at + k * hop, values[k]); });
-        at += batch * hop, i += Index{batch} * team_.sharers, left -= batch;
+        at += batch * hop, i += Index{batch} * team_.sharers;
       };
       TEGEL_NO_UNROLL
-      while (left >= 16) take(Const<16>{});
-      if (left >= 8) take(Const<8>{});
-      if (left >= 4) take(Const<4>{});
+      for (; left >= 16; left -= 16) take(Const<16>{});
+      if (left >= 8) take(Const<8>{}), left -= 8;
+      if (left >= 4) take(Const<4>{}), left -= 4;
       TEGEL_NO_UNROLL
-      while (left > 0) take(Const<1>{});
+      for (; left > 0; --left) take(Const<1>{});
     }
   }
 

@@ -30,6 +30,7 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
   expect_compiles<MergePieces<float, 1>>(89);
   expect_compiles<PoolDirect<f16, f16, true>>(90);
   expect_compiles<PoolStaged<float, bf16, false>>(90);
+  expect_compiles<PoolSeparable<bf16, float, true>>(90);
   expect_compiles<SlideDirect<double, float, double, 2>>(90);
   expect_compiles<SlideStaged<bf16, float, f16>>(90);
   expect_compiles<RepackLines<float, bf16, 3>>(90);
