@@ -19,7 +19,7 @@ std::uint32_t AsyncUnits::new_agent(Unit unit, const Block& block) {
 
 void AsyncUnits::access_box(Thread& t, const BoxInFlight& flight, std::uint32_t agent, bool loads) {
   const Action on_shared = loads ? Action::write : Action::read;
-  const Action on_global = loads ? Action::read : Action::write;
+  const Action on_global = loads ? Action::read : (flight.box.adds ? Action::atomic_write : Action::write);
   cpu::for_each_unit(flight.whole(), [&](const void* shared, const void* global, std::size_t bytes) {
     run_.access_async(t, {address_of(shared), loads ? 16 : bytes, on_shared, flight.site}, agent, flight.time);
     // No wait covers a store's arrival in global memory, and so it gets a time that nobody learns.

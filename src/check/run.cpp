@@ -90,6 +90,8 @@ void Run::check_async_word(Thread& t, const Access& access, const Record& now, H
     if (bytes == 0) continue;
     if (!writes(old.action) && !writes(access.action)) {
       if (old.block != now.block) continue;
+    } else if (is_agent(old.block) && is_atomic(old.action) && is_atomic(access.action)) {
+      // Two of `add_async` never clash, and the later stands for both.
     } else if (old.action == Action::copying || !precedes(writes(access.action) ? as_read(old) : old, t)) {
       reporter.async_hazard(t, part_of(access, word, bytes), now.block, old, block_of(old));
     } else if (!is_agent(old.block)) {

@@ -1,5 +1,6 @@
 #include "boxes.hpp"
 
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -70,8 +71,13 @@ void copy_to_shared(const hooks::Box& box) {
 namespace tegel::hooks {
 
 void store_box(const Box& box) {
-  cpu::for_each_unit(box, [](const unsigned char* shared, unsigned char* global, std::size_t bytes) {
-    if (bytes > 0) std::memcpy(global, shared, bytes);
+  cpu::for_each_unit(box, [&](const unsigned char* shared, unsigned char* global, std::size_t bytes) {
+    if (bytes > 0 && !box.adds) std::memcpy(global, shared, bytes);
+    for (std::size_t i = 0; box.adds && i < bytes; i += sizeof(float)) {
+      float term = 0;
+      std::memcpy(&term, shared + i, sizeof term);
+      std::atomic_ref(*reinterpret_cast<float*>(global + i)).fetch_add(term, std::memory_order_relaxed);
+    }
   });
 }
 

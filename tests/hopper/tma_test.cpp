@@ -100,6 +100,25 @@ TEST_F(Tma, APipelineStreamsTilesAndStoresStopAtTheEdge) {
   }
 }
 
+TEGEL_FN void add_strips(Block<64> blk, TmaTarget<Strip> out, Strip staging) {
+  for_each(blk, staging.shape(),
+           [&](Index i, Index j) { staging(i, j) = static_cast<float>(blk.index.x * i + j) / 4; });
+  fence_async(blk);
+  blk.barrier();
+  add_async(blk, staging, out.tile(0, 0));
+  wait_stores(blk);
+}
+
+TEST_F(Tma, BlocksAddToOneTileUpToTheEdge) {
+  const auto out = q.upload(std::vector<float>(Index{8} * 32, 1), 8, 32);
+  q.launch<add_strips>(Grid{.blocks = 9}, slice(out, Range(0, 7), Range(0, 28)));
+  std::vector<double> expected;
+  for (int i = 0; i < 8; ++i) {
+    for (int j = 0; j < 32; ++j) expected.push_back(i < 7 && j < 28 ? 1 + (36 * i + 9 * j) / 4.0 : 1);
+  }
+  EXPECT_TRUE(near(q.download(out), expected, 0));
+}
+
 TEST_F(Tma, RefusesWhatTheHardwareCannotTake) {
   const auto data = q.allocate<float>(16, 64);
   const auto from = [&](const auto& in) { return [&q = q, &data, in] { q.launch<double_strips>(Grid{}, in, data); }; };

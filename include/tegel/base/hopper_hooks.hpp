@@ -46,6 +46,8 @@ struct Box {
   unsigned char* shared;
   /// The row and the column within each window.
   int tap[2] = {};
+  /// Whether a store adds floats to the tensor's, each atomically.
+  bool adds = false;
 };
 
 enum class MatrixElement { f16, bf16, e4m3, e5m2, tf32 };

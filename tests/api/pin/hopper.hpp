@@ -27,6 +27,7 @@ inline void barriers_and_tma(Solo me, Source in, TmaTarget<Halves> out, Halves c
   wait_phase(me, barrier, 0);
   fence_async(me);
   store_async(me, cells, out.tile(0, 1));
+  add_async(me, cells, out.tile(0, 1));
   wait_stores<1>(me);
   wait_stores(me);
 }

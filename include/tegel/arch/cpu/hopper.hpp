@@ -82,9 +82,12 @@ TEGEL_FN void load_windows(const TensorDescriptor* map, const int (&origin)[4], 
 
 TEGEL_FN void prefetch_descriptor(const TensorDescriptor* /*map*/) {}
 
-template <int Rank>
+/// With `Adds`, the box holds floats, each of which is added atomically.
+template <bool Adds, int Rank>
 TEGEL_FN void store_box(const TensorDescriptor* map, const int (&origin)[Rank], const void* shared) {
-  scheduler::store_box(box_of(map, origin, shared));
+  hooks::Box box = box_of(map, origin, shared);
+  box.adds = Adds;
+  scheduler::store_box(box);
 }
 
 /// Closes a group of this thread's stores; waits until all but the newest `Pending` have read their shared memory.

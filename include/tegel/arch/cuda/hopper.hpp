@@ -147,6 +147,8 @@ TEGEL_FN void prefetch_descriptor(const TensorDescriptor* map) {
             "r"(shared_address(barrier)), "h"(static_cast<std::uint16_t>((1 << Blocks) - 1)))
 #define TEGEL_STORE(rank, at) \
   TEGEL_BOX("cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [%0, {" at "}], [%1];", "n"(0))
+#define TEGEL_ADD(rank, at) \
+  TEGEL_BOX("cp.reduce.async.bulk.tensor." rank ".global.shared::cta.add.bulk_group [%0, {" at "}], [%1];", "n"(0))
 
 template <int Blocks, int Rank>
 TEGEL_FN void load_box(const TensorDescriptor* map, const int (&origin)[Rank], void* shared, std::uint64_t* barrier) {
@@ -166,11 +168,16 @@ TEGEL_FN void load_windows(const TensorDescriptor* map, const int (&origin)[4], 
       "r"(shared_address(barrier)), "h"(static_cast<std::uint16_t>(tap[1])), "h"(static_cast<std::uint16_t>(tap[0])));
 }
 
-template <int Rank>
+template <bool Adds, int Rank>
 TEGEL_FN void store_box(const TensorDescriptor* map, const int (&origin)[Rank], const void* shared) {
-  TEGEL_EACH_RANK(TEGEL_STORE);
+  if constexpr (Adds) {
+    TEGEL_EACH_RANK(TEGEL_ADD);
+  } else {
+    TEGEL_EACH_RANK(TEGEL_STORE);
+  }
 }
 
+#undef TEGEL_ADD
 #undef TEGEL_STORE
 #undef TEGEL_MULTICAST
 #undef TEGEL_LOAD

@@ -134,6 +134,15 @@ class TensorMap {
   Coord<Rank> shape_;
 };
 
+template <bool Adds, Scope S, class From, class Map>
+TEGEL_FN void start_store(const S& scope, const From& from, const MappedTile<Map>& to) {
+  demand_tma(scope);
+  if (!acts_for(scope) || to.descriptor == nullptr) return;
+  to.for_boxes(from, Adds ? "add_async" : "store_async", 0,
+               [&](const auto& origin, const void* address) { arch::store_box<Adds>(to.descriptor, origin, address); });
+  arch::commit_stores();
+}
+
 }  // namespace detail
 
 /// A kernel's parameter for a tensor that TMA loads in tiles of type `Tile`, over its last two axes. `launch` takes the
@@ -175,12 +184,15 @@ TEGEL_FN void load_async(const S& scope, const detail::MappedWindows<Map>& from,
 template <Scope S, Viewable From, class Map>
 TEGEL_FN void store_async(const S& scope, const From& from, const detail::MappedTile<Map>& to) {
   static_assert(Map::writes, "store_async needs a tile of a TmaTarget");
-  detail::demand_tma(scope);
-  if (!detail::acts_for(scope) || to.descriptor == nullptr) return;
-  to.for_boxes(from.view(), "store_async", 0, [&](const auto& origin, const void* address) {
-    detail::arch::store_box(to.descriptor, origin, address);
-  });
-  detail::arch::commit_stores();
+  detail::start_store<false>(scope, from.view(), to);
+}
+
+/// A store that adds floats to the tensor's, each atomically. The order among blocks, and so the last bits, may vary.
+template <Scope S, Viewable From, class Map>
+TEGEL_FN void add_async(const S& scope, const From& from, const detail::MappedTile<Map>& to) {
+  static_assert(Map::writes && std::is_same_v<typename Map::value_type, float>,
+                "add_async needs a tile of a TmaTarget of floats");
+  detail::start_store<true>(scope, from.view(), to);
 }
 
 /// Waits until all but the scope's newest `Pending` stores have read their tiles. A barrier must follow before those
