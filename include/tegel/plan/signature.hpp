@@ -26,7 +26,7 @@ struct KernelParameter {
 };
 
 struct KernelSignature {
-  static constexpr int most_parameters = 12;
+  static constexpr int most_parameters = 16;
   /// A Call ends in its parameters, which lie one after another as a struct's members do.
   int call_bytes = 0;
   int parameter_bytes = 0;
