@@ -89,9 +89,7 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
     TEGEL_FN void load(const detail::MappedTile<Maps>&... from) {
       static_assert(std::is_same_v<Stage, detail::Stage<typename Maps::tile_type...>>,
                     "load takes a tile of a TmaSource for each of the pipeline's tiles, of the same type");
-      // The checker names a wait by the caller of the function that has it, and so `fill` cannot do this one.
-      detail::arch::wait_barrier(&pipeline_.empty(next_.stage).state, next_.round ^ 1);
-      fill_free_stage((0 + ... + Maps::tile_bytes), [&](const Stage& stage, Mbarrier& full) {
+      fill((0 + ... + Maps::tile_bytes), [&](const Stage& stage, Mbarrier& full) {
         load_each(std::index_sequence_for<Maps...>{}, stage, full, from...);
       });
     }
@@ -101,19 +99,14 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
     template <class F>
     TEGEL_FN void fill(int bytes, F start) {
       detail::arch::wait_barrier(&pipeline_.empty(next_.stage).state, next_.round ^ 1);
-      fill_free_stage(bytes, start);
-    }
-
-   private:
-    friend Pipeline;
-
-    template <class F>
-    TEGEL_FN void fill_free_stage(int bytes, F start) {
       Mbarrier& full = pipeline_.full(next_.stage);
       arrive_expecting(scope_, full, bytes);
       start(pipeline_.stage(next_.stage), full);
       next_.advance();
     }
+
+   private:
+    friend Pipeline;
 
     TEGEL_FN Producer(const Pipeline& pipeline, const Solo& scope) : pipeline_(pipeline), scope_(scope) {}
 
@@ -147,16 +140,21 @@ class Pipeline : public detail::PipelineMemory<Stages, Tiles...> {
     /// the last release before any of them ends.
     TEGEL_FN void release() {
       if constexpr (ReadsItself) fence_async(scope_);
-      arrive_in_cluster(scope_, pipeline_.empty(oldest_.stage));
+      detail::arrive_in_blocks(scope_, pipeline_.empty(oldest_.stage), blocks_);
       oldest_.advance();
     }
 
    private:
     friend Pipeline;
-    TEGEL_FN Consumer(const Pipeline& pipeline, const S& scope) : pipeline_(pipeline), scope_(scope) {}
+    TEGEL_FN Consumer(const Pipeline& pipeline, const S& scope)
+        : pipeline_(pipeline), scope_(scope), blocks_(Cluster(scope).size()) {
+      // Or ptxas works the size out again at each release.
+      if constexpr (1 < detail::static_threads<S>) blocks_ += static_cast<int>(detail::arch::opaque_zero());
+    }
 
     Whole pipeline_;
     S scope_;
+    int blocks_;
     detail::Cursor<Stages> next_;
     detail::Cursor<Stages> oldest_;
   };

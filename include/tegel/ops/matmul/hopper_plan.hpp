@@ -54,39 +54,50 @@ inline Index tile_count(const WarpgroupTiling& tiling, Index m, Index n) {
   return round_up(ceil_div(m, tiling.rows), tiling.multicast) * ceil_div(n, tiling.cols);
 }
 
-/// The nanoseconds that a block takes for one step: the greatest of those for the tensor cores, for the way from L2,
-/// and for waiting. These constants, and those below, are fitted to an H100's times for some hundred shapes under each
-/// tiling.
+/// The lines of both operands that a block loads for one step.
+inline double lines_of(const WarpgroupTiling& tiling, const LaunchSize& size) {
+  return static_cast<double>(min(size.m, tiling.rows)) +
+         static_cast<double>(min(size.n, tiling.cols)) / tiling.multicast;
+}
+
+/// The nanoseconds that a block takes for one step: the greatest of those for the tensor cores, for shared memory, for
+/// the way from L2, and for waiting. These constants, and those below, are fitted to an H200's times for 200 shapes
+/// under each tiling.
 inline double step_time(const WarpgroupTiling& tiling, const LaunchSize& size) {
   const bool is_scaled = size.summing == Summing::scaled;
   // Across k, lines that do not fill the widest swizzle are slower. Multicast saves some power.
-  const double factor =
-      (is_scaled ? 1.5 : 1) * (size.b_rows && tiling.cols % 64 != 0 ? 1.15 : 1) * (tiling.multicast > 1 ? 0.99 : 1);
-  const double multiplying = factor * (80 + tiling.rows * tiling.cols / (tiling.rows > 64 ? 55.0 : 52.0));
-  const Index lines = min(size.m, tiling.rows) + min(size.n, tiling.cols) / tiling.multicast;
-  const double loading = static_cast<double>(lines) * (size.straddles ? 2.4 : 1.25);
-  return max(max(multiplying, loading), is_scaled ? 600.0 : (size.summing == Summing::folded ? 280.0 : 190.0));
+  const double factor = (is_scaled ? 1.85 : (size.summing == Summing::folded ? 1.65 : 1)) *
+                        (size.b_rows && tiling.cols % 64 != 0 ? 1.3 : 1) * (tiling.multicast > 1 ? 0.99 : 1);
+  const double multiplying = factor * (70 + tiling.rows * tiling.cols / (tiling.rows > 64 ? 63.0 : 58.5));
+  const double sharing = 0.525 * (2 * tiling.rows + tiling.cols * (1 + tiling.rows / 64.0));
+  const double loading = size.straddles ? 1.65 * lines_of(tiling, size) : 0;
+  return max(max(multiplying, sharing), max(loading, is_scaled ? 620.0 : 210.0));
 }
 
 /// The quickest of the tilings that `allows(number)`, and of some splits of k.
 template <class Allows>
 WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allows) {
   const auto real = [](Index count) { return static_cast<double>(count); };
+  const auto fourth = [](double x) { return x * x * (x * x); };
   const Index results = size.batches * size.m * size.n;
-  const double moving = (real(size.operand_bytes) + 0.8 * real(results * size.result_bytes)) / 2850;
+  const double moving = (real(size.operand_bytes) + 0.2 * real(results * size.result_bytes)) / 4000;
   WarpgroupChoice best;
   for (int number = 0; number < std::ssize(warpgroup_tilings); ++number) {
     if (!allows(number)) continue;
     const WarpgroupTiling& tiling = warpgroup_tilings[number];
     const Index tiles = size.batches * tile_count(tiling, size.m, size.n);
-    for (const Index splits : {Index{1}, clamp(units / tiles, 1, size.steps)}) {
-      const double rate = splits > 1 || size.storing == Storing::down ? 17 : (size.storing == Storing::by_tma ? 76 : 9);
-      const double ending = (tiling.rows > 64 ? 460 : 650) + tiling.rows * tiling.cols / rate;
+    // Only a deep k repays more than one wave of splits.
+    for (Index waves = 0; waves <= (size.steps >= 128 ? 4 : 1); ++waves) {
+      const Index splits = clamp(waves * units / tiles, 1, size.steps);
+      if (waves > 0 && splits == 1) continue;
+      const double rate =
+          splits > 1 ? 9 : (size.storing == Storing::by_tma ? 41 : (size.storing == Storing::down ? 13 : 10));
+      const double ending = (tiling.rows > 64 ? 0 : 120) + tiling.rows * tiling.cols / rate;
       const double each = real(ceil_div(size.steps, splits) * size.terms) * step_time(tiling, size) + ending;
-      const double busy = real(ceil_div(tiles * splits, units)) * each;
+      const double busy = real(ceil_div(tiles * splits, units)) * each + 5.5 * lines_of(tiling, size);
       // Work and traffic overlap, but not wholly.
-      const double both = std::sqrt(std::hypot(busy * busy, moving * moving));
-      const double time = both + summing_time(splits, results) + (tiling.multicast > 1 ? 2000 : 0);
+      const double both = std::sqrt(std::sqrt(fourth(busy) + fourth(moving)));
+      const double time = both + summing_time(splits, results) + (tiling.multicast > 1 ? 1900 : 0);
       if (time < best.nanoseconds) best = {number, splits, time};
     }
   }
@@ -115,17 +126,18 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
   if (choice.splits > 1 && results.partials.data == nullptr)
     add_partials(plan, results, choice.splits, 64, tiling.cols);
   const bool has_planes = in.summing == Summing::folded && in.a.tensor.extent(0) > 1;
-  const WarpgroupWork work{narrow(shape[1]),
-                           narrow(shape[2]),
-                           narrow(shape[0]),
-                           Divisor(choice.splits),
-                           narrow(in.steps / choice.splits),
-                           narrow(in.steps % choice.splits),
-                           has_planes ? 0 : split_terms - 1,
-                           in.a.tensor.extent(1) > 1,
-                           in.b.tensor.extent(1) > 1,
-                           by_tma,
-                           in.windows};
+  const WarpgroupWork work{
+      {shape[0] * choice.splits, ceil_div(shape[1], tiling.rows), ceil_div(shape[2], tiling.cols), tiling.multicast},
+      narrow(shape[1]),
+      narrow(shape[2]),
+      Divisor(choice.splits),
+      narrow(in.steps / choice.splits),
+      narrow(in.steps % choice.splits),
+      has_planes ? 0 : split_terms - 1,
+      in.a.tensor.extent(1) > 1,
+      in.b.tensor.extent(1) > 1,
+      by_tma,
+      in.windows};
   const Grid grid = persistent_grid(plan.machine, shape[0] * tile_count(tiling, shape[1], shape[2]) * choice.splits,
                                     tiling.multicast);
   plan.launch(warpgroup_matmul(in.a.tensor.dtype, out, choice.tiling, in.a_rows, in.b_rows, in.summing), grid, work,
@@ -202,7 +214,8 @@ inline WarpgroupChoice quickest_tiling(const Machine& machine, const CheckedProd
     if (tiling.cols * p.c.element_bytes % 32 != 0 || (p.a.plane_stride > 0 && tiling.cols > 128)) return false;
     if (size.summing == Summing::scaled && tiling.cols > 64 && !(shares_scales && tiling.cols % Scales::block == 0))
       return false;
-    return (machine.compiles_on_demand && p.c.dtype != Dtype::other) || is_listed(p, number);
+    // The thin one is no quicker than that of twice its width.
+    return machine.compiles_on_demand && p.c.dtype != Dtype::other ? number != thin : is_listed(p, number);
   });
 }
 

@@ -16,7 +16,7 @@ inline bool takes_warpgroups(const Machine& machine, const CheckedProduct& p, Pr
   // The tiles of many small products would be mostly empty.
   const Index m = p.c.extent(-2);
   const Index n = p.c.extent(-1);
-  const bool are_small = min(m, n) <= 32 || (max(m, n) < 64 && p.a.extent(-1) < 256);
+  const bool are_small = min(m, n) <= 32 && (max(m, n) <= 32 || p.a.extent(-1) < 128);
   if (are_halves && are_small && p.c.size() / m / n >= machine.compute_units) return false;
   return machine.has_mma_async && gains_by_warpgroups(p.a.element_bytes, p.c.element_bytes, precision) &&
          suits_warpgroups(machine.compute_units, p.a, p.b, p.c, are_halves);
