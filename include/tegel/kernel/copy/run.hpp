@@ -34,6 +34,12 @@ TEGEL_FN Array<To, Width> load_run(const T* from) {
     Array<T, Width> run;
     arch::load_aligned<sizeof run>(&run, from);
     return run;
+  } else if constexpr (std::is_same_v<To, float> && std::is_same_v<T, bf16> && arch::sm != 0) {
+    // Read as words, each takes one instruction to widen.
+    const auto pairs = bit_cast<Array<std::uint32_t, Width / 2>>(load_run<T, Width>(from));
+    return with_indices<Width>([&](auto... i) {
+      return Array<To, Width>{{bit_cast<float>(i % 2 == 0 ? pairs[i / 2] << 16 : pairs[i / 2] & 0xffff0000U)...}};
+    });
   } else {
     const Array<T, Width> run = load_run<T, Width>(from);
     return with_indices<Width>([&](auto... i) { return Array<To, Width>{{element_as<To>(run[i])...}}; });
