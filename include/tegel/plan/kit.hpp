@@ -35,6 +35,9 @@ TEGEL_FN unsigned thread_number(const Block<Threads>& blk) {
   return tegel::detail::thread_of(blk).number();
 }
 
+/// That thread itself, also in a role.
+using tegel::detail::thread_of;
+
 /// The most elements of these two sizes that one access can move.
 TEGEL_FN constexpr int run_length(int bytes, int other_bytes) {
   return 16 % bytes != 0 || 16 % other_bytes != 0 ? 1 : 16 / (bytes > other_bytes ? bytes : other_bytes);

@@ -27,9 +27,12 @@ inline void barriers_and_tma(Solo me, Source in, TmaTarget<Halves> out, Halves c
   wait_phase(me, barrier, 0);
   fence_async(me);
   store_async(me, cells, out.tile(0, 1));
-  add_async(me, cells, out.tile(0, 1));
   wait_stores<1>(me);
   wait_stores(me);
+}
+
+inline void adding(Solo me, TmaTarget<Shared<float, 8, 8>> out, Shared<float, 8, 8> cells) {
+  add_async(me, cells, out.tile(0, 1));
 }
 
 static_assert(Im2col{.first = {-1, 0}, .last = {0, 0}, .stride = {1, 2}}.stride[1] == 2 &&
