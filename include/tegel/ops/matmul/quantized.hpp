@@ -46,8 +46,9 @@ TEGEL_LAUNCHES void quantized_linear(Queue& q, const X& x, const Packed& packed,
   using T = typename X::value_type;
   constexpr bool warpgroups = builds_mma_async && Half<T> && !is_checked;
   constexpr int bits = std::is_signed_v<typename Packed::value_type> ? 8 : 4;
-  using All = Kernels<KernelsIf<Half<T>, QuantizedProduct<T, bits>>, PackingKernel<T, Packing::unpack>,
-                      typename MatmulKernels<Precision::full, warpgroups, T, T, NoEpilogue, true, false>::type>;
+  using All =
+      Kernels<KernelsIf<Half<T>, QuantizedProduct<T, bits>>, PackingKernel<T, Packing::unpack>, MapKernels<T, T>,
+              typename MatmulKernels<Precision::full, warpgroups, T, T, NoEpilogue, true, false>::type>;
   run_plan<All>(q, "quantized_linear", machine_of<warpgroups>(q),
                 [&](Plan& plan) { plan_quantized_linear(plan, x, packed, scales, output_operand(out), group); });
 }

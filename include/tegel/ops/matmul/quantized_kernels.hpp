@@ -3,8 +3,8 @@
 #include "tegel/ops/matmul/results.hpp"
 #include "tegel/plan/tile_kit.hpp"
 
-// Weights of 8 or 4 bits. Of 4 bits, each 32 bytes of a row hold 64 values, each plus 8: the first 32 in their low
-// halves.
+// Weights of 8 or 4 bits. Of 4 bits, each 16 bytes of a row hold 32 values, each plus 8: pair of bytes number i has
+// values i, i + 8, i + 16 and i + 24, from its low bits up. That is the order in which tensor cores want them.
 namespace TEGEL_NAMESPACE::ops::detail {
 
 /// A weight of shape (n, k) is the packed integers times the scale of their group of neighbours along k.
@@ -13,9 +13,6 @@ struct PackedWeight {
   int bits;
   Index group;
 
-  TEGEL_FN static int value_in(std::uint8_t byte, int bits, bool is_high) {
-    return bits == 8 ? static_cast<std::int8_t>(byte) : (is_high ? byte >> 4 : byte & 15) - 8;
-  }
   TEGEL_FN std::uint8_t& byte(Index row, Index col) const {
     return packed.as<Tensor<std::uint8_t, Strided<dyn, dyn>>>()(row, col);
   }
@@ -50,48 +47,107 @@ struct PackWeight {
         return scale > 0 ? convert<int>(tegel::clamp(tegel::rint(static_cast<float>(weight(k)) / scale), -most, most))
                          : 0;
       };
-      const Index k = i / 32 * 64 + i % 32;
+      const Index k = i / 16 * 32 + i % 2 * 16 + i % 16 / 2;
       w.byte(t.global.y, i) =
-          static_cast<std::uint8_t>(w.bits == 8 ? rounded(i) : rounded(k) + 8 + (rounded(k + 32) + 8) * 16);
+          static_cast<std::uint8_t>(w.bits == 8 ? rounded(i) : rounded(k) + 8 + (rounded(k + 8) + 8) * 16);
     } else {
-      const int value =
-          PackedWeight::value_in(w.byte(t.global.y, w.bits == 8 ? i : i / 64 * 32 + i % 32), w.bits, i % 64 >= 32);
+      const std::uint8_t byte = w.byte(t.global.y, w.bits == 8 ? i : i / 32 * 16 + i % 8 * 2 + i % 32 / 16);
+      const int value = w.bits == 8 ? static_cast<std::int8_t>(byte) : (i % 16 >= 8 ? byte >> 4 : byte & 15) - 8;
       weight(i) = T(static_cast<float>(value) * static_cast<float>(w.scale<T>(t.global.y, i)));
     }
   }
 };
 
-inline constexpr KernelTemplate quantized_product{"QuantizedProduct", 1, 1, "tegel/ops/matmul/quantized_kernels.hpp"};
+/// What a product needs of the weight beside its packed tiles. It takes k in slabs, each of which lies in one group.
+struct SlabScales {
+  /// Row-major, with fewer than 2^31 elements.
+  const void* data;
+  unsigned rows, groups;
+  Divisor slabs_a_group;
+  /// Two of the number whose last place is 1, so that an integer in its low bits adds to it. As an argument it stays
+  /// in a register, and then one instruction both masks bits and adds them.
+  std::uint32_t base;
 
-/// For a few rows of x. The weights are the left operand, which they become in registers. x counts their tiles, y those
-/// of x, and z the splits of k, each of so many `steps`.
-template <class T, int Bits>
+  /// What lies past an edge takes the last.
+  TEGEL_FN unsigned group_of(int slab) const { return tegel::min(slabs_a_group.quotient(slab), groups - 1); }
+  template <class T>
+  TEGEL_FN T at(unsigned row, unsigned group) const {
+    return static_cast<const T*>(data)[tegel::min(row, rows - 1) * groups + group];
+  }
+};
+
+/// Packed weights as the left operand of a product into `Sums`, which they become in registers. They stay integers,
+/// and the sums of a slab are scaled.
+template <class T, int Bits, int Slab, class Sums>
+class PackedRows {
+  template <class U, int Cols, int Run>
+  using Part = Fragment<U, Sums::rows, Cols, Sums::threads, Spread<Sums::rows / 16, 8, 1, Run>>;
+  /// Each has the bits of one pair of a lane's neighbours, or of four.
+  using Word = std::conditional_t<Bits == 4, std::uint32_t, std::uint16_t>;
+  using Words = Part<Word, Slab * Bits / 8 / sizeof(Word), 1>;
+
+ public:
+  template <Scope S>
+  TEGEL_FN PackedRows(const S& scope, const SlabScales& given, unsigned first_row)
+      : given_(given), rows_(convert<unsigned>(row_index(scope, Sums{})) + first_row) {}
+
+  TEGEL_FN PerRow<T, Sums> scales(int slab) const {
+    return elementwise([&](unsigned row) { return given_.at<T>(row, given_.group_of(slab)); }, rows_);
+  }
+
+  /// One slab of a tile of bytes. A lane's pairs, one after another, are its share of the operand.
+  template <Scope S, class Bytes>
+  TEGEL_FN auto integers(const S& scope, const Bytes& bytes, int slab) const {
+    const auto words = load<Words>(scope, tile<Sums::rows, Words::cols>(recast<Word>(bytes), 0, slab));
+    return bit_cast<Part<T, Slab, 2>>(elementwise([&](Word word) { return widened(word); }, words));
+  }
+
+ private:
+  TEGEL_FN auto widened(Word word) const {
+    const auto raised = [&](std::uint32_t bits) { return bit_cast<Vec<T, 2>>(bits | given_.base); };
+    if constexpr (Bits == 4) {
+      Array<Vec<T, 2>, 4> pairs;
+      unroll<4>([&](auto i) { pairs[i] = raised(word >> 4 * int{i} & 0x000f000fU) - raised(0x00080008U); });
+      return pairs;
+    } else {
+      const std::uint32_t apart = (word & 0xffU) | (word & 0xff00U) << 8;
+      return raised(apart & 0x007f007fU) - raised(apart & 0x00800080U);
+    }
+  }
+
+  const SlabScales& given_;
+  PerRow<unsigned, Sums> rows_;
+};
+
+inline constexpr int quantized_depth = 128;
+
+inline constexpr KernelTemplate quantized_product{"QuantizedProduct", 1, 4, "tegel/ops/matmul/quantized_kernels.hpp"};
+
+/// For a few rows of x. x counts the weight's tiles, y those of x, and z the splits of k, each of so many `steps`.
+template <class T, int Bits, int Slab = 32, int Cols = 16, int Rows = 64>
 struct QuantizedProduct {
-  static constexpr KernelId id = quantized_product(dtype_of<T>, Bits);
-  static constexpr LaunchOptions options{.min_blocks = 4, .target = Target::gpu};
-  static constexpr int rows = 64, cols = 16, depth = 128, slab = 32;
+  static constexpr KernelId id = quantized_product(dtype_of<T>, Bits, Slab, Cols, Rows);
+  static constexpr LaunchOptions options{.min_blocks = 256 / Rows, .target = Target::gpu};
+  static constexpr int slabs = quantized_depth / Slab;
+  using Sums = Fragment<float, Rows, Cols, 2 * Rows>;
 
-  TEGEL_FN void operator()(Block<128> blk, Tiled<const std::uint8_t, rows, depth * Bits / 8> packed,
-                           Tiled<const T, cols, depth> x, const Untyped<2>& scales, const Divisor& slabs_a_group,
-                           Index steps, const Results& results) const {
+  TEGEL_FN void operator()(Block<2 * Rows> blk, Tiled<const std::uint8_t, Rows, quantized_depth * Bits / 8> packed,
+                           Tiled<const T, Cols, quantized_depth> x, const SlabScales& scales, Index steps,
+                           const Results& results) const {
     const Range mine(blk.index.z * steps, tegel::min((blk.index.z + 1) * steps, x.tile_count(1)));
-    const auto all_scales = transposed(scales.as<Tensor<const T, Strided<dyn, dyn>>>());
-    Fragment<float, rows, cols, 128> sums{};
+    const PackedRows<T, Bits, Slab, Sums> weight(blk, scales, static_cast<unsigned>(blk.index.x) * Rows);
+    Sums sums{};
+    auto scale = weight.scales(static_cast<int>(mine.begin) * slabs);
     for (const auto [step, bytes, values] : pipelined(blk, mine, packed.row(blk.index.x), x.row(blk.index.y))) {
       TEGEL_UNROLL
-      for (int part = 0; part < depth / slab; ++part) {
-        const auto given = load(blk, tile<rows, slab>(bytes, 0, part * Bits / 8));
-        const Index group =
-            tegel::min(Index{slabs_a_group.quotient(step * (depth / slab) + part)}, scales.shape[1] - 1);
-        const auto scale = load<PerRow<float, decltype(given)>>(blk, tile<rows>(slice(all_scales, group), blk.index.x),
-                                                                tegel::fill(0));
-        const auto widened = [=](std::uint8_t byte, float by) {
-          return T(static_cast<float>(PackedWeight::value_in(byte, Bits, part % 2 == 1)) * by);
-        };
-        mma(blk, elementwise(widened, given, scale), transposed(tile<cols, slab>(values, 0, part)), sums);
+      for (int slab = 0; slab < slabs; ++slab) {
+        const auto next = weight.scales(static_cast<int>(step) * slabs + slab + 1);
+        sums += mma(blk, weight.integers(blk, bytes, slab), transposed(tile<Cols, Slab>(values, 0, slab))) *
+                convert<float>(scale);
+        scale = next;
       }
     }
-    tegel::copy(blk, sums, results.partial_tile<rows, cols>(blk.index.z, blk.index.x * rows, blk.index.y * cols));
+    tegel::copy(blk, sums, results.partial_tile<Rows, Cols>(blk.index.z, blk.index.x * Rows, blk.index.y * Cols));
   }
 };
 

@@ -2,6 +2,8 @@
 
 #include "tegel/ops/matmul/plan.hpp"
 #include "tegel/ops/matmul/quantized.hpp"
+#include "tegel/ops/matmul/quantized_hopper_kernel.hpp"
+#include "tegel/ops/rows/plan.hpp"
 
 namespace TEGEL_NAMESPACE::ops::detail {
 
@@ -64,21 +66,47 @@ TEGEL_PLAN void plan_quantized_linear(Plan& plan, const AnyOperand& x, const Any
   for (const AnyOperand* in : {&x, &packed, &scales}) demand_apart(op, out, "an input", *in);
   if (out.size() == 0) return;
 
-  using Tiles = QuantizedProduct<bf16, 4>;
   // With more rows, unpacking the weight once takes less time than unpacking it for each tile of them.
-  if (plan.machine.is_cpu || x.element_bytes != 2 || x.extent(0) > 4 * Index{Tiles::cols} || x.size() == 0 ||
-      x.extent(1) > 1 << 30) {
+  if (plan.machine.is_cpu || x.element_bytes != 2 || x.extent(0) > 64 || x.size() == 0 || x.extent(1) > 1 << 30 ||
+      scales.size() > 1 << 30) {
     const AnyOperand weight = scratch_like(plan, model);
     add_packing(plan, Packing::unpack, weight, w, weight.last_axes<2>().shape);
     return add_matmul(plan, {{realigned(plan, x)}, mirror_of({weight}), out, true, false}, Precision::full);
   }
-  const Coord<2> tiles{ceil_div(out.extent(1), Tiles::rows), ceil_div(out.extent(0), Tiles::cols)};
-  const Index depth = ceil_div(x.extent(1), Tiles::depth);
-  const Index steps = ceil_div(depth, clamp(4 * Index{plan.machine.compute_units} / (tiles[0] * tiles[1]), 1, depth));
+  const AnyOperand given = realigned(plan, scales);
+  const std::uint32_t base = x.dtype == Dtype::bf16 ? bf16(128).bits : f16(1024).bits;
+  const auto by_slabs = [&, lines = row_major(plan, given)](int slab) {
+    return SlabScales{lines.data, static_cast<unsigned>(lines.extent(0)), static_cast<unsigned>(lines.extent(1)),
+                      Divisor(group / slab), base << 16 | base};
+  };
+  if (x.extent(0) <= 16 && plan.machine.compiles_on_demand && plan.machine.has_mma_async) {
+    const int slab = static_cast<int>(min(group & -group, 512 / w.bits));
+    const int cols = x.extent(0) <= 8 ? 8 : 16;
+    const Index tiles = ceil_div(out.extent(1), streamed_rows);
+    const Index depth = ceil_div(x.extent(1) * w.bits, 8 * streamed_bytes);
+    const Index steps = ceil_div(depth, clamp(plan.machine.compute_units / tiles, 1, ceil_div(depth, 2)));
+    Results results{out.last_axes<3>()};
+    if (steps < depth) add_partials(plan, results, ceil_div(depth, steps), cols, streamed_rows);
+    const QuantizedWork work{Divisor(results.splits), static_cast<unsigned>(tiles * results.splits),
+                             static_cast<int>(steps)};
+    plan.launch(streamed_quantized(x.dtype, w.bits, slab, cols), persistent_grid(plan.machine, work.items), work,
+                by_slabs(slab), results, TmaOperand{aligned(plan, packed, true)},
+                TmaOperand{aligned(plan, realigned(plan, x), true)});
+    if (steps < depth) add_sum_of_splits(plan, out.dtype, results);
+    return;
+  }
+  const bool is_free = plan.machine.compiles_on_demand && plan.machine.shared_bytes > 200'000;
+  const int slab = plan.machine.compiles_on_demand ? static_cast<int>(min(group & -group, quantized_depth)) : 32;
+  const int cols = is_free ? power_of_two_for(x.extent(0), 16, 64) : 16, rows = is_free ? 128 : 64;
+  const Coord<2> tiles{ceil_div(out.extent(1), rows), ceil_div(out.extent(0), cols)};
+  const Index depth = ceil_div(x.extent(1), quantized_depth);
+  const Index steps =
+      ceil_div(depth, clamp(256 / rows * Index{plan.machine.compute_units} / (tiles[0] * tiles[1]), 1, depth));
   Results results{mirror_of({out}).last_axes<3>()};
-  add_partials(plan, results, ceil_div(depth, steps), Tiles::rows, Tiles::cols);
-  plan.launch(quantized_product(x.dtype, w.bits), Grid{.blocks = {tiles[0], tiles[1], results.splits}}, packed,
-              realigned(plan, x), w.scales, Divisor(group / Tiles::slab), steps, results);
+  add_partials(plan, results, ceil_div(depth, steps), rows, cols);
+  plan.launch(quantized_product(x.dtype, w.bits, slab, cols, rows),
+              Grid{.blocks = {tiles[0], tiles[1], results.splits}}, packed, realigned(plan, x), by_slabs(slab), steps,
+              results);
   add_sum_of_splits(plan, out.dtype, results);
 }
 
