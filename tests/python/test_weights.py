@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from conftest import needs_gpu
 from oracle import assert_near, assert_same_function, randn, ways
 
 import tegel
@@ -27,6 +28,17 @@ def test_grouped_matmul(way, k, n, turned):
     )
 
 
+@needs_gpu
+@pytest.mark.parametrize("n", [104, 760, 1000])
+def test_more_grouped_tiles_than_blocks(n):
+    sizes = [700, 0, 1, 2500, 64, 129] * 5
+    a, b = randn(("cuda", torch.bfloat16), (sum(sizes) + 300, 520), (len(sizes), n, 520))
+    *groups, rest = a.double().split([*sizes, 300])
+    expected = torch.cat([*map(torch.matmul, groups, b.mT.double()), rest.new_zeros(300, n)])
+    for given in (b.mT, b.mT.contiguous()):
+        assert_near(ops.grouped_matmul(a, given, torch.tensor(sizes, device="cuda")), expected, torch.bfloat16)
+
+
 @pytest.mark.parametrize(("sizes", "words"), [([5, 5], "group 1 has size 5"), ([-1, 3], "group 0 has size -1")])
 def test_bad_sizes(device, sizes, words):
     a = torch.ones(9, 4, device=device)
@@ -38,8 +50,8 @@ def test_bad_sizes(device, sizes, words):
 def unpacked(packed, scales, length, group):
     """By the format of docs/training.md."""
     if packed.dtype == torch.uint8:
-        runs = packed.unflatten(1, (-1, 32))
-        packed = torch.cat([runs & 15, runs >> 4], -1).flatten(1).double() - 8
+        low, high = packed.unflatten(1, (-1, 8, 2)).unbind(-1)
+        packed = torch.cat([low & 15, low >> 4, high & 15, high >> 4], -1).flatten(1).double() - 8
     return packed[:, :length].double() * scales.double().repeat_interleave(group, 1)[:, :length]
 
 
@@ -58,6 +70,19 @@ def test_packed_weights(way, bits, rows, length, group):
     assert_same_function(
         lambda x: ops.quantized_linear(x, packed, scales, group=group, check=way[2]), lambda x: x @ exact.T, [x]
     )
+
+
+@needs_gpu
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(
+    ("bits", "rows", "outputs", "length", "group"),
+    [(4, 16, 3001, 9000, 128), (4, 64, 20001, 1100, 64), (8, 1, 999, 7001, 256)],
+)
+def test_large_packed_weights(dtype, bits, rows, outputs, length, group):
+    x, weight = randn(("cuda", dtype), (rows, length), (outputs, length))
+    packed, scales = ops.quantize(weight, bits=bits, group=group)
+    expected = x.double() @ unpacked(packed, scales, length, group).T
+    assert_near(ops.quantized_linear(x, packed, scales, group=group), expected, dtype)
 
 
 def test_wrong_packing():

@@ -41,11 +41,25 @@ struct ByTiles<Fused<T, Kind>> {
     }
     sums = elementwise([](float sum) { return activated<Kind>(sum); }, sums);
     if (fused.residual.data() == nullptr) return;
-    // A second fragment would not fit the registers.
     const auto residual = mirrored ? transposed(fused.residual) : fused.residual;
     const T* const corner = residual.data() + residual.layout()(origin);
     const auto rows = static_cast<int>(tegel::min(end[0] - origin[0], Sums::rows));
     const auto cols = static_cast<int>(tegel::min(end[1] - origin[1], Sums::cols));
+    if constexpr (Half<T> && Sums::cols % 16 == 0 &&
+                  std::is_same_v<Sums, Fragment<float, 64, Sums::cols, 128, Spread<4, 8, 1, 2>>>) {
+      // A second fragment fits the registers only as words, each with a thread's two neighbours.
+      using Words = Fragment<std::uint32_t, 64, Sums::cols / 2, 128, Spread<4, 8, 1, 1>>;
+      const bool has_words =
+          residual.stride(1) == 1 && residual.stride(0) % 2 == 0 && reinterpret_cast<std::uintptr_t>(corner) % 4 == 0;
+      if (has_words && rows == Sums::rows && cols == Sums::cols) {
+        const Untyped<2> words{const_cast<T*>(corner), {Words::rows, Words::cols}, {residual.stride(0) / 2, 1}};
+        const auto pairs =
+            load<Words>(scope, words.as<Tensor<const std::uint32_t, Layout<Axis<64, dyn>, Axis<Words::cols, 1>>>>());
+        sums = elementwise([](float sum, T value) { return sum + static_cast<float>(value); }, sums,
+                           bit_cast<typename Sums::template With<T>>(pairs));
+        return;
+      }
+    }
     for_each(scope, sums, [&](float& sum, int i, int j) {
       sum += static_cast<float>(i < rows && j < cols ? corner[i * residual.stride(0) + j * residual.stride(1)] : T{});
     });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/ops/matmul/grouped.hpp"
+#include "tegel/ops/matmul/grouped_hopper_kernel.hpp"
 #include "tegel/ops/matmul/request.hpp"
 #include "tegel/ops/segments/plan.hpp"
 
@@ -42,8 +43,19 @@ TEGEL_PLAN void plan_grouped_matmul(Plan& plan, const AnyOperand& a, const AnyOp
     return;
   }
   const bool by_columns = b.stride(1) == 1 && b.stride(2) != 1;
-  plan.launch(grouped_product(a.dtype, cols, by_columns), Grid{.blocks = {across, a.extent(0) / rows + groups.count}},
-              groups, left, by_columns ? static_cast<AnyOperand>(mirror_of({right})) : right, c.last_axes<2>());
+  const AnyOperand lines = by_columns ? static_cast<AnyOperand>(mirror_of({right})) : right;
+  const Index down = a.extent(0) / rows + groups.count;
+  if (cols > 64 && plan.machine.has_mma_async && tma_can_store(c) && has_aligned_lines(left, true, true) &&
+      has_aligned_lines(lines, true, true) && lines.size() > 0 && lines.stride(0) > 0 &&
+      max(down * across, max(b.extent(1), b.extent(2))) <= 1 << 30) {
+    plan.launch(warpgroup_grouped(a.dtype, cols > 128 ? wide : narrow, by_columns),
+                Grid{.blocks = min(down * across, plan.machine.compute_units)}, groups, Divisor(across),
+                static_cast<int>(ceil_div(a.extent(1), 64)), c.last_axes<3>(), TmaOperand{left}, TmaOperand{lines},
+                TmaOperand{c});
+    return;
+  }
+  plan.launch(grouped_product(a.dtype, cols, by_columns), Grid{.blocks = {across, down}}, groups, left, lines,
+              c.last_axes<2>());
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail
