@@ -40,37 +40,47 @@ class Dense(nn.Module):
         self.weight = nn.Parameter(0.02 * torch.randn(inputs, outputs))
         self.bias = nn.Parameter(torch.zeros(outputs))
 
-    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        y: Tensor = ops.linear(x, self.weight.T, bias=self.bias, residual=residual)
-        return y
-
-
-class Norm(nn.LayerNorm):
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = ops.layer_norm(x, weight=self.weight, bias=self.bias, epsilon=self.eps)
+        y: Tensor = ops.linear(x, self.weight.T, bias=self.bias)
         return y
+
+
+class AddNorm(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(config.n_embd))
+        self.bias = nn.Parameter(torch.zeros(config.n_embd))
+        self.epsilon = config.layer_norm_epsilon
+
+    def forward(self, x: Tensor, total: Tensor) -> tuple[Tensor, Tensor]:
+        """The norm of their sum, and that sum."""
+        x, total = ops.add_layer_norm(x, total, weight=self.weight, bias=self.bias, epsilon=self.epsilon)
+        return x, total
 
 
 class Block(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         width, self.heads = config.n_embd, config.n_head
-        self.ln_1, self.ln_2 = (Norm(width, config.layer_norm_epsilon) for _ in range(2))
+        self.ln_1, self.ln_2 = AddNorm(config), AddNorm(config)
         self.attn = nn.ModuleDict({"c_attn": Dense(width, 3 * width), "c_proj": Dense(width, width)})
         self.mlp = nn.ModuleDict({"c_fc": Dense(width, 4 * width), "c_proj": Dense(4 * width, width)})
 
-    def forward(self, x: Tensor, cache: Tensor | None) -> Tensor:
-        """`cache` has the keys and the values of all positions so far, and gets those of x at its end."""
-        parts = self.attn["c_attn"](self.ln_1(x)).unflatten(-1, (3, self.heads, -1))
-        query, key, value = (part.transpose(1, 2) for part in parts.unbind(2))
-        if cache is not None:
-            ops.copy(parts[:, :, 1:].permute(2, 0, 3, 1, 4), cache[..., -x.shape[1] :, :])
-            key, value = cache
-        hides = x.shape[1] > 1  # the last position sees all keys
-        mixed = ops.attention(query, key, value, causal=hides, aligns_ends=hides)
-        x = self.attn["c_proj"](mixed.transpose(1, 2).flatten(2), x)
-        y: Tensor = self.mlp["c_proj"](ops.activate(self.mlp["c_fc"](self.ln_2(x)), kind="gelu_tanh"), x)
-        return y
+    def forward(self, x: Tensor, total: Tensor, length: int, cache: Tensor | None) -> tuple[Tensor, Tensor]:
+        """The state is x + total, which the next norm adds up. It has a row for each position of each text.
+
+        `cache` has the keys and the values of all positions so far, and gets those of x at its end.
+        """
+        x, total = self.ln_1(x, total)
+        parts = self.attn["c_attn"](x).view(-1, length, 3, self.heads, x.shape[1] // self.heads)
+        if cache is None:
+            mixed = ops.self_attention(parts, causal=True)
+        else:
+            ops.copy(parts[:, :, 1:].permute(2, 0, 3, 1, 4), cache[..., -length:, :])
+            query, hides = parts[:, :, 0].transpose(1, 2), length > 1  # the last position sees all keys
+            mixed = ops.attention(query, cache[0], cache[1], causal=hides, aligns_ends=hides).transpose(1, 2)
+        x, total = self.ln_2(self.attn["c_proj"](mixed.reshape(x.shape)), total)
+        return self.mlp["c_proj"](ops.activate(self.mlp["c_fc"](x), kind="gelu_tanh")), total
 
 
 class GPT2(nn.Module):
@@ -81,19 +91,25 @@ class GPT2(nn.Module):
         for table in (self.wte, self.wpe):
             nn.init.normal_(table.weight, std=0.02)
         self.h = nn.ModuleList(Block(config) for _ in range(config.n_layer))
-        self.ln_f = Norm(config.n_embd, config.layer_norm_epsilon)
+        self.ln_f = AddNorm(config)
+
+    def features(self, tokens: Tensor, cache: Tensor | None = None) -> Tensor:
+        length = tokens.shape[1]
+        end = length if cache is None else cache.shape[-2]
+        x, total = self.wte(tokens.flatten()), self.wpe.weight[end - length : end].repeat(len(tokens), 1)
+        for number, block in enumerate(self.h):
+            x, total = block(x, total, length, None if cache is None else cache[number])
+        features: Tensor = self.ln_f(x, total)[0].unflatten(0, tokens.shape)
+        return features
 
     def forward(self, tokens: Tensor, cache: Tensor | None = None) -> Tensor:
         """The logits of each position's next token; with a cache, only the last one's."""
-        end = tokens.shape[1] if cache is None else cache.shape[-2]
-        x = self.wte(tokens) + self.wpe.weight[end - tokens.shape[1] : end]
-        for number, block in enumerate(self.h):
-            x = block(x, None if cache is None else cache[number])
-        logits: Tensor = ops.linear(self.ln_f(x if cache is None else x[:, -1:]), self.wte.weight)
+        x = self.features(tokens, cache)
+        logits: Tensor = ops.linear(x if cache is None else x[:, -1:], self.wte.weight)
         return logits
 
     def loss(self, tokens: Tensor) -> Tensor:
-        loss: Tensor = ops.cross_entropy(self(tokens[:, :-1]), tokens[:, 1:])
+        loss: Tensor = ops.linear_cross_entropy(self.features(tokens[:, :-1]), self.wte.weight, tokens[:, 1:])
         return loss
 
     @torch.no_grad()

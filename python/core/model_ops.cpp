@@ -15,6 +15,22 @@ AnyOperand as_matrix(const char* name, const AnyOperand& t) {
   return t.viewed(Dims(rows, t.extent(-1)), Dims(strides[0], t.stride(-1)));
 }
 
+AnyOperand transposed_matrix(const AnyOperand& t) {
+  return t.viewed(Dims(t.extent(1), t.extent(0)), Dims(t.stride(1), t.stride(0)));
+}
+
+/// `parts` has the axes (batch, position, 3, head, feature), and `out` all those but the third.
+plans::AttentionOperands heads_of(const AnyOperand& parts, const AnyOperand& out) {
+  if (parts.rank() != 5 || parts.extent(2) != 3 || out.rank() != 4)
+    ops::kit::refuse("self_attention: the input has shape ", parts.shape(),
+                     ", but needs (batch, position, 3, head, feature)");
+  const auto heads = [](const AnyOperand& t, Index offset) {
+    return t.viewed(Dims(t.extent(0), t.extent(-2), t.extent(1), t.extent(-1)),
+                    Dims(t.stride(0), t.stride(-2), t.stride(1), t.stride(-1)), offset);
+  };
+  return {heads(parts, 0), heads(parts, parts.stride(2)), heads(parts, 2 * parts.stride(2)), heads(out, 0)};
+}
+
 /// Gives `ops::Fused` to each of a product's kernels that has an epilogue. Its bytes are alike for all its arguments.
 void fuse(Plan& plan, ops::kit::Dtype dtype, int activation, const ops::Fused<float>& epilogue) {
   static const std::vector<std::string> names = [] {
@@ -58,14 +74,17 @@ static void linear(Queue& q, In x, In weight, MaybeIn bias, MaybeIn residual, Ou
       epilogue.bias = added("the bias", *bias, Dims(weight.extent(0))).last_axes<1>().as<decltype(epilogue.bias)>();
     if (residual)
       epilogue.residual = added("the residual", *residual, shape).last_axes<2>().as<decltype(epilogue.residual)>();
-    const AnyOperand turned =
-        weight.viewed(Dims(weight.extent(1), weight.extent(0)), Dims(weight.stride(1), weight.stride(0)));
-    plans::plan_matmul(plan, as_matrix("x", x), turned, as_matrix("out", out),
+    plans::plan_matmul(plan, as_matrix("x", x), transposed_matrix(weight), as_matrix("out", out),
                        {static_cast<tegel::Precision>(precision)});
     if (bias || residual || activation != 0) fuse(plan, out.dtype, activation, epilogue);
   });
 }
 TEGEL_EXPORT(linear, x, weight, bias, residual, out, activation, precision, checked);
+
+static void sum_rows(Queue& q, In x, Out out, bool checked) {
+  run(q, "sum_rows", checked, [&](Plan& plan) { plans::plan_sum_rows(plan, x, out); });
+}
+TEGEL_EXPORT(sum_rows, x, out, checked);
 
 static void activate(Queue& q, In x, MaybeIn of_out, Out out, int kind, bool checked) {
   run(q, "activate", checked,
@@ -91,17 +110,36 @@ static void attention_backward(Queue& q, In query, In key, In value, MaybeIn bia
                                In log_sum_exp, In of_out, MaybeIn of_log_sum_exp, Out of_query, Out of_key,
                                Out of_value, MaybeOut of_bias, bool causal, std::optional<double> scale,
                                bool aligns_ends, std::optional<Index> before, std::optional<Index> after,
-                               bool /*finds_bias*/, bool checked) {
+                               bool deterministic, bool /*finds_bias*/, bool checked) {
   const ops::AttentionMask mask{aligns_ends, before,       after,      bias,  query_lengths,
                                 key_lengths, query_starts, key_starts, pages, log_sum_exp};
   run(q, "attention_backward", checked, [&](Plan& plan) {
     plans::plan_attention_backward(plan, {query, key, value, out}, {of_query, of_key, of_value, of_out}, of_bias,
-                                   of_log_sum_exp, {causal, scale}, mask);
+                                   of_log_sum_exp, {causal, scale}, mask, deterministic);
   });
 }
 TEGEL_EXPORT(attention_backward, query, key, value, bias, query_lengths, key_lengths, query_starts, key_starts, pages,
              out, log_sum_exp, of_out, of_log_sum_exp, of_query, of_key, of_value, of_bias, causal, scale, aligns_ends,
-             before, after, finds_bias, checked);
+             before, after, deterministic, finds_bias, checked);
+
+static void self_attention(Queue& q, In parts, Out out, Out log_sum_exp, bool causal, std::optional<double> scale,
+                           bool checked) {
+  run(q, "self_attention", checked, [&](Plan& plan) {
+    plans::plan_masked_attention(plan, heads_of(parts, out), {causal, scale}, {.log_sum_exp = log_sum_exp});
+  });
+}
+TEGEL_EXPORT(self_attention, parts, out, log_sum_exp, causal, scale, checked);
+
+static void self_attention_backward(Queue& q, In parts, In out, In log_sum_exp, In of_out, MaybeIn of_log_sum_exp,
+                                    Out of_parts, bool causal, std::optional<double> scale, bool deterministic,
+                                    bool checked) {
+  run(q, "self_attention_backward", checked, [&](Plan& plan) {
+    plans::plan_attention_backward(plan, heads_of(parts, out), heads_of(of_parts, of_out), {}, of_log_sum_exp,
+                                   {causal, scale}, {.log_sum_exp = log_sum_exp}, deterministic);
+  });
+}
+TEGEL_EXPORT(self_attention_backward, parts, out, log_sum_exp, of_out, of_log_sum_exp, of_parts, causal, scale,
+             deterministic, checked);
 
 static void softmax_backward(Queue& q, In out, In of_out, Out of_x, Index axis, bool is_log, bool checked) {
   run(q, "softmax_backward", checked,
@@ -118,13 +156,14 @@ static void add_norm(Queue& q, In x, In residual, MaybeIn weight, MaybeIn bias, 
 }
 TEGEL_EXPORT(add_norm, x, residual, weight, bias, out, total, axes, epsilon, centred, activation, checked);
 
-static void norm_backward(Queue& q, In x, MaybeIn weight, In of_out, Out of_x, MaybeOut of_weight, MaybeOut of_bias,
-                          std::optional<Index> axes, double epsilon, bool centred, bool checked) {
+static void norm_backward(Queue& q, In x, MaybeIn weight, In of_out, MaybeIn of_total, Out of_x, MaybeOut of_weight,
+                          MaybeOut of_bias, std::optional<Index> axes, double epsilon, bool centred, bool checked) {
   run(q, "norm_backward", checked, [&](Plan& plan) {
-    plans::plan_norm_backward(plan, centred, {x, weight, {}}, of_out, {of_x, of_weight, of_bias}, {axes, epsilon});
+    plans::plan_norm_backward(plan, centred, {x, weight, {}}, of_out, {of_x, of_weight, of_bias}, {axes, epsilon},
+                              of_total);
   });
 }
-TEGEL_EXPORT(norm_backward, x, weight, of_out, of_x, of_weight, of_bias, axes, epsilon, centred, checked);
+TEGEL_EXPORT(norm_backward, x, weight, of_out, of_total, of_x, of_weight, of_bias, axes, epsilon, centred, checked);
 
 static void cross_entropy(Queue& q, In logits, In labels, MaybeIn factors, Out out, MaybeOut gradient,
                           Index ignore_index, bool checked) {
@@ -133,6 +172,30 @@ static void cross_entropy(Queue& q, In logits, In labels, MaybeIn factors, Out o
   });
 }
 TEGEL_EXPORT(cross_entropy, logits, labels, factors, out, gradient, ignore_index, checked);
+
+/// `slopes` gets the gradient of the logits, in rows that zeros fill up.
+static void linear_cross_entropy(Queue& q, In x, In weight, In labels, Out out, Out slopes, Index ignore_index,
+                                 bool checked) {
+  run(q, "linear_cross_entropy", checked, [&](Plan& plan) {
+    if (x.rank() != 2 || weight.rank() != 2 || x.extent(1) != weight.extent(1) || slopes.rank() != 2 ||
+        slopes.extent(1) < weight.extent(0)) {
+      ops::kit::refuse("linear_cross_entropy: x has shape ", x.shape(), " and the weight ", weight.shape(),
+                       ", but they must be (..., k) and (classes, k)");
+    }
+    const auto columns = [](const AnyOperand& t, Index first, Index end) {
+      return t.viewed(Dims(t.extent(0), end - first), t.strides(), first * t.stride(1));
+    };
+    // Rows that end within 16 bytes are stored slowly, so the last few classes have a product of their own.
+    const Index classes = weight.extent(0), most = classes > 1024 ? classes / 8 * 8 : classes;
+    const AnyOperand turned = transposed_matrix(weight);
+    plans::plan_matmul(plan, x, columns(turned, 0, most), columns(slopes, 0, most), {});
+    if (most < classes) plans::plan_matmul(plan, x, columns(turned, most, classes), columns(slopes, most, classes), {});
+    plans::add_zeros(plan, columns(slopes, classes, slopes.extent(1)));
+    plans::plan_cross_entropy(plan, columns(slopes, 0, classes), labels, out, columns(slopes, 0, classes),
+                              {ignore_index});
+  });
+}
+TEGEL_EXPORT(linear_cross_entropy, x, weight, labels, out, slopes, ignore_index, checked);
 
 static void grouped_matmul(Queue& q, In a, In b, In sizes, Out out, bool checked) {
   run(q, "grouped_matmul", checked, [&](Plan& plan) { plans::plan_grouped_matmul(plan, a, b, sizes, out, false); });

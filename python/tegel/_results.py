@@ -1,6 +1,9 @@
 """The results of each ready operation, for the calls that leave `out` out."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from ._bound import BOUND
@@ -14,7 +17,8 @@ class Result(NamedTuple):
     order: Sequence[int] | None = None
 
 
-class Operator(NamedTuple):
+@dataclass(frozen=True)
+class Operator:
     # As PyTorch's schemas spell them. The tensors come first.
     parameters: str
     results: int
@@ -24,6 +28,10 @@ class Operator(NamedTuple):
     @property
     def names(self) -> list[str]:
         return [parameter.split()[1] for parameter in self.parameters.split(", ")]
+
+    @cached_property
+    def tensors(self) -> int:
+        return self.parameters.count("Tensor")
 
 
 def like(x: Any) -> Result:
@@ -35,10 +43,10 @@ def _stride(x: Any, axis: int) -> int:
 
 
 def _product(a: Any, b: Any) -> Result:
-    rank = max(a.ndim, b.ndim)
-    left, right = ([1] * (rank - x.ndim) + [*x.shape] for x in (a, b))
-    batches = [y if x == 1 else x for x, y in zip(left[:-2], right[:-2], strict=True)]
-    return Result([*batches, a.shape[-2], b.shape[-1]], "float32" if a.itemsize == 1 else a.dtype)
+    (*left, rows, _), (*right, _, cols) = a.shape, b.shape
+    if right:
+        left = [y if x == 1 else x for x, y in zip_longest(left[::-1], right[::-1], fillvalue=1)][::-1]
+    return Result([*left, rows, cols], "float32" if a.itemsize == 1 else a.dtype)
 
 
 def _heads(model: Any, features: int) -> Result:
@@ -50,6 +58,11 @@ def _heads(model: Any, features: int) -> Result:
 def _attention_gradients(query: Any, key: Any, value: Any, *rest: Any) -> list[Result | None]:
     scores = Result([*query.shape[:-1], key.shape[-2]], "float32") if rest[-1] else None
     return [*(_heads(x, x.shape[-1]) for x in (query, key, value)), scores]
+
+
+def _mixed(parts: Any, *_: Any) -> list[Result]:
+    batches, length, _thirds, heads, features = parts.shape
+    return [Result([batches, length, heads, features], parts.dtype), Result([batches, heads, length], "float32")]
 
 
 def _windows(
@@ -113,6 +126,7 @@ OPERATORS = {
     "linear": Operator(
         "Tensor x, Tensor weight, Tensor? bias, Tensor? residual, int activation, int precision", 1, _outputs
     ),
+    "sum_rows": Operator("Tensor x", 1, lambda x: [Result(x.shape[1:], x.dtype)]),
     "grouped_matmul": Operator(
         "Tensor a, Tensor b, Tensor sizes", 1, lambda a, b, _: [Result([a.shape[0], b.shape[-1]], a.dtype)]
     ),
@@ -139,9 +153,17 @@ OPERATORS = {
         lambda query, _, value, *__: [_heads(query, value.shape[-1]), Result(query.shape[:-1], "float32")],
     ),
     "attention_backward": Operator(
-        f"{_HEADS}, Tensor out, Tensor log_sum_exp, Tensor of_out, Tensor? of_log_sum_exp, {_SIGHT}, bool finds_bias",
+        f"{_HEADS}, Tensor out, Tensor log_sum_exp, Tensor of_out, Tensor? of_log_sum_exp, {_SIGHT}, "
+        "bool deterministic, bool finds_bias",
         4,
         _attention_gradients,
+    ),
+    "self_attention": Operator("Tensor parts, bool causal, float? scale", 2, _mixed),
+    "self_attention_backward": Operator(
+        "Tensor parts, Tensor out, Tensor log_sum_exp, Tensor of_out, Tensor? of_log_sum_exp, bool causal, "
+        "float? scale, bool deterministic",
+        1,
+        _first,
     ),
     "softmax": Operator("Tensor x, int axis", 1, _first),
     "log_softmax": Operator("Tensor x, int axis", 1, _first),
@@ -154,7 +176,7 @@ OPERATORS = {
         lambda x, *_: [like(x)] * 2,
     ),
     "norm_backward": Operator(
-        f"Tensor x, Tensor? weight, Tensor of_out, {_NORM}, bool centred",
+        f"Tensor x, Tensor? weight, Tensor of_out, Tensor? of_total, {_NORM}, bool centred",
         3,
         lambda x, weight, *rest: [
             like(x),
@@ -165,6 +187,14 @@ OPERATORS = {
         "Tensor logits, Tensor labels, Tensor? factors, int ignore_index",
         2,
         lambda logits, _, factors, __: [Result(logits.shape[:1], "float32"), None if factors is None else like(logits)],
+    ),
+    "linear_cross_entropy": Operator(
+        "Tensor x, Tensor weight, Tensor labels, int ignore_index",
+        2,
+        lambda x, weight, *_: [
+            Result(x.shape[:1], "float32"),
+            Result([x.shape[0], (weight.shape[0] + 63) // 64 * 64], x.dtype),
+        ],
     ),
     "pool1d": Operator(
         "Tensor x, int size, int stride, int[] padding, int kind",
@@ -200,5 +230,5 @@ def allocated(name: str, arguments: Sequence[Any], allocate: Callable[[Result], 
 
 
 def fill_results(name: str, arguments: Sequence[Any], results: Sequence[Any], check: bool) -> None:
-    tensors = OPERATORS[name].parameters.count("Tensor")
+    tensors = OPERATORS[name].tensors
     BOUND[name](*arguments[:tensors], *results, *arguments[tensors:], check)

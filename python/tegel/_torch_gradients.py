@@ -13,10 +13,11 @@ from torch.nn import functional as F
 from ._results import OPERATORS
 
 Gradients = dict[str, Tensor | None]
-# Takes what was kept of a call, and the gradient of each result.
+# Takes what was kept of a call, and the gradient of each result. That of a second one may be None.
 Formula = Callable[..., Gradients]
 
-_ops: Any = torch.ops.tegel
+# The operators, by name. _torch_ops.py puts them here.
+ops: Any = SimpleNamespace()
 _FORMULAS: dict[str, tuple[list[str], Formula]] = {}
 
 
@@ -30,29 +31,41 @@ def _gradient(name: str, keeps: str = "") -> Callable[[Formula], Formula]:
     return note
 
 
-def register_gradient(name: str, op: Any) -> None:
-    """A formula finds the call's other arguments by name too, each tensor's shape in `shapes`, and what it `needs`."""
+def gradient_of(name: str) -> tuple[Callable[..., None], Callable[..., Any]] | None:
+    """What keeps a call in autograd's context, and its backward function.
+
+    A formula finds the call's other arguments by name too, each tensor's shape in `shapes`, and what it `needs`.
+    """
     if name not in _FORMULAS:
-        return
+        return None
     keeps, formula = _FORMULAS[name]
-    names = [*OPERATORS[name].names, "check"]
+    operator = OPERATORS[name]
+    names, count = [*operator.names, "check"], operator.tensors
+    places = [[*names, "out", "other"].index(key) for key in keeps]
 
     def keep(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-        given = dict(zip(names, inputs, strict=True))
-        ctx.shapes = {key: value.shape for key, value in given.items() if isinstance(value, Tensor)}
-        ctx.others = {key: value for key, value in given.items() if key not in ctx.shapes}
-        given |= zip(("out", "other"), output if isinstance(output, tuple) else [output], strict=False)
-        ctx.save_for_backward(*(given[key] for key in keeps))
+        ctx.shapes = {key: x.shape for key, x in zip(names, inputs[:count], strict=False) if x is not None}
+        ctx.options = inputs[count:]
+        if operator.results == 1:
+            given = *inputs, output
+        else:
+            given = *inputs, *output
+            ctx.set_materialize_grads(False)
+            ctx.result = output[0].shape, output[0].dtype, output[0].device
+        ctx.save_for_backward(*[given[place] for place in places])
 
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        needs = {key for key, is_needed in zip(names, ctx.needs_input_grad, strict=False) if is_needed}
-        kept = ctx.others | dict(zip(keeps, ctx.saved_tensors, strict=True))
-        found = formula(SimpleNamespace(**kept, shapes=ctx.shapes, needs=needs), *gradients)
+    def backward(ctx: Any, first: Tensor | None, *others: Tensor | None) -> tuple[Tensor | None, ...]:
+        if first is None:
+            first = torch.zeros(ctx.result[0], dtype=ctx.result[1], device=ctx.result[2])
+        needs = {*itertools.compress(names, ctx.needs_input_grad)}
+        call = SimpleNamespace(shapes=ctx.shapes, needs=needs)
+        vars(call).update(zip(names[count:] + keeps, (*ctx.options, *ctx.saved_tensors), strict=True))
+        found = formula(call, first, *others)
         if lost := needs - found.keys():
             raise NotImplementedError(f"{name}: argument '{min(lost)}' has no gradient; detach it")
-        return tuple(found[key] if key in needs else None for key in names)
+        return tuple([found[key] if key in needs else None for key in names])
 
-    op.register_autograd(backward, setup_context=keep)
+    return keep, backward
 
 
 @_gradient("copy")
@@ -67,7 +80,7 @@ def _leaky_relu(c: Any, g: Tensor) -> Gradients:
 
 @_gradient("activate", "x")
 def _activate(c: Any, g: Tensor) -> Gradients:
-    return {} if "of_out" in c.shapes else {"x": _ops.activate(c.x, g, c.kind, c.check)}
+    return {} if "of_out" in c.shapes else {"x": ops.activate(c.x, g, c.kind, c.check)}
 
 
 @_gradient("transpose")
@@ -83,7 +96,7 @@ def _permute(c: Any, g: Tensor) -> Gradients:
 @_gradient("matmul", "a b")
 def _matmul(c: Any, g: Tensor) -> Gradients:
     def product(name: str, left: Tensor, right: Tensor) -> Tensor | None:
-        return _ops.matmul(left, right, c.precision, c.check).sum_to_size(c.shapes[name]) if name in c.needs else None
+        return ops.matmul(left, right, c.precision, c.check).sum_to_size(c.shapes[name]) if name in c.needs else None
 
     if c.b.ndim == 2 and "b" in c.needs:  # all batches share b, and so make one product
         return {"a": product("a", g, c.b.mT), "b": product("b", c.a.flatten(0, -2).mT, g.flatten(0, -2))}
@@ -94,36 +107,41 @@ def _matmul(c: Any, g: Tensor) -> Gradients:
 def _linear(c: Any, g: Tensor) -> Gradients:
     found: Gradients = {"residual": g}
     if c.activation != 0:
-        g = _ops.activate(_ops.linear(c.x, c.weight, c.bias, None, 0, c.precision, c.check), g, c.activation, c.check)
+        g = ops.activate(ops.linear(c.x, c.weight, c.bias, None, 0, c.precision, c.check), g, c.activation, c.check)
     if "x" in c.needs:
-        found["x"] = _ops.matmul(g, c.weight, c.precision, c.check)
+        found["x"] = ops.matmul(g, c.weight, c.precision, c.check)
     if "weight" in c.needs:  # in the weight's own order, which spares a copy
         by_columns = c.weight.stride(0) == 1
-        product = _ops.matmul(*((c.x.mT, g) if by_columns else (g.mT, c.x)), c.precision, c.check)
+        product = ops.matmul(*((c.x.mT, g) if by_columns else (g.mT, c.x)), c.precision, c.check)
         found["weight"] = product.mT if by_columns else product
     if "bias" in c.needs:
-        found["bias"] = _ops.matmul(g.new_ones(1, g.shape[0]), g, 0, c.check)[0]
+        found["bias"] = ops.sum_rows(g, c.check)
     return found
+
+
+@_gradient("sum_rows")
+def _sum_rows(c: Any, g: Tensor) -> Gradients:
+    return {"x": g.expand(c.shapes["x"])}
 
 
 @_gradient("grouped_matmul", "a b sizes")
 def _grouped_matmul(c: Any, g: Tensor) -> Gradients:
     return {
-        "a": _ops.grouped_matmul(g, c.b.mT, c.sizes, c.check) if "a" in c.needs else None,
-        "b": _ops.grouped_matmul_backward(c.a, g, c.sizes, c.check) if "b" in c.needs else None,
+        "a": ops.grouped_matmul(g, c.b.mT, c.sizes, c.check) if "a" in c.needs else None,
+        "b": ops.grouped_matmul_backward(c.a, g, c.sizes, c.check) if "b" in c.needs else None,
     }
 
 
 @_gradient("quantized_linear", "packed scales")
 def _quantized_linear(c: Any, g: Tensor) -> Gradients:
-    return {"x": _ops.matmul(g, _ops.dequantize(c.packed, c.scales, c.shapes["x"][-1], c.group, c.check), 0, c.check)}
+    return {"x": ops.matmul(g, ops.dequantize(c.packed, c.scales, c.shapes["x"][-1], c.group, c.check), 0, c.check)}
 
 
 _MASK = "bias query_lengths key_lengths query_starts key_starts pages"
 
 
 @_gradient("masked_attention", f"query key value {_MASK} out other")
-def _attention(c: Any, g: Tensor, of_log_sum_exp: Tensor) -> Gradients:
+def _attention(c: Any, g: Tensor, of_log_sum_exp: Tensor | None) -> Gradients:
     # The kernel takes a key and a value for each batch, with equally many heads.
     heads = math.lcm(c.key.shape[-3], c.value.shape[-3]) if c.key.ndim > 2 else 1
 
@@ -138,7 +156,7 @@ def _attention(c: Any, g: Tensor, of_log_sum_exp: Tensor) -> Gradients:
 
     mask = (getattr(c, name) for name in _MASK.split())
     sight = c.causal, c.scale, c.aligns_ends, c.before, c.after
-    query, key, value, bias = _ops.attention_backward(
+    query, key, value, bias = ops.attention_backward(
         c.query,
         widened(c.key),
         widened(c.value),
@@ -148,6 +166,7 @@ def _attention(c: Any, g: Tensor, of_log_sum_exp: Tensor) -> Gradients:
         g,
         of_log_sum_exp,
         *sight,
+        torch.are_deterministic_algorithms_enabled(),
         "bias" in c.needs,
         c.check,
     )
@@ -155,18 +174,24 @@ def _attention(c: Any, g: Tensor, of_log_sum_exp: Tensor) -> Gradients:
     return {"query": query, "key": narrowed(key, c.key.shape), "value": narrowed(value, c.value.shape), "bias": bias}
 
 
+@_gradient("self_attention", "parts out other")
+def _self_attention(c: Any, g: Tensor, of_log_sum_exp: Tensor | None) -> Gradients:
+    options = c.causal, c.scale, torch.are_deterministic_algorithms_enabled(), c.check
+    return {"parts": ops.self_attention_backward(c.parts, c.out, c.other, g, of_log_sum_exp, *options)}
+
+
 @_gradient("softmax", "out")
 def _softmax(c: Any, g: Tensor) -> Gradients:
-    return {"x": _ops.softmax_backward(c.out, g, c.axis, False, c.check)}
+    return {"x": ops.softmax_backward(c.out, g, c.axis, False, c.check)}
 
 
 @_gradient("log_softmax", "out")
 def _log_softmax(c: Any, g: Tensor) -> Gradients:
-    return {"x": _ops.softmax_backward(c.out, g, c.axis, True, c.check)}
+    return {"x": ops.softmax_backward(c.out, g, c.axis, True, c.check)}
 
 
-def _norm(c: Any, x: Tensor, g: Tensor, centred: bool) -> dict[str, Any]:
-    found = _ops.norm_backward(x, c.weight, g, c.axes, c.epsilon, centred, c.check)
+def _norm(c: Any, x: Tensor, g: Tensor, centred: bool, of_total: Tensor | None = None) -> dict[str, Any]:
+    found = ops.norm_backward(x, c.weight, g, of_total, c.axes, c.epsilon, centred, c.check)
     return dict(zip(("x", "weight", "bias"), found, strict=True))
 
 
@@ -181,21 +206,38 @@ def _rms_norm(c: Any, g: Tensor) -> Gradients:
 
 
 @_gradient("add_norm", "other weight bias")
-def _add_norm(c: Any, g: Tensor, of_total: Tensor) -> Gradients:
+def _add_norm(c: Any, g: Tensor, of_total: Tensor | None) -> Gradients:
     if c.activation != 0:
-        norm, parameters = (_ops.layer_norm, (c.weight, c.bias)) if c.centred else (_ops.rms_norm, (c.weight,))
-        g = _ops.activate(norm(c.other, *parameters, c.axes, c.epsilon, c.check), g, c.activation, c.check)
-    found = _norm(c, c.other, g, c.centred)
-    return found | dict.fromkeys(("x", "residual"), of_total + found["x"])
+        norm, parameters = (ops.layer_norm, (c.weight, c.bias)) if c.centred else (ops.rms_norm, (c.weight,))
+        g = ops.activate(norm(c.other, *parameters, c.axes, c.epsilon, c.check), g, c.activation, c.check)
+    found = _norm(c, c.other, g, c.centred, of_total)
+    return found | {"residual": found["x"]}
 
 
 @_gradient("cross_entropy", "logits labels")
-def _cross_entropy(c: Any, g: Tensor, _: Tensor) -> Gradients:
+def _cross_entropy(c: Any, g: Tensor, _: Tensor | None) -> Gradients:
     return (
         {}
         if "factors" in c.shapes
-        else {"logits": _ops.cross_entropy(c.logits, c.labels, g, c.ignore_index, c.check)[1]}
+        else {"logits": ops.cross_entropy(c.logits, c.labels, g, c.ignore_index, c.check)[1]}
     )
+
+
+@_gradient("linear_cross_entropy", "x weight labels other")
+def _linear_cross_entropy(c: Any, g: Tensor, of_slopes: Tensor | None) -> Gradients:
+    # Each row's factor goes to the narrow matrices, which spares a pass over the wide one.
+    slopes, factors = c.other[:, : c.weight.shape[0]], g[:, None]
+    if of_slopes is not None:  # for a second derivative
+        classes = torch.arange(slopes.shape[1], device=slopes.device)
+        softmax = slopes + ((c.labels[:, None] == classes) & (classes != c.ignore_index))
+        bend = ops.softmax_backward(softmax, of_slopes[:, : slopes.shape[1]], -1, False, c.check)
+        slopes, factors = (slopes * factors + bend).to(slopes.dtype), torch.ones_like(factors)
+    found: Gradients = {}
+    if "x" in c.needs:
+        found["x"] = ops.matmul(slopes, c.weight, 0, c.check).mul_(factors)
+    if "weight" in c.needs:
+        found["weight"] = ops.matmul(slopes.mT, (c.x * factors).to(c.x.dtype), 0, c.check)
+    return found
 
 
 def _sides(padding: Sequence[int]) -> list[int]:
@@ -253,10 +295,10 @@ def _conv(c: Any, x: Tensor, weight: Tensor, g: Tensor, window: Sequence[Sequenc
         ends = [n + before - own for n, before, own in zip(x.shape[2:], padding[::2], spread.shape[2:], strict=True)]
         spread = F.pad(spread, [reach[1] - padding[2], ends[1], reach[0] - padding[0], ends[0]])
         turned = torch.unflatten(weight, 0, (c.groups, -1)).transpose(1, 2).flatten(0, 1).flip(2, 3)
-        found["x"] = _ops.conv2d(spread, turned, [1, 1], [0] * 4, dilation, c.groups, c.check).reshape(c.x.shape)
+        found["x"] = ops.conv2d(spread, turned, [1, 1], [0] * 4, dilation, c.groups, c.check).reshape(c.x.shape)
     if "weight" in c.needs:
         images = torch.unflatten(x, 1, (c.groups, -1)).permute(2, 1, 0, 3, 4).flatten(1, 2)
-        taps = _ops.conv2d(images, g.transpose(0, 1), dilation, padding, stride, c.groups, c.check)
+        taps = ops.conv2d(images, g.transpose(0, 1), dilation, padding, stride, c.groups, c.check)
         found["weight"] = (
             taps[..., : weight.shape[2], : weight.shape[3]].transpose(0, 1).reshape(c.weight.shape).to(weight.dtype)
         )

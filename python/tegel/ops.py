@@ -27,6 +27,7 @@ __all__ = [
     "layer_norm",
     "leaky_relu",
     "linear",
+    "linear_cross_entropy",
     "log_softmax",
     "matmul",
     "permute",
@@ -36,6 +37,7 @@ __all__ = [
     "quantized_linear",
     "rms_norm",
     "scaled_matmul",
+    "self_attention",
     "softmax",
     "transpose",
 ]
@@ -89,7 +91,7 @@ def _given(op: str, name: str, value: Any) -> Any:
 
 
 def _matrix(x: Any) -> Any:
-    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1]) if getattr(x, "ndim", 0) > 0 else x
+    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1]) if getattr(x, "ndim", 0) not in (0, 2) else x
 
 
 def _demand_pair(op: str, names: tuple[str, str], first: Array | None, second: Array | None) -> None:
@@ -97,6 +99,19 @@ def _demand_pair(op: str, names: tuple[str, str], first: Array | None, second: A
         raise ArgumentTypeError(
             f"{op}: argument '{names[first is not None]}': give both a {names[0]} and a {names[1]}, or neither"
         )
+
+
+def _loss(
+    op: str, x: Any, weights: list[Array], labels: Any, options: list[Any], reduction: Reduction, check: bool
+) -> Any:
+    """The last option is the label that is ignored."""
+    _choice(op, "reduction", reduction, _REDUCTIONS)
+    if labels.shape != x.shape[:-1]:
+        raise ArgumentError(f"{op}: the labels have shape {(*labels.shape,)}, but need {(*x.shape[:-1],)}")
+    losses = into_new(op, [_matrix(x), *weights, labels.reshape(-1), *options], bool(check))[0]
+    if reduction == "none":
+        return losses.reshape(labels.shape)
+    return losses.sum() / (labels != options[-1]).sum(dtype=losses.dtype) if reduction == "mean" else losses.sum()
 
 
 def fill(out: Array, value: float, *, check: bool = False) -> Any:
@@ -140,7 +155,7 @@ def linear(
     """activation(x weight^T + bias) + residual, in one kernel."""
     op = "linear"
     options = _choice(op, "activation", activation, _ACTIVATIONS), _choice(op, "precision", precision, _PRECISIONS)
-    if out is not None:
+    if out is not None or getattr(x, "ndim", 0) == 2:
         return run(op, (x, weight, bias, residual), out, options, check)
     result = run(op, (_matrix(x), weight, bias, _matrix(residual)), None, options, check)
     return result.reshape(*x.shape[:-1], result.shape[-1])
@@ -225,6 +240,14 @@ def attention(
         query, key, value, *mask, out, None if log_sum_exp is False else log_sum_exp, *options, bool(check)
     )
     return out
+
+
+def self_attention(parts: Array, *, causal: bool = False, scale: float | None = None, check: bool = False) -> Any:
+    """Attention on the queries, keys and values in one array, as a linear layer gives them; their gradient is one too.
+
+    Its axes are (batch, position, 3, head, feature), and the result's (batch, position, head, feature).
+    """
+    return into_new("self_attention", [parts, causal, scale], bool(check))[0]
 
 
 def pool1d(
@@ -316,13 +339,14 @@ def cross_entropy(
     if out is not None:
         BOUND[op](logits, labels, None, out, gradient, ignore_index, bool(check))
         return out
-    how = _REDUCTIONS[_choice(op, "reduction", reduction or "mean", _REDUCTIONS)]
-    if labels.shape != logits.shape[:-1]:
-        raise ArgumentError(f"{op}: the labels have shape {(*labels.shape,)}, but need {(*logits.shape[:-1],)}")
-    losses = into_new(op, [_matrix(logits), labels.reshape(-1), None, ignore_index], bool(check))[0]
-    if how == "none":
-        return losses.reshape(labels.shape)
-    return losses.sum() / (labels != ignore_index).sum(dtype=losses.dtype) if how == "mean" else losses.sum()
+    return _loss(op, logits, [], labels, [None, ignore_index], reduction or "mean", check)
+
+
+def linear_cross_entropy(
+    x: Any, weight: Array, labels: Any, *, ignore_index: int = -100, reduction: Reduction = "mean", check: bool = False
+) -> Any:
+    """cross_entropy(linear(x, weight), labels). The logits' gradient takes their place at once."""
+    return _loss("linear_cross_entropy", x, [weight], labels, [ignore_index], reduction, check)
 
 
 def layer_norm(

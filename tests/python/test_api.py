@@ -53,8 +53,10 @@ FUNCTIONS = {
     "tegel.ops.linear": (
         "(x, weight, out=None, *, bias=None, activation='none', residual=None, precision='full', check=False)"
     ),
+    "tegel.ops.linear_cross_entropy": "(x, weight, labels, *, ignore_index=-100, reduction='mean', check=False)",
     "tegel.ops.quantize": "(weight, *, bits=4, group=128, check=False)",
     "tegel.ops.quantized_linear": "(x, packed, scales, out=None, *, group=128, check=False)",
+    "tegel.ops.self_attention": "(parts, *, causal=False, scale=None, check=False)",
 }
 
 # With the classes that each derives from.

@@ -71,6 +71,29 @@ def test_long_windows(queries, keys, features, window):
         assert_near(y, z, torch.bfloat16)
 
 
+@needs_gpu
+@pytest.mark.parametrize(("queries", "keys", "features"), [(1001, 1001, 128), (700, 333, 64), (50, 1400, 88)])
+@pytest.mark.parametrize("window", [(None, None), (None, 0), (200, 70)])
+def test_gradients_of_more_heads_than_blocks(queries, keys, features, window):
+    before, after = (keys + queries if reach is None else reach for reach in window)
+    assert_same_function(
+        lambda *x: ops.attention(*(y.transpose(1, 2) for y in x), window=window),
+        lambda *x: exact(*(y.transpose(1, 2) for y in x), lambda i, j: (j >= i - before) & (j <= i + after))[0],
+        randn(("cuda", torch.float16), (5, queries, 22, features), (5, keys, 11, features), (5, keys, 11, features)),
+    )
+
+
+@ways
+def test_self_attention(way):
+    assert_same_function(
+        lambda parts: ops.self_attention(parts, causal=True, check=way[2]),
+        lambda parts: exact(*parts.permute(2, 0, 3, 1, 4), lambda i, j: j <= i)[0].transpose(1, 2),
+        randn(way, (2, 139, 3, 2, 40)),
+    )
+    with pytest.raises(tegel.ArgumentError, match="position, 3, head"):
+        ops.self_attention(torch.ones(2, 9, 2, 2, 16))
+
+
 @ways
 def test_bias(way):
     inputs = randn(way, (2, 3, 67, 16), (2, 3, 75, 16), (1, 3, 75, 16), (3, 67, 75))
@@ -149,7 +172,9 @@ def test_pages(way, queries, page):
 
 
 @ways
-def test_gradients_have_the_same_bits_every_time(way):
+def test_deterministic_gradients_have_the_same_bits_every_time(way, request):
+    torch.use_deterministic_algorithms(True)
+    request.addfinalizer(lambda: torch.use_deterministic_algorithms(False))
     inputs = [x.requires_grad_() for x in randn(way, (1, 4, 300, 32), (1, 1, 300, 32), (1, 1, 300, 32))]
     first, second = (torch.autograd.grad(ops.attention(*inputs, causal=True).square().sum(), inputs) for _ in range(2))
     assert all(map(torch.equal, first, second))

@@ -44,6 +44,8 @@ def test_opcheck(device):
     x, weight = inputs[0][0], inputs[1]
     with Recorder() as forward:
         loss = layer(*inputs) + ops.grouped_matmul(x, weight[None], torch.tensor([19], device=device)).sum()
+        loss += ops.linear_cross_entropy(x, weight, inputs[3][0])
+        loss += ops.self_attention(x[:18].view(1, 6, 3, 2, 16), causal=True).sum()
         loss += ops.quantized_linear(x, *ops.quantize(weight.detach())).sum()
         loss += ops.pool2d(ops.conv2d(x[None], weight[:2, None, None, :3]), size=2).sum()
     with Recorder() as backward:
@@ -84,9 +86,25 @@ def test_a_second_derivative_is_right_or_raises():
         return torch.autograd.grad(first.square().sum(), x)
 
     torch.testing.assert_close(second(lambda x: ops.matmul(x, x)), second(lambda x: x @ x))
+    labels = torch.tensor([2, 1, 0])
+    torch.testing.assert_close(
+        second(lambda x: ops.linear_cross_entropy(x, x, labels, ignore_index=1)),
+        second(lambda x: F.cross_entropy(x @ x.T, labels, ignore_index=1)),
+    )
     for function in (ops.softmax, ops.layer_norm, lambda x: ops.activate(x, kind="gelu_tanh")):
         with pytest.raises(RuntimeError, match=r"no autograd formula|has no gradient"):
             second(function)
+
+
+def test_transforms_reach_the_operators():
+    x = torch.linspace(-1, 1, 9).view(3, 3).requires_grad_()
+    found, expected = (
+        torch.autograd.grad(y, x, torch.eye(9).view(9, 3, 3), is_grads_batched=True)
+        for y in (ops.softmax(x), x.softmax(-1))
+    )
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(torch.vmap(ops.softmax)(x.detach()), x.detach().softmax(-1))
+    assert ops.softmax(x.to("meta")).is_meta
 
 
 def test_forward_mode_raises():

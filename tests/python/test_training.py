@@ -4,6 +4,7 @@ import math
 
 import pytest
 import torch
+from conftest import needs_gpu
 from oracle import assert_near, assert_same_function, randn, ways
 from torch.nn import functional as F
 
@@ -89,6 +90,21 @@ def test_norms(way, length):
     )
 
 
+@needs_gpu
+@pytest.mark.parametrize("length", [768, 1000, 5120, 8192])
+def test_norms_of_more_rows_than_blocks(length):
+    assert_same_function(
+        lambda x, r, w, b: ops.add_layer_norm(x, r, weight=w, bias=b),
+        lambda x, r, w, b: (F.layer_norm(x + r, w.shape, w, b), x + r),
+        randn(("cuda", torch.bfloat16), (6001, length), (6001, length), (length,), (length,)),
+    )
+
+
+@ways
+def test_only_the_total_of_a_norm_is_used(way):
+    assert_same_function(lambda *x: ops.add_rms_norm(*x, check=way[2])[1], torch.add, randn(way, (5, 33), (5, 33)))
+
+
 @ways
 def test_norms_of_many_rows_and_huge_values(way):
     x, weight = randn(way, (201 if way[2] else 20001, 33), (33,))
@@ -125,6 +141,32 @@ def test_cross_entropy_puts_its_gradient_in_place(way, length):
     ops.cross_entropy(logits, labels.int(), losses, gradient=logits, ignore_index=5, check=way[2])
     assert_near(losses, expected, torch.float32)
     assert_near(logits, torch.autograd.grad(expected.sum(), exact)[0], way[1])
+
+
+@needs_gpu
+@pytest.mark.parametrize("length", [50257, 128256, 170001])
+def test_cross_entropy_of_many_long_rows(length):
+    logits = randn(("cuda", torch.bfloat16), (701, length + -length % 8))[0][:, :length]
+    labels = torch.arange(701, device="cuda") * (length - 1) // 700
+    exact = logits.double().requires_grad_()
+    expected = F.cross_entropy(exact, labels, ignore_index=0, reduction="none")
+    losses = torch.full([701], math.nan, device="cuda")
+    ops.cross_entropy(logits, labels, losses, gradient=logits, ignore_index=0)
+    assert_near(losses, expected, torch.float32)
+    torch.testing.assert_close(logits.double(), torch.autograd.grad(expected.sum(), exact)[0], rtol=2**-7, atol=0)
+
+
+@ways
+@pytest.mark.parametrize("classes", [33, pytest.param(2003, marks=slow)])
+@pytest.mark.parametrize("reduction", ["mean", "none"])
+def test_linear_cross_entropy(way, classes, reduction):
+    labels = (torch.arange(21, device=way[0]) * (classes - 1) // 20).view(3, 7)
+    labels[1, 2] = -100
+    assert_same_function(
+        lambda x, w: ops.linear_cross_entropy(x, w / 8, labels, reduction=reduction, check=way[2]),
+        lambda x, w: F.cross_entropy(F.linear(x, w / 8).mT, labels, reduction=reduction),
+        randn(way, (3, 7, 45), (classes, 45)),
+    )
 
 
 @pytest.mark.parametrize("label", [33, -1, 2**32 + 1])

@@ -36,9 +36,10 @@ inline void training(Queue& q, Matrix<float> x, Span<float> line, Span<const int
                                 .pages = numbers,
                                 .log_sum_exp = line};
   ops::attention(q, x, x, x, x, {}, mask);
-  ops::attention_backward(
-      q, x, x, x, x, x,
-      ops::AttentionGradients<float>{.query = x, .key = x, .value = x, .bias = x, .log_sum_exp = line}, {}, mask);
+  ops::attention_backward(q, x, x, x, x, x,
+                          ops::AttentionGradients<float>{
+                              .query = x, .key = x, .value = x, .bias = x, .log_sum_exp = line, .deterministic = true},
+                          {}, mask);
   is<ops::Activation>(ops::Activation::none, ops::Activation::gelu, ops::Activation::gelu_tanh, ops::Activation::silu);
   ops::activate<ops::Activation::relu>(q, x, x);
   ops::activate_backward<ops::Activation::relu>(q, x, x, x);

@@ -26,12 +26,32 @@ enum class KeysIn { all, window, cache };
 /// Keys with a length for each batch, or in pages, or both. They load in boxes that never cross a page.
 struct KeyCache {
   static constexpr int box = 16;
-  /// Null, or checked.
-  const Segment* lengths = nullptr;
-  Integers pages{};
+  /// Either may be null. The kernel stays inside its tensors whatever they hold, and checks them on the side.
+  Integers lengths{}, pages{};
+  Index sequences = 0, pool = 0;
+  /// Without pages, it is longer than any sequence.
   Divisor page{};
   /// The most keys of a sequence. 0 for keys that are in no cache.
   int capacity = 0;
+
+  TEGEL_FN int length_of(Index batch) const {
+    return lengths.all.data != nullptr ? static_cast<int>(tegel::clamp(lengths(batch), 0, capacity)) : capacity;
+  }
+
+  /// The first loads wait for a length and then for a page, so each block asks for those of one sequence at once.
+  TEGEL_FN void prefetch_for(const Thread& t) const {
+    if (t.block.x >= sequences) return;
+    if (lengths.all.data != nullptr && t.number() == 0) prefetch(lengths.address(0, t.block.x), 1);
+    if (const Index i = pages.all.shape[1] - 1 - 8 * t.number(); pages.all.data != nullptr && i >= 0)
+      prefetch(pages.address(t.block.x, i), 1);
+  }
+
+  /// The calling thread takes every so many pages, from number `first` on.
+  TEGEL_FN void check(const Thread& t, Index batch, int first, int stride) const {
+    if (lengths.all.data != nullptr && first == 0) require_length(t, batch, lengths(batch), capacity);
+    for (Index i = first; pages.all.data != nullptr && i * page.value < length_of(batch); i += stride)
+      require_page(t, batch, i, pages(batch, i), pool);
+  }
 };
 
 struct AttentionWork {
@@ -98,7 +118,7 @@ struct WarpgroupAttention {
       TEGEL_NO_UNROLL
       for (int i = 0; i < (work.paired && at.row != late ? 2 : 1); ++i) {
         const int query = (i == 0 ? late : at.row) * rows;
-        const int keys = has_cache && work.cache.lengths != nullptr ? work.cache.lengths[batch].count : work.keys;
+        const int keys = has_cache ? work.cache.length_of(batch) : work.keys;
         const int tiles = work.rule.key_tiles(query + rows, keys, Keys);
         const int steps = has_cache ? work.splits.quotient(tiles + work.splits.value - 1) : work.steps;
         const int first = has_window ? tegel::clamp(query - work.rule.window, 0, keys - 1) / Keys : split * steps;
@@ -113,27 +133,37 @@ struct WarpgroupAttention {
     return has_cache ? tile * Keys : tegel::max(tegel::min(tile * Keys, work.keys - Keys), 0);
   }
 
+  using Pages = Array<int, Keys / KeyCache::box>;
+
+  /// Where the boxes of a tile lie, along the first axis. Those outside the sequence lie nowhere, and give zeros.
+  TEGEL_FN static Pages pages_of(const KeyCache& cache, const Item& item, int tile) {
+    Pages pages;
+    unroll<Keys / KeyCache::box>([&](auto i) {
+      const auto key = static_cast<unsigned>(tile * Keys + int{i} * KeyCache::box);
+      const bool exists = key < static_cast<unsigned>(item.keys);
+      pages[i] = exists ? 0 : -1;
+      if (exists && cache.pages.all.data != nullptr)
+        pages[i] = *cache.pages.address(item.batch, cache.page.quotient(key));
+    });
+    return pages;
+  }
+
   /// Starts to load the tile at `origin`. A box that the sequence's end would cut moves back, so that nothing past that
-  /// end is read, and later boxes are zeros.
+  /// end is read.
   template <class Stages>
   TEGEL_FN static void load_cached(const Solo& me, Stages& ring, const KeySource& source, const KeyCache& cache,
-                                   const Item& item, const Coord<4>& origin) {
+                                   const Item& item, const Pages& pages, const Coord<4>& origin) {
     constexpr int box = KeyCache::box;
-    int pages[Keys / box], starts[Keys / box];
-    unroll<Keys / box>([&](auto i) {
-      auto number = static_cast<unsigned>(origin[2] + i * box);
-      const int left = item.keys - static_cast<int>(number);
-      const bool is_paged = cache.pages.all.data != nullptr;
-      starts[i] = static_cast<int>(is_paged ? cache.page.take(number) : number) - (box - tegel::clamp(left, 0, box));
-      pages[i] = left <= 0 ? -1
-                           : static_cast<int>(is_paged ? tegel::clamp(cache.pages(item.batch, number), -1, INT32_MAX)
-                                                       : origin[0]);
-    });
+    const int batch = cache.pages.all.data != nullptr ? 0 : static_cast<int>(origin[0]);
     ring.fill(Keys * Head * sizeof(T), [&](const auto& stage, Mbarrier& full) {
-      unroll<Keys / box*(Head / 64)>([&](auto n) {
-        constexpr int i = n / (Head / 64), j = n % (Head / 64);
-        load_async(me, source.window({pages[i], origin[1], starts[i], 64 * j}),
-                   tile<box, 64>(stage.template get<0>(), i, j), full);
+      unroll<Keys / box>([&](auto i) {
+        auto key = static_cast<unsigned>(origin[2] + i * box);
+        const int back = tegel::max(static_cast<int>(key) + box - item.keys, 0);
+        const int start = static_cast<int>(cache.page.take(key)) - back;
+        unroll<Head / 64>([&](auto j) {
+          load_async(me, source.window({pages[i] | batch, origin[1], start, 64 * j}),
+                     tile<box, 64>(stage.template get<0>(), int{i}, int{j}), full);
+        });
       });
     });
   }
@@ -161,24 +191,29 @@ struct WarpgroupAttention {
         const auto at = [&](int input, const Divisor& group, int position) {
           return Coord<4>(work.has_batches[input] ? item.batch : 0, group.quotient(item.head), position, 0);
         };
-        const auto load = [&](auto& ring, const KeySource& source, const Coord<4>& origin) {
+        const auto load = [&](auto& ring, const KeySource& source, const Pages& pages, const Coord<4>& origin) {
           if constexpr (has_cache) {
-            load_cached(me, ring, source, work.cache, item, origin);
+            load_cached(me, ring, source, work.cache, item, pages, origin);
           } else {
             ring.load(source.window(origin));
           }
         };
+        // Pages are looked up a step before they are needed.
+        const auto look_up = [&](int tile) { return has_cache ? pages_of(work.cache, item, tile) : Pages{}; };
+        Pages pages = look_up(item.end - 1), next = look_up(item.end - 2);
         // Keys go from last to first, so that only the first scores need a mask. Each comes before the last one's
         // values.
-        load(keys, key, at(1, work.key_group, first_key(work, item.end - 1)));
+        load(keys, key, pages, at(1, work.key_group, first_key(work, item.end - 1)));
         const QueryEdge edge(work.queries - item.query);
         queries.fill(edge.bytes(), [&](const auto& stage, Mbarrier& full) {
           edge.start(me, query, query_rest, at(0, work.query_group, item.query), stage.template get<0>(), full);
         });
         TEGEL_NO_UNROLL
         for (int j = item.end - 1; j >= item.first; --j) {
-          if (j > item.first) load(keys, key, at(1, work.key_group, (j - 1) * Keys));
-          load(values, value, at(2, work.value_group, first_key(work, j)));
+          const Pages later = look_up(j - 2);
+          if (j > item.first) load(keys, key, next, at(1, work.key_group, (j - 1) * Keys));
+          load(values, value, pages, at(2, work.value_group, first_key(work, j)));
+          pages = next, next = later;
         }
       });
     };
@@ -254,8 +289,16 @@ struct WarpgroupAttention {
       });
     };
 
+    if constexpr (has_cache) work.cache.prefetch_for(thread_of(blk));
     start_pipelines(blk, Consumers * Warpgroup::threads, q_ring, k_ring, v_ring);
     by_roles(blk, solo<(Consumers == 3 ? 32 : 40)>(fetch), warpgroups<Consumers, (Consumers == 3 ? 160 : 232)>(attend));
+    if constexpr (has_cache) {
+      // Three of the producer's warps get here at once.
+      const Thread t = thread_of(blk);
+      for (Index batch = blk.index.x; t.warp() > 0 && t.warp() < 4 && batch < work.cache.sequences;
+           batch += blk.grid_size.x)
+        work.cache.check(t, batch, t.number() - warp_size, 3 * warp_size);
+    }
   }
 };
 

@@ -33,6 +33,8 @@ struct AttentionGradients {
   std::optional<AnyTensor<float>> bias{};
   /// This one is read, where the loss also depends on the log-sum-exp.
   std::optional<kit::AnyOperand> log_sum_exp{};
+  /// Whether the query's gradient must have the same bits on every run, as the others always have. That takes longer.
+  bool deterministic = false;
 };
 
 namespace detail {
@@ -53,7 +55,7 @@ TEGEL_PLAN void plan_masked_attention(Plan& plan, const AttentionOperands& tenso
 TEGEL_PLAN void plan_attention_backward(Plan& plan, const AttentionOperands& tensors,
                                         const AttentionOperands& gradients, const MaybeOperand& of_bias,
                                         const MaybeOperand& of_log_sum_exp, const Attention& options,
-                                        const AttentionMask& mask, ScoreRule rule = {});
+                                        const AttentionMask& mask, bool deterministic, ScoreRule rule = {});
 
 template <template <class, int, int, int, bool, class> class Kernel, class T, class F, int Divider, int... Heads>
 using ForHeads = Kernels<Kernel<T, Heads, modest_side(Heads, sizeof(T)),
@@ -112,8 +114,7 @@ TEGEL_LAUNCHES void attention(Queue& q, const Q& query, const K& key, const V& v
 }
 
 /// The gradients of query, key and value from that of `out`. The other arguments are those of the call that gave `out`
-/// and `mask.log_sum_exp`. A function that changes scores needs `derivative`, with the same parameters. The bits never
-/// vary.
+/// and `mask.log_sum_exp`. A function that changes scores needs `derivative`, with the same parameters.
 template <TensorLike Q, TensorLike K, TensorLike V, TensorLike Out, TensorLike OfOut, class F = kit::NoState>
 TEGEL_LAUNCHES void attention_backward(Queue& q, const Q& query, const K& key, const V& value, const Out& out,
                                        const OfOut& of_out, const AttentionGradients<typename Q::value_type>& of,
@@ -127,7 +128,8 @@ TEGEL_LAUNCHES void attention_backward(Queue& q, const Q& query, const K& key, c
   run_masked<Both, T>(q, "attention_backward", f, [&](Plan& plan, ScoreRule rule) {
     plan_attention_backward(plan, {query, key, value, out},
                             {output_operand(of.query), output_operand(of.key), output_operand(of.value), of_out},
-                            of.bias ? MaybeOperand(*of.bias) : std::nullopt, of.log_sum_exp, options, mask, rule);
+                            of.bias ? MaybeOperand(*of.bias) : std::nullopt, of.log_sum_exp, options, mask,
+                            of.deterministic, rule);
   });
 }
 

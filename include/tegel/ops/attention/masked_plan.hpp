@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/ops/attention/hopper_gradient_plan.hpp"
 #include "tegel/ops/attention/masked.hpp"
 #include "tegel/ops/attention/plan.hpp"
 #include "tegel/ops/segments/plan.hpp"
@@ -55,11 +56,26 @@ class MaskedAttention {
         !suits_warpgroups(plan_.machine, query, key, out, rule))
       return false;
     KeyCache cache;
-    if (is_cached) {
-      const AttentionJob job = prepare(1, KeyCache::box, false).first;
-      cache = {job.keys.sequences.table, job.pages, job.keys.page, job.keys.sequences.length};
-    }
+    if (is_cached)
+      cache = {lengths_[1],
+               job_.pages,
+               batches_,
+               key.extent(0),
+               Divisor(mask_.pages ? key.extent(2) : Index{1} << 31),
+               static_cast<int>(key_positions())};
     add_warpgroup_attention(plan_, query, key, value, out, rule, log_sum_exp, cache);
+    return true;
+  }
+
+  /// The same for the gradient.
+  bool add_gradient_quickly(const AnyOperand& of_out, const AttentionGradientWork& work) const {
+    const auto& [query, key, value, out] = tensors;
+    if (!is_free() || !plan_.machine.has_mma_async || rule_.is_given || mask_.bias || has_spare(false) ||
+        has_spare(true) || !(job_.scale > 0) || !suits_warpgroup_gradient(query, key, value))
+      return false;
+    const Index offset = job_.aligns_ends ? key.extent(2) - query.extent(2) : 0;
+    add_warpgroup_gradient(plan_, query, key, value, of_out, work, job_.scale, offset - job_.before,
+                           offset + job_.after);
     return true;
   }
 
@@ -229,7 +245,7 @@ TEGEL_PLAN void plan_masked_attention(Plan& plan, const AttentionOperands& tenso
 TEGEL_PLAN void plan_attention_backward(Plan& plan, const AttentionOperands& tensors,
                                         const AttentionOperands& gradients, const MaybeOperand& of_bias,
                                         const MaybeOperand& of_log_sum_exp, const Attention& options,
-                                        const AttentionMask& mask, ScoreRule rule) {
+                                        const AttentionMask& mask, bool deterministic, ScoreRule rule) {
   if (!mask.log_sum_exp) refuse("attention_backward: the mask needs the log_sum_exp that attention wrote");
   if (mask.pages) refuse("attention_backward: paged keys have no gradient");
   const MaskedAttention call(plan, tensors, options, mask, rule, false);
@@ -252,12 +268,11 @@ TEGEL_PLAN void plan_attention_backward(Plan& plan, const AttentionOperands& ten
     return gradient.last_axes<4>();
   };
   const bool keys_have_gaps = call.has_spare(true) || t.query.size() == 0;
-  const Coord<3> lines = call.log_sum_exp.shape;
   AttentionGradientWork work{
       t.out.last_axes<4>(),
       call.log_sum_exp,
       {},
-      {plan.scratch(lines[0] * lines[1] * lines[2], sizeof(float)), lines, {lines[1] * lines[2], lines[2], 1}},
+      {},
       take("the query's gradient", gradients.query, tensors.query, gradients.key, call.has_spare(false)),
       take("the key's gradient", gradients.key, tensors.key, gradients.value, keys_have_gaps),
       take("the value's gradient", gradients.value, tensors.value, gradients.query, keys_have_gaps),
@@ -277,6 +292,10 @@ TEGEL_PLAN void plan_attention_backward(Plan& plan, const AttentionOperands& ten
   if (t.query.size() == 0) return;
 
   const AnyOperand of_out = four_axes(realigned(plan, gradients.out));
+  if (!deterministic && call.add_gradient_quickly(of_out, work)) return;
+  const Coord<3> lines = call.log_sum_exp.shape;
+  work.drifts = {
+      plan.scratch(lines[0] * lines[1] * lines[2], sizeof(float)), lines, {lines[1] * lines[2], lines[2], 1}};
   const int head = call.head();
   const int side = modest_side(head, t.query.element_bytes);
   const bool is_large = call.is_free() && head <= 128;

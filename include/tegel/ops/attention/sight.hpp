@@ -263,9 +263,7 @@ struct CheckPages {
 
   TEGEL_FN void operator()(Thread t, const AttentionJob& job, Index pool) const {
     if (t.global.x * job.keys.page.value >= job.keys.sequences[t.global.y].count) return;
-    const Index page = job.pages(t.global.y, t.global.x);
-    require(t, page >= 0 && page < pool, "page", t.global.x, "of sequence", t.global.y, "has number", page,
-            "but there are", pool, "pages");
+    require_page(t, t.global.y, t.global.x, job.pages(t.global.y, t.global.x), pool);
   }
 };
 

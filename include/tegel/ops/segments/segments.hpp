@@ -15,7 +15,23 @@ struct Integers {
     return are_wide ? static_cast<const Index*>(all.data)[at] : static_cast<const std::int32_t*>(all.data)[at];
   }
   TEGEL_FN Index operator()(Index i) const { return (*this)(0, i); }
+
+  /// That of the low 32 bits, which one load takes for both widths, so that several can be on their way.
+  TEGEL_FN const std::int32_t* address(Index row, Index col) const {
+    return static_cast<const std::int32_t*>(all.data) +
+           (row * all.strides[0] + col * all.strides[1]) * (1 + int{are_wide});
+  }
 };
+
+TEGEL_FN void require_length(const Thread& t, Index sequence, Index length, Index most) {
+  require(t, length >= 0 && length <= most, "sequence", sequence, "has length", length, "but needs one from 0 to",
+          most);
+}
+
+TEGEL_FN void require_page(const Thread& t, Index sequence, Index place, Index page, Index pool) {
+  require(t, page >= 0 && page < pool, "page", place, "of sequence", sequence, "has number", page, "but there are",
+          pool, "pages");
+}
 
 /// `count` rows from `first` on. Those before it have `first_tile` tiles.
 struct Segment {
@@ -92,7 +108,7 @@ struct ListSegments {
       require(t, false, "sequence", bad, "goes from", given(bad), "to", given(bad + 1),
               "but starts must rise, from 0 to at most", limit);
     } else if constexpr (by == SegmentsBy::lengths) {
-      require(t, false, "sequence", bad, "has length", given(bad), "but needs one from 0 to", limit);
+      require_length(t, bad, given(bad), limit);
     } else {
       require(t, false, "group", bad, "has size", given(bad), "but sizes must be 0 or more, and add up to at most",
               limit);

@@ -15,7 +15,7 @@ struct ActivateRow {
   static constexpr KernelId id = activate_row(dtype_of<T>, Kind);
   static constexpr LaunchOptions options{};
   using W = Computed<T>;
-  using Tiles = RowTiles<W, activation_cols>;
+  using Tiles = RowTiles<T, activation_cols>;
 
   TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& in, const Untyped<2>& of_out,
                            const Untyped<2>& out) const {

@@ -15,6 +15,13 @@ struct NormSettings {
   const void* bias;
 };
 
+/// What a row with this greatest magnitude is multiplied by, so that its squares cannot overflow.
+template <class W>
+TEGEL_FN W factor_for(W most) {
+  return most > static_cast<W>(sizeof(W) == 4 ? 0x1p40 : 0x1p400) ? static_cast<W>(sizeof(W) == 4 ? 0x1p-80 : 0x1p-600)
+                                                                  : 1;
+}
+
 /// What turns the elements of a block's rows into normalised ones, from two reductions.
 template <class Tiles>
 struct Normalizer {
@@ -43,7 +50,7 @@ struct Normalizer {
       const auto terms = elementwise([=](W value) { return Two{{abs(value), value * centring}}; }, x);
       first = elementwise(widest, first, reduce_rows(tiles.blk, terms, widest));
     });
-    factor = elementwise([](W most) { return most > large ? shrink : W{1}; }, lane(first, 0));
+    factor = elementwise([](W most) { return factor_for(most); }, lane(first, 0));
     guess = lane(first, 1) * factor;
 
     const auto added = [](const Four& a, const Four& b) {
@@ -67,19 +74,20 @@ struct Normalizer {
 
   TEGEL_FN Part operator()(const Part& x) const { return (x * factor - guess - misses) * scale; }
 
- private:
-  static constexpr W large = static_cast<W>(sizeof(W) == 4 ? 0x1p40 : 0x1p400);
-  static constexpr W shrink = static_cast<W>(sizeof(W) == 4 ? 0x1p-80 : 0x1p-600);
+  /// The gradient of x, from `pull()`.
+  TEGEL_FN Part gradient(const Part& x, const Part& pull) const {
+    return (pull - level - (*this)(x)*along) * (scale * factor);
+  }
 };
 
-inline constexpr KernelTemplate add_norm{"AddNorm", 2, 3, "tegel/ops/training/norm_kernels.hpp"};
+inline constexpr KernelTemplate add_norm{"AddNorm", 2, 2, "tegel/ops/training/norm_kernels.hpp"};
 
-template <class T, class Weight, int Cols, int Kind, bool Whole = false>
+template <class T, class Weight, int Cols, int Kind>
 struct AddNorm {
-  static constexpr KernelId id = add_norm(dtype_of<T>, dtype_of<Weight>, Cols, Kind, Whole);
+  static constexpr KernelId id = add_norm(dtype_of<T>, dtype_of<Weight>, Cols, Kind);
   static constexpr LaunchOptions options{};
   using W = Computed<T>;
-  using Tiles = RowTiles<W, Cols, Whole>;
+  using Tiles = RowTiles<T, Cols>;
 
   TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& in, const Untyped<2>& residual,
                            const NormSettings& norm, const Untyped<2>& out, const Untyped<2>& total) const {
@@ -98,42 +106,42 @@ struct AddNorm {
   }
 };
 
-inline constexpr KernelTemplate norm_gradient{"NormGradient", 2, 2, "tegel/ops/training/norm_kernels.hpp"};
+/// What the gradient's kernels write. A block takes every so many tiles of rows, and what those add to the gradients of
+/// the weight and the bias goes to rows of its own in two more matrices, which may be null.
+struct NormResults {
+  Untyped<2> of_in, of_weight, of_bias;
+};
 
-/// A block takes every so many tiles of rows. What they add to the gradients of the weight and the bias goes to its own
-/// tile of two more matrices, which may be null.
-template <class T, class Weight, int Cols, bool Whole = false>
+inline constexpr KernelTemplate norm_gradient{"NormGradient", 2, 1, "tegel/ops/training/norm_kernels.hpp"};
+
+/// `added` is null, or another gradient of the input. A block has a tile of each matrix of sums.
+template <class T, class Weight, int Cols>
 struct NormGradient {
-  static constexpr KernelId id = norm_gradient(dtype_of<T>, dtype_of<Weight>, Cols, Whole);
+  static constexpr KernelId id = norm_gradient(dtype_of<T>, dtype_of<Weight>, Cols);
   using W = Computed<T>;
-  using Tiles = RowTiles<W, Cols, Whole>;
+  using Tiles = RowTiles<T, Cols>;
   static constexpr LaunchOptions options{.min_blocks = 512 / Tiles::Scope::threads};
 
   TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& in, const Untyped<2>& of_out,
-                           const NormSettings& norm, const Untyped<2>& of_in, const Untyped<2>& of_weight,
-                           const Untyped<2>& of_bias) const {
+                           const Untyped<2>& added, const NormSettings& norm, const NormResults& results) const {
+    const Untyped<2>&of_weight = results.of_weight, &of_bias = results.of_bias;
     const Tiles own{blk, blk.index.x, in.shape[1]};
     typename Tiles::Part x{}, pull{}, weight_sums{}, bias_sums{};
     const auto keep_sums = [&](Index part) {
       if (of_weight.data != nullptr) own.template write<W>(weight_sums, of_weight, part);
       if (of_bias.data != nullptr) own.template write<W>(bias_sums, of_bias, part);
     };
-    auto weight = own.template columns<Weight>(norm.weight, 0, 1);
+    PerCol<W, typename Tiles::Part> weight{};
     for (Tiles tiles = own; tiles.number * Tiles::rows < in.shape[0]; tiles.number += blk.grid_size.x) {
-      const Tiles next{blk, tiles.number + blk.grid_size.x, tiles.length};
       const auto fetch = [&](Index part) {
         x = tiles.template read<T>(in, part), pull = tiles.template read<T>(of_out, part);
-        if constexpr (Whole) {
-          prefetch(blk, next.template tile_of<const T>(in, 0));
-          prefetch(blk, next.template tile_of<const T>(of_out, 0));
-        } else {
-          weight = tiles.template columns<Weight>(norm.weight, part, 1);
-        }
+        weight = tiles.template columns<Weight>(norm.weight, part, 1);
       };
       const Normalizer<Tiles> normalized(tiles, norm, x, fetch, [&] { return pull * weight; });
       tiles.pass(false, fetch, [&](Index part) {
-        const auto slope = pull * weight - normalized.level - normalized(x) * normalized.along;
-        tiles.template write<T>(slope * (normalized.scale * normalized.factor), of_in, part);
+        auto gradient = normalized.gradient(x, pull * weight);
+        if (added.data != nullptr) gradient += tiles.template read<T>(added, part);
+        tiles.template write<T>(gradient, results.of_in, part);
         if (tiles.parts() > 1) {
           const bool has_sums = tiles.number != own.number;
           weight_sums =
@@ -147,22 +155,6 @@ struct NormGradient {
       });
     }
     if (own.parts() == 1) keep_sums(0);
-  }
-};
-
-inline constexpr KernelTemplate sum_rows{"SumRows", 2, 0, "tegel/ops/training/norm_kernels.hpp"};
-
-template <class W, class Out>
-struct SumRows {
-  static constexpr KernelId id = sum_rows(dtype_of<W>, dtype_of<Out>);
-  static constexpr LaunchOptions options{};
-  static constexpr int cols = 32;
-
-  TEGEL_FN void operator()(Block<256> blk, const Untyped<2>& rows, const Untyped<1>& out) const {
-    Fragment<W, 128, cols, 256> sums{};
-    for (Index i = 0; i * 128 < rows.shape[0]; ++i)
-      sums += load(blk, tile<128, cols>(rows.as<Matrix<const W>>(), i, blk.index.x), tegel::fill(0));
-    tegel::copy(blk, reduce_cols(blk, sums), tile<cols>(out.as<Tensor<Out, Strided<dyn>>>(), blk.index.x));
   }
 };
 

@@ -2,9 +2,16 @@
 
 #include "tegel/ops/rows/plan.hpp"
 #include "tegel/ops/segments/plan.hpp"
+#include "tegel/ops/training/streamed_norm_kernels.hpp"
 #include "tegel/ops/training/training.hpp"
 
 namespace TEGEL_NAMESPACE::ops::detail {
+
+struct Streaming {
+  int lanes, count, stages, threads;
+  /// Of rows, of which a block takes one at a time.
+  Index groups;
+};
 
 /// Tensors of one shape and type, as matrices whose rows have no gaps. Those that are no such matrix pass through
 /// copies.
@@ -43,8 +50,24 @@ class RowMatrices {
     if (plan_.machine.compiles_on_demand) return power_of_two_for(length, short_part, 8192);
     return length <= 3 * Index{short_part} ? short_part : long_part;
   }
-  bool are_whole() const { return plan_.machine.compiles_on_demand && length <= cols(); }
   Index tiles() const { return length > 0 ? ceil_div(rows, rows_beside(cols())) : 0; }
+
+  /// Whether all the matrices so far have rows that start at multiples of 16 bytes.
+  bool are_aligned() const { return places_ % 16 == 0; }
+
+  /// How a `StreamedRow` takes the matrices so far, if it can.
+  std::optional<Streaming> streaming() const {
+    const Index bytes = model_.element_bytes;
+    if (!plan_.machine.compiles_on_demand || !are_aligned() || bytes < 2 || bytes > 4 || length * bytes % 16 != 0 ||
+        length > 8192 || rows * length == 0)
+      return {};
+    int lanes = power_of_two_for(ceil_div(length, 16), 4, 512), count = 16;
+    if (lanes > 4 && length <= 12 * lanes) lanes /= 2, count = 24;
+    const int threads = streamed_threads(count);
+    const Index stages = min((plan_.machine.shared_bytes - 1024) / (std::ssize(inputs_) * threads * count * bytes), 4);
+    if (stages < 2) return {};
+    return Streaming{lanes, count, static_cast<int>(stages), threads, ceil_div(rows, threads / lanes)};
+  }
 
   /// Comes after the launch.
   void finish() const {
@@ -68,14 +91,17 @@ class RowMatrices {
     return line.first > 0 && line.second[0] == 1 && as_one_axis(t, t, 0, first_ - 1).first > 0;
   }
 
-  Untyped<2> as_matrix(const AnyOperand& t) const {
-    return {t.data, {rows, length}, {t.size() > 0 ? as_one_axis(t, t, 0, first_ - 1).second[0] : 0, 1}};
+  Untyped<2> as_matrix(const AnyOperand& t) {
+    const Index pitch = t.size() > 0 && rows > 1 ? as_one_axis(t, t, 0, first_ - 1).second[0] : 0;
+    places_ |= t.address() | pitch * t.element_bytes;
+    return {t.data, {rows, length}, {pitch, 1}};
   }
 
   Plan& plan_;
   const char* op_;
   const AnyOperand& model_;
   int first_, moved_;
+  Index places_ = 0;
   std::vector<AnyOperand> inputs_;
   /// What the kernel writes, and where that belongs.
   std::vector<std::pair<AnyOperand, AnyOperand>> outputs_;
@@ -135,10 +161,40 @@ TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const A
   lines.starts.add(all.rows, {values.strides[0], (gradient ? results : values).strides[0]});
   lines.weight = work.weights;
   lines.pass = gradient ? LinePass::whole : LinePass::summarize;
+  const Index bytes = all.length * logits.element_bytes;
+  // Two blocks share a multiprocessor where their rows fit, so that one loads while the other meets.
+  const int together = 2 * (bytes + 6144) <= plan.machine.shared_bytes ? 2 : 1;
+  const Index room = (plan.machine.shared_bytes / together - 2048) / 4096 * 4096;
+  if (!plan.machine.is_cpu && gradient && all.are_aligned() && all.rows >= plan.machine.compute_units &&
+      bytes > plan.machine.shared_bytes / 4 && bytes <= 3 * room) {
+    plan.launch(long_losses(logits.dtype), Grid{Index{plan.machine.compute_units} * together, 1024 / together}, work,
+                Coord<1>(min(room, round_up(bytes, 16)) / logits.element_bytes));
+    return all.finish();
+  }
   plan.launch(pick_labels(logits.dtype), Grid::over(all.rows), work);
   add_passes_over(plan, {logits.dtype, logits.dtype, logits.dtype, LineKind::loss}, lines);
   plan.launch(finish_losses(logits.dtype), Grid::over(all.rows), work, lines);
   all.finish();
+}
+
+TEGEL_PLAN void plan_sum_rows(Plan& plan, const AnyOperand& in, const AnyOperand& out) {
+  const char* const op = "sum_rows";
+  if (in.rank() != 2 || out.shape() != Dims(in.extent(1)) || out.dtype != in.dtype || !out.is_row_major())
+    refuse(op, ": the input has shape ", in.shape(), " and the output ", out.shape(),
+           ", but they must be (m, n) and (n), of one type");
+  RowMatrices all(plan, op, in, 1);
+  const Untyped<2> terms = all.input("the input", in);
+  plan.check_output(op, "the output", out);
+  using Bands = SumBands<float>;
+  const Dtype number = computed_dtype(in.dtype);
+  const Index across = ceil_div(max(all.length, 1), Bands::cols), down = ceil_div(max(all.rows, 1), Bands::rows);
+  const Index steps = min(ceil_div(down, max(3 * Index{plan.machine.compute_units} / across, 1)), 1024);
+  const Index bands = ceil_div(down, steps);
+  const Untyped<2> sums{plan.scratch(bands * all.length, bytes_of(number)), {bands, all.length}, {all.length, 1}};
+  if (all.length == 0) return;
+  plan.launch(sum_bands(in.dtype), Grid{.blocks = {across, bands}}, terms, steps, sums);
+  plan.launch(sum_rows(number, in.dtype), Grid{.blocks = ceil_div(all.length, SumRows<float, float>::cols)},
+              Array<Untyped<2>, 2>{{sums, {}}}, Array<void*, 2>{{out.data, nullptr}});
 }
 
 inline NormSettings settings_of(Plan& plan, bool centred, const NormOperands& in, const Norm& norm) {
@@ -156,25 +212,35 @@ TEGEL_PLAN void plan_add_norm(Plan& plan, bool centred, const NormOperands& in, 
   const Untyped<2> results = all.output("the output", out);
   const Untyped<2> sums = all.output("the total", total);
   const NormSettings settings = settings_of(plan, centred, in, norm);
-  plan.launch(add_norm(out.dtype, in.weight ? in.weight->dtype : out.dtype, all.cols(), kind, all.are_whole()),
-              Grid{.blocks = all.tiles()}, values, added, settings, results, sums);
+  const Dtype weight = in.weight ? in.weight->dtype : out.dtype;
+  if (const std::optional<Streaming> s = all.streaming()) {
+    plan.launch(streamed_add_norm(out.dtype, weight, s->lanes, s->count, s->stages, centred, kind),
+                Grid{min(s->groups, plan.machine.compute_units), s->threads}, Array<Untyped<2>, 3>{{values, added, {}}},
+                settings, results, sums);
+  } else {
+    plan.launch(add_norm(out.dtype, weight, all.cols(), kind), Grid{.blocks = all.tiles()}, values, added, settings,
+                results, sums);
+  }
   all.finish();
 }
 
 TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& of_out,
-                                   const NormOperands& of, const Norm& norm) {
+                                   const NormOperands& of, const Norm& norm, const MaybeOperand& of_total) {
   const char* const op = centred ? "layer_norm_backward" : "rms_norm_backward";
   RowMatrices all(plan, op, in.values,
                   checked_norm_axes(plan, op, in.weight, std::nullopt, in.values, {&of.values}, norm));
   const Untyped<2> values = all.input("the input", in.values);
   const Untyped<2> pulls = all.input("the output's gradient", of_out);
+  const Untyped<2> added = of_total ? all.input("the total's gradient", *of_total) : Untyped<2>{};
   const Untyped<2> results = all.output("the input's gradient", of.values);
   const Dtype weight = in.weight ? in.weight->dtype : in.values.dtype;
   const Dtype number = computed_dtype(in.values.dtype);
   // A block's sums are one chain, which must stay short. Otherwise the fewer blocks, the fewer sums there are to add.
-  const Index resident = Index{plan.machine.compute_units} * max(8192 / max(all.cols(), 2048), 1);
-  const Index blocks = min(all.tiles(), resident * max(ceil_div(all.tiles(), 1024 * resident), 1));
-  const Index partial_rows = blocks * rows_beside(all.cols());
+  const std::optional<Streaming> s = all.streaming();
+  const Index groups = s ? s->groups : all.tiles();
+  const Index resident = Index{plan.machine.compute_units} * (s ? 1 : max(8192 / max(all.cols(), 2048), 1));
+  const Index blocks = min(groups, resident * max(ceil_div(groups, 1024 * resident), 1));
+  const Index partial_rows = s ? blocks : blocks * rows_beside(all.cols());
   const auto sums_for = [&](const char* name, const MaybeOperand& gradient) {
     if (!gradient) return Untyped<2>{};
     if (!in.weight || gradient->dtype != weight || gradient->shape() != in.weight->shape())
@@ -185,19 +251,35 @@ TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands&
     return Untyped<2>{
         plan.scratch(partial_rows * all.length, bytes_of(number)), {partial_rows, all.length}, {all.length, 1}};
   };
-  const Untyped<2> sums[] = {sums_for("the weight's gradient", of.weight), sums_for("the bias's gradient", of.bias)};
+  const NormResults written{results, sums_for("the weight's gradient", of.weight),
+                            sums_for("the bias's gradient", of.bias)};
   if (of.weight && of.bias) demand_apart(op, *of.weight, "the bias's gradient", *of.bias);
   const NormSettings settings = settings_of(plan, centred, in, norm);
-  plan.launch(norm_gradient(in.values.dtype, weight, all.cols(), all.are_whole()), Grid{.blocks = blocks}, values,
-              pulls, settings, results, sums[0], sums[1]);
+  if (s) {
+    plan.launch(
+        streamed_norm_gradient(in.values.dtype, weight, s->lanes, s->count, s->stages, centred, of_total.has_value()),
+        Grid{blocks, s->threads}, Array<Untyped<2>, 3>{{values, pulls, added}}, settings, written);
+  } else {
+    plan.launch(norm_gradient(in.values.dtype, weight, all.cols()), Grid{.blocks = blocks}, values, pulls, added,
+                settings, written);
+  }
   all.finish();
-  for (int i = 0; i < 2; ++i) {
-    const MaybeOperand& wanted = i == 0 ? of.weight : of.bias;
-    if (!wanted || all.length == 0) continue;
-    const AnyOperand written = wanted->is_row_major() ? *wanted : scratch_like(plan, *wanted);
-    plan.launch(sum_rows(number, weight), Grid{.blocks = ceil_div(all.length, SumRows<float, float>::cols)}, sums[i],
-                Untyped<1>{written.data, {all.length}, {1}});
-    if (written.data != wanted->data) add_copy(plan, written, *wanted);
+
+  Array<Untyped<2>, 2> terms{};
+  Array<void*, 2> totals{};
+  std::vector<std::pair<AnyOperand, AnyOperand>> targets;
+  for (const MaybeOperand* wanted : {&of.weight, &of.bias}) {
+    if (!*wanted || all.length == 0) continue;
+    const AnyOperand total = (*wanted)->is_row_major() ? **wanted : scratch_like(plan, **wanted);
+    terms[std::ssize(targets)] = wanted == &of.weight ? written.of_weight : written.of_bias;
+    totals[std::ssize(targets)] = total.data;
+    targets.emplace_back(total, **wanted);
+  }
+  if (targets.empty()) return;
+  plan.launch(sum_rows(number, weight),
+              Grid{.blocks = {ceil_div(all.length, SumRows<float, float>::cols), std::ssize(targets)}}, terms, totals);
+  for (const auto& [total, wanted] : targets) {
+    if (total.data != wanted.data) add_copy(plan, total, wanted);
   }
 }
 

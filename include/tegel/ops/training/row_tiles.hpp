@@ -6,13 +6,15 @@ namespace TEGEL_NAMESPACE::ops::detail {
 
 TEGEL_FN constexpr int rows_beside(int cols) { return tegel::max(2048 / cols, 1); }
 
-/// A block's rows of matrices whose rows have no gaps, `Cols` columns at a time. Rows of one such part stay in
-/// registers from one pass over them to the next, and longer ones come from the cache again. `Whole` promises one part.
-template <class W, int Cols, bool Whole = false>
+/// A block's rows of matrices of `Element` whose rows have no gaps, `Cols` columns at a time. Rows of one such part
+/// stay in registers from one pass over them to the next, and longer ones come from the cache again.
+template <class Element, int Cols>
 struct RowTiles {
+  using W = Computed<Element>;
   static constexpr int rows = rows_beside(Cols);
   using Scope = Block<rows * Cols / 16>;
-  using Part = Fragment<W, rows, Cols, Scope::threads>;
+  using Part = Fragment<W, rows, Cols, Scope::threads,
+                        Spread<tegel::min(rows, Scope::threads / warp_size), 1, 1, (sizeof(Element) < 4 ? 8 : 4)>>;
   using Line = PerRow<W, Part>;
 
   Scope blk;
@@ -20,7 +22,7 @@ struct RowTiles {
   Index number;
   Index length;
 
-  TEGEL_FN Index parts() const { return Whole ? 1 : ceil_div(length, Cols); }
+  TEGEL_FN Index parts() const { return ceil_div(length, Cols); }
 
   template <class T>
   TEGEL_FN auto tile_of(const Untyped<2>& matrix, Index part) const {
@@ -29,7 +31,7 @@ struct RowTiles {
 
   template <class T>
   TEGEL_FN Part read(const Untyped<2>& matrix, Index part, W outside = 0) const {
-    return load<W>(blk, tile_of<const T>(matrix, part), tegel::fill(outside));
+    return load<Part>(blk, tile_of<const T>(matrix, part), tegel::fill(outside));
   }
 
   template <class T>

@@ -10,7 +10,7 @@ template <class T, int Cols>
 struct SoftmaxGradient {
   static constexpr KernelId id = softmax_gradient(dtype_of<T>, Cols);
   static constexpr LaunchOptions options{};
-  using Tiles = RowTiles<Computed<T>, Cols>;
+  using Tiles = RowTiles<T, Cols>;
 
   TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& out, const Untyped<2>& of_out, bool is_log,
                            const Untyped<2>& of_in) const {

@@ -5,6 +5,7 @@
 #include "tegel/ops/training/loss_kernels.hpp"
 #include "tegel/ops/training/norm_kernels.hpp"
 #include "tegel/ops/training/softmax_kernel.hpp"
+#include "tegel/ops/training/sum_kernels.hpp"
 
 // What training a model needs beside products and attention. All take any strides, and give the same bits on every run.
 // `of_x` is the gradient of x, and has its shape and type.
@@ -26,6 +27,9 @@ TEGEL_PLAN void plan_softmax_backward(Plan& plan, bool is_log, const AnyOperand&
 TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const AnyOperand& labels,
                                    const AnyOperand& losses, const MaybeOperand& gradient, const CrossEntropy& options);
 
+/// For a matrix, and an output with no gaps.
+TEGEL_PLAN void plan_sum_rows(Plan& plan, const AnyOperand& in, const AnyOperand& out);
+
 /// A tensor, with its weight and bias or their gradients.
 struct NormOperands {
   AnyOperand values;
@@ -34,8 +38,9 @@ struct NormOperands {
 
 TEGEL_PLAN void plan_add_norm(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& residual,
                               const AnyOperand& out, const AnyOperand& total, const Norm& norm, Activation kind);
+/// `of_total` is a second gradient of the input, which is added.
 TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& of_out,
-                                   const NormOperands& of, const Norm& norm);
+                                   const NormOperands& of, const Norm& norm, const MaybeOperand& of_total = {});
 
 /// The columns of a tile that programs compile ahead of time.
 inline constexpr int short_part = 256;
@@ -83,7 +88,8 @@ TEGEL_LAUNCHES void run_cross_entropy(Queue& q, const AnyOperand& logits, const 
                                       const AnyOperand& losses, const MaybeOperand& gradient,
                                       const CrossEntropy& options) {
   static_assert(sizeof(T) <= 4, "cross_entropy needs logits of float or a smaller type");
-  using List = Kernels<PickLabels<T>, PassKernels<T, T, T, static_cast<int>(LineKind::loss)>, FinishLosses<T>>;
+  using List =
+      Kernels<PickLabels<T>, PassKernels<T, T, T, static_cast<int>(LineKind::loss)>, FinishLosses<T>, LongLosses<T>>;
   run_on_rows<T, List>(q, "cross_entropy",
                        [&](Plan& plan) { plan_cross_entropy(plan, logits, labels, losses, gradient, options); });
 }

@@ -1,0 +1,230 @@
+#pragma once
+
+#include "tegel/ops/training/norm_kernels.hpp"
+
+// `AddNorm` and `NormGradient` at the speed of a GPU's memory, for rows of whole, aligned runs of 16 bytes. A block
+// takes every so many groups of rows. A thread loads its own runs of the next ones into a ring in shared memory.
+namespace TEGEL_NAMESPACE::ops::detail {
+
+/// For threads that hold so many elements of a row each.
+TEGEL_FN constexpr int streamed_threads(int count) { return count > 16 ? 256 : 512; }
+
+/// One of the `Lanes` threads that share a row of each of the `Inputs`. Past the edges it holds zeros.
+template <class T, int Lanes, int Count, bool Centred, int Inputs, int Stages>
+class StreamedRow {
+ public:
+  static constexpr int threads = streamed_threads(Count), rows = threads / Lanes;
+  static constexpr int run = 16 / sizeof(T), runs = Count / run;
+  using Values = Array<float, Count>;
+  using Ring = Shared<T, Stages, Inputs, runs, threads, run>;
+  using Slots = Shared<Array<float, 4>, 2, threads / warp_size>;
+
+  /// As in `Normalizer`.
+  struct Moments {
+    float factor, misses, scale, level, along;
+  };
+
+  TEGEL_FN StreamedRow(const Thread& t, const Array<Untyped<2>, 3>& given, const Ring& ring, const Slots& slots)
+      : t_(t),
+        given_(given),
+        ring_(ring),
+        slots_(slots),
+        length_(static_cast<int>(given[0].shape[1])),
+        start_(t.local.x % Lanes * run),
+        row_(t.block.x * rows + t.local.x / Lanes) {
+    TEGEL_NO_UNROLL
+    for (int stage = 0; stage < Stages - 1; ++stage) fetch(stage);
+  }
+
+  /// Calls f() for each of the block's groups of rows, once it has `landed`.
+  template <class F>
+  TEGEL_FN void for_rows(F f) {
+    for (; row_ - t_.local.x / Lanes < given_[0].shape[0];
+         row_ += t_.grid_size.x * rows, stage_ = (stage_ + 1) % Stages) {
+      fetch(Stages - 1);
+      wait_copies<Stages - 1>(t_);
+      f();
+    }
+    wait_copies(t_);
+  }
+
+  TEGEL_FN Values landed(int input) const {
+    Values all;
+    unroll<runs>([&](auto i) {
+      const auto some = load_run<float, run>(&ring_(stage_, input, i, t_.local.x, 0));
+      unroll<run>([&](auto e) { all[i * run + e] = some[e]; });
+    });
+    return all;
+  }
+
+  /// A value for each column; `absent` if there are none.
+  template <class Weight>
+  TEGEL_FN Values columns(const void* values, float absent) const {
+    Values all;
+    unroll<Count>([&](auto e) {
+      const int col = col_of(e / run) + int{e} % run;
+      all[e] =
+          values != nullptr && col < length_ ? static_cast<float>(static_cast<const Weight*>(values)[col]) : absent;
+    });
+    return all;
+  }
+
+  /// Stores f(e) as the thread's element number e.
+  template <class F>
+  TEGEL_FN void write(const Untyped<2>& to, F f) const {
+    T* const line = static_cast<T*>(to.data) + row_ * to.strides[0];
+    unroll<runs>([&](auto i) {
+      Array<T, run> some;
+      unroll<run>([&](auto e) { some[e] = T(f(int{i} * run + int{e})); });
+      if (exists(row_, i)) store_run(line + col_of(i), some);
+    });
+  }
+
+  /// Leaves `x` so that (x - misses) scale is normalised. With `Pulls`, pull(e) is the gradient of that.
+  template <bool Pulls, class Pull>
+  TEGEL_FN Moments moments_of(Values& x, const NormSettings& norm, Pull pull) const {
+    const float share = 1 / static_cast<float>(length_);
+    Array<float, 4> first{}, second{};
+    unroll<Count>([&](auto e) { first[0] = quick_max(first[0], tegel::abs(x[e])), first[1] += x[e] * share; });
+    across_row<1 + 2 * Centred>(first, 0);
+    const float factor = factor_for(first[0]);
+    unroll<Count>([&](auto e) {
+      x[e] = x[e] * factor - (Centred && exists(row_, e / run) ? first[1] * factor : 0);
+      const float g = pull(e);
+      second[0] += x[e] * x[e], second[1] += x[e], second[2] += g * x[e], second[3] += g;
+    });
+    across_row<(1 + 2 * Centred) * (1 + 4 * Pulls)>(second, 1);
+    const float misses = Centred ? second[1] * share : 0, level = Centred ? second[3] * share : 0;
+    const float variance = tegel::max(second[0] * share - misses * misses, 0.0F);
+    const float scale =
+        tegel::rsqrt(tegel::max(variance + factor * factor * norm.epsilon.as<float>(), NumericLimits<float>::min()));
+    return {factor, misses, scale, level, (second[2] * share - misses * level) * scale};
+  }
+
+  /// After the last rows: adds the threads' sums up, into the block's row of a matrix that may be null.
+  TEGEL_FN void keep(const Values& sums, const Untyped<2>& all) const {
+    if (all.data == nullptr) return;
+    auto* const cells = reinterpret_cast<float*>(ring_.data());
+    t_.barrier();
+    unroll<Count / 4>([&](auto i) {
+      store_run(cells + t_.local.x / Lanes * (Lanes * Count) + col_of(4 * i / run) + 4 * i % run,
+                Array<float, 4>{{sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]}});
+    });
+    t_.barrier();
+    for (int col = t_.local.x; col < length_; col += threads) {
+      float sum = 0;
+      for (int i = 0; i < rows; ++i) sum += cells[i * (Lanes * Count) + col];
+      all.as<Matrix<float>>()(t_.block.x, col) = sum;
+    }
+  }
+
+ private:
+  TEGEL_FN int col_of(Index i) const { return start_ + static_cast<int>(i) * Lanes * run; }
+  TEGEL_FN bool exists(Index row, Index i) const { return row < given_[0].shape[0] && col_of(i) < length_; }
+
+  TEGEL_FN void fetch(int ahead) const {
+    const Index row = row_ + ahead * t_.grid_size.x * rows;
+    unroll<Inputs>([&](auto n) {
+      const T* const line = static_cast<const T*>(given_[n].data) + row * given_[n].strides[0];
+      unroll<runs>([&](auto i) {
+        copy_run_async<run>(&ring_((stage_ + ahead) % Stages, n, i, t_.local.x, 0), line + col_of(i), exists(row, i));
+      });
+    });
+    commit_copies(t_);
+  }
+
+  /// Sums the values for which `Wanted` has a bit, but in round 0 takes the maximum of the first.
+  template <int Wanted>
+  TEGEL_FN void across_row(Array<float, 4>& values, int round) const {
+    const auto each = [](auto f) {
+      unroll<4>([&](auto i) {
+        if ((Wanted >> int{i} & 1) != 0) f(i);
+      });
+    };
+    const auto among = [&](int lanes) {
+      TEGEL_UNROLL
+      for (int bit = 1; bit < lanes; bit *= 2) {
+        each([&](auto i) {
+          const float other = warp_shuffle_xor(t_, values[i], bit);
+          values[i] = round == 0 && i == 0 ? quick_max(values[i], other) : values[i] + other;
+        });
+      }
+    };
+    among(tegel::min(Lanes, warp_size));
+    if constexpr (constexpr int warps = Lanes / warp_size; warps > 1) {
+      if (t_.lane() == 0) each([&](auto i) { slots_(round, t_.warp())[i] = values[i]; });
+      t_.barrier();
+      each([&](auto i) { values[i] = slots_(round, t_.warp() / warps * warps + t_.lane() % warps)[i]; });
+      among(warps);
+    }
+  }
+
+  const Thread& t_;
+  const Array<Untyped<2>, 3>& given_;
+  const Ring& ring_;
+  const Slots& slots_;
+  int length_, start_, stage_ = 0;
+  Index row_;
+};
+
+inline constexpr KernelTemplate streamed_add_norm{"StreamedAddNorm", 2, 5,
+                                                  "tegel/ops/training/streamed_norm_kernels.hpp"};
+
+/// It is `given` the input and the residual.
+template <class T, class Weight, int Lanes, int Count, int Stages, bool Centred, int Kind>
+struct StreamedAddNorm {
+  static constexpr KernelId id = streamed_add_norm(dtype_of<T>, dtype_of<Weight>, Lanes, Count, Stages, Centred, Kind);
+  using Row = StreamedRow<T, Lanes, Count, Centred, 2, Stages>;
+  static constexpr LaunchOptions options{Row::threads, 1, Target::gpu};
+
+  TEGEL_FN void operator()(Thread t, const Array<Untyped<2>, 3>& given, const NormSettings& norm, const Untyped<2>& out,
+                           const Untyped<2>& total, typename Row::Ring ring, typename Row::Slots slots) const {
+    Row row(t, given, ring, slots);
+    const auto weight = row.template columns<Weight>(norm.weight, 1), bias = row.template columns<Weight>(norm.bias, 0);
+    row.for_rows([&] {
+      auto x = row.landed(0);
+      const auto residual = row.landed(1);
+      unroll<Count>([&](auto e) { x[e] = T(x[e] + residual[e]); });
+      row.write(total, [&](int e) { return x[e]; });
+      const auto m = row.template moments_of<false>(x, norm, [](Index /*e*/) { return 0.0F; });
+      row.write(out,
+                [&](int e) { return activated<Activation{Kind}>((x[e] - m.misses) * m.scale * weight[e] + bias[e]); });
+    });
+  }
+};
+
+inline constexpr KernelTemplate streamed_norm_gradient{"StreamedNormGradient", 2, 5,
+                                                       "tegel/ops/training/streamed_norm_kernels.hpp"};
+
+/// It is `given` the input, the output's gradient, and what it `Adds`. A block has one row of each matrix of sums.
+template <class T, class Weight, int Lanes, int Count, int Stages, bool Centred, bool Adds>
+struct StreamedNormGradient {
+  static constexpr KernelId id =
+      streamed_norm_gradient(dtype_of<T>, dtype_of<Weight>, Lanes, Count, Stages, Centred, Adds);
+  using Row = StreamedRow<T, Lanes, Count, Centred, 2 + int{Adds}, Stages>;
+  static constexpr LaunchOptions options{Row::threads, 1, Target::gpu};
+
+  TEGEL_FN void operator()(Thread t, const Array<Untyped<2>, 3>& given, const NormSettings& norm,
+                           const NormResults& results, typename Row::Ring ring, typename Row::Slots slots) const {
+    Row row(t, given, ring, slots);
+    const auto weight = row.template columns<Weight>(norm.weight, 1);
+    typename Row::Values weight_sums{}, bias_sums{};
+    row.for_rows([&] {
+      auto x = row.landed(0);
+      const auto pull = row.landed(1);
+      const auto m = row.template moments_of<true>(x, norm, [&](Index e) { return pull[e] * weight[e]; });
+      const auto added = Adds ? row.landed(1 + int{Adds}) : typename Row::Values{};
+      row.write(results.of_in, [&](int e) {
+        const float normalized = (x[e] - m.misses) * m.scale;
+        weight_sums[e] += pull[e] * normalized;
+        bias_sums[e] += pull[e];
+        const float slope = (pull[e] * weight[e] - m.level - normalized * m.along) * (m.scale * m.factor);
+        return Adds ? slope + added[e] : slope;
+      });
+    });
+    row.keep(weight_sums, results.of_weight);
+    if constexpr (Centred) row.keep(bias_sums, results.of_bias);
+  }
+};
+
+}  // namespace TEGEL_NAMESPACE::ops::detail
