@@ -81,10 +81,24 @@ static void linear(Queue& q, In x, In weight, MaybeIn bias, MaybeIn residual, Ou
 }
 TEGEL_EXPORT(linear, x, weight, bias, residual, out, activation, precision, checked);
 
-static void sum_rows(Queue& q, In x, Out out, bool checked) {
-  run(q, "sum_rows", checked, [&](Plan& plan) { plans::plan_sum_rows(plan, x, out); });
+/// For matrices. One call finds all three, since a call from Python takes as long as a small product.
+static void linear_backward(Queue& q, In x, In weight, In of_out, MaybeOut of_x, MaybeOut of_weight, MaybeOut of_bias,
+                            int precision, bool /*finds_x*/, bool /*finds_weight*/, bool /*finds_bias*/, bool checked) {
+  run(q, "linear_backward", checked, [&](Plan& plan) {
+    if (x.rank() != 2 || weight.rank() != 2 || of_out.rank() != 2)
+      ops::kit::refuse("linear_backward: it needs matrices");
+    const plans::MatmulRequest request{static_cast<tegel::Precision>(precision)};
+    if (of_x) plans::plan_matmul(plan, of_out, weight, *of_x, request);
+    if (of_weight && of_weight->stride(0) == 1) {
+      plans::plan_matmul(plan, transposed_matrix(x), of_out, transposed_matrix(*of_weight), request);
+    } else if (of_weight) {
+      plans::plan_matmul(plan, transposed_matrix(of_out), x, *of_weight, request);
+    }
+    if (of_bias) plans::plan_sum_rows(plan, of_out, *of_bias);
+  });
 }
-TEGEL_EXPORT(sum_rows, x, out, checked);
+TEGEL_EXPORT(linear_backward, x, weight, of_out, of_x, of_weight, of_bias, precision, finds_x, finds_weight, finds_bias,
+             checked);
 
 static void activate(Queue& q, In x, MaybeIn of_out, Out out, int kind, bool checked) {
   run(q, "activate", checked,

@@ -60,6 +60,15 @@ def _attention_gradients(query: Any, key: Any, value: Any, *rest: Any) -> list[R
     return [*(_heads(x, x.shape[-1]) for x in (query, key, value)), scores]
 
 
+def _linear_gradients(x: Any, weight: Any, _of_out: Any, _precision: int, *finds: bool) -> list[Result | None]:
+    """The weight's has the weight's own order, which spares a copy."""
+    return [
+        like(x) if finds[0] else None,
+        Result(weight.shape, weight.dtype, (1, 0) if weight.stride(0) == 1 else None) if finds[1] else None,
+        Result(weight.shape[:1], weight.dtype) if finds[2] else None,
+    ]
+
+
 def _mixed(parts: Any, *_: Any) -> list[Result]:
     batches, length, _thirds, heads, features = parts.shape
     return [Result([batches, length, heads, features], parts.dtype), Result([batches, heads, length], "float32")]
@@ -126,7 +135,11 @@ OPERATORS = {
     "linear": Operator(
         "Tensor x, Tensor weight, Tensor? bias, Tensor? residual, int activation, int precision", 1, _outputs
     ),
-    "sum_rows": Operator("Tensor x", 1, lambda x: [Result(x.shape[1:], x.dtype)]),
+    "linear_backward": Operator(
+        "Tensor x, Tensor weight, Tensor of_out, int precision, bool finds_x, bool finds_weight, bool finds_bias",
+        3,
+        _linear_gradients,
+    ),
     "grouped_matmul": Operator(
         "Tensor a, Tensor b, Tensor sizes", 1, lambda a, b, _: [Result([a.shape[0], b.shape[-1]], a.dtype)]
     ),

@@ -105,23 +105,27 @@ def _matmul(c: Any, g: Tensor) -> Gradients:
 
 @_gradient("linear", "x weight bias")
 def _linear(c: Any, g: Tensor) -> Gradients:
-    found: Gradients = {"residual": g}
+    pull = g
     if c.activation != 0:
-        g = ops.activate(ops.linear(c.x, c.weight, c.bias, None, 0, c.precision, c.check), g, c.activation, c.check)
-    if "x" in c.needs:
-        found["x"] = ops.matmul(g, c.weight, c.precision, c.check)
-    if "weight" in c.needs:  # in the weight's own order, which spares a copy
-        by_columns = c.weight.stride(0) == 1
-        product = ops.matmul(*((c.x.mT, g) if by_columns else (g.mT, c.x)), c.precision, c.check)
-        found["weight"] = product.mT if by_columns else product
-    if "bias" in c.needs:
-        found["bias"] = ops.sum_rows(g, c.check)
-    return found
+        pull = ops.activate(ops.linear(c.x, c.weight, c.bias, None, 0, c.precision, c.check), g, c.activation, c.check)
+    finds = "x" in c.needs, "weight" in c.needs, "bias" in c.needs
+    x, weight, bias = ops.linear_backward(c.x, c.weight, pull, c.precision, *finds, c.check)
+    return {"x": x, "weight": weight, "bias": bias, "residual": g}
 
 
-@_gradient("sum_rows")
-def _sum_rows(c: Any, g: Tensor) -> Gradients:
-    return {"x": g.expand(c.shapes["x"])}
+@_gradient("linear_backward", "x weight of_out")
+def _linear_backward(c: Any, g: Tensor, of_weight: Tensor | None, of_bias: Tensor | None) -> Gradients:
+    def product(left: Tensor, right: Tensor) -> Any:
+        return ops.matmul(left, right, c.precision, c.check)
+
+    x, weight, of_out = map(torch.zeros_like, (c.x, c.weight, c.of_out))
+    if c.finds_x:
+        weight, of_out = product(c.of_out.mT, g), product(g, c.weight.mT)
+    if c.finds_weight and of_weight is not None:
+        x, of_out = product(c.of_out, of_weight), of_out + product(c.x, of_weight.mT)
+    if c.finds_bias and of_bias is not None:
+        of_out = of_out + of_bias
+    return {"x": x, "weight": weight, "of_out": of_out}
 
 
 @_gradient("grouped_matmul", "a b sizes")

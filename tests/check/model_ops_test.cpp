@@ -111,7 +111,7 @@ TEST(ModelOps, AFewRowsTimesAPackedWeight) {
 
 TEST(ModelOps, StreamedNorms) {
   constexpr Index m = 43, n = 1004;
-  const auto given = noise<float>(m * n, 1), pulls = noise<float>(m * n, 2), gains = noise<float>(n, 3);
+  const auto given = noise<double>(m * n, 1), pulls = noise<double>(m * n, 2), gains = noise<double>(n, 3);
   std::vector<double> normed(m * n), of_in(m * n), of_gain(n);
   for (Index i = 0; i < m * n; i += n) {
     double squares = 0, along = 0;
@@ -126,9 +126,9 @@ TEST(ModelOps, StreamedNorms) {
     }
   }
   Queue q;
-  const auto x = q.upload(given, m, n), g = q.upload(pulls, m, n), out = poisoned<float>(q, m, n),
-             total = poisoned<float>(q, m, n), of_x = poisoned<float>(q, m, n);
-  const auto weight = q.upload(gains), of_weight = poisoned<float>(q, n);
+  const auto x = q.upload(noise<float>(m * n, 1), m, n), g = q.upload(noise<float>(m * n, 2), m, n),
+             out = poisoned<float>(q, m, n), total = poisoned<float>(q, m, n), of_x = poisoned<float>(q, m, n);
+  const auto weight = q.upload(noise<float>(n, 3)), of_weight = poisoned<float>(q, n);
   EXPECT_TRUE((runs_clean_on_hopper<plans::StreamedAddNorm<float, float, 64, 16, 3, false, 0>,
                                     plans::StreamedNormGradient<float, float, 64, 16, 3, false, false>,
                                     plans::SumRows<float, float>>(q, [&](plans::Plan& plan) {

@@ -86,6 +86,7 @@ def test_a_second_derivative_is_right_or_raises():
         return torch.autograd.grad(first.square().sum(), x)
 
     torch.testing.assert_close(second(lambda x: ops.matmul(x, x)), second(lambda x: x @ x))
+    torch.testing.assert_close(second(lambda x: ops.linear(x, x.T, bias=x[0])), second(lambda x: x @ x + x[0]))
     labels = torch.tensor([2, 1, 0])
     torch.testing.assert_close(
         second(lambda x: ops.linear_cross_entropy(x, x, labels, ignore_index=1)),
