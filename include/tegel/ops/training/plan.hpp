@@ -165,7 +165,7 @@ TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const A
   // Two blocks share a multiprocessor where their rows fit, so that one loads while the other meets.
   const int together = 2 * (bytes + 6144) <= plan.machine.shared_bytes ? 2 : 1;
   const Index room = (plan.machine.shared_bytes / together - 2048) / 4096 * 4096;
-  if (!plan.machine.is_cpu && gradient && all.are_aligned() && all.rows >= plan.machine.compute_units &&
+  if (plan.machine.compiles_on_demand && gradient && all.are_aligned() && all.rows >= plan.machine.compute_units &&
       bytes > plan.machine.shared_bytes / 4 && bytes <= 3 * room) {
     plan.launch(long_losses(logits.dtype), Grid{Index{plan.machine.compute_units} * together, 1024 / together}, work,
                 Coord<1>(min(room, round_up(bytes, 16)) / logits.element_bytes));

@@ -88,8 +88,7 @@ TEGEL_LAUNCHES void run_cross_entropy(Queue& q, const AnyOperand& logits, const 
                                       const AnyOperand& losses, const MaybeOperand& gradient,
                                       const CrossEntropy& options) {
   static_assert(sizeof(T) <= 4, "cross_entropy needs logits of float or a smaller type");
-  using List =
-      Kernels<PickLabels<T>, PassKernels<T, T, T, static_cast<int>(LineKind::loss)>, FinishLosses<T>, LongLosses<T>>;
+  using List = Kernels<PickLabels<T>, PassKernels<T, T, T, static_cast<int>(LineKind::loss)>, FinishLosses<T>>;
   run_on_rows<T, List>(q, "cross_entropy",
                        [&](Plan& plan) { plan_cross_entropy(plan, logits, labels, losses, gradient, options); });
 }
