@@ -150,14 +150,14 @@ struct LongLosses {
 
       Summary<float> own{Rule::identity(), 0, 0, 1};
       int taken = first;
-      const auto take_next = [&] { take(own, load_run<float, run>(&kept(taken))), taken += apart; };
+      const auto take_next = [&] { take(own, load_run<float, run>(&kept(taken))); };
       TEGEL_NO_UNROLL
       for (int j = first; j < end; j += apart) {
         if (writes) write(j, load_run<float, run>(&kept(j)));
         if (!reads) continue;
         copy_run_async<run>(&kept(j), next + j);
         commit_copies(t);
-        if (j >= first + lag * apart) wait_copies<lag>(t), take_next();
+        if (j >= first + lag * apart) wait_copies<lag>(t), take_next(), taken += apart;
       }
       const auto pass = [&]<Index Count>(Const<Count>, int j) {
         Array<float, Count> later{};
@@ -177,7 +177,7 @@ struct LongLosses {
         if (rest + int{i} * apart < whole) take(own, widened(i));
       });
       wait_copies(t);
-      while (taken < end) take_next();
+      for (; taken < end; taken += apart) take_next();
       total = across_block(t, own, &slots(turn, 0));
     }
   }
