@@ -36,7 +36,7 @@ def _results(name: str, fills: bool, *given: Any) -> Any:
         dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype
         if order is None:
             return torch.empty(shape, dtype=dtype, device=first.device)
-        return torch.empty_permuted(shape, order, dtype=dtype, device=first.device)
+        return torch.empty_permuted(shape, [*order], dtype=dtype, device=first.device)
 
     results = allocated(name, arguments, allocate)
     if fills:
