@@ -85,6 +85,12 @@ struct StreamingStores {
 /// `exp` for x <= 0, in the quickest way that each device has. Below 2^-126 it may give 0.
 TEGEL_FN float exp_of_nonpositive(float x) { return tegel::detail::arch::exp_of_nonpositive(x); }
 
+/// put(i, exp_of_nonpositive(get(i))) for each i below a `count` of at most `Most`.
+template <int Most, class Get, class Put>
+TEGEL_FN void exps_of_nonpositive(int count, Get get, Put put) {
+  tegel::detail::arch::exps_of_nonpositive<Most>(count, get, put);
+}
+
 /// The greater of two numbers in one instruction. With a NaN it gives either.
 template <class T>
 TEGEL_FN T quick_max(T a, T b) {

@@ -30,6 +30,8 @@ struct Pinned {
     kit::store_run(matrix.data(), run);
     kit::copy_run_async<Count>(staged.data(), matrix.data());
     is<float>(kit::element_as<float>(run[0]), kit::quick_max(number.as<float>(), kit::exp_of_nonpositive(0)));
+    kit::exps_of_nonpositive<1>(
+        1, [](int) { return 0.0F; }, [](int, float) {});
     kit::stage_columns<0>(blk, WarpgroupFragment<float, 8>{}, staged);
   }
 };

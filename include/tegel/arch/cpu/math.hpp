@@ -59,15 +59,26 @@ TEGEL_FN float exp2(float x) {
   return scaled_exp((held - static_cast<float>(n)) * 0.693147181F, n);
 }
 
-TEGEL_FN float exp_of_nonpositive(float x) {
+/// For x <= 0, e^x is `power` times 2 to the `fraction`, which is at most 1/2 either way.
+TEGEL_FN void split_exp(float x, float& power, float& fraction) {
   constexpr float anchor = 0x1.8p23F + 127;  // a sum with it has the biased exponent in its lowest bits
   const float twos = x * 1.44269504F;
   const float held = float_of(blend(twos < -127, bits_of(-127), bits_of(twos)));
   const float whole = held + anchor;
-  const float r = held - (whole - anchor);
-  // 2^r within 2e-9, by a minimax fit.
+  power = float_of(bits_of(whole) << 23);
+  fraction = held - (whole - anchor);
+}
+
+/// Within 2e-9, by a minimax fit.
+TEGEL_FN float exp2_of_fraction(float r) {
   const float tail = 0.0555033237F + r * (0.00961843692F + r * (0.0013398875F + r * 0.00015353362F));
-  return float_of(bits_of(whole) << 23) * (1 + r * (0.693147182F + r * (0.240226477F + r * tail)));
+  return 1 + r * (0.693147182F + r * (0.240226477F + r * tail));
+}
+
+TEGEL_FN float exp_of_nonpositive(float x) {
+  float power = 0, fraction = 0;
+  split_exp(x, power, fraction);
+  return power * exp2_of_fraction(fraction);
 }
 
 TEGEL_FN float fast_tanh(float x) {
