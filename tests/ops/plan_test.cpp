@@ -42,7 +42,7 @@ TEST(Plans, NameTheSameKernelForAnyRankAndStrides) {
                               placed(2, Dtype::f32, layout), axis);
     return to_string(plan.steps.at(0).kernel);
   };
-  for (const AnyLayout& layout : {AnyLayout({77}, {3}), AnyLayout({13, 5, 7, 9}), AnyLayout({40, 30}, {2, 100})}) {
+  for (const AnyLayout& layout : {AnyLayout({77}, {3}), AnyLayout({9001, 5, 7, 9}), AnyLayout({40, 30}, {2, 100})}) {
     EXPECT_EQ(kernel_for(layout, 0), "StagedLines<bf16, float, bf16, 0>");
   }
 }

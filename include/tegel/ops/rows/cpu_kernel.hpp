@@ -67,11 +67,12 @@ struct DirectLines {
 
   static constexpr int run = std::is_same_v<T, bf16> && std::is_same_v<Out, T> && std::is_same_v<Weight, T> ? 2 : 1;
 
-  /// While it sums the terms, the output and the `next` line come into the cache.
+  /// During its longest step, the output and the `next` line come into the cache.
   TEGEL_FN static void along(const Lines& work, const Piece at, [[maybe_unused]] W* terms, const T* next,
                              const StreamingStores* streams) {
     const Rule rule(work);
-    LineRuns<run> line{at.count, streams};
+    LineRuns<run> line{at.count, streams,
+                       static_cast<Index>(reinterpret_cast<std::uintptr_t>(at.out) / sizeof(Out) % run)};
     const auto elements = [in = at.in](W factor) {
       return [in, factor](auto part) { return scaled<Rule>(part.template read<W>(in), factor); };
     };
@@ -95,14 +96,16 @@ struct DirectLines {
         if constexpr (std::is_same_v<Out, W>) terms = terms != nullptr ? terms : at.out;
         if (work.pass == LinePass::whole && terms != nullptr) {
           if (static_cast<void*>(terms) == at.out) line.streams = nullptr;
-          line.keep(terms, term, fetch);
-          const auto kept = [terms](Index i) { return terms[i]; };
-          summary.spread = fold_in_chains(at.count, W{0}, kept, plus{}, idle);
+          summary.spread = line.keep_exps(
+              terms, [x, centre = summary.centre](auto part) { return x(part) - centre; }, fetch);
           const W scale = line_scale<Kind>(rule, work, at.line, summary, true);
-          return line.store(at.out, [=](auto part) { return terms[part.apart(line.runs())] * scale; });
+          return line.store(
+              at.out, [=](auto part) { return terms[part.apart(line.runs())] * scale; }, idle);
         }
       }
-      summary.spread = line.fold(W{0}, term, plus{}, fetch);
+      summary.spread = line.fold(W{0}, term, plus{}, [=](Index first) {
+        if (!Rule::is_affine || streams == nullptr) fetch(first);
+      });
       if (!Rule::may_overflow || summary.factor != 1 || isfinite(summary.spread)) break;
       summary.factor = Rule::shrink;
     }
@@ -121,10 +124,11 @@ struct DirectLines {
       };
       const auto weighted = [=](auto part) { return plain(part) * of(rule.weight, part); };
       if (rule.bias != nullptr)
-        return line.store(at.out, [=](auto part) { return weighted(part) + of(rule.bias, part); });
-      if (rule.weight != nullptr) return line.store(at.out, weighted);
+        return line.store(
+            at.out, [=](auto part) { return weighted(part) + of(rule.bias, part); }, fetch);
+      if (rule.weight != nullptr) return line.store(at.out, weighted, fetch);
     }
-    line.store(at.out, plain);
+    line.store(at.out, plain, fetch);
   }
 
   TEGEL_FN static void side_by_side(const Lines& work, const Piece at, const Coord<2> apart, int lines) {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "tegel/kernel/combine.hpp"
 #include "tegel/plan/kit.hpp"
 
 // Loops along a line, in forms that a CPU's compiler vectorises.
@@ -39,9 +40,11 @@ TEGEL_FN W fold_in_chains(Index count, W identity, Get get, Op op, OnChunk on_ch
 template <int Run, int Part = 0>
 struct RunPart {
   Index number;
+  /// The elements before the first run.
+  Index lead = 0;
 
   /// Its place in an array that holds the first elements of all `runs`, and then the second ones.
-  TEGEL_FN Index apart(Index runs) const { return number + Part * runs; }
+  TEGEL_FN Index apart(Index runs) const { return lead + number + Part * runs; }
 
   template <class W, class T>
   TEGEL_FN W read(const T* line) const {
@@ -49,7 +52,7 @@ struct RunPart {
       return static_cast<W>(line[number]);
     } else {
       std::uint32_t word = 0;
-      std::memcpy(&word, static_cast<const void*>(line + 2 * number), sizeof word);
+      std::memcpy(&word, static_cast<const void*>(line + lead + 2 * number), sizeof word);
       return __builtin_bit_cast(float, Part == 0 ? word << 16 : word & 0xFFFF0000);
     }
   }
@@ -61,56 +64,95 @@ struct LineRuns {
   Index count;
   /// Null for plain stores.
   const StreamingStores* streams;
+  /// The elements before the first run.
+  Index lead;
 
-  TEGEL_FN Index runs() const { return count / Run; }
+  TEGEL_FN Index runs() const { return (count - lead) / Run; }
+
+  /// Calls f(i) for the elements outside the runs.
+  template <class F>
+  TEGEL_FN void each_single(F f) const {
+    if constexpr (Run > 1) {
+      if (lead > 0) f(0);
+      if ((count - lead) % Run != 0) f(count - 1);
+    }
+  }
 
   /// Each whole chunk starts with on_chunk(first element).
   template <class W, class Get, class Op, class OnChunk>
   TEGEL_FN W fold(W identity, Get get, Op op, OnChunk on_chunk) const {
-    const auto of_run = [get, op](Index i) {
-      return Run == 1 ? get(RunPart<Run>{i}) : op(get(RunPart<Run>{i}), get(RunPart<Run, Run - 1>{i}));
+    const auto of_run = [get, op, lead = lead](Index i) {
+      return Run == 1 ? get(RunPart<Run>{i}) : op(get(RunPart<Run>{i, lead}), get(RunPart<Run, Run - 1>{i, lead}));
     };
-    const W most = fold_in_chains(runs(), identity, of_run, op, [on_chunk](Index i) { on_chunk(Run * i); });
-    return count % Run == 0 ? most : op(most, get(RunPart<1>{count - 1}));
+    W all = fold_in_chains(runs(), identity, of_run, op, [on_chunk](Index i) { on_chunk(Run * i); });
+    each_single([&](Index i) { all = op(all, get(RunPart<1>{i})); });
+    return all;
   }
 
-  /// Writes each value to its place `apart`.
+  /// Writes the exponential of each value, which is not above 0, to its place `apart`. Returns their sum.
   template <class W, class Get, class OnChunk>
-  TEGEL_FN void keep(W* values, Get get, OnChunk on_chunk) const {
+  TEGEL_FN W keep_exps(W* values, Get get, OnChunk on_chunk) const {
+    constexpr int most = 2 * loop_chunk;
+    alignas(64) W some[most] = {}, sums[most] = {};
+    const auto keep = [&some](W* to, int size, auto from) {
+      const auto put = [&some, to](int i, W value) { to[i] = value, some[i] += value; };
+      if constexpr (std::is_same_v<W, float>) {
+        exps_of_nonpositive<most>(size, from, put);
+      } else {
+        for (int i = 0; i < size; ++i) put(i, tegel::exp(from(i)));
+      }
+    };
     const Index all = runs();
-    for (Index first = 0; first < all; first += loop_chunk) {
-      on_chunk(Run * first);
-      for (Index i = first; i < tegel::min(first + loop_chunk, all); ++i) {
-        values[i] = get(RunPart<Run>{i});
-        if constexpr (Run == 2) values[all + i] = get(RunPart<Run, 1>{i});
+    for (Index first = 0; first < all; first += most) {
+      const auto size = static_cast<int>(tegel::min(all - first, most));
+      unroll<Run>([&](auto part) {
+        for (int i = part * most; i < (part + 1) * most && i < Run * size; i += Run * loop_chunk)
+          on_chunk(Run * first + i);
+        keep(values + lead + part * all + first, size, [get, first, lead = lead](int i) {
+          return get(RunPart<Run, decltype(part)::value>{first + i, lead});
+        });
+      });
+      // As in `fold_in_chains`, no chain grows long.
+      if (first / most % 16 == 15) {
+        for (int i = 0; i < most; ++i) sums[i] += some[i], some[i] = 0;
       }
     }
-    if (count % Run != 0) values[count - 1] = get(RunPart<1>{count - 1});
+    each_single([&](Index i) { keep(values + i, 1, [&](int /*same*/) { return get(RunPart<1>{i}); }); });
+    return fold_in_chains(
+        most, W{0}, [&](Index i) { return sums[i] + some[i]; }, plus{}, [](Index /*first*/) {});
   }
 
-  template <class Out, class Get>
-  TEGEL_FN void store(Out* line, Get get) const {
+  /// Where it streams, each whole chunk starts with on_chunk(first element).
+  template <class Out, class Get, class OnChunk>
+  TEGEL_FN void store(Out* line, Get get, OnChunk on_chunk) const {
     constexpr Index run_bytes = Run * sizeof(Out);
-    constexpr Index most = 1024 / run_bytes;
-    alignas(64) Out staged[most * Run];
-    const Index all = runs();
-    // Pieces end where cache lines do.
-    const auto skew = static_cast<Index>(reinterpret_cast<std::uintptr_t>(line) % 64) / run_bytes;
-    for (Index first = 0, end = streams != nullptr ? most - skew : all; first < all; first = end, end += most) {
-      const Index size = tegel::min(end, all) - first;
-      Out* const to = streams != nullptr ? staged : line;
+    const auto fill = [get, lead = lead](Out* to, Index first, Index size) {
       for (Index i = 0; i < size; ++i) {
         if constexpr (Run == 1) {
           to[i] = static_cast<Out>(get(RunPart<1>{first + i}));
         } else {
-          const std::uint32_t word =
-              rounded(get(RunPart<2>{first + i})) >> 16 | (rounded(get(RunPart<2, 1>{first + i})) & 0xFFFF0000);
+          const std::uint32_t word = rounded(get(RunPart<2>{first + i, lead})) >> 16 |
+                                     (rounded(get(RunPart<2, 1>{first + i, lead})) & 0xFFFF0000);
           std::memcpy(static_cast<void*>(to + 2 * i), &word, sizeof word);
         }
       }
-      if (streams != nullptr) streams->copy(line + Run * first, staged, size * run_bytes);
+    };
+    const Index all = runs();
+    each_single([&](Index i) { line[i] = static_cast<Out>(get(RunPart<1>{i})); });
+    line += lead;
+    Index first = 0;
+    if (streams != nullptr) {
+      // Chunks start where cache lines do.
+      first = tegel::min(static_cast<Index>(-reinterpret_cast<std::uintptr_t>(line) % 64) / run_bytes, all);
+      fill(line, 0, first);
+      for (; first + loop_chunk <= all; first += loop_chunk) {
+        alignas(64) Out staged[loop_chunk * Run];
+        on_chunk(Run * first);
+        fill(staged, first, loop_chunk);
+        streams->copy(line + Run * first, staged, sizeof staged);
+      }
     }
-    if (count % Run != 0) line[count - 1] = static_cast<Out>(get(RunPart<1>{count - 1}));
+    fill(line + Run * first, first, all - first);
   }
 
  private:

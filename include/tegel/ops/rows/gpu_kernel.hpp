@@ -5,7 +5,7 @@
 #include "tegel/kernel/shared.hpp"
 #include "tegel/kernel/warp.hpp"
 #include "tegel/ops/rows/rules.hpp"
-#include "tegel/tensor/vector_access.hpp"
+#include "tegel/ops/rows/team.hpp"
 
 // Softmax and the norms on a GPU. A team of threads reads its piece of a line once, into shared memory, and each thread
 // takes all three steps over the elements that it brought. The blocks of a cluster hold the pieces of the same lines.
@@ -60,7 +60,18 @@ class TeamMember {
   TEGEL_FN void stage(const Thread& t) const {
     visit_runs<1>([](int j) { return j; },
                   [&](int j, int /*same*/) { copy_run_async<run>(&staged_(base_ + j), in_ + j); });
-    visit_rest([&](int j) { copy_run_async<1>(&staged_(base_ + j * step_), in_ + j * work_.strides[0]); });
+    int next = from_ + lane;
+    // Elements that are too small to go in the background go several at a time.
+    constexpr int batch = 16;
+    for (; sizeof(T) < 4 && runs_to_ == runs_from_ && next + (batch - 1) * lanes < from_ + count;
+         next += batch * lanes) {
+      T held[batch];
+      const T* from = in_ + next * work_.strides[0];
+      unroll<batch>([&](auto i) { held[i] = *from, from += lanes * work_.strides[0]; });
+      unroll<batch>([&](auto i) { staged_(base_ + (next + int{i} * lanes) * step_) = held[i]; });
+    }
+    visit_rest([&](int j) { copy_run_async<1>(&staged_(base_ + j * step_), in_ + j * work_.strides[0]); },
+               next - from_ - lane);
     commit_copies(t);
   }
 
@@ -89,18 +100,7 @@ class TeamMember {
                     for (int e = 0; e < run; ++e) value = op(value, f(x[e]));
                   });
     visit_rest([&](int j) { value = op(value, f(static_cast<W>(staged_(base_ + j * step_)))); });
-    const int span = step_ * lanes;
-    TEGEL_UNROLL
-    for (int bit = 1; bit < warp_size; bit *= 2) {
-      if (bit >= step_ && bit < span) value = op(value, warp_shuffle_xor(t, value, bit));
-    }
-    if (!spans_warps()) return value;
-    if (t.lane() < step_) slots[t.warp() * step_ + team] = value;
-    t.barrier();
-    value = slots[team];
-    TEGEL_NO_UNROLL
-    for (int warp = 1; warp < span / warp_size; ++warp) value = op(value, slots[warp * step_ + team]);
-    return value;
+    return across_team(t, step_, lanes, value, op, slots);
   }
 
   TEGEL_FN void write(const Rule& rule, W centre, W scale) const {
@@ -110,17 +110,24 @@ class TeamMember {
       for (int e = 0; e < run; ++e) y[e] = rule.apply(y[e], centre, scale);
       return y;
     };
-    const auto put = [&](int j, const Vec<W, run>& y) { store_aligned(view(out_ + j, Const<run>{}), 0, y); };
+    const auto put = [&](int j, const Vec<W, run>& y) { store_as_run<run>(out_ + j, y); };
     if constexpr (Rule::is_affine) {
       const auto* const weight = rule.weight;
       const auto* const bias = rule.bias;
       const std::uintptr_t addresses =
           reinterpret_cast<std::uintptr_t>(weight) | reinterpret_cast<std::uintptr_t>(bias);
       const bool aligned = (addresses / sizeof *weight | static_cast<std::uintptr_t>(origin_)) % run == 0;
-      const auto whole = [&](const auto* values, int j) { return widened(values + origin_ + j); };
+      const auto whole = [&](const auto* values, int j) { return widened<W>(run_at<run>(values + origin_ + j)); };
+      const int least = origin_ < run ? run - static_cast<int>(origin_) : 0;
+      const int most = static_cast<int>(tegel::min(work_.length - origin_, INT32_MAX)) - 2 * run;
       const auto loose = [&](const auto* values, int j, W otherwise) {
         if (values == nullptr) return Vec<W, run>(otherwise);
-        return lanes_of([&](int e) { return static_cast<W>(values[origin_ + j + e]); });
+        if constexpr (run * sizeof *values == 16) {
+          if (j >= least && j <= most) return widened<W>(shifted(values + origin_ + j));
+        }
+        Vec<W, run> found;
+        unroll<run>([&](auto e) { found[e] = static_cast<W>(values[origin_ + j + e]); });
+        return found;
       };
       if (aligned && bias != nullptr) {
         visit_runs<2>([&](int j) { return whole(weight, j) * mapped(j) + whole(bias, j); }, put);
@@ -166,36 +173,31 @@ class TeamMember {
     for (; j < runs_to_; j += stride) use(j, fetch(j));
   }
 
-  template <class F>
-  TEGEL_FN static Vec<W, run> lanes_of(F f) {
-    Vec<W, run> values;
-    TEGEL_UNROLL
-    for (int e = 0; e < run; ++e) values[e] = f(e);
-    return values;
-  }
-
-  /// The aligned run at `from`. Read as words, each bf16 takes one instruction to widen.
+  /// The 16 bytes at `from`, cut out of the two aligned runs around them: a load of each element would take the cache
+  /// as long as one of a run.
   template <class U>
-  TEGEL_FN static Vec<W, run> widened(const U* from) {
-    const Vec<U, run> given = load_aligned<run>(view(from, Const<run>{}), 0);
-    if constexpr (std::is_same_v<U, bf16>) {
-      const auto pairs = tegel::bit_cast<Vec<std::uint32_t, run / 2>>(given);
-      return lanes_of([&](int e) -> W {
-        return tegel::bit_cast<float>(e % 2 == 0 ? pairs[e / 2] << 16 : pairs[e / 2] & 0xffff0000U);
-      });
-    } else {
-      return convert<W>(given);
-    }
+  TEGEL_FN static Array<U, run> shifted(const U* from) {
+    const auto offset = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(from) % 16);
+    from -= offset / sizeof(U);
+    auto words = tegel::bit_cast<Array<std::uint32_t, 8>>(run_at<2 * run>(from));
+    unroll<6>([&](auto i) { words[i] = (offset & 8) != 0 ? words[i + 2] : words[i]; });
+    unroll<5>([&](auto i) { words[i] = (offset & 4) != 0 ? words[i + 1] : words[i]; });
+    Array<std::uint32_t, 4> found;
+    const unsigned bits = sizeof(U) < 4 ? offset % 4 * 8 : 0;
+    unroll<4>(
+        [&](auto i) { found[i] = static_cast<std::uint32_t>((std::uint64_t{words[i + 1]} << 32 | words[i]) >> bits); });
+    return tegel::bit_cast<Array<U, run>>(found);
   }
 
-  TEGEL_FN Vec<W, run> staged_run(int j) const { return widened(&staged_(base_ + j)); }
+  TEGEL_FN Vec<W, run> staged_run(int j) const { return widened<W>(run_at<run>(&staged_(base_ + j))); }
 
-  /// Calls f(j) for each of this thread's elements before and after all runs.
+  /// Calls f(j) for each of this thread's elements before and after all runs. Where there are none, some may be
+  /// `skipped`.
   template <class F>
-  TEGEL_FN void visit_rest(F f) const {
+  TEGEL_FN void visit_rest(F f, int skipped = 0) const {
     const int in_runs = runs_to_ - runs_from_;
     if (in_runs == 0) {
-      for (int j = from_ + lane; j < from_ + count; j += lanes) f(j);
+      for (int j = from_ + lane + skipped; j < from_ + count; j += lanes) f(j);
       return;
     }
     TEGEL_NO_UNROLL

@@ -1,91 +1,159 @@
 #pragma once
 
+#include "tegel/kernel/copy/copy.hpp"
 #include "tegel/kernel/shared.hpp"
 #include "tegel/kernel/warp.hpp"
 #include "tegel/ops/rows/rules.hpp"
+#include "tegel/ops/rows/team.hpp"
 
-// Softmax and the norms on a GPU, for short lines without gaps. They stay in registers, and the code is short: a small
+// Softmax and the norms on a GPU, for lines that stay in the registers of a team of threads. The code is short: a small
 // launch spends much of its time fetching instructions.
 namespace TEGEL_NAMESPACE::ops::detail {
 
-/// The most threads of a block, and the runs that each holds.
-inline constexpr int held_threads = 512;
-TEGEL_FN constexpr int held_runs(int run) { return run > 1 ? 4 : 8; }
+/// How a team comes by its line. All but `across` take lines without gaps and of one pitch; x then counts a team's
+/// threads, which are within a warp or are the whole block, and y the block's lines.
+enum class Holding {
+  elements,
+  /// Of 16 bytes.
+  runs,
+  /// By elements, from the block's lines in shared memory. They follow one another, and go there and back in runs.
+  staged,
+  /// Neighbouring threads take neighbouring lines, with any strides: x counts lines, and y a team's threads.
+  across
+};
 
-inline constexpr KernelTemplate held_lines{"HeldLines", 3, 2, "tegel/ops/rows/held_kernel.hpp"};
+/// What is known of a norm when its kernel is compiled. With 0, nothing is.
+struct NormForm {
+  static constexpr int known = 1, centred = 2, weight = 4, bias = 8;
+};
 
-/// x counts a line's threads, a power of two that is within a warp or is the whole block, and y the block's lines.
-template <class T, class Out, class Weight, int Kind, bool HasRuns>
+TEGEL_FN constexpr int held_threads(Holding how) { return how == Holding::across ? 1024 : 512; }
+
+/// The most elements that a thread holds.
+TEGEL_FN constexpr int held_elements(int element_bytes) { return element_bytes > 4 ? 16 : 32; }
+
+/// Its runs in the kernels that a program carries ahead of time.
+TEGEL_FN constexpr int general_runs(Holding how, int element_bytes) {
+  return how == Holding::runs ? 4 : (how == Holding::elements ? 8 : held_elements(element_bytes));
+}
+
+/// The runs that a thread holds are a multiple of this, so that lengths share kernels.
+TEGEL_FN constexpr int held_step(Index runs) { return runs > 8 ? 4 : (runs > 4 ? 2 : 1); }
+
+inline constexpr KernelTemplate held_lines{"HeldLines", 3, 5, "tegel/ops/rows/held_kernel.hpp"};
+
+/// Each thread holds up to `Runs`. A team has a power of two of threads; if they are given as `Lanes`, a line needs all
+/// of its runs but those of the last step.
+template <class T, class Out, class Weight, int Kind, int How, int Runs, int Lanes = 0, int Form = 0>
 struct HeldLines {
-  static constexpr KernelId id = held_lines(dtype_of<T>, dtype_of<Out>, dtype_of<Weight>, Kind, HasRuns);
-  static constexpr LaunchOptions options{held_threads, 2, Target::gpu};
-  static constexpr int run = HasRuns ? run_length(sizeof(T), sizeof(Out)) : 1;
-  static constexpr int runs = held_runs(run);
+  static constexpr KernelId id = held_lines(dtype_of<T>, dtype_of<Out>, dtype_of<Weight>, Kind, How, Runs, Lanes, Form);
+  static constexpr Holding how = Holding{How};
+  static constexpr bool across = how == Holding::across;
+  static constexpr int run = how == Holding::runs ? run_length(sizeof(T), sizeof(Out)) : 1;
+  static constexpr int whole = 16 / sizeof(T);
+  /// Few weights are loaded beside the line. Many, with as many biases, need more registers than two full blocks have.
+  static constexpr bool early =
+      Form != 0 && Runs * run * ((Form & NormForm::bias) != 0 ? 2 : 1) * tegel::max(int{sizeof(Weight)}, 4 / run) <= 64;
+  static constexpr bool is_large =
+      (Form & NormForm::bias) != 0 && !across && Runs * run * sizeof(Computed<T>) > 96 && Lanes <= 256;
+  static constexpr LaunchOptions options{is_large ? 256 : held_threads(how), across ? 1 : (is_large ? 3 : 2),
+                                         Target::gpu};
   using Rule = LineRule<T, Weight, Kind>;
   using W = typename Rule::Number;
+  using Weights = Array<Weight, run>[Runs];
 
-  template <class Op>
-  TEGEL_FN static W across_team(const Thread& t, W value, Op op, W* slots) {
-    const int lanes = t.block_size.x;
-    TEGEL_UNROLL
-    for (int bit = 1; bit < warp_size; bit *= 2) {
-      if (bit < lanes) value = op(value, warp_shuffle_xor(t, value, bit));
-    }
-    if (lanes <= warp_size) return value;
-    if (t.lane() == 0) slots[t.warp()] = value;
-    t.barrier();
-    value = slots[t.lane() & (lanes / warp_size - 1)];
+  TEGEL_FN static constexpr bool is_sure(int i) { return Lanes > 0 && i < Runs - held_step(Runs); }
+
+  /// Moves the elements from `lead` to `end` with all of the block's threads. Both pointers are aligned.
+  template <class Move>
+  TEGEL_FN static void move_block(const Thread& t, T* to, const T* from, int lead, int end, Move move) {
+    const int me = t.local.y * t.block_size.x + t.local.x;
+    const int first = lead > 0 ? whole : 0, last = end / whole * whole;
     TEGEL_NO_UNROLL
-    for (int bit = 1; bit < lanes / warp_size; bit *= 2) value = op(value, warp_shuffle_xor(t, value, bit));
-    return value;
+    for (int j = first + me * whole; j < last; j += t.block_size.x * t.block_size.y * whole)
+      move(to + j, from + j, Const<whole>{});
+    const int j = me < whole ? me : tegel::max(last, first) + me - whole;
+    if (j >= lead && j < (me < whole ? tegel::min(first, end) : end)) move(to + j, from + j, Const<1>{});
   }
 
-  /// A run of weights may be wider than one access.
-  TEGEL_FN static Array<W, run> weights_at(const Weight* from) {
-    constexpr int part = tegel::min(run, run_length(sizeof(Weight), 1));
-    Array<W, run> all;
-    unroll<run / part>([&](auto i) {
-      const Array<W, part> some = load_run<W, part>(from + i * part);
-      unroll<part>([&](auto e) { all[i * part + e] = some[e]; });
-    });
-    return all;
-  }
-
-  TEGEL_FN void operator()(Thread t, const Coord<2>& pitches, const Lines& work,
-                           Shared<W, 2, held_threads / warp_size> slots) const {
+  /// Unless `ahead` is 0, a team asks the cache for the line that comes so many later.
+  TEGEL_FN void operator()(Thread t, const Coord<2>& pitches, int ahead, const Lines& work,
+                           Shared<W, 2, (across ? held_threads(how) : warp_size)> slots,
+                           [[maybe_unused]] Shared<T, dyn> staged) const {
     const Rule rule(work);
-    const Index line = t.block.x * t.block_size.y + t.local.y;
-    const int start = t.local.x * run;
-    const int apart = t.block_size.x * run;
-    const int left = line < work.starts.count() ? static_cast<int>(work.length) - start : 0;
-    const T* const in = static_cast<const T*>(work.in) + line * pitches[0];
-    const auto each_run = [&](auto f) {
-      unroll<runs>([&](auto i) {
-        if (int{i} * apart < left) f(i, start + int{i} * apart);
-      });
+    const auto has = [](int flag, bool otherwise) { return Form == 0 ? otherwise : (Form & flag) != 0; };
+    const int lanes = Lanes > 0 ? Lanes : (across ? t.block_size.y : t.block_size.x);
+    const int teams = across ? t.block_size.x : t.block_size.y;
+    const int team = across ? t.local.x : t.local.y;
+    const int start = (across ? t.local.y : t.local.x) * run;
+    const auto length = static_cast<int>(work.length);
+    const Index line = t.block.x * teams + team;
+    const bool exists = line < work.starts.count();
+    const int mine = exists ? (length - start + lanes * run - 1) >> ctz(lanes * run) : 0;
+    const Coord<2> at = across ? work.starts.offsets(line) : Coord<2>{line * pitches[0], line * pitches[1]};
+    const Coord<2> strides = across ? work.strides : Coord<2>{1, 1};
+    const T* in = static_cast<const T*>(work.in) + at[0];
+    Out* out = static_cast<Out*>(work.out) + at[1];
+    // The block's elements lie as far from an aligned run in shared memory as they do in both tensors.
+    [[maybe_unused]] const Index corner = t.block.x * teams * length;
+    [[maybe_unused]] const auto lead =
+        static_cast<int>((reinterpret_cast<std::uintptr_t>(work.in) / sizeof(T) + corner) % whole);
+    [[maybe_unused]] const int end =
+        lead + static_cast<int>(tegel::min(work.starts.count() * length - corner, teams * length));
+    if constexpr (how == Holding::staged) {
+      move_block(t, staged.data(), static_cast<const T*>(work.in) + (corner - lead), lead, end,
+                 [](T* to, const T* from, auto count) { copy_run_async<count>(to, from); });
+      commit_copies(t);
+      wait_copies(t);
+      t.barrier();
+      in = out = staged.data() + lead + team * length;
+    }
+    // Calls f(number, address) for the thread's runs in a line at `from`.
+    const auto each_run = [&](bool with_line, auto* from, Index stride, auto f) {
+      from += start * stride;
+      TEGEL_UNROLL
+      for (int i = 0; i < Runs; ++i, from += lanes * run * stride) {
+        if (is_sure(i) ? with_line : i < mine) f(i, from);
+      }
     };
-    Array<T, run> given[runs] = {};
-    each_run([&](auto i, int j) { given[i] = load_run<T, run>(in + j); });
-    W first = Rule::needs_first && line < work.starts.count() ? static_cast<W>(in[0]) : 0;
-    if constexpr (Rule::is_affine) {
-      if (t.block.x == 0) {
-        for (int j = start; j < start + left; j += apart) {
-          if (rule.weight != nullptr) prefetch(rule.weight + j, 1);
-          if (rule.bias != nullptr) prefetch(rule.bias + j, 1);
-        }
+    Array<T, run> given[Runs] = {};
+    each_run(exists, in, strides[0], [&](int i, const T* from) { given[i] = load_run<T, run>(from); });
+    // Registers hold too few long lines to keep the memory busy.
+    if (run > 1 && (Lanes == 0 || Lanes > 128) && ahead > 0 && line + ahead < work.starts.count() && 4 * start < length)
+      prefetch(in + ahead * pitches[0] + 4 * start, 1);
+    W first = Rule::needs_first && exists ? static_cast<W>(in[0]) : 0;
+    [[maybe_unused]] const auto fetch = [&](const Weight* from, Weights& to) {
+      TEGEL_UNROLL
+      for (int i = 0, j = start; i < Runs; ++i, j += lanes * run)
+        to[i] = run_at<run>(is_sure(i) || j < length ? from + j : from);
+    };
+    [[maybe_unused]] Weights weights = {}, biases = {};
+    if constexpr (Rule::is_affine && early) {
+      if (has(NormForm::weight, false)) fetch(rule.weight, weights);
+      if (has(NormForm::bias, false)) fetch(rule.bias, biases);
+    } else if constexpr (Rule::is_affine) {
+      TEGEL_NO_UNROLL
+      for (int j = start; t.block.x == 0 && j < length; j += lanes * run) {
+        if (has(NormForm::weight, rule.weight != nullptr)) prefetch(rule.weight + j, 1);
+        if (has(NormForm::bias, rule.bias != nullptr)) prefetch(rule.bias + j, 1);
       }
     }
-    W x[runs][run];
-    unroll<runs * run>([&](auto e) { x[e / run][e % run] = static_cast<W>(given[e / run][e % run]); });
+    W x[Runs][run];
+    const auto each = [&](auto f) {
+      TEGEL_UNROLL
+      for (int e = 0; e < Runs * run; ++e) f(x[e / run][e % run], e / run, e % run);
+    };
+    each([&](W& value, int i, int e) { value = widened<W>(given[i])[e]; });
     const auto reduced = [&](W value, auto f, auto op, int row) {
-      each_run([&](auto i, int /*j*/) { unroll<run>([&](auto e) { value = op(value, f(x[i][e])); }); });
-      return across_team(t, value, op, &slots(row, 0));
+      each_run(true, in, 0,
+               [&](int i, const T* /*from*/) { unroll<run>([&](auto e) { value = op(value, f(x[i][e])); }); });
+      return across_team(t, across ? teams : 1, lanes, value, op, &slots(row, 0));
     };
 
-    Summary<W> summary{0, 0, static_cast<W>(work.length), 1};
+    Summary<W> summary{0, 0, static_cast<W>(length), 1};
     TEGEL_NO_UNROLL
     for (bool is_last = !Rule::may_overflow;; is_last = true) {
-      if (rule.has_centre()) {
+      if (has(NormForm::centred, rule.has_centre())) {
         const W folded = reduced(
             rule.identity(), [&](W value) { return rule.sample(value, first); }, typename Rule::Fold{}, 0);
         summary.centre = rule.centre(folded, first, summary.count);
@@ -96,36 +164,34 @@ struct HeldLines {
         return found;
       };
       summary.spread = reduced(W{0}, term, plus{}, 1);
+      // Where teams span several warps, each warp has a thread of every team. So they all vote alike.
       if (is_last || !warp_any(t, !isfinite(summary.spread))) break;
       if (!isfinite(summary.spread)) summary.factor = Rule::shrink;
-      unroll<runs * run>([&](auto e) { x[e / run][e % run] *= summary.factor; });
+      each([&](W& value, int /*i*/, int /*e*/) { value *= summary.factor; });
       first *= summary.factor;
-      if (t.block_size.x > warp_size) t.barrier();
+      if (lanes > 1 && lanes * (across ? teams : 1) > warp_size) t.barrier();
     }
 
     if constexpr (Rule::needs_first) warp_barrier(t);  // in place, another lane may overwrite the first element
     const W scale = rule.scale(summary);
-    Out* const out = static_cast<Out*>(work.out) + line * pitches[1];
-    unroll<runs * run>([&](auto e) {
-      W& value = x[e / run][e % run];
+    each([&](W& value, int /*i*/, int /*e*/) {
       value = Rule::scales_terms ? value * scale : rule.apply(value, summary.centre, scale);
     });
     if constexpr (Rule::is_affine) {
-      const auto combine = [&](const Weight* line_values, auto op) {
-        if (line_values == nullptr) return;
-        unroll<runs>([&](auto i) {
-          const Array<W, run> values = weights_at(line_values + (int{i} * apart < left ? start + int{i} * apart : 0));
-          unroll<run>([&](auto e) { x[i][e] = op(x[i][e], values[e]); });
-        });
+      const auto combine = [&](int flag, const Weight* from, Weights& values, auto op) {
+        if (!has(flag, from != nullptr)) return;
+        if (!early) fetch(from, values);
+        each([&](W& value, int i, int e) { value = op(value, widened<W>(values[i])[e]); });
       };
-      combine(rule.weight, multiplies{});
-      combine(rule.bias, plus{});
+      combine(NormForm::weight, rule.weight, weights, multiplies{});
+      combine(NormForm::bias, rule.bias, biases, plus{});
     }
-    each_run([&](auto i, int j) {
-      Array<Out, run> results;
-      unroll<run>([&](auto e) { results[e] = static_cast<Out>(x[i][e]); });
-      store_run(out + j, results);
-    });
+    each_run(exists, out, strides[1], [&](int i, Out* to) { store_as_run<run>(to, x[i]); });
+    if constexpr (how == Holding::staged) {
+      t.barrier();
+      move_block(t, static_cast<T*>(work.out) + (corner - lead), staged.data(), lead, end,
+                 [](T* to, const T* from, auto count) { store_run(to, load_run<T, count>(from)); });
+    }
   }
 };
 

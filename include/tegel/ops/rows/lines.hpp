@@ -20,6 +20,16 @@ struct Norm {
 
 namespace detail {
 
+/// The template arguments of an op's kernels.
+struct LineTypes {
+  Dtype in;
+  Dtype out;
+  Dtype weight;
+  LineKind kind;
+
+  Index number_bytes() const { return bytes_of(computed_dtype(in)); }
+};
+
 TEGEL_PLAN void plan_softmax(Plan& plan, const char* op, LineKind kind, const AnyOperand& in, const AnyOperand& out,
                              Index axis);
 
@@ -35,8 +45,11 @@ using PassKernels = Kernels<StagedLines<T, Out, Weight, Kind>, DirectLines<T, Ou
 template <class T, class Out, class Weight, LineKind Which, int Kind = static_cast<int>(Which)>
 struct LineKernels {
   static_assert(Floating<T> && Floating<Out>, "softmax and the norms need floating-point elements");
-  using type = Kernels<PassKernels<T, Out, Weight, Kind>, HeldLines<T, Out, Weight, Kind, true>,
-                       HeldLines<T, Out, Weight, Kind, false>, ShortLines<T, Out, Weight, Kind, short_elements>>;
+  template <Holding How>
+  using Held = HeldLines<T, Out, Weight, Kind, static_cast<int>(How), general_runs(How, sizeof(T))>;
+  using type = Kernels<PassKernels<T, Out, Weight, Kind>, Held<Holding::elements>, Held<Holding::runs>,
+                       KernelsIf<Which != LineKind::norm, Held<Holding::across>>,
+                       ShortLines<T, Out, Weight, Kind, short_elements>>;
 };
 
 }  // namespace detail

@@ -1,19 +1,9 @@
 #pragma once
 
-#include "tegel/ops/rows/lines.hpp"
+#include "tegel/ops/rows/held_plan.hpp"
 
 // How softmax and the norms cut their lines up for a device.
 namespace TEGEL_NAMESPACE::ops::detail {
-
-/// The template arguments of an op's kernels.
-struct LineTypes {
-  Dtype in;
-  Dtype out;
-  Dtype weight;
-  LineKind kind;
-
-  Index number_bytes() const { return bytes_of(computed_dtype(in)); }
-};
 
 /// Calls add() for each pass: one if the lines stay `whole`, and otherwise two, with the pieces merged between them.
 /// Work whose pass is `summarize` from the start ends after the merge.
@@ -33,6 +23,7 @@ void add_passes(Plan& plan, const LineTypes& types, Lines& work, Index pieces, b
   if (writes) add();
 }
 
+#ifndef TEGEL_CUDA_ONLY
 inline void add_direct_lines(Plan& plan, const LineTypes& types, Lines& work) {
   Batches<2> outer = work.starts;
   const std::pair<Index, Coord<2>> inner = outer.take_innermost();
@@ -58,6 +49,7 @@ inline void add_direct_lines(Plan& plan, const LineTypes& types, Lines& work) {
                 Coord<1>(keeps_terms ? work.length : 0));
   });
 }
+#endif
 
 /// Chooses how threads take lines, and returns the places that a line may span once it is cut at boundaries.
 inline Index choose_teams(const LineTypes& types, const Lines& work, int run, Teams& teams) {
@@ -123,32 +115,6 @@ inline void add_staged_lines(Plan& plan, const LineTypes& types, Lines& work) {
   });
 }
 
-/// Returns false unless the lines have no gaps, one pitch, and are short or few.
-inline bool add_held_lines(Plan& plan, const LineTypes& types, const Lines& work) {
-  Batches<2> outer = work.starts;
-  const auto [count, pitches] = outer.take_innermost();
-  if (outer.count() > 1 || work.strides != Coord{1, 1}) return false;
-  int run = run_length(bytes_of(types.in), bytes_of(types.out));
-  const auto place = [](const void* data, Dtype dtype) {
-    return reinterpret_cast<std::intptr_t>(data) / bytes_of(dtype);
-  };
-  const Index places = place(work.in, types.in) | place(work.out, types.out) | place(work.weight, types.weight) |
-                       place(work.bias, types.weight);
-  if ((places | pitches[0] | pitches[1] | work.length) % run != 0) run = 1;
-  const Index runs = work.length / run;
-  const Index device_threads = Index{plan.machine.compute_units} * 1024;
-  if (runs > Index{held_runs(run)} * (count * runs <= 8 * device_threads ? held_threads : 128)) return false;
-  if (run == 1 && count * runs > 6 * device_threads) return false;
-  // A warp's loads cover whole sectors, and few lines get more threads.
-  const int sector = 32 / (run * bytes_of(types.in));
-  int lanes = power_of_two_for(ceil_div(runs, held_runs(run)), power_of_two_for(runs / 2, 1, sector), held_threads);
-  while (2 * count * lanes <= device_threads && lanes < min(runs, held_threads) && lanes != warp_size) lanes *= 2;
-  const int lines = lanes > warp_size ? 1 : 128 / lanes;
-  plan.launch(held_lines(types.in, types.out, types.weight, types.kind, run > 1),
-              Grid{ceil_div(count, lines), {lanes, lines}}, pitches, work);
-  return true;
-}
-
 /// Returns false unless the lines have a few elements, and a block finds enough of them along one axis.
 inline bool add_short_lines(Plan& plan, const LineTypes& types, Lines work) {
   const auto [count, pitches] = work.starts.take_innermost();
@@ -162,11 +128,15 @@ inline bool add_short_lines(Plan& plan, const LineTypes& types, Lines work) {
 
 /// Leaves in `work` where its summaries are.
 inline void add_passes_over(Plan& plan, const LineTypes& types, Lines& work) {
-  plan.machine.is_cpu ? add_direct_lines(plan, types, work) : add_staged_lines(plan, types, work);
+#ifndef TEGEL_CUDA_ONLY
+  if (plan.machine.is_cpu) return add_direct_lines(plan, types, work);
+#endif
+  add_staged_lines(plan, types, work);
 }
 
 inline void add_lines(Plan& plan, const LineTypes& types, Lines work) {
-  if (plan.machine.is_cpu || (!add_short_lines(plan, types, work) && !add_held_lines(plan, types, work)))
+  if (plan.machine.is_cpu ||
+      !(add_held_lines(plan, types, work) || add_short_lines(plan, types, work) || add_lines_across(plan, types, work)))
     add_passes_over(plan, types, work);
 }
 

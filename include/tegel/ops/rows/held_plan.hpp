@@ -1,0 +1,103 @@
+#pragma once
+
+#include "tegel/ops/rows/lines.hpp"
+
+// Which lines stay in registers, and how many threads share each.
+namespace TEGEL_NAMESPACE::ops::detail {
+
+/// A block has so many `lines`, each with a team of `lanes` that shares its `runs`. A kernel that is compiled on demand
+/// fits those numbers.
+inline void launch_held(Plan& plan, const LineTypes& types, const Lines& work, Holding how, Index runs, int lanes,
+                        int lines) {
+  const Index each = ceil_div(runs, lanes);
+  const int form = NormForm::known + NormForm::centred * int{work.centred} +
+                   NormForm::weight * int{work.weight != nullptr} + NormForm::bias * int{work.bias != nullptr};
+  const auto kernel = [&](auto... more) {
+    return held_lines(types.in, types.out, types.weight, types.kind, how, more...);
+  };
+  const bool across = how == Holding::across;
+  const Index ahead = lanes > 128 ? plan.machine.compute_units * Index{65536} / (work.length * bytes_of(types.in)) : 0;
+  plan.launch(plan.machine.compiles_on_demand
+                  ? kernel(round_up(each, held_step(each)), lanes, types.kind == LineKind::norm ? form : 0)
+                  : kernel(general_runs(how, bytes_of(types.in)), 0, 0),
+              Grid{ceil_div(work.starts.count(), lines), {across ? lines : lanes, across ? lanes : lines}},
+              Batches<2>(work.starts).take_innermost().second, static_cast<int>(ahead), work,
+              Coord<1>(how == Holding::staged ? lines * work.length + 16 : 0));
+}
+
+/// For lines that follow one another and are no whole runs. Returns false where they are so few that loads of single
+/// elements start sooner, or so long that those of their weights would take longer.
+inline bool add_unaligned_lines(Plan& plan, const LineTypes& types, const Lines& work) {
+  const Index count = work.starts.count(), size = count * work.length;
+  const Index device_threads = Index{plan.machine.compute_units} * 1024;
+  constexpr int widest = held_threads(Holding::staged);
+  int lanes = power_of_two_for(ceil_div(work.length, held_elements(bytes_of(types.in))), 1, 2 * widest);
+  if (work.length <= 2 || lanes > widest || size <= 2 * device_threads ||
+      (work.weight != nullptr && lanes > warp_size && size > 64 * device_threads))
+    return false;
+  while (4 * count * lanes <= device_threads && 16 * Index{lanes} <= work.length && lanes < widest) lanes *= 2;
+  launch_held(plan, types, work, Holding::staged, work.length, lanes,
+              lanes > warp_size ? 1 : (work.length < 8 ? 256 : 128) / lanes);
+  return true;
+}
+
+/// Returns false unless the lines have no gaps, one pitch, and are short or few.
+inline bool add_held_lines(Plan& plan, const LineTypes& types, const Lines& work) {
+  Batches<2> outer = work.starts;
+  const auto [count, pitches] = outer.take_innermost();
+  if (outer.count() > 1 || work.strides != Coord{1, 1}) return false;
+  const bool fits = plan.machine.compiles_on_demand;
+  const int bytes = bytes_of(types.in);
+  int run = run_length(bytes, bytes_of(types.out));
+  const auto place = [](const void* data, Dtype dtype) {
+    return reinterpret_cast<std::intptr_t>(data) / bytes_of(dtype);
+  };
+  const Index in = place(work.in, types.in), out = place(work.out, types.out);
+  if ((in | out | place(work.weight, types.weight) | place(work.bias, types.weight) | pitches[0] | pitches[1] |
+       work.length) %
+          run !=
+      0) {
+    if (fits && types.in == types.out && (in - out) % run == 0 && pitches == Coord{work.length, work.length} &&
+        add_unaligned_lines(plan, types, work))
+      return true;
+    if (work.length <= short_elements) return false;
+    run = 1;
+  }
+  const Holding how = run > 1 ? Holding::runs : Holding::elements;
+  const int widest = held_threads(how);
+  const Index runs = work.length / run;
+  const Index device_threads = Index{plan.machine.compute_units} * 1024;
+  const int most = fits ? held_elements(bytes) / run : general_runs(how, bytes);
+  if (runs > Index{most} * (fits || count * runs <= 8 * device_threads ? widest : 128)) return false;
+  if (run == 1 && count * runs > 6 * device_threads) return false;
+  // A warp's loads cover whole sectors, and cache lines where that leaves no thread idle. Few lines get more threads.
+  const int line = 128 / (run * bytes);
+  const int least = power_of_two_for(runs / 2, 1, runs % line == 0 ? line : line / 4);
+  int lanes = power_of_two_for(ceil_div(runs, run > 1 ? min(most, 4) : most), least, widest);
+  while (2 * count * lanes <= device_threads && lanes < min(runs, widest) && (lanes != warp_size || runs > 256))
+    lanes *= 2;
+  launch_held(plan, types, work, how, runs, lanes, lanes > warp_size ? 1 : (runs <= lanes ? 256 : 128) / lanes);
+  return true;
+}
+
+/// Returns false unless the lines lie side by side, and a block holds enough of them to fill a sector.
+inline bool add_lines_across(Plan& plan, const LineTypes& types, const Lines& work) {
+  const auto [width, pitches] = Batches<2>(work.starts).take_innermost();
+  if (width == 1 || abs(pitches[0]) >= abs(work.strides[0])) return false;
+  if (types.kind == LineKind::norm && !plan.machine.compiles_on_demand) return false;
+  constexpr int threads = held_threads(Holding::across);
+  const Index count = work.starts.count(), units = plan.machine.compute_units;
+  const int bytes = bytes_of(types.in), least = power_of_two_for(width, 1, 32 / bytes);
+  int lanes = power_of_two_for(ceil_div(work.length, held_elements(bytes)), 1, 2 * threads);
+  if (lanes * least > threads) return false;
+  while (count * lanes < units * 512 && lanes * least < threads && 8 * Index{lanes} <= work.length) lanes *= 2;
+  // A warp has a thread of every team that spans several. Two blocks on a multiprocessor load and store in turns.
+  int lines =
+      lanes == 1 ? 128 : min(power_of_two_for(width, max(128 / lanes, 1), warp_size), min(threads / lanes, warp_size));
+  if (lines * lanes == threads && lines * bytes >= 128) lines /= 2;
+  while (lines > least && lines * lanes > 128 && count < lines * units) lines /= 2;
+  launch_held(plan, types, work, Holding::across, work.length, lanes, lines);
+  return true;
+}
+
+}  // namespace TEGEL_NAMESPACE::ops::detail
