@@ -36,7 +36,7 @@ TEST(Transpose, SwapsTwoAxes) {
 }
 
 TEST(Transpose, TakesAnySizeAlignmentAndStride) {
-  for (const Dims& shape : std::vector<Dims>{{128, 192}, {136, 328}, {67, 259}, {3, 500}, {0, 9}, {1, 1}}) {
+  for (const Dims& shape : std::vector<Dims>{{128, 192}, {136, 328}, {67, 259}, {259, 67}, {3, 500}, {0, 9}, {1, 1}}) {
     expect_permuted<int>(shape, {1, 0});
     expect_permuted<int>(shape, {1, 0}, 1);
     expect_permuted<int>(shape, {1, 0}, 0, 2);
@@ -47,6 +47,7 @@ TEST(Transpose, TakesAnySizeAlignmentAndStride) {
 TEST(Transpose, StreamsWhatTheCachesCannotHold) {
   if (detail::arch::cpu_runs_real_threads) GTEST_SKIP() << "this is a path of the CPU";
   expect_permuted<int>({1999, 2111}, {1, 0}, 1);
+  expect_permuted<short>({2051, 4099}, {1, 0});
 }
 
 TEST(Permute, TakesShortAxesOnEitherSide) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstring>
-
 #include "tegel/kernel/scope.hpp"
 #include "tegel/kernel/shared.hpp"
 #include "tegel/plan/kit.hpp"
@@ -20,7 +18,6 @@ struct Planes {
 };
 
 inline constexpr KernelTemplate transpose_staged{"TransposeStaged", 2, 0, "tegel/ops/transpose/kernels.hpp"};
-inline constexpr KernelTemplate transpose_direct{"TransposeDirect", 2, 0, "tegel/ops/transpose/kernels.hpp"};
 
 /// A block for each tile, which it reads by rows into shared memory and writes by columns, in aligned runs.
 template <class T, class Out>
@@ -92,101 +89,6 @@ struct TransposeStaged {
           unroll<run>([&](auto e) { converted[e] = element_as<Out>(held[e]); });
           store_run(to, converted);
         });
-  }
-};
-
-/// On the CPU, a block takes a tile of some `size` in squares whose rows fill a cache line. A `buffer` has a line for
-/// each column of two panels of the tile: one is streamed out while the next is read, so that both keep the memory
-/// busy.
-template <class T, class Out>
-struct TransposeDirect {
-  static constexpr KernelId id = transpose_direct(dtype_of<T>, dtype_of<Out>);
-  static constexpr LaunchOptions options{0, 0, Target::cpu};
-  static constexpr int side = 16;
-  template <class E>
-  using Plane = Tensor<E, Strided<dyn, dyn>>;
-
-  TEGEL_FN void operator()(Block<1> blk, const Planes& planes, const Coord<2>& size,
-                           Shared<Out, dyn, dyn> buffer) const {
-    const Coord<2> start = planes.starts.offsets(blk.index.z);
-    const Coord<2> corner{blk.index.x * size[0], blk.index.y * size[1]};
-    const Coord<2> shape{tegel::min(planes.in.shape[0] - corner[0], size[0]),
-                         tegel::min(planes.in.shape[1] - corner[1], size[1])};
-    const auto part = [&](const Untyped<2>& all) { return Untyped<2>{all.data, shape, all.strides}; };
-    const auto offset = [&](const Untyped<2>& all) { return corner[0] * all.strides[0] + corner[1] * all.strides[1]; };
-    const auto in = part(planes.in).template as<Plane<const T>>(start[0] + offset(planes.in));
-    const auto out = part(planes.out).template as<Plane<Out>>(start[1] + offset(planes.out));
-    if (buffer.size() == 0) {
-      for (Index col = 0; col < shape[1]; col += side) {
-        for (Index row = 0; row < shape[0]; row += side) move(in, out, row, col);
-      }
-      return;
-    }
-    const Index width = buffer.extent(0) / 2;
-    const Index bytes = shape[0] * Index{sizeof(Out)};
-    const StreamingStores stores;
-    Index written = 0;
-    const auto write_until = [&](Index end) {
-      for (; written < end; ++written) {
-        // Cache lines that are written in part must be read.
-        const auto* const soon = reinterpret_cast<const char*>(&out(0, tegel::min(written + 4, shape[1] - 1)));
-        for (const char* edge = soon; edge <= soon + bytes; edge += bytes) {
-          if (reinterpret_cast<std::uintptr_t>(edge) % 64 != 0) prefetch(edge, 1);
-        }
-        stores.copy(&out(0, written), &buffer(written % (2 * width), 0), bytes);
-      }
-    };
-    for (Index first = 0; first < shape[1]; first += width) {
-      const Coord<2> panel{shape[0], tegel::min(shape[1] - first, width)};
-      const auto from = slice(in, whole, Range(first, first + panel[1]));
-      const auto to = Untyped<2>{&buffer(first % (2 * width), 0), panel, {1, buffer.extent(1)}}.as<Plane<Out>>();
-      const Index each = ceil_div(width, ceil_div(panel[0], side) * ceil_div(panel[1], side));
-      for (Index row = 0; row < panel[0]; row += side) {
-        for (Index col = 0; col < panel[1]; col += side) {
-          const bool wraps = row + side >= panel[0];
-          const Index ahead = first + col + (wraps ? width : 0);
-          for (Index i = wraps ? 0 : row + side, end = tegel::min(i + side, panel[0]); i < end && ahead < shape[1]; ++i)
-            prefetch(&in(i, ahead), side * int{sizeof(T)});
-          move(from, to, row, col);
-          write_until(tegel::min(written + each, first));
-        }
-      }
-    }
-    write_until(shape[1]);
-  }
-
- private:
-  TEGEL_FN static void move(const Plane<const T>& in, const Plane<Out>& out, Index row, Index col) {
-    if (row + side <= in.extent(0) && col + side <= in.extent(1) && in.stride(1) == 1 && out.stride(0) == 1)
-      return move_square(&in(row, col), in.stride(0), &out(row, col), out.stride(1));
-    for (Index j = col; j < tegel::min(col + side, in.extent(1)); ++j) {
-      for (Index i = row; i < tegel::min(row + side, in.extent(0)); ++i) out(i, j) = element_as<Out>(in(i, j));
-    }
-  }
-
-  /// Interleaving the halves of an array rotates each index left by a bit, so four rounds swap row and column.
-  TEGEL_FN static void move_square(const T* in, Index in_stride, Out* out, Index out_stride) {
-    constexpr int half = side * side / 2;
-    // Compilers vectorise moves of integers, but not those of structs.
-    using Cell = std::conditional_t<sizeof(T) == 2, std::uint16_t, T>;
-    alignas(64) Cell cells[2][side * side];
-    for (int i = 0; i < side; ++i) {
-      std::memcpy(static_cast<void*>(&cells[0][i * side]), in + i * in_stride, side * sizeof(T));
-    }
-    unroll<4>([&](auto round) {
-      for (int i = 0; i < half; ++i) {
-        cells[(round + 1) % 2][2 * i] = cells[round % 2][i];
-        cells[(round + 1) % 2][2 * i + 1] = cells[round % 2][half + i];
-      }
-    });
-    for (int j = 0; j < side; ++j) {
-      if constexpr (std::is_same_v<T, Out>) {
-        std::memcpy(static_cast<void*>(out + j * out_stride), &cells[0][j * side], side * sizeof(T));
-      } else {
-        for (int i = 0; i < side; ++i)
-          out[j * out_stride + i] = element_as<Out>(__builtin_bit_cast(T, cells[0][j * side + i]));
-      }
-    }
   }
 };
 

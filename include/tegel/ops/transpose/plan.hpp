@@ -1,53 +1,8 @@
 #pragma once
 
-#include "tegel/ops/transpose/transpose.hpp"
+#include "tegel/ops/transpose/box_plan.hpp"
 
 namespace TEGEL_NAMESPACE::ops::detail {
-
-/// The axes of a copy, merged where both tensors allow it, from the output's fastest on.
-struct CopyAxes {
-  int count = 0;
-  Index extents[max_rank] = {};
-  Coord<2> strides[max_rank];
-  /// A bit for each axis that has its place in a kernel's order.
-  unsigned taken = 0;
-
-  CopyAxes(const AnyLayout& in, const AnyLayout& out) {
-    for (Batches<2> rest = axes_in_memory_order(in, out, 1); rest.count() > 1; ++count) {
-      const std::pair<Index, Coord<2>> axis = rest.take_innermost();
-      extents[count] = axis.first;
-      strides[count] = axis.second;
-    }
-  }
-
-  /// The fastest axis of the input (0) or the output (1) that is not in `skipped`, or -1.
-  int fastest(int side, unsigned skipped) const {
-    const auto reach = [&](int axis) { return strides[axis][side] == 0 ? INT64_MAX : abs(strides[axis][side]); };
-    int best = -1;
-    for (int axis = 0; axis < count; ++axis) {
-      if ((skipped >> axis & 1) == 0 && (best < 0 || reach(axis) < reach(best))) best = axis;
-    }
-    return best;
-  }
-
-  /// Returns the axis's extent.
-  Index take(int axis, AxisWalk& walk) {
-    taken |= 1U << axis;
-    walk.axes[walk.count++] = {Divisor(extents[axis]), strides[axis]};
-    return extents[axis];
-  }
-
-  /// Whether both tensors start at a multiple of `run` elements, and have such strides on all axes not in `skipped`.
-  bool has_runs(const AnyOperand& in, const AnyOperand& out, Index run, unsigned skipped_in,
-                unsigned skipped_out) const {
-    bool fits = in.address() % (run * in.element_bytes) == 0 && out.address() % (run * out.element_bytes) == 0;
-    for (int axis = 0; axis < count; ++axis) {
-      fits &= (skipped_in >> axis & 1) != 0 ? strides[axis][0] == 1 : strides[axis][0] % run == 0;
-      fits &= (skipped_out >> axis & 1) != 0 ? strides[axis][1] == 1 : strides[axis][1] % run == 0;
-    }
-    return fits;
-  }
-};
 
 /// Copies planes whose rows are axis 0, and whose columns are axis `across`.
 inline void add_planes(Plan& plan, const AnyOperand& in, const AnyOperand& out, const CopyAxes& axes, int across) {
@@ -66,43 +21,18 @@ inline void add_planes(Plan& plan, const AnyOperand& in, const AnyOperand& out, 
         out.size() * out.element_bytes >= StreamingStores::least_bytes && planes.out.strides[0] == 1 && shape[0] >= 128;
     constexpr Index panel = 128;
     const Coord<2> size = streams ? Coord<2>{512 / out.element_bytes, 8 * panel} : Coord<2>{64, 256};
-    // The buffer's lines are a cache line longer than they need be, and so fall into different sets.
-    plan.launch(transpose_direct(in.dtype, out.dtype), tiles(size[0], size[1]), planes, size,
-                Coord<2>{streams ? 2 * panel : 0, size[0] + 64 / out.element_bytes});
+    Index offsets = out.address();
+    for (int axis = 1; axis < axes.count; ++axis) offsets |= axes.strides[axis][1] * out.element_bytes;
+    const Index line = 64 / out.element_bytes;
+    const bool overlaps =
+        streams && offsets % 64 != 0 && 64 % out.element_bytes == 0 && offsets % out.element_bytes == 0;
+    // The buffer's lines are a cache line longer than a tile's, and so fall into different sets.
+    plan.launch(transpose_direct(in.dtype, out.dtype), tiles(size[0], size[1]), planes, size, overlaps ? line : 0,
+                Coord<2>{streams ? 2 * panel : 0, size[0] + line});
   } else {
     const int side = Planes::side_for(in.element_bytes);
     plan.launch(transpose_staged(in.dtype, out.dtype), Grid{tiles(side, side).blocks, Planes::threads}, planes);
   }
-}
-
-/// Copies by tiles, and returns true, where the fastest axes of the two tensors differ, and fill a tile well enough.
-inline bool add_folded_planes(Plan& plan, const AnyOperand& in, const AnyOperand& out, CopyAxes axes) {
-  const int cols = FoldedPlanes::cols_for(in.element_bytes);
-  FoldedPlanes work{in.data, out.data, 0, 0, {}, {}, {}};
-  Index extents[2] = {1, 1};
-  unsigned own[2] = {};
-  // The shorter side takes its tensor's next axis, unless the other has it.
-  for (bool grows[2] = {true, true}; grows[0] || grows[1];) {
-    const int side = grows[1] && (!grows[0] || extents[1] <= extents[0]) ? 1 : 0;
-    const int axis = axes.fastest(side, own[side]);
-    grows[side] = axis >= 0 && (axes.taken >> axis & 1) == 0 && extents[side] < 4 * cols &&
-                  capped_product(extents[side], axes.extents[axis]) < 1 << 30;
-    if (!grows[side]) continue;
-    own[side] |= 1U << axis;
-    extents[side] *= axes.take(axis, side == 0 ? work.across : work.down);
-  }
-  const Index planes = out.size() / extents[0] / extents[1];
-  if (extents[0] < cols / 4 || extents[1] < FoldedPlanes::rows / 4 || planes >= 1 << 30) return false;
-  for (int axis = 0; axis < axes.count; ++axis) {
-    if ((axes.taken >> axis & 1) == 0) axes.take(axis, work.planes);
-  }
-  work.height = static_cast<int>(extents[1]);
-  work.width = static_cast<int>(extents[0]);
-  plan.launch(
-      transpose_folded(in.dtype, out.dtype),
-      Grid{{ceil_div(extents[1], FoldedPlanes::rows), ceil_div(extents[0], cols), planes}, FoldedPlanes::threads},
-      work);
-  return true;
 }
 
 /// A warp writes neighbours, and the next warps read what lies beside their inputs. One axis is cut into the steps that
@@ -167,7 +97,9 @@ inline void add_permuted_copy(Plan& plan, const AnyOperand& in, const AnyOperand
   if (shorter >= 48 && (axes.extents[0] | axes.extents[across]) % run == 0 &&
       axes.has_runs(in, out, run, 1U << across, 1))
     return add_planes(plan, in, out, axes, across);
-  if (!add_folded_planes(plan, in, out, axes) && !add_gathering(plan, in, out, axes)) add_copy(plan, in, out);
+  const bool shares_runs = axes.extents[0] % run == 0 && axes.has_runs(in, out, run, 1, 1);
+  if (!shares_runs && add_boxes(plan, in, out, axes)) return;
+  if (!add_gathering(plan, in, out, axes)) add_copy(plan, in, out);
 }
 
 TEGEL_PLAN void plan_permute(Plan& plan, const char* op, const AnyOperand& in, const AnyOperand& out,

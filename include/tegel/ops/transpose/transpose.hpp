@@ -1,8 +1,8 @@
 #pragma once
 
 #include "tegel/ops/elementwise/elementwise.hpp"
-#include "tegel/ops/transpose/gather_kernel.hpp"
-#include "tegel/ops/transpose/kernels.hpp"
+#include "tegel/ops/transpose/box_kernel.hpp"
+#include "tegel/ops/transpose/cpu_kernel.hpp"
 
 namespace TEGEL_NAMESPACE::ops {
 namespace detail {
@@ -15,7 +15,7 @@ inline constexpr int most_tiled_bytes = 16;
 
 template <class T, class Out>
 using GpuPermuteKernels =
-    Kernels<KernelsIf<sizeof(T) <= most_tiled_bytes, TransposeStaged<T, Out>, TransposeFolded<T, Out>,
+    Kernels<KernelsIf<sizeof(T) <= most_tiled_bytes, TransposeStaged<T, Out>, PermuteBoxes<T, Out>,
                       GatherUnits<T, Out, 1>, GatherUnits<T, Out, run_length(sizeof(T), sizeof(Out))>>,
             MapRuns<T, Out, 0>>;
 
