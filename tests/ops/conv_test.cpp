@@ -126,6 +126,9 @@ TEST(Conv2d, LayersWithAnEpilogue) {
     expect_layer({2, 24, 9, 7}, {16, 24, 1, 1}, {.stride = 2}, last);
     expect_layer({2, 3, 20, 31}, {8, 3, 10, 10}, {.stride = 10}, last);
     expect_layer({2, 12, 9, 17}, {12, 1, 5, 3}, {.stride = {1, 2}, .padding = 2, .groups = 12}, last);
+    expect_layer({1, 40, 16, 24}, {40, 1, 7, 7}, {.padding = 3, .groups = 40}, last);
+    expect_layer({2, 40, 8, 16}, {40, 4, 3, 3}, {.padding = 1, .groups = 10}, last);
+    expect_layer({1, 3, 9, 32}, {70, 3, 3, 3}, {.padding = 1, .dilation = {2, 1}}, last);
     expect_layer({1, 2, 5, 23}, {2, 2, 3, 3}, {.padding = 1}, last);
   }
 }
@@ -166,6 +169,21 @@ TEST(Conv1d, AnInfinityReachesOnlyItsWindows) {
   const auto out = poisoned<float>(q, 38);
   ops::conv1d(q, q.upload(inputs), q.upload(std::vector<float>(3, 1)), out);
   EXPECT_EQ(q.download(out), expected);
+}
+
+TEST(Conv2d, AnInfinityReachesOnlyItsWindowsAndItsGroup) {
+  Queue q;
+  for (const Index channels : {1, 3}) {
+    const Coord<4> image{1, 2 * channels, 9, 11}, filter{2 * channels, channels, 3, 3};
+    const ops::Conv2d conv{.padding = 1, .groups = 2};
+    std::vector<bf16> inputs(AnyLayout(image).size(), 1);
+    inputs[4 * 11 + 5] = std::numeric_limits<float>::infinity();
+    const std::vector<bf16> weights(AnyLayout(filter).size(), 1);
+    const auto out = poisoned<float>(q, 1, 2 * channels, 9, 11);
+    ops::conv2d(q, q.upload(inputs, image), q.upload(weights, filter), out, conv);
+    const std::vector<float> found = q.download(out);
+    EXPECT_EQ(std::vector<double>(found.begin(), found.end()), convolved(inputs, image, weights, filter, conv));
+  }
 }
 
 TEST(Conv2d, RefusesBadOperands) {

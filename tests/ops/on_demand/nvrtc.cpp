@@ -38,11 +38,12 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
   expect_compiles<WarpgroupMatmul<e5m2, float, thin, true, false, static_cast<int>(Summing::scaled)>>(90);
   expect_compiles<VectorMatmul<bf16, float, 1, true, true>>(75);
   expect_compiles<ApplyScales<e4m3>>(80);
-  expect_compiles<HeldLines<f16, float, f16, 2, true>>(90);
+  expect_compiles<HeldLines<f16, float, f16, 2, 1, 3, 8, 7>>(90);
   expect_compiles<ShortLines<bf16, float, bf16, 2, 4>>(90);
   expect_compiles<GatherUnits<f16, float, 1>>(90);
-  expect_compiles<TransposeFolded<float, float>>(90);
-  expect_compiles<SlideChannels<f16, f16, f16, 2>>(90);
+  expect_compiles<PermuteBoxes<float, float>>(90);
+  expect_compiles<SlideChannels<f16, f16, f16, 2, 8, 3, 2>>(90);
+  expect_compiles<MultiplyGroups<bf16, float, 64, 8>>(90);
   expect_compiles<UnfoldWindows<bf16>>(90);
   expect_compiles<MergeKeys<f16>>(90);
   expect_compiles<WarpgroupAttention<f16, 64, 1>>(90);

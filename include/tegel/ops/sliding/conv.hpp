@@ -1,7 +1,9 @@
 #pragma once
 
 #include "tegel/ops/matmul/matmul.hpp"
+#include "tegel/ops/sliding/halo_kernels.hpp"
 #include "tegel/ops/sliding/options.hpp"
+#include "tegel/ops/sliding/unfold_kernel.hpp"
 #include "tegel/ops/transpose/transpose.hpp"
 
 namespace TEGEL_NAMESPACE::ops {
@@ -31,12 +33,14 @@ TEGEL_LAUNCHES void run_conv(Queue& q, const char* op, const AnyLayout& out, Ind
   constexpr bool warpgroups = multiplies && builds_mma_async && Half<T>;
   using Operand = std::conditional_t<multiplies, T, float>;
   using Products = MatmulKernels<Precision::full, warpgroups, Operand, Out, Epilogue, true, false>;
-  using All =
-      Kernels<More, typename Sliders::template OverPlanes<TapKind::filter, Epilogue>,
-              SlideStaged<T, Out, Weight, Epilogue>, KernelsIf<sizeof(T) <= 4, SlideProducts<T, Out, Weight, Epilogue>>,
-              KernelsIf<has_channels, SlideChannels<T, Out, Weight, 1, Epilogue>,
-                        SlideChannels<T, Out, Weight, 2, Epilogue>, GpuPermuteKernels<Weight, Weight>>,
-              KernelsIf<multiplies, typename Products::on_gpu, UnfoldWindows<Operand>>>;
+  using All = Kernels<
+      More, typename Sliders::template OverPlanes<TapKind::filter, Epilogue>, SlideStaged<T, Out, Weight, Epilogue>,
+      KernelsIf<sizeof(T) <= 4, SlideProducts<T, Out, Weight, Epilogue>>,
+      KernelsIf<has_channels, SlideChannels<T, Out, Weight, 1, 7, 4, 1, Epilogue>,
+                SlideChannels<T, Out, Weight, 2, 7, 4, 1, Epilogue>>,
+      KernelsIf<multiplies, typename Products::on_gpu, UnfoldWindows<Operand>, GpuPermuteKernels<Operand, Operand>>,
+      KernelsIf<multiplies && Half<T>,
+                MultiplyGroups<std::conditional_t<Half<T>, T, f16>, Out, GroupProducts::pixels, 32, Epilogue>>>;
   const Machine machine = machine_of<warpgroups>(q);
   if constexpr (std::is_same_v<F, NoState>) {
     run_plan<All>(q, op, machine, planner);

@@ -1,40 +1,11 @@
 #pragma once
 
 #include "tegel/ops/sliding/conv.hpp"
+#include "tegel/ops/sliding/halo_plan.hpp"
 #include "tegel/ops/sliding/plan.hpp"
 #include "tegel/ops/sliding/product_plan.hpp"
 
 namespace TEGEL_NAMESPACE::ops::detail {
-
-/// Returns false unless each channel has a filter of its own, and channels lie in aligned runs.
-inline bool add_depthwise(Plan& plan, Sliding work, const AnyOperand& in, Dtype filter, const AnyOperand& out) {
-  constexpr int run = ChannelTile::run;
-  const Index channels = work.in.shape[0];
-  const auto has_runs = [](const AnyOperand& t, const Untyped<3>& planes) {
-    bool fits =
-        planes.strides[0] == 1 && reinterpret_cast<std::intptr_t>(planes.data) % (Index{run} * t.element_bytes) == 0;
-    int loose = 0;
-    for (int axis = 0; axis < t.rank(); ++axis) loose += int{t.extent(axis) > 1 && t.stride(axis) % run != 0};
-    return fits && loose == 1;
-  };
-  const int cols = ChannelTile::cols(work.cols.stride);
-  const Index reach = work.cols.source(work.out.shape[2] + cols, work.cols.size) + work.cols.before;
-  if (work.inputs != 1 || work.outputs != 1 || work.cols.stride > 2 || work.cols.dilation > 1 || channels % run != 0 ||
-      !has_runs(in, work.in) || !has_runs(out, work.out) ||
-      max(reach + work.in.shape[2] + work.cols.before, abs(work.in.strides[2])) > 1 << 30 ||
-      work.out.shape[2] * channels > 1 << 30) {
-    return false;
-  }
-  const AnyOperand taps =
-      in_order({AnyLayout(work.filter.shape, work.filter.strides), work.filter.data, filter}, {1, 2, 3, 0});
-  const AnyOperand packed = scratch_like(plan, taps);
-  add_permuted_copy(plan, taps, packed);
-  work.filter = in_order(packed, {3, 0, 1, 2}).last_axes<4>();
-  const Grid grid =
-      Grid::over(work.images.count(), work.out.shape[1], channels / run * ceil_div(work.out.shape[2], cols));
-  plan.launch(slide_channels(in.dtype, out.dtype, filter, work.cols.stride), grid, work, Divisor(channels / run));
-  return true;
-}
 
 /// Refuses what does not fit, and returns the output's shape but for its `spatial` axes.
 inline Dims checked_channels(Plan& plan, const char* op, int spatial, const AnyOperand& in, const AnyOperand& filter,
@@ -73,10 +44,11 @@ inline void add_conv(Plan& plan, SlidingAxes axes, const AnyOperand& in, const A
   work.filter = axes.of<4>(realigned(plan, filter));
   if (axes.has_channels && !plan.machine.is_cpu && in.size() > 0) {
     const bool multiplies = in.dtype == filter.dtype && in.dtype != Dtype::f64 && in.element_bytes > 1;
+    if (multiplies && in.element_bytes == 2 && add_group_products(plan, work, in.dtype, out.dtype)) return;
     if (multiplies && work.outputs >= 4 && work.outputs * work.inputs >= 16 &&
         add_conv_product(plan, work, in.dtype, out.dtype))
       return;
-    if (add_depthwise(plan, work, in, filter.dtype, out)) return;
+    if (add_depthwise(plan, work, in.dtype, out.dtype, filter.dtype)) return;
   }
   add_sliding(plan, in.dtype, out.dtype, filter.dtype, TapKind::filter, work);
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "tegel/ops/elementwise/elementwise.hpp"
-#include "tegel/ops/sliding/channel_kernels.hpp"
 #include "tegel/ops/sliding/product_kernel.hpp"
 #include "tegel/ops/sliding/row_kernels.hpp"
 #include "tegel/ops/sliding/window.hpp"
@@ -30,8 +29,7 @@ struct Conv2d {
 
   /// The outputs of a plane of this shape, under a filter of `size`.
   Coord<2> output_shape(const Coord<2>& plane, const Coord<2>& size) const {
-    return {detail::SlideRequest{size[0], stride.rows, dilation.rows, padding.rows}.output_length("conv2d", plane[0]),
-            detail::SlideRequest{size[1], stride.cols, dilation.cols, padding.cols}.output_length("conv2d", plane[1])};
+    return detail::slid_shape<&detail::SlideRequest::output_length>("conv2d", plane, size, *this);
   }
 };
 
@@ -60,9 +58,7 @@ struct Pool2d {
 
   /// The outputs of a plane of this shape.
   Coord<2> output_shape(const Coord<2>& plane) const {
-    return {
-        detail::SlideRequest{size.rows, stride.rows, dilation.rows, padding.rows}.pooled_length("pool2d", plane[0]),
-        detail::SlideRequest{size.cols, stride.cols, dilation.cols, padding.cols}.pooled_length("pool2d", plane[1])};
+    return detail::slid_shape<&detail::SlideRequest::pooled_length>("pool2d", plane, size, *this);
   }
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/ops/matmul/plan.hpp"
-#include "tegel/ops/sliding/channel_kernels.hpp"
+#include "tegel/ops/sliding/unfold_kernel.hpp"
 #include "tegel/ops/transpose/plan.hpp"
 
 // A convolution with many channels on a GPU is a product of windows and filters.

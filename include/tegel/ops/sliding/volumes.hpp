@@ -13,11 +13,7 @@ struct Conv3d {
 
   /// The outputs of a volume of this shape, under a filter of `size`.
   Coord<3> output_shape(const Coord<3>& volume, const Coord<3>& size) const {
-    const auto along = [&](int axis) {
-      return detail::SlideRequest{size[axis], stride[axis], dilation[axis], padding[axis]}.output_length("conv3d",
-                                                                                                         volume[axis]);
-    };
-    return {along(0), along(1), along(2)};
+    return detail::slid_shape<&detail::SlideRequest::output_length>("conv3d", volume, size, *this);
   }
 };
 
@@ -30,11 +26,7 @@ struct Pool3d {
 
   /// The outputs of a volume of this shape.
   Coord<3> output_shape(const Coord<3>& volume) const {
-    const auto along = [&](int axis) {
-      return detail::SlideRequest{size[axis], stride[axis], dilation[axis], padding[axis]}.pooled_length("pool3d",
-                                                                                                         volume[axis]);
-    };
-    return {along(0), along(1), along(2)};
+    return detail::slid_shape<&detail::SlideRequest::pooled_length>("pool3d", volume, size, *this);
   }
 };
 

@@ -23,6 +23,7 @@ struct PerAxis {
   T cols;
   constexpr PerAxis(Index both) : rows(both), cols(both) {}
   constexpr PerAxis(T first, T second) : rows(first), cols(second) {}
+  constexpr T operator[](int axis) const { return axis == 0 ? rows : cols; }
 };
 
 /// The same for a volume: `{along_planes, along_rows, along_cols}`.
@@ -32,7 +33,7 @@ struct PerVolumeAxis {
   PerAxis<T> plane;
   constexpr PerVolumeAxis(Index all) : planes(all), plane(all) {}
   constexpr PerVolumeAxis(T first, T second, T third) : planes(first), plane(second, third) {}
-  constexpr T operator[](int axis) const { return axis == 0 ? planes : (axis == 1 ? plane.rows : plane.cols); }
+  constexpr T operator[](int axis) const { return axis == 0 ? planes : plane[axis - 1]; }
 };
 
 /// A window along one axis, as a caller gives it.
@@ -69,6 +70,16 @@ struct SlideRequest {
     return outputs;
   }
 };
+
+/// The outputs along each axis of `shape`, by one of `SlideRequest`'s two lengths, under a window of this `size`.
+template <auto Length, int Rank, class Size, class Options>
+Coord<Rank> slid_shape(const char* op, Coord<Rank> shape, const Size& size, const Options& options) {
+  for (int axis = 0; axis < Rank; ++axis) {
+    const SlideRequest window{size[axis], options.stride[axis], options.dilation[axis], options.padding[axis]};
+    shape[axis] = (window.*Length)(op, shape[axis]);
+  }
+  return shape;
+}
 
 }  // namespace detail
 }  // namespace TEGEL_NAMESPACE::ops
