@@ -30,5 +30,29 @@ TEST(StreamAxes, SumsAndScansOfRandomShapes) {
   }
 }
 
+/// Keeps the first of its operands that is not 0, and so shows their order.
+struct FirstSet {
+  TEGEL_FN int operator()(int a, int b) const { return a != 0 ? a : b; }
+};
+
+TEST(StreamAxes, ScansOfManyShortLines) {
+  Queue q;
+  for (const Index length : {1, 2, 3, 5, 12, 129, 255, 601}) {
+    const Index count = 2500 / length + 3;
+    std::vector<int> values(count * length), before(values.size()), first(values.size());
+    for (Index i = 0; i < std::ssize(values); ++i) {
+      values[i] = i * i % 97 < 3 ? static_cast<int>(i) : 0;
+      before[i] = i % length == 0 ? 0 : before[i - 1] + values[i - 1];
+      first[i] = i % length == 0 ? values[i] : FirstSet{}(first[i - 1], values[i]);
+    }
+    const auto in = q.upload(values, count, length);
+    const auto out = q.allocate<int>(count, length);
+    exclusive_scan(q, in, out, plus{}, along(1));
+    EXPECT_TRUE(q.download(out) == before) << length;
+    scan(q, in, out, with_identity(FirstSet{}, 0), along(1));
+    EXPECT_TRUE(q.download(out) == first) << length;
+  }
+}
+
 }  // namespace
 }  // namespace tegel::test

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/plan/divisor.hpp"
 #include "tegel/stream/core/monoid.hpp"
 #include "tegel/stream/core/share.hpp"
 
@@ -38,6 +39,65 @@ struct ColumnCut {
       steps > 4 && wanted > 3 * down ? min(min(ceil_div(wanted, down), steps), down * parts_a_thread) : 1;
   const Index part = ceil_div(steps, parts) * down * runs;
   return {Grid{{ceil_div(columns, across), max(ceil_div(lines.length, part), 1), lines.outer}, {across, down}}, part};
+}
+
+/// A thread's `count` whole lines of packed operands, which it takes a few rows at a time. Neighbouring threads have
+/// neighbouring lines.
+template <class A>
+struct OwnLines {
+  static constexpr int threads = 128;
+  static constexpr int count = count_within<A>(16, 4);
+  using Element = Share<1, 1, true>;
+
+  /// Which lines they are. The first stands in for those that do not exist.
+  Share<count, 1, true> numbers;
+  unsigned starts[count];
+  int length;
+  unsigned apart;
+
+  TEGEL_FN OwnLines(const Thread& t, const Lines& lines, const Divisor& inner)
+      : numbers(t.block.x * (threads * count) + t.local.x, threads),
+        length(static_cast<int>(lines.length)),
+        apart(inner.value) {
+    TEGEL_UNROLL
+    for (int k = 0; k < count; ++k) {
+      auto outer = static_cast<unsigned>(numbers.position(k));
+      const unsigned column = inner.take(outer);
+      starts[k] = outer * length * apart + column;
+      if (outer >= lines.outer) numbers.present &= ~(1U << k), starts[k] = starts[0];
+    }
+  }
+
+  /// Calls f(k, element, value, exists) for the elements of each line k, in order, and for some past its end.
+  template <class In, class F>
+  TEGEL_FN void visit(const In& in, F f) const {
+    const auto take = [&]<Index Rows>(int first, Const<Rows>) {
+      const auto element = [&](int i) {
+        return Element(starts[i % count] + min(first + i / count, length - 1) * apart, 0);
+      };
+      Array<typename In::value_type, Rows * count> values;
+      TEGEL_UNROLL
+      for (int i = 0; i < Rows * count; ++i) values[i] = in.load(element(i))[0];
+      TEGEL_UNROLL
+      for (int i = 0; i < Rows * count; ++i)
+        f(i % count, element(i), static_cast<A>(values[i]), first + i / count < length);
+    };
+    if (!numbers.has(0)) return;
+    int first = 0;
+    TEGEL_NO_UNROLL
+    for (; length - first > 2; first += 4) take(first, Const<4>{});
+    if (first < length) take(first, Const<2>{});
+  }
+};
+
+/// Whether threads should have whole lines: where those have at most `longest` elements, or would leave a block of a
+/// `ColumnCut` few threads.
+[[gnu::noinline]] inline bool suits_own_lines(const Lines& lines, Index longest, Index units) {
+  const Index count = lines.outer * lines.inner;
+  const bool is_small = lines.length <= longest || (lines.inner > 1 && lines.length * lines.inner <= 400);
+  // The longer a thread's work, the more threads it takes to make up for that.
+  return is_small && lines.length > 0 && count * lines.length <= 1 << 30 &&
+         count >= (lines.length <= 8 ? 128 : units * (lines.length <= 32 ? 256 : 1024));
 }
 
 }  // namespace TEGEL_NAMESPACE::detail::streams

@@ -85,6 +85,24 @@ struct Leaf : Operand {
     return share.whole_runs && start % (S::width * sizeof(value_type)) == 0;
   }
 
+  /// Calls f(k, element) for those that exist.
+  template <class S, class Step, class F>
+  TEGEL_FN void visit_row(const S& share, Index offset, Step apart, F f) const {
+    if constexpr (!is_counter && !S::packed && S::width == 1) {
+      // Or each element's whole address would be computed under its own test.
+      T* element = data + offset;
+      TEGEL_UNROLL
+      for (int k = 0; k < S::count; ++k, element += share.gap * apart) {
+        if (share.has(k)) f(k, *element);
+      }
+    } else {
+      TEGEL_UNROLL
+      for (int k = 0; k < S::count; ++k) {
+        if (share.has(k)) f(k, at(offset + share.distance(k) * apart));
+      }
+    }
+  }
+
   template <class S, class Step>
   TEGEL_FN void load_row(const S& share, Index offset, Step apart, Array<value_type, S::count>& values) const {
     if constexpr (!is_counter && S::width > 1) {
@@ -99,10 +117,7 @@ struct Leaf : Operand {
         return;
       }
     }
-    TEGEL_UNROLL
-    for (int k = 0; k < S::count; ++k) {
-      if (share.has(k)) values[k] = at(offset + share.distance(k) * apart);
-    }
+    visit_row(share, offset, apart, [&](int k, const auto& element) { values[k] = element; });
   }
 
   template <class S, class Step>
@@ -119,10 +134,7 @@ struct Leaf : Operand {
         return;
       }
     }
-    TEGEL_UNROLL
-    for (int k = 0; k < S::count; ++k) {
-      if (share.has(k)) at(offset + share.distance(k) * apart) = values[k];
-    }
+    visit_row(share, offset, apart, [&](int k, T& element) { element = values[k]; });
   }
 
   /// Calls f(piece, offset) for the pieces of one run that lie in different rows.

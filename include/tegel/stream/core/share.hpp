@@ -48,6 +48,8 @@ struct Share {
   TEGEL_FN Index position(int k) const { return first + distance(k); }
   TEGEL_FN bool has(int k) const { return (present >> k & 1U) != 0; }
 
+  TEGEL_FN bool is_whole() const { return present == ~0U >> (32 - count); }
+
   TEGEL_FN Share<1, Width, Packed> run(int number) const {
     Share<1, Width, Packed> one(first + number * gap, 0);
     const unsigned all = one.present;
@@ -59,9 +61,8 @@ struct Share {
   /// Calls f(share). For packed operands a whole share gets a copy of f's code, free of all tests.
   template <class F>
   TEGEL_FN void visit(F f) const {
-    const Share whole(first, gap);
-    if (Packed && present == whole.present) {
-      f(whole);
+    if (Packed && is_whole()) {
+      f(Share(first, gap));
     } else {
       f(*this);
     }

@@ -82,8 +82,10 @@ struct ReduceRowsOnGpu {
     TEGEL_NO_UNROLL
     for (Index left = piece; left > 0; left -= abreast * ThreadShare::count, first += abreast * ThreadShare::count) {
       Array<A, ThreadShare::runs> sums;
-      ThreadShare(first, abreast * ThreadShare::width, begin, end).visit([&](const ThreadShare& share) {
-        const auto values = pass.in.load(share);
+      ThreadShare touched(first, abreast * ThreadShare::width);
+      const ThreadShare own = trimmed(touched, begin, end);
+      own.visit([&](const ThreadShare& share) {
+        const auto values = pass.in.load(share.is_whole() ? share : touched);
         TEGEL_UNROLL
         for (int run = 0; run < ThreadShare::runs; ++run)
           sums[run] = pass.fold(share, values, run * ThreadShare::width, ThreadShare::width);
@@ -107,6 +109,24 @@ struct ReduceRowsOnGpu {
   }
 
  private:
+  /// Returns the elements of a share that lie in [begin, end), and leaves in it the runs that hold any. Those are
+  /// loaded whole, with what they hold of other lines.
+  TEGEL_FN ThreadShare trimmed(ThreadShare& share, Index begin, Index end) const {
+    constexpr int width = ThreadShare::width;
+    const auto gap = static_cast<int>(share.gap);
+    const auto reach = static_cast<int>(clamp(end - share.first, 0, ThreadShare::runs * gap));
+    const int runs = (reach + gap - 1) >> ctz(gap);
+    share = ThreadShare(share.first, gap, runs);
+    ThreadShare own = share;
+    own.present >>= max((runs - 1) * gap + width - reach, 0);
+    if (own.present != share.present && end + width > pass.lines.outer * pass.lines.length) {
+      share.present = own.present;
+      share.whole_runs = false;
+    }
+    own.present &= ~0U << clamp(begin - share.first, 0, width);
+    return own;
+  }
+
   /// The first of each `lanes` neighbours gets their values, combined in order.
   TEGEL_FN A across_lanes(const Thread& t, A value, int lanes) const {
     TEGEL_UNROLL
@@ -123,11 +143,13 @@ template <class In, class M, class Out, bool Packed>
 struct ReduceColumnsOnGpu {
   using A = typename M::value_type;
   static constexpr int threads = column_threads;
-  using ThreadShare = ColumnShare<A, In::width, Packed>;
+  /// Small elements that go singly must be more, to keep the memory as busy.
+  using ThreadShare = std::conditional_t<!Packed && sizeof(typename In::value_type) <= 2 && sizeof(A) <= 4,
+                                         Share<32, 1>, ColumnShare<A, In::width, Packed>>;
   static constexpr int width = ThreadShare::width;
   ReducePass<In, M, Out> pass;
 
-  TEGEL_FN void operator()(Thread t, Shared<A, width, threads> cells) const {
+  TEGEL_FN void operator()(Thread t, Shared<A, threads * width> cells) const {
     const Lines& lines = pass.lines;
     const Index column = t.global.x * width;
     const int down = t.block_size.y;
@@ -143,25 +165,67 @@ struct ReduceColumnsOnGpu {
     TEGEL_NO_UNROLL
     for (Index first = (t.block.z * lines.length + from) * lines.inner + column; left > 0;
          first += ThreadShare::runs * gap, left -= ThreadShare::runs) {
-      ThreadShare(first, gap, left).visit([&](const ThreadShare& share) {
+      const auto take = [&](const auto& share) {
         const auto values = pass.in.load(share);
         unroll<width>([&](auto k) {
           totals[k] = pass.monoid(totals[k], pass.template fold<width>(share, values, k, ThreadShare::runs));
         });
-      });
+      };
+      if constexpr (Packed) {
+        ThreadShare(first, gap, left).visit(take);
+      } else if (pass.in.is_packed() && left >= ThreadShare::runs) {
+        take(Share<ThreadShare::runs, 1, true>(first, gap));
+      } else {
+        take(ThreadShare(first, gap, left));
+      }
     }
+    if (Packed && down == 1 && pass.parts == 1 && pass.out.is_packed()) {
+      using Totals = ShareOf<width, Leaf<Out>::width, true>;
+      if (column < lines.inner)
+        pass.out.store(Totals(t.block.z * lines.inner + column, Totals::width),
+                       [&](int k) { return pass.monoid.finish(totals[k]); });
+      return;
+    }
+    // Rows of threads join in pairs until few are left. Then a thread takes each column through those.
+    const int across = t.block_size.x * width;
+    const int own = t.local.y * across + t.local.x * width;
+    int distance = 1;
     TEGEL_NO_UNROLL
-    for (int distance = 1; distance < down; distance *= 2) {
-      const int place = t.local.y & (2 * distance - 1);
-      if (place == distance) unroll<width>([&](auto k) { cells(k, t.number()) = totals[k]; });
+    for (;; distance *= 2) {
+      if ((t.local.y & (distance - 1)) == 0) unroll<width>([&](auto k) { cells(own + k) = totals[k]; });
       t.barrier();
-      if (place != 0 || t.local.y + distance >= down) continue;
-      unroll<width>(
-          [&](auto k) { totals[k] = pass.monoid(totals[k], cells(k, t.number() + distance * t.block_size.x)); });
+      if (16 * distance >= down) break;
+      if ((t.local.y & (2 * distance - 1)) != 0 || t.local.y + distance >= down) continue;
+      unroll<width>([&](auto k) { totals[k] = pass.monoid(totals[k], cells(own + distance * across + k)); });
     }
-    if (t.local.y > 0 || column >= lines.inner) return;
-    unroll<width>(
-        [&](auto k) { pass.put((t.block.z * pass.parts + t.block.y) * lines.inner + column + k, totals[k]); });
+    const Index corner = t.block.x * across;
+    TEGEL_NO_UNROLL
+    for (int k = t.number(); k < min(lines.inner - corner, across); k += t.count()) {
+      A total = cells(k);
+      TEGEL_NO_UNROLL
+      for (int row = distance; row < down; row += distance) total = pass.monoid(total, cells(row * across + k));
+      pass.put((t.block.z * pass.parts + t.block.y) * lines.inner + corner + k, total);
+    }
+  }
+};
+
+/// For packed operands, with `OwnLines`.
+template <class In, class M, class Out>
+struct ReduceShortOnGpu {
+  using A = typename M::value_type;
+  static constexpr int threads = OwnLines<A>::threads;
+  ReducePass<In, M, Out> pass;
+  Divisor inner;
+
+  TEGEL_FN void operator()(Thread t) const {
+    const OwnLines<A> own(t, pass.lines, inner);
+    Array<A, OwnLines<A>::count> totals;
+    unroll<OwnLines<A>::count>([&](auto k) { totals[k] = pass.monoid.identity; });
+    own.visit(pass.in, [&](int k, const auto& /*element*/, const A& value, bool exists) {
+      totals[k] = pass.monoid(totals[k], exists ? value : pass.monoid.identity);
+    });
+    own.numbers.visit(
+        [&](const auto& share) { pass.out.store(share, [&](int k) { return pass.monoid.finish(totals[k]); }); });
   }
 };
 
@@ -245,6 +309,13 @@ struct ReduceOnCpu {
   }
 };
 
+/// The longest lines that are quicker with `OwnLines`: rows within a sector, and columns that do not lie in runs.
+template <class In, class M, class Out>
+Index longest_own(const Lines& lines) {
+  if (lines.inner == 1) return 32 / sizeof(typename In::value_type);
+  return lines.inner % ReduceColumnsOnGpu<In, M, Out, true>::width == 0 ? 0 : 64;
+}
+
 /// Runs one pass. Returns the parts' totals and sets `lines.length` to their number, unless it wrote the output.
 template <class In, class M, class Out>
 TEGEL_LAUNCHES Buffer<typename M::value_type> reduce_once(Queue& q, const In& in, const M& monoid, const Leaf<Out>& out,
@@ -262,6 +333,10 @@ TEGEL_LAUNCHES Buffer<typename M::value_type> reduce_once(Queue& q, const In& in
       pass.cut(q, partials, lines.length, wanted, width == 1 && wanted > 1 ? chunk : 1);
       const ReduceOnCpu<In, M, Out> kernel{pass, ceil_div(task, pass.part * width)};
       launch_tasks(q, ceil_div(kernel.pieces(), kernel.group), kernel);
+    } else if (in.is_packed() && out.is_packed() && suits_own_lines(lines, longest_own<In, M, Out>(lines), units)) {
+      using Own = OwnLines<typename M::value_type>;
+      launch_blocks(q, ceil_div(count, Own::threads * Own::count),
+                    ReduceShortOnGpu<In, M, Out>{pass, Divisor(lines.inner)});
     } else if (lines.inner > 1) {
       by_packing(in.is_packed() && lines.inner % ReduceColumnsOnGpu<In, M, Out, true>::width == 0, [&](auto packed) {
         using Kernel = ReduceColumnsOnGpu<In, M, Out, decltype(packed)::value>;
@@ -277,9 +352,11 @@ TEGEL_LAUNCHES Buffer<typename M::value_type> reduce_once(Queue& q, const In& in
         // Lines start on the boundary of a run.
         const Index length =
             lines.length + (count > 1 && lines.length % ThreadShare::width != 0 ? ThreadShare::width - 1 : 0);
-        const int widest = count >= units * 256 ? warp_size : Kernel::threads;
+        // Where lines are many, a thread takes several shares, over which its fixed costs spread.
         int team_bits = 0;
-        while ((1 << team_bits) < widest && (ThreadShare::count << team_bits) < length) ++team_bits;
+        while ((1 << team_bits) < Kernel::threads && (ThreadShare::count << team_bits) < length &&
+               (team_bits < 3 || (count << team_bits) < units * 1024))
+          ++team_bits;
         const Index step = ThreadShare::count << team_bits;
         const Index wanted = max(min(units * 120 / count, length / (2 * step)), length / step / longest_chain);
         pass.cut(q, partials, length, wanted, step);

@@ -125,6 +125,63 @@ struct ScanRowsOnGpu {
   }
 };
 
+/// For many short lines of packed operands. A warp takes a `part` of whole lines as one, in aligned runs, and starts
+/// afresh wherever a line does.
+template <class In, class M, class Out>
+struct ScanBundlesOnGpu {
+  using A = typename M::value_type;
+  static constexpr int threads = 128;
+  using ThreadShare = typename ScanRowsOnGpu<In, M, Out, true>::ThreadShare;
+  static constexpr int width = ThreadShare::width;
+  ScanPass<In, M, Out> pass;
+  Divisor length;
+  /// A bit for each multiple of the length.
+  unsigned heads;
+
+  TEGEL_FN void operator()(Thread given) const {
+    const Thread t = in_line_of<threads>(given);
+    const M& monoid = pass.monoid;
+    const Index begin = (t.block.x * (threads / warp_size) + t.warp()) * pass.part;
+    const Index end = min(begin + pass.part, pass.lines.outer * pass.lines.length);
+    A carry = monoid.identity;
+    TEGEL_NO_UNROLL
+    for (int done = 0; done < end - begin; done += warp_size * ThreadShare::count) {
+      const ThreadShare share(begin + done + t.lane() * width, warp_size * width, begin, end);
+      Array<A, ThreadShare::count> values = pass.load(share);
+      TEGEL_UNROLL
+      for (int run = 0; run < ThreadShare::runs; ++run) {
+        auto number = static_cast<unsigned>(done + (run * warp_size + t.lane()) * width);
+        // The run's place in its line, and how many of its elements are left in that line unless it starts one.
+        const auto place = static_cast<int>(length.take(number));
+        const int left = place == 0 ? 0 : min(static_cast<int>(length.value) - place, width);
+        const unsigned starts = heads << left;
+        A own = monoid.identity;
+        TEGEL_UNROLL
+        for (int k = 0; k < width; ++k) {
+          if ((starts >> k & 1) != 0) own = monoid.identity;
+          pass.advance(own, values[run * width + k]);
+        }
+        // The elements before the run that are in the line of its last.
+        const int reach = left < width ? 0 : place;
+        TEGEL_UNROLL
+        for (int distance = 1; distance < warp_size; distance *= 2) {
+          const A other = shuffle_lanes<arch::Shuffle::up>(t, own, distance);
+          if (t.lane() >= distance && reach > (distance - 1) * width) own = monoid(other, own);
+        }
+        if (reach > t.lane() * width) own = monoid(carry, own);
+        const A previous = shuffle_lanes<arch::Shuffle::up>(t, own, 1);
+        const A before = t.lane() == 0 ? carry : previous;
+        carry = shuffle_lanes<arch::Shuffle::index>(t, own, warp_size - 1);
+        TEGEL_UNROLL
+        for (int k = 0; k < width; ++k) {
+          if (k < left) values[run * width + k] = monoid(before, values[run * width + k]);
+        }
+      }
+      pass.out.store(share, [&](int k) { return monoid.finish(values[k]); });
+    }
+  }
+};
+
 /// For inner > 1, on a `ColumnCut`.
 template <class In, class M, class Out, bool Packed>
 struct ScanColumnsOnGpu {
@@ -199,6 +256,25 @@ struct ScanColumnsOnGpu {
   }
 };
 
+/// For packed operands, with `OwnLines`.
+template <class In, class M, class Out>
+struct ScanShortOnGpu {
+  using A = typename M::value_type;
+  static constexpr int threads = OwnLines<A>::threads;
+  ScanPass<In, M, Out> pass;
+  Divisor inner;
+
+  TEGEL_FN void operator()(Thread t) const {
+    Array<A, OwnLines<A>::count> running;
+    unroll<OwnLines<A>::count>([&](auto k) { running[k] = pass.monoid.identity; });
+    OwnLines<A>(t, pass.lines, inner).visit(pass.in, [&](int k, const auto& element, A value, bool exists) {
+      if (!exists) return;
+      pass.advance(running[k], value);
+      pass.out.store(element, [&](int /*only*/) { return pass.monoid.finish(value); });
+    });
+  }
+};
+
 template <class Kernel>
 TEGEL_LAUNCHES void launch_passes(Queue& q, const Grid& grid, Kernel kernel) {
   Buffer<typename Kernel::A> totals;
@@ -233,6 +309,23 @@ TEGEL_LAUNCHES void scan_rows_on_gpu(Queue& q, ScanPass<In, M, Out> pass) {
   launch_passes(q,
                 Grid{{ceil_div(count, Kernel::threads / team), ceil_div(steps, each)}, {team, Kernel::threads / team}},
                 Kernel{pass});
+}
+
+/// Returns false unless lines are so short that bundles of them keep the device busy.
+template <class In, class M, class Out>
+TEGEL_LAUNCHES bool scan_bundles_on_gpu(Queue& q, ScanPass<In, M, Out> pass) {
+  using Kernel = ScanBundlesOnGpu<In, M, Out>;
+  constexpr Index step = warp_size * Kernel::ThreadShare::count;
+  const Index length = pass.lines.length, size = pass.lines.outer * length;
+  Index fewest = length;
+  while (fewest % Kernel::width != 0) fewest *= 2;
+  const Index wanted = clamp(size / (Index{q.device().compute_units} * 64), step, 2 * step);
+  if (fewest > 2 * wanted) return false;
+  pass.part = max(round_up(wanted, step) / fewest, 1) * fewest;
+  unsigned heads = 0;
+  for (Index k = 0; k < Kernel::width; k += length) heads |= 1U << k;
+  launch_blocks(q, ceil_div(size, pass.part * (Kernel::threads / warp_size)), Kernel{pass, Divisor(length), heads});
+  return true;
 }
 
 template <bool Packed, class In, class M, class Out>
