@@ -25,6 +25,7 @@ TEST(PlaneOps, AreClean) {
     const auto in = q.upload(noise<float>(68 * 72, 1), 68, 72);
     const auto filter = q.upload(noise<float>(3 * 5, 2), 3, 5);
     ops::transpose(q, in, q.allocate<float>(72, 68));
+    ops::transpose(q, view(in.data() + 1, 133, 35), q.allocate<float>(35, 133));
     ops::conv2d(q, in, filter, q.allocate<float>(68, 72), {.padding = {1, 2}});
     ops::pool2d(q, in, q.allocate<float>(34, 36), {.size = 3, .stride = 2, .padding = 1});
   }));

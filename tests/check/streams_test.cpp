@@ -35,6 +35,7 @@ TEST(CheckedStreams, AreCleanOverSeveralBlocks) {
     scatter(q, view(in.data(), 1500), view(in.data(), 1500), out, deterministic(plus{}));
     reduce(q, in, view(few.data(), 1));
     reduce(q, view(in.data(), 1000, 9), few, along(0));
+    reduce(q, view(in.data() + size - Index{9} * 255, 9, 255), few, along(1));
     compact(q, in, out, view(few.data(), 1), Positive{});
     histogram(q, in, few, 0, size);
   }));

@@ -1,4 +1,4 @@
-#include "support/data.hpp"
+#include "ops/fitted.hpp"
 
 namespace tegel::test {
 namespace {
@@ -130,6 +130,28 @@ TEST(Conv2d, LayersWithAnEpilogue) {
     expect_layer({2, 40, 8, 16}, {40, 4, 3, 3}, {.padding = 1, .groups = 10}, last);
     expect_layer({1, 3, 9, 32}, {70, 3, 3, 3}, {.padding = 1, .dilation = {2, 1}}, last);
     expect_layer({1, 2, 5, 23}, {2, 2, 3, 3}, {.padding = 1}, last);
+  }
+}
+
+TEST(Conv2d, TakesKernelsThatFitItsGroups) {
+  using namespace ops::detail;
+  Queue q;
+  if (machine_of(q).is_cpu) GTEST_SKIP() << "these are kernels of a GPU";
+  const Coord<4> image{9, 16, 7, 8};
+  const auto last = [](f16* data) { return view(data, Dims{9, 16, 7, 8}, Dims{896, 1, 128, 16}); };
+  const auto inputs = noise<f16>(AnyLayout(image).size(), 1);
+  const auto in = q.allocate<f16>(inputs.size());
+  ops::copy(q, q.upload(inputs, image), last(in.data()));
+  for (const Index each : {1, 4}) {
+    const Coord<4> taps{16, each, 3, 3};
+    const ops::Conv2d conv{.padding = 1, .groups = 16 / each};
+    const auto weights = noise<f16>(AnyLayout(taps).size(), 2);
+    const auto filter = q.upload(weights, taps);
+    const auto results = poisoned<f16>(q, in.size());
+    const auto x = last(in.data()), out = last(results.data());
+    run_fitted<SlideChannels<f16, f16, f16, 1, 8, 3, 2>, MultiplyGroups<f16, f16, 64, 8>, UnfoldWindows<f16>>(
+        q, [&](Plan& plan) { plan_conv2d(plan, x, filter, out, conv); });
+    EXPECT_TRUE(near(q.download(out), convolved(inputs, image, weights, taps, conv), 0x1p-8)) << each;
   }
 }
 

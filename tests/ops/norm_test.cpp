@@ -1,3 +1,4 @@
+#include "ops/fitted.hpp"
 #include "ops/lines.hpp"
 
 namespace tegel::test {
@@ -39,6 +40,33 @@ TEST(Norms, MatchFloat64) {
       expect_norm(q, s, drifting<float>(s.size(), 3, 1), centred, 0, 4e-6);
       expect_norm(q, s, drifting<bf16>(s.size(), 3, 1), centred, 0x1p-8, 4e-6);
     }
+  }
+}
+
+TEST(Norms, MatchFloat64WithKernelsThatFitTheirLines) {
+  using ops::detail::HeldLines;
+  Queue q;
+  if (ops::kit::machine_of(q).is_cpu) GTEST_SKIP() << "these are kernels of a GPU";
+  for (const LineShape& s :
+       {LineShape{70, 50}, LineShape{3, 1031, 1, 3, 3}, LineShape{300, 96}, LineShape{1, 70, 37}}) {
+    const std::vector<bf16> weights = noise<bf16>(s.length, 7), biases = noise<bf16>(s.length, 8);
+    const auto weight = q.upload(weights), bias = q.upload(biases);
+    const auto op = [&](AnyTensor<bf16> in, AnyTensor<bf16> out) {
+      for (AnyTensor<bf16>* t : {&in, &out}) {
+        if (s.inner > 1) *t = view(t->data(), Dims{s.inner, s.length}, Dims{1, s.inner});
+      }
+      run_fitted<HeldLines<bf16, bf16, bf16, 2, 2, 16, 4, 15>, HeldLines<bf16, bf16, bf16, 2, 2, 12, 128, 15>,
+                 HeldLines<bf16, bf16, bf16, 2, 1, 3, 4, 15>, HeldLines<bf16, bf16, bf16, 2, 3, 6, 16, 15>>(
+          q,
+          [&](ops::kit::Plan& plan) { ops::detail::plan_norm(plan, "layer_norm", true, in, weight, bias, out, {}); });
+    };
+    const auto reference = [&](std::vector<double>& line) {
+      normalize(line, true, 1e-5);
+      for (Index i = 0; i < s.length; ++i)
+        line[i] = line[i] * static_cast<double>(weights[i]) + static_cast<double>(biases[i]);
+    };
+    for (const float size : {3.0F, 1e30F})
+      expect_lines<bf16>(q, s, drifting<bf16>(s.size(), size), op, reference, 0x1p-8, 4e-6);
   }
 }
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "support/data.hpp"
+#include "ops/fitted.hpp"
 
 namespace tegel::test {
 namespace {
@@ -41,6 +41,21 @@ TEST(Transpose, TakesAnySizeAlignmentAndStride) {
     expect_permuted<int>(shape, {1, 0}, 1);
     expect_permuted<int>(shape, {1, 0}, 0, 2);
     expect_permuted<short>(shape, {1, 0});
+  }
+}
+
+TEST(Transpose, TakesKernelsThatFitItsBoxes) {
+  using ops::detail::PermuteBoxes;
+  Queue q;
+  if (ops::kit::machine_of(q).is_cpu) GTEST_SKIP() << "these are kernels of a GPU";
+  for (const Coord<2>& shape : {Coord<2>{2, 2056}, Coord<2>{3, 2056}, Coord<2>{259, 64}}) {
+    const auto in = q.upload(counting<int>(shape[0] * shape[1]), shape);
+    const auto out = q.upload(std::vector<int>(in.size(), -1), shape[1], shape[0]);
+    run_fitted<PermuteBoxes<int, int, 23>, PermuteBoxes<int, int, 7>, PermuteBoxes<int, int, 13>>(
+        q, [&](ops::kit::Plan& plan) { ops::detail::plan_transpose(plan, in, out, 0, 1); });
+    std::vector<int> expected;
+    for (Index i = 0; i < in.size(); ++i) expected.push_back(static_cast<int>(i % shape[0] * shape[1] + i / shape[0]));
+    EXPECT_TRUE(q.download(out) == expected) << to_string(shape);
   }
 }
 

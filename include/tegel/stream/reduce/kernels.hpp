@@ -114,7 +114,7 @@ struct ReduceRowsOnGpu {
   TEGEL_FN ThreadShare trimmed(ThreadShare& share, Index begin, Index end) const {
     constexpr int width = ThreadShare::width;
     const auto gap = static_cast<int>(share.gap);
-    const auto reach = static_cast<int>(clamp(end - share.first, 0, ThreadShare::runs * gap));
+    const auto reach = static_cast<int>(clamp(end - share.first, 0, end > begin ? ThreadShare::runs * gap : 0));
     const int runs = (reach + gap - 1) >> ctz(gap);
     share = ThreadShare(share.first, gap, runs);
     ThreadShare own = share;
