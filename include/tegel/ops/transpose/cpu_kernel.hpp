@@ -82,6 +82,7 @@ struct TransposeDirect {
 
  private:
   TEGEL_FN static void move(const Plane<const T>& in, const Plane<Out>& out, Index row, Index col) {
+#ifndef TEGEL_DEVICE_PASS  // which has no vector types
     if constexpr (square > 1) {
       if (row + rows <= in.extent(0) && col + cols <= in.extent(1) && in.stride(1) == 1 && out.stride(0) == 1) {
         const T* const from = &in(row, col);
@@ -94,6 +95,7 @@ struct TransposeDirect {
         return;
       }
     }
+#endif
     for (Index j = col; j < tegel::min(col + cols, in.extent(1)); ++j) {
       for (Index i = row; i < tegel::min(row + rows, in.extent(0)); ++i) out(i, j) = element_as<Out>(in(i, j));
     }
