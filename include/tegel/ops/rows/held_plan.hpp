@@ -85,7 +85,8 @@ inline bool add_lines_across(Plan& plan, const LineTypes& types, const Lines& wo
   const auto [width, pitches] = Batches<2>(work.starts).take_innermost();
   if (width == 1 || abs(pitches[0]) >= abs(work.strides[0])) return false;
   if (types.kind == LineKind::norm && !plan.machine.compiles_on_demand) return false;
-  constexpr int threads = held_threads(Holding::across);
+  // Only CUDA, where kernels are compiled on demand, is sure to have the largest blocks.
+  const int threads = held_threads(plan.machine.compiles_on_demand ? Holding::across : Holding::runs);
   const Index count = work.starts.count(), units = plan.machine.compute_units;
   const int bytes = bytes_of(types.in), least = power_of_two_for(width, 1, 32 / bytes);
   int lanes = power_of_two_for(ceil_div(work.length, held_elements(bytes)), 1, 2 * threads);
