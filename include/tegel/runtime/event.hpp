@@ -31,7 +31,8 @@ class Event {
 
  private:
   friend class Queue;
-  explicit Event(std::shared_ptr<hooks::Backend> backend) : backend_(std::move(backend)), mark_(detail::shared_mark(*backend_)) {}
+  explicit Event(std::shared_ptr<hooks::Backend> backend)
+      : backend_(std::move(backend)), mark_(detail::shared_mark(*backend_)) {}
 
   std::shared_ptr<hooks::Backend> backend_;
   std::shared_ptr<const hooks::Mark> mark_;

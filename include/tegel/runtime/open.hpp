@@ -66,8 +66,8 @@ TEGEL_RUNTIME_FN std::shared_ptr<hooks::Backend> adopt_stream(CUstream_st* strea
     using Wanted = hooks::checker::Wanted;
     if (name != device) continue;
     return OpenQueues<>::add(hooks::checker::open(name.empty()    ? Wanted::any
-                                                : name == "cpu" ? Wanted::cpu
-                                                                : Wanted::gpu));
+                                                  : name == "cpu" ? Wanted::cpu
+                                                                  : Wanted::gpu));
   }
 #endif
 #ifdef TEGEL_CUDA_ONLY
