@@ -113,7 +113,8 @@ struct StreamedQuantized {
       const Thread t = thread_of(wg);
       const int part = 4 * wg.number + t.warp();
       for_my_items(wg, work, [&](int row, int split) {
-        // The four lanes that share rows load the scales of four slabs, well ahead.
+        // The four lanes that share rows load the scales of four slabs, well ahead: a release waits for loads on their
+        // way.
         std::uint32_t now[2 * tiles], next[2 * tiles];
         const auto load_scales = [&](int first) {
           const int n = first + t.lane() % 4;
@@ -121,6 +122,8 @@ struct StreamedQuantized {
           unroll<2 * tiles>([&](auto i) { next[i] = scales.at<T>(row + 8 * int{i} + t.lane() / 4, group).bits; });
         };
         load_scales(0);
+        unroll<2 * tiles>([&](auto i) { now[i] = next[i]; });
+        load_scales(4);
         Sums totals{};
         TEGEL_NO_UNROLL
         for (int step = 0; step < work.steps; ++step) {
@@ -140,9 +143,9 @@ struct StreamedQuantized {
             });
             if (slab + 1 == slabs) ring.release();
             const int n = step * slabs + slab;
-            if (n % 4 == 0) {
+            if (n % 4 == 0 && n > 0) {
               unroll<2 * tiles>([&](auto i) { now[i] = next[i]; });
-              load_scales(n + 4);
+              if (n + 4 < work.steps * slabs) load_scales(n + 4);
             }
             unroll<2 * tiles>([&](auto i) {
               const float scale =
@@ -181,6 +184,11 @@ struct StreamedQuantized {
       });
     };
 
+    // The first tile's scales would otherwise wait behind all the loads of the ring.
+    const unsigned first = work.splits.quotient(blk.index.x) * rows * scales.groups,
+                   at = first + 32 * thread_number(blk);
+    if (at < tegel::min(first + rows * scales.groups, scales.rows * scales.groups))
+      prefetch(static_cast<const T*>(scales.data) + at, 1);
     init_barrier(blk, met(0), 2 * Warpgroup::threads);
     start_pipelines(blk, 2 * Warpgroup::threads, pipeline);
     by_roles(blk, solo<40>(fetch), warpgroups<2, 232>(consume));
