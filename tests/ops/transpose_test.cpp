@@ -48,7 +48,7 @@ TEST(Transpose, TakesKernelsThatFitItsBoxes) {
   using ops::detail::PermuteBoxes;
   Queue q;
   if (ops::kit::machine_of(q).is_cpu) GTEST_SKIP() << "these are kernels of a GPU";
-  for (const Coord<2>& shape : {Coord<2>{2, 2056}, Coord<2>{3, 2056}, Coord<2>{259, 64}}) {
+  for (const Coord<2>& shape : {Coord<2>{2, 2056}, Coord<2>{3, 2056}, Coord<2>{259, 40}}) {
     const auto in = q.upload(counting<int>(shape[0] * shape[1]), shape);
     const auto out = q.upload(std::vector<int>(in.size(), -1), shape[1], shape[0]);
     run_fitted<PermuteBoxes<int, int, 23>, PermuteBoxes<int, int, 7>, PermuteBoxes<int, int, 13>>(

@@ -42,6 +42,7 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
   expect_compiles<HeldLines<f16, float, f16, 2, 1, 3, 8, 7>>(90);
   expect_compiles<ShortLines<bf16, float, bf16, 2, 4>>(90);
   expect_compiles<GatherUnits<f16, float, 1>>(90);
+  expect_compiles<TransposeFolded<float, float>>(90);
   expect_compiles<PermuteBoxes<float, float>>(90);
   expect_compiles<SlideChannels<f16, f16, f16, 2, 8, 3, 2>>(90);
   expect_compiles<MultiplyGroups<bf16, float, 64, 8>>(90);

@@ -34,7 +34,7 @@ struct BoxWalk {
 };
 
 struct Boxes {
-  static constexpr int threads = 256;
+  static constexpr int most_threads = 256;
 
   /// An axis that takes several boxes. They start `step` apart, and overlap where their `size` is more.
   struct Cut {
@@ -96,7 +96,7 @@ inline constexpr KernelTemplate permute_boxes{"PermuteBoxes", 2, 1, "tegel/ops/t
 template <class T, class Out, int Form = 0>
 struct PermuteBoxes {
   static constexpr KernelId id = permute_boxes(dtype_of<T>, dtype_of<Out>, Form);
-  static constexpr LaunchOptions options{Boxes::threads, 0, Target::gpu};
+  static constexpr LaunchOptions options{Boxes::most_threads, 0, Target::gpu};
   static constexpr int in_run = run_length(sizeof(T), 1);
   static constexpr int out_run = run_length(sizeof(Out), 1);
   static constexpr bool loads_runs = (Form & BoxForm::loads_runs) != 0,
@@ -141,7 +141,7 @@ struct PermuteBoxes {
     const int most = (is_dense ? static_cast<int>(tegel::min(work.readable - offset, INT32_MAX)) : length) - in_run;
     const unsigned all = work.loads.count.of(sizes) * work.runs.value;
     TEGEL_NO_UNROLL
-    for (unsigned unit = t.local.x; unit < all; unit += Boxes::threads) {
+    for (unsigned unit = t.local.x; unit < all; unit += t.block_size.x) {
       unsigned chunk = unit;
       const auto run = static_cast<int>(work.runs.take(chunk));
       const Array<int, 2> at = work.loads.starts.template offsets<!flat>(chunk);
@@ -172,7 +172,7 @@ struct PermuteBoxes {
     const int span = skips || stores_runs ? own : own + work.lead;
     const int end = overlaps ? (span + mask) & ~mask : span;
     TEGEL_NO_UNROLL
-    for (unsigned unit = t.local.x;; unit += Boxes::threads) {
+    for (unsigned unit = t.local.x;; unit += t.block_size.x) {
       unsigned segment = unit;
       const unsigned run = work.segment.take(segment);
       const unsigned chunk = work.chunks.take(segment);

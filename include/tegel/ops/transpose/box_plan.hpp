@@ -234,8 +234,10 @@ inline bool add_boxes(Plan& plan, const AnyOperand& in, const AnyOperand& out, C
                    BoxForm::stores_runs * stores_runs +
                    BoxForm::flat * (work.loads.starts.count + work.stores.starts.count == 0) +
                    BoxForm::straight * (work.along.count == 0) + BoxForm::alike * alike;
-  plan.launch(permute_boxes(in.dtype, out.dtype, plan.machine.compiles_on_demand ? form : 0),
-              Grid{boxes, Boxes::threads}, work, Coord<1>(cells));
+  // Fewer threads spread their fixed costs over more runs.
+  const int threads = bytes < 16384 || (in.element_bytes < 4 && !alike) ? Boxes::most_threads / 2 : Boxes::most_threads;
+  plan.launch(permute_boxes(in.dtype, out.dtype, plan.machine.compiles_on_demand ? form : 0), Grid{boxes, threads},
+              work, Coord<1>(cells));
   return true;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/kernel/scope.hpp"
+#include "tegel/kernel/shared.hpp"
 #include "tegel/plan/kit.hpp"
 
 // Permuted copies of tensors with any strides, on a GPU.
@@ -70,6 +71,65 @@ struct GatherUnits {
       unroll<Run>([&](auto e) { converted[e] = element_as<Out>(held[i][e]); });
       if (int{i} * work.step < left) store_run(out, converted);
       out += work.apart[1];
+    });
+  }
+};
+
+/// A copy in which the input is fastest along some axes, the columns, and the output along others, the rows.
+struct FoldedPlanes {
+  static constexpr int threads = 256;
+  static constexpr int rows = 64;
+  TEGEL_FN static constexpr int cols_for(int element_bytes) {
+    return element_bytes <= 2 ? 128 : (element_bytes <= 4 ? 64 : 32);
+  }
+
+  const void* in;
+  void* out;
+  int height, width;
+  AxisWalk down, across, planes;
+};
+
+inline constexpr KernelTemplate transpose_folded{"TransposeFolded", 2, 0, "tegel/ops/transpose/gather_kernel.hpp"};
+
+/// A block for each tile. It first lists where each row and column of the tile lies.
+template <class T, class Out>
+struct TransposeFolded {
+  static constexpr KernelId id = transpose_folded(dtype_of<T>, dtype_of<Out>);
+  static constexpr LaunchOptions options{FoldedPlanes::threads, 0, Target::gpu};
+  static constexpr int threads = FoldedPlanes::threads;
+  static constexpr int rows = FoldedPlanes::rows;
+  static constexpr int cols = FoldedPlanes::cols_for(sizeof(T));
+  static constexpr int turns = rows * cols / threads;
+
+  TEGEL_FN void operator()(Thread t, const FoldedPlanes& work, Shared<Index, 2, rows + cols> places,
+                           SharedTensor<T, Padded<rows, cols, (sizeof(T) < 4 ? 4 / sizeof(T) : 1)>> staged) const {
+    const int me = t.local.x;
+    const auto top = static_cast<int>(t.block.x) * rows;
+    const auto left = static_cast<int>(t.block.y) * cols;
+    if (me < rows + cols) {
+      const Coord<2> at = me < rows
+                              ? work.down.offsets(top + me) + work.planes.offsets(static_cast<unsigned>(t.block.z))
+                              : work.across.offsets(left + me - rows);
+      unroll<2>([&](auto side) { places(side, me) = at[side]; });
+    }
+    t.barrier();
+    const int height = work.height - top;
+    const int width = work.width - left;
+    T held[turns] = {};
+    const int col = me % cols;
+    const T* const in = static_cast<const T*>(work.in) + places(0, rows + col);
+    const auto row_in = [&](int turn) { return me / cols + turn * (threads / cols); };
+    unroll<turns>([&](auto turn) {
+      if (col < width && row_in(turn) < height) held[turn] = in[places(0, row_in(turn))];
+    });
+    unroll<turns>([&](auto turn) { staged(row_in(turn), col) = held[turn]; });
+    t.barrier();
+    const int row = me % rows;
+    if (row >= height) return;
+    Out* const out = static_cast<Out*>(work.out) + places(1, row);
+    unroll<turns>([&](auto turn) {
+      const int j = me / rows + int{turn} * (threads / rows);
+      if (j < width) out[places(1, rows + j)] = element_as<Out>(staged(row, j));
     });
   }
 };

@@ -35,6 +35,39 @@ inline void add_planes(Plan& plan, const AnyOperand& in, const AnyOperand& out, 
   }
 }
 
+/// Copies by tiles, and returns true, where the fastest axes of the two tensors differ, and fill so many `sixteenths`
+/// of the tiles.
+inline bool add_folded_planes(Plan& plan, const AnyOperand& in, const AnyOperand& out, CopyAxes axes, int sixteenths) {
+  const int cols = FoldedPlanes::cols_for(in.element_bytes);
+  FoldedPlanes work{in.data, out.data, 0, 0, {}, {}, {}};
+  Index extents[2] = {1, 1};
+  unsigned own[2] = {};
+  // The shorter side takes its tensor's next axis, unless the other has it.
+  for (bool grows[2] = {true, true}; grows[0] || grows[1];) {
+    const int side = grows[1] && (!grows[0] || extents[1] <= extents[0]) ? 1 : 0;
+    const int axis = axes.fastest(side, own[side]);
+    grows[side] = axis >= 0 && (axes.taken >> axis & 1) == 0 && extents[side] < 4 * cols &&
+                  capped_product(extents[side], axes.extents[axis]) < 1 << 30;
+    if (!grows[side]) continue;
+    own[side] |= 1U << axis;
+    extents[side] *= axes.take(axis, side == 0 ? work.across : work.down);
+  }
+  const Index planes = out.size() / extents[0] / extents[1];
+  if (extents[0] < cols / 4 || extents[1] < FoldedPlanes::rows / 4 || planes >= 1 << 30 ||
+      extents[0] * extents[1] < round_up(extents[0], cols) / 16 * round_up(extents[1], FoldedPlanes::rows) * sixteenths)
+    return false;
+  for (int axis = 0; axis < axes.count; ++axis) {
+    if ((axes.taken >> axis & 1) == 0) axes.take(axis, work.planes);
+  }
+  work.height = static_cast<int>(extents[1]);
+  work.width = static_cast<int>(extents[0]);
+  plan.launch(
+      transpose_folded(in.dtype, out.dtype),
+      Grid{{ceil_div(extents[1], FoldedPlanes::rows), ceil_div(extents[0], cols), planes}, FoldedPlanes::threads},
+      work);
+  return true;
+}
+
 /// A warp writes neighbours, and the next warps read what lies beside their inputs. One axis is cut into the steps that
 /// a thread takes. Returns false if there are too many elements.
 inline bool add_gathering(Plan& plan, const AnyOperand& in, const AnyOperand& out, CopyAxes axes) {
@@ -98,8 +131,11 @@ inline void add_permuted_copy(Plan& plan, const AnyOperand& in, const AnyOperand
       axes.has_runs(in, out, run, 1U << across, 1))
     return add_planes(plan, in, out, axes, across);
   const bool shares_runs = axes.extents[0] % run == 0 && axes.has_runs(in, out, run, 1, 1);
+  // Single elements start sooner, and parts of sectors cost nothing while the L2 cache holds the output.
+  const bool is_small = out.size() * out.element_bytes <= Index{plan.machine.compute_units} * (300 << 10);
+  if (is_small && add_folded_planes(plan, in, out, axes, 12)) return;
   if (!shares_runs && add_boxes(plan, in, out, axes)) return;
-  if (!add_gathering(plan, in, out, axes)) add_copy(plan, in, out);
+  if (!add_folded_planes(plan, in, out, axes, 0) && !add_gathering(plan, in, out, axes)) add_copy(plan, in, out);
 }
 
 TEGEL_PLAN void plan_permute(Plan& plan, const char* op, const AnyOperand& in, const AnyOperand& out,

@@ -14,10 +14,10 @@ TEGEL_PLAN void plan_transpose(Plan& plan, const AnyOperand& in, const AnyOperan
 inline constexpr int most_tiled_bytes = 16;
 
 template <class T, class Out>
-using GpuPermuteKernels =
-    Kernels<KernelsIf<sizeof(T) <= most_tiled_bytes, TransposeStaged<T, Out>, PermuteBoxes<T, Out>,
-                      GatherUnits<T, Out, 1>, GatherUnits<T, Out, run_length(sizeof(T), sizeof(Out))>>,
-            MapRuns<T, Out, 0>>;
+using GpuPermuteKernels = Kernels<
+    KernelsIf<sizeof(T) <= most_tiled_bytes, TransposeStaged<T, Out>, PermuteBoxes<T, Out>, TransposeFolded<T, Out>,
+              GatherUnits<T, Out, 1>, GatherUnits<T, Out, run_length(sizeof(T), sizeof(Out))>>,
+    MapRuns<T, Out, 0>>;
 
 template <class T, class Out>
 using PermuteKernels = Kernels<GpuPermuteKernels<T, Out>,
