@@ -123,7 +123,8 @@ TEST(Conv2d, LayersWithAnEpilogue) {
     expect_layer({2, 32, 6, 11}, {24, 16, 2, 3}, {.stride = {1, 3}, .padding = {{0, 2}, {1, 0}}, .groups = 2}, last);
     expect_layer({2, 19, 9, 8}, {9, 19, 2, 2}, {.padding = 2, .dilation = {3, 2}}, last);
     expect_layer({2, 24, 9, 7}, {33, 24, 1, 1}, {}, last);
-    expect_layer({2, 24, 9, 7}, {16, 24, 1, 1}, {.stride = 2}, last);
+    expect_layer({2, 40, 9, 7}, {33, 40, 1, 1}, {}, last);
+    expect_layer({2, 40, 9, 7}, {16, 40, 1, 1}, {.stride = 2}, last);
     expect_layer({2, 3, 20, 31}, {8, 3, 10, 10}, {.stride = 10}, last);
     expect_layer({2, 12, 9, 17}, {12, 1, 5, 3}, {.stride = {1, 2}, .padding = 2, .groups = 12}, last);
     expect_layer({1, 40, 16, 24}, {40, 1, 7, 7}, {.padding = 3, .groups = 40}, last);

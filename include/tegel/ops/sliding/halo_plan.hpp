@@ -97,7 +97,13 @@ struct PlacedHalo {
     const Index lead = last ? 0 : -before[2] & (run - 1);
     before[2] += lead;
     if (!last) box[2] = round_up(box[2] + lead, run);
-    const PlacedPatch in(work.in, box, steps, before, run, run > 1 ? run : (last && channels % 2 == 0 ? 2 : 1));
+    PlacedPatch in(work.in, box, steps, before, run, run > 1 ? run : (last && channels % 2 == 0 ? 2 : 1));
+    // A tile's next row of windows then goes on in the banks where the last one ended.
+    if (last && run > 1 && work.rows.stride == 1) {
+      in.patch.pitches[0] += (static_cast<int>(steps[2]) * in.strides[2] - in.strides[1]) & (8 * run - 1);
+      in.strides[1] = in.patch.pitches[0];
+      in.cells = in.strides[1] * box[1];
+    }
     halo = {in.patch,
             {{static_cast<int>(tile[0]), static_cast<int>(tile[1]), static_cast<int>(tile[2])}},
             Divisor(across),
@@ -191,8 +197,10 @@ inline bool add_group_products(Plan& plan, const Sliding& work, Dtype dtype, Dty
   const Index groups = work.out.shape[0] / work.outputs;
   const Index depth = work.inputs * work.rows.size * work.cols.size;
   const bool overlaps = work.rows.size > work.rows.stride || work.cols.size > work.cols.stride;
-  if (work.inputs > (groups > 1 ? 32 : 16) || depth > 512 || (groups > 1 ? work.outputs > widest : !overlaps) ||
-      work.outputs < 2 || !suits_halos(work))
+  // A product would read the few channels of a pointwise layer in steps of k that are mostly padding.
+  const bool is_thin = depth == work.inputs && has_channels_last(work.in) && min(work.inputs + 1, work.outputs) <= 32;
+  if (work.inputs > (groups > 1 || is_thin ? 32 : 16) || depth > 512 ||
+      (groups > 1 ? work.outputs > widest : !overlaps && !is_thin) || work.outputs < 2 || !suits_halos(work))
     return false;
   const bool last = has_channels_last(work.in);
   const Index outputs = groups > 1 ? work.outputs : min(work.outputs, evened(work.outputs, widest, 16));
@@ -216,10 +224,12 @@ inline bool add_group_products(Plan& plan, const Sliding& work, Dtype dtype, Dty
   const Index blocks = together * ceil_div(outputs, cols) * steps;
   const Index bytes = (placed.cells + blocks * cols * GroupProducts::pitch) * 2 + result_cells * bytes_of(out) + 4096;
   if (bytes > plan.machine.shared_bytes || work.out.shape[0] * pitch >= 1 << 30) return false;
-  // Images share a block's copy of the filter, as far as that leaves the device enough blocks.
+  // Images share a block's copy of the filter, as far as that leaves the device enough blocks: more of them
+  // where the filter is small.
   Grid grid = placed.grid;
   const Index resident = plan.machine.compute_units * min(plan.machine.shared_bytes / bytes, cols > 32 ? 4 : 6);
-  const Index each = ceil_div(grid.blocks.z, max(2 * resident / (grid.blocks.x * grid.blocks.y), 1));
+  const Index waves = groups > 1 && outputs <= 16 ? 4 : 1;
+  const Index each = ceil_div(grid.blocks.z, max(waves * resident / (grid.blocks.x * grid.blocks.y), 1));
   grid.blocks.z = ceil_div(grid.blocks.z, min(each, 8));
   void* filter = work.filter.data;
   const AnyOperand taps(AnyLayout(work.filter.shape, work.filter.strides), work.filter.data, dtype);
