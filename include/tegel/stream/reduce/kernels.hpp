@@ -202,7 +202,6 @@ struct ReduceColumnsOnGpu {
     TEGEL_NO_UNROLL
     for (int k = t.number(); k < min(lines.inner - corner, across); k += t.count()) {
       A total = cells(k);
-      TEGEL_NO_UNROLL
       for (int row = distance; row < down; row += distance) total = pass.monoid(total, cells(row * across + k));
       pass.put((t.block.z * pass.parts + t.block.y) * lines.inner + corner + k, total);
     }
@@ -309,11 +308,13 @@ struct ReduceOnCpu {
   }
 };
 
-/// The longest lines that are quicker with `OwnLines`: rows within a sector, and columns that do not lie in runs.
+/// The longest lines that are quicker with `OwnLines`: rows within a sector, and short columns, above all of small
+/// elements that lie in no runs.
 template <class In, class M, class Out>
 Index longest_own(const Lines& lines) {
   if (lines.inner == 1) return 32 / sizeof(typename In::value_type);
-  return lines.inner % ReduceColumnsOnGpu<In, M, Out, true>::width == 0 ? 0 : 64;
+  if (lines.inner % ReduceColumnsOnGpu<In, M, Out, true>::width == 0) return 2;
+  return sizeof(typename In::value_type) < 4 ? 64 : 12;
 }
 
 /// Runs one pass. Returns the parts' totals and sets `lines.length` to their number, unless it wrote the output.
