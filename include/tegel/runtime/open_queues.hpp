@@ -10,6 +10,8 @@
 
 namespace TEGEL_NAMESPACE::detail {
 
+inline bool open_queues_locked = false;
+
 /// The back ends that are open. Those that are left when the program ends report their faults then.
 TEGEL_LAZY class OpenQueues {
  public:
@@ -18,8 +20,8 @@ TEGEL_LAZY class OpenQueues {
     // and have a handler of their own. The checker's are findings.
     if (backend->device.kind == DeviceKind::cpu && !arch::is_checked) report_at_exit<DeviceKind::cpu>();
     if (backend->device.kind == DeviceKind::opencl) report_at_exit<DeviceKind::opencl>();
-    SpinLock::hold_across_forks<locked_>();
-    const SpinLock lock(locked_);
+    SpinLock::hold_across_forks<open_queues_locked>();
+    const SpinLock lock(open_queues_locked);
     for (auto& entry : entries()) {
       if (entry.expired()) return entry = backend, backend;
     }
@@ -44,7 +46,7 @@ TEGEL_LAZY class OpenQueues {
   }
 
   static Entries copy_of_entries() {
-    const SpinLock lock(locked_);
+    const SpinLock lock(open_queues_locked);
     return entries();
   }
 
@@ -58,8 +60,6 @@ TEGEL_LAZY class OpenQueues {
       }
     });
   }
-
-  static inline bool locked_ = false;
 };
 
 }  // namespace TEGEL_NAMESPACE::detail

@@ -126,13 +126,14 @@ struct LineRuns {
   template <class Out, class Get, class OnChunk>
   TEGEL_FN void store(Out* line, Get get, OnChunk on_chunk) const {
     constexpr Index run_bytes = Run * sizeof(Out);
-    const auto fill = [get, lead = lead](Out* to, Index first, Index size) {
+    const Index own_lead = lead;
+    const auto fill = [=](Out* to, Index first, Index size) {
       for (Index i = 0; i < size; ++i) {
         if constexpr (Run == 1) {
           to[i] = static_cast<Out>(get(RunPart<1>{first + i}));
         } else {
-          const std::uint32_t word = rounded(get(RunPart<2>{first + i, lead})) >> 16 |
-                                     (rounded(get(RunPart<2, 1>{first + i, lead})) & 0xFFFF0000);
+          const std::uint32_t word = rounded(get(RunPart<2>{first + i, own_lead})) >> 16 |
+                                     (rounded(get(RunPart<2, 1>{first + i, own_lead})) & 0xFFFF0000);
           std::memcpy(static_cast<void*>(to + 2 * i), &word, sizeof word);
         }
       }
