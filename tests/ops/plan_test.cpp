@@ -29,6 +29,10 @@ TEST(Plans, NameOneKernelForALargeProduct) {
             "1 launch, 0 bytes of scratch memory\n  TiledMatmul<f16, f16, 1, 1, 1, 0> on (1024, 1, 1) blocks");
 }
 
+TEST(Plans, DoNotSplitAProductThatMemoryBounds) {
+  EXPECT_EQ(product_plan(h200, Dtype::bf16, 16, 8192, 8192).find("1 launch,"), 0U);
+}
+
 TEST(Plans, SplitADeepKAndRepackOddLines) {
   EXPECT_NE(product_plan(h200, Dtype::bf16, 256, 256, 65536).find("\n  SumSplits<bf16>"), std::string::npos);
   // Rows of 7 floats become rows of 8.

@@ -68,13 +68,14 @@ TEST(Sort, IsStableForAnyLengthAndAxis) {
   expect_sorted<std::uint8_t>(22, 12301, 1, false);
 }
 
+struct SixBytes {
+  short a, b, c;
+};
+
 TEST(Sort, TakesAllElementsAndCarriesValues) {
-  struct Three {
-    short a, b, c;
-  };
   Queue q;
   const std::vector<int> keys = awkward_keys<int>(Index{67} * 45);
-  std::vector<Three> values;
+  std::vector<SixBytes> values;
   for (short i = 0; i < 67 * 45; ++i) values.push_back({i, 0, static_cast<short>(-i)});
   const auto sorted = q.allocate<int>(45, 67);
   const auto moved = q.upload(values, 67, 45);

@@ -61,6 +61,7 @@ void launch_on_demand(Queue& q, const Step& step, Paths nvrtc) {
                   cuda::Entry(cuda::kernel_in(cuda::load_library(cubin.image.data()), cubin.name.c_str()), true)};
   });
   const BoundStep bound(q.device(), step, kernel.signature);
+  if (bound.grid.blocks.x == 0) return;
   kernel.entry.launch(static_cast<const cuda::StreamBackend&>(q.backend(Trusted{})), bound.grid, bound.shared_bytes,
                       bound.call);
 }

@@ -78,9 +78,9 @@ inline double step_time(const WarpgroupTiling& tiling, const LaunchSize& size) {
 template <class Allows>
 WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allows) {
   const auto real = [](Index count) { return static_cast<double>(count); };
-  const auto fourth = [](double x) { return x * x * (x * x); };
+  const auto eighth = [](double x) { return x *= x, x *= x, x * x; };
   const Index results = size.batches * size.m * size.n;
-  const double moving = (real(size.operand_bytes) + 0.2 * real(results * size.result_bytes)) / 4000;
+  const double moving = (real(size.operand_bytes) + 0.2 * real(results * size.result_bytes)) / 3500;
   WarpgroupChoice best;
   for (int number = 0; number < std::ssize(warpgroup_tilings); ++number) {
     if (!allows(number)) continue;
@@ -96,7 +96,7 @@ WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allo
       const double each = real(ceil_div(size.steps, splits) * size.terms) * step_time(tiling, size) + ending;
       const double busy = real(ceil_div(tiles * splits, units)) * each + 5.5 * lines_of(tiling, size);
       // Work and traffic overlap, but not wholly.
-      const double both = std::sqrt(std::sqrt(fourth(busy) + fourth(moving)));
+      const double both = std::sqrt(std::sqrt(std::sqrt(eighth(busy) + eighth(moving))));
       const double time = both + summing_time(splits, results) + (tiling.multicast > 1 ? 1900 : 0);
       if (time < best.nanoseconds) best = {number, splits, time};
     }

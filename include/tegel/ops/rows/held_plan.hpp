@@ -5,8 +5,13 @@
 // Which lines stay in registers, and how many threads share each.
 namespace TEGEL_NAMESPACE::ops::detail {
 
-/// A block has so many `lines`, each with a team of `lanes` that shares its `runs`. A kernel that is compiled on demand
-/// fits those numbers.
+/// Whether a kernel is compiled to fit the lines. For a small tensor that would never repay its compile.
+inline bool fits_lines(const Plan& plan, const Lines& work) {
+  return plan.machine.compiles_on_demand &&
+         work.starts.count() * work.length >= Index{plan.machine.compute_units} * 1024;
+}
+
+/// A block has so many `lines`, each with a team of `lanes` that shares its `runs`.
 inline void launch_held(Plan& plan, const LineTypes& types, const Lines& work, Holding how, Index runs, int lanes,
                         int lines) {
   const Index each = ceil_div(runs, lanes);
@@ -17,7 +22,7 @@ inline void launch_held(Plan& plan, const LineTypes& types, const Lines& work, H
   };
   const bool across = how == Holding::across;
   const Index ahead = lanes > 128 ? plan.machine.compute_units * Index{65536} / (work.length * bytes_of(types.in)) : 0;
-  plan.launch(plan.machine.compiles_on_demand
+  plan.launch(fits_lines(plan, work)
                   ? kernel(round_up(each, held_step(each)), lanes, types.kind == LineKind::norm ? form : 0)
                   : kernel(general_runs(how, bytes_of(types.in)), 0, 0),
               Grid{ceil_div(work.starts.count(), lines), {across ? lines : lanes, across ? lanes : lines}},
@@ -46,7 +51,7 @@ inline bool add_held_lines(Plan& plan, const LineTypes& types, const Lines& work
   Batches<2> outer = work.starts;
   const auto [count, pitches] = outer.take_innermost();
   if (outer.count() > 1 || work.strides != Coord{1, 1}) return false;
-  const bool fits = plan.machine.compiles_on_demand;
+  const bool fits = fits_lines(plan, work);
   const int bytes = bytes_of(types.in);
   int run = run_length(bytes, bytes_of(types.out));
   const auto place = [](const void* data, Dtype dtype) {
@@ -84,9 +89,9 @@ inline bool add_held_lines(Plan& plan, const LineTypes& types, const Lines& work
 inline bool add_lines_across(Plan& plan, const LineTypes& types, const Lines& work) {
   const auto [width, pitches] = Batches<2>(work.starts).take_innermost();
   if (width == 1 || abs(pitches[0]) >= abs(work.strides[0])) return false;
-  if (types.kind == LineKind::norm && !plan.machine.compiles_on_demand) return false;
+  if (types.kind == LineKind::norm && !fits_lines(plan, work)) return false;
   // Only CUDA, where kernels are compiled on demand, is sure to have the largest blocks.
-  const int threads = held_threads(plan.machine.compiles_on_demand ? Holding::across : Holding::runs);
+  const int threads = held_threads(fits_lines(plan, work) ? Holding::across : Holding::runs);
   const Index count = work.starts.count(), units = plan.machine.compute_units;
   const int bytes = bytes_of(types.in), least = power_of_two_for(width, 1, 32 / bytes);
   int lanes = power_of_two_for(ceil_div(work.length, held_elements(bytes)), 1, 2 * threads);

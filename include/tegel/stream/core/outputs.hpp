@@ -35,7 +35,7 @@ struct OutputList<std::integer_sequence<Index, I...>, Out...> {
 
   void enlist([[maybe_unused]] Operands& operands) { (static_cast<Slot<I, Out>&>(leaves).value.enlist(operands), ...); }
 
-  bool is_packed() const { return (slot<I>(leaves).is_packed() && ...); }
+  TEGEL_FN bool is_packed() const { return (slot<I>(leaves).is_packed() && ...); }
 
   /// Calls f(output, pick) for each, where pick(value) is its part of a stream's element.
   TEGEL_CALLS_ANY

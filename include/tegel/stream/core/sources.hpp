@@ -49,7 +49,7 @@ struct Mapped<F, std::integer_sequence<Index, I...>, In...> {
     if constexpr (requires { f.enlist(operands); }) f.enlist(operands);
   }
 
-  bool is_packed() const { return (slot<I>(inputs).is_packed() && ...); }
+  TEGEL_FN bool is_packed() const { return (slot<I>(inputs).is_packed() && ...); }
 
   TEGEL_FN value_type operator[]([[maybe_unused]] Index position) const {
     return result_of(f, slot<I>(inputs)[position]...);
