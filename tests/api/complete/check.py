@@ -18,7 +18,6 @@ INTERNAL = {
     "Fragment": "ColSpread RowSpread With cols_of held rows_of",
     "Layout": "Leaves Mode axis first_leaf is_axis leaves max_offset min_offset mode",
     "Mbarrier": "stamp state",
-    "PersistentTiles": "End",
     "Registers": "elements",
     "RowMajor": "Base Packed",
     "SharedTensor": "Base",
