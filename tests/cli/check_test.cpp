@@ -72,7 +72,7 @@ int main(int, char** argv) {
 }
 )";
 
-class Check : public Workspace {
+class Check : public WarmWorkspace {
  protected:
   Finished tegel(const std::string& command, const Words& arguments, const Words& variables = {}) const {
     Words words{TEGEL_PROGRAM, command, name};

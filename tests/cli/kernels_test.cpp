@@ -5,7 +5,7 @@
 namespace tegel::cli {
 namespace {
 
-using Kernels = Workspace;
+using Kernels = WarmWorkspace;
 
 testing::AssertionResult matches(const std::string& text, const std::string& pattern) {
   return testing::AssertionResult(std::regex_search(text, std::regex(pattern))) << pattern << " in:\n" << text;

@@ -3,7 +3,7 @@
 namespace tegel::cli {
 namespace {
 
-using CompilerMessages = Workspace;
+using CompilerMessages = WarmWorkspace;
 
 TEST_F(CompilerMessages, NoneForAReductionOfStaticSize) {
   write("a.cpp", R"(#include <tegel/tegel.hpp>

@@ -21,7 +21,7 @@ Words programs_in(const char* folder) {
 
 std::string test_name(const testing::TestParamInfo<std::string>& info) { return fs::path(info.param).stem(); }
 
-class Program : public Workspace, public testing::WithParamInterface<std::string> {
+class Program : public WarmWorkspace, public testing::WithParamInterface<std::string> {
  protected:
   Program() { fs::copy_file(GetParam(), name); }
 
@@ -79,7 +79,7 @@ TEST_P(CudaProgram, PrintsThatOnThisGpu) {
 
 INSTANTIATE_TEST_SUITE_P(All, CudaProgram, testing::ValuesIn(programs_in("cuda")), test_name);
 
-class PlainCuda : public Workspace {
+class PlainCuda : public WarmWorkspace {
  protected:
   Finished check(const std::string& source, const Words& options = {}) const {
     write("a.cu", source);

@@ -5,7 +5,7 @@ namespace tegel::cli {
 namespace {
 
 // .ci/course runs every blank and every solution.
-class Puzzles : public Workspace {
+class Puzzles : public WarmWorkspace {
  protected:
   Finished puzzle(const Words& arguments) const {
     Words command{TEGEL_PROGRAM, "puzzle"};

@@ -11,7 +11,7 @@ namespace tegel::cli {
 /// Runs each test in an empty folder, with a cache of its own and the CPU as the device.
 class Workspace : public testing::Test {
  protected:
-  Workspace() { fs::current_path(folder_.path()); }
+  explicit Workspace(const char* cache = "cache") : cache_(folder_.path() / cache) { fs::current_path(folder_.path()); }
   ~Workspace() override { fs::current_path("/"); }
 
   static void write(const fs::path& path, std::string_view text) {
@@ -31,8 +31,7 @@ class Workspace : public testing::Test {
 
   /// Runs any command. `$TEGEL` is the program under test.
   Finished call(const Words& command, const Words& variables = {}) const {
-    Words full{"env", "TEGEL_DEVICE=cpu", "TEGEL=" TEGEL_PROGRAM,
-               "TEGEL_CACHE_DIR=" + (folder_.path() / "cache").string()};
+    Words full{"env", "TEGEL_DEVICE=cpu", "TEGEL=" TEGEL_PROGRAM, "TEGEL_CACHE_DIR=" + cache_.string()};
     append(full, variables);
     append(full, command);
     return capture(full);
@@ -53,6 +52,13 @@ class Workspace : public testing::Test {
 
  private:
   ScratchFolder folder_;
+  fs::path cache_;
+};
+
+/// The same with the build's common cache, in which Tegel's headers are precompiled once.
+class WarmWorkspace : public Workspace {
+ protected:
+  WarmWorkspace() : Workspace(TEGEL_TEST_CACHE) {}
 };
 
 inline testing::AssertionResult holds(const std::string& text, const std::string& part) {
