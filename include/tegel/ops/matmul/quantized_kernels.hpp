@@ -98,7 +98,7 @@ class PackedRows {
   /// One slab of a tile of bytes. A lane's pairs, one after another, are its share of the operand.
   template <Scope S, class Bytes>
   TEGEL_FN auto integers(const S& scope, const Bytes& bytes, int slab) const {
-    const auto words = load<Words>(scope, tile<Sums::rows, Words::cols>(recast<Word>(bytes), 0, slab));
+    const auto words = load<Words>(scope, tile<Sums::rows, Words::cols>(recast<Word>(bytes), 0, slab), tegel::fill(0));
     return bit_cast<Part<T, Slab, 2>>(elementwise([&](Word word) { return widened(word); }, words));
   }
 
