@@ -10,6 +10,12 @@
 
 namespace TEGEL_NAMESPACE::detail::arch {
 
+/// Whether `copy_async` takes a run of elements. A single one is aligned only as its type is.
+template <class T, int Count>
+inline constexpr bool copies_async = has_async_copy &&
+                                     (Count * sizeof(T) == 4 || Count * sizeof(T) == 8 || Count * sizeof(T) == 16) &&
+                                     (Count > 1 || alignof(T) == sizeof(T));
+
 /// The same address. A GPU's compiler no longer sees how it was computed, and so adds offsets to it as written.
 TEGEL_FN const char* opaque(const void* address) {
 #ifdef __CUDA_ARCH__

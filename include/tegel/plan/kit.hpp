@@ -46,7 +46,7 @@ TEGEL_FN constexpr int run_length(int bytes, int other_bytes) {
 /// Starts a thread's own copy of an aligned run from global to shared memory. `commit_copies` and `wait_copies` end it.
 template <int Count, class T>
 TEGEL_FN void copy_run_async(T* to, const T* from) {
-  if constexpr (tegel::detail::arch::has_async_copy && Count * sizeof(T) >= 4) {
+  if constexpr (tegel::detail::arch::copies_async<T, Count>) {
     tegel::detail::arch::copy_async<Count * sizeof(T)>(to, from);
   } else {
     store_run(to, load_run<T, Count>(from));
@@ -57,7 +57,7 @@ TEGEL_FN void copy_run_async(T* to, const T* from) {
 template <int Count, class T>
 TEGEL_FN void copy_run_async(T* to, const T* from, bool present) {
   constexpr int bytes = Count * sizeof(T);
-  if constexpr (tegel::detail::arch::has_async_copy && bytes >= 4) {
+  if constexpr (tegel::detail::arch::copies_async<T, Count>) {
     tegel::detail::arch::copy_async<bytes>(to, from, present ? bytes : 0);
   } else {
     store_run(to, present ? load_run<T, Count>(from) : Array<T, Count>{});

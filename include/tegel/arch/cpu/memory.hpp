@@ -42,6 +42,7 @@ inline constexpr bool has_async_copy = true;
 /// are written.
 template <int Bytes>
 TEGEL_FN void copy_async(void* shared, const void* global, int valid_bytes = Bytes) {
+  static_assert(Bytes == 4 || Bytes == 8 || Bytes == 16, "as on a GPU, copy_async takes 4, 8 or 16 bytes");
   demand_aligned<Bytes>(shared);
   demand_aligned<Bytes>(global);
   if constexpr (is_checked) return hooks::checker::copy_async(shared, global, Bytes, valid_bytes);

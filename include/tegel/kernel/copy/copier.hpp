@@ -128,10 +128,7 @@ class Copier {
   }
 
   template <int Width>
-  static constexpr bool may_be_async = arch::has_async_copy&& std::is_same_v<T, typename From::value_type>&& Width *
-                                               sizeof(T) >=
-                                           4 &&
-                                       Width * sizeof(T) <= 16 && (Width > 1 || alignof(T) == sizeof(T));
+  static constexpr bool may_be_async = std::is_same_v<T, typename From::value_type>&& arch::copies_async<T, Width>;
 
   template <int Width>
   TEGEL_FN bool is_async() const {
