@@ -118,7 +118,6 @@ if(TARGET cli_tests)
   set_tests_properties(cli PROPERTIES COST 100)
   add_dependencies(cli_tests tegel_cli)
   target_compile_definitions(cli_tests PRIVATE "TEGEL_PROGRAM=\"$<TARGET_FILE:tegel_cli>\""
-                                               "TEGEL_TEST_CACHE=\"${PROJECT_BINARY_DIR}/test-cache\""
                                                "TEGEL_TESTS=\"${CMAKE_CURRENT_SOURCE_DIR}\"")
   target_link_libraries(cli_tests PRIVATE tegel_cli_support)
 endif()

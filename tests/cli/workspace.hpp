@@ -11,7 +11,9 @@ namespace tegel::cli {
 /// Runs each test in an empty folder, with a cache of its own and the CPU as the device.
 class Workspace : public testing::Test {
  protected:
-  explicit Workspace(const char* cache = "cache") : cache_(folder_.path() / cache) { fs::current_path(folder_.path()); }
+  explicit Workspace(const fs::path& cache = "cache") : cache_(folder_.path() / cache) {
+    fs::current_path(folder_.path());
+  }
   ~Workspace() override { fs::current_path("/"); }
 
   static void write(const fs::path& path, std::string_view text) {
@@ -58,7 +60,7 @@ class Workspace : public testing::Test {
 /// The same with the build's common cache, in which Tegel's headers are precompiled once.
 class WarmWorkspace : public Workspace {
  protected:
-  WarmWorkspace() : Workspace(TEGEL_TEST_CACHE) {}
+  WarmWorkspace() : Workspace(fs::path(TEGEL_PROGRAM).parent_path().parent_path() / "test-cache") {}
 };
 
 inline testing::AssertionResult holds(const std::string& text, const std::string& part) {
