@@ -30,7 +30,9 @@ endfunction()
 
 # Makes the tests of a program that match a GoogleTest filter a slow test of their own, NAME.PART.
 function(split_off name part filter)
-  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=-${filter}")
+  set_property(TARGET ${name}_tests APPEND_STRING PROPERTY _TEGEL_SPLIT_OFF "${filter}:")
+  get_property(all TARGET ${name}_tests PROPERTY _TEGEL_SPLIT_OFF)
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "GTEST_FILTER=-${all}") # the last one counts
   add_test(NAME ${name}.${part} COMMAND ${name}_tests --gtest_brief=1 --gtest_filter=${filter} ${slow})
   set_tests_properties(${name}.${part} PROPERTIES TIMEOUT 600 COST 10)
 endfunction()
@@ -96,11 +98,7 @@ foreach(folder IN LISTS folders)
   # With real threads the CPU runs the code paths of a GPU.
   list(FILTER sources EXCLUDE REGEX "\\.cu$")
   if(folder MATCHES "^(hopper|kernel|ops|stream)$" AND sources)
-    if(folder STREQUAL kernel)
-      tegel_add_test(${folder}_real_threads HOST_ONLY ${sources})
-    else()
-      tegel_add_test(${folder}_real_threads SLOW HOST_ONLY ${sources})
-    endif()
+    tegel_add_test(${folder}_real_threads SLOW HOST_ONLY ${sources})
     tegel_use_precompiled(${folder}_real_threads_tests real_threads_precompiled)
     target_compile_definitions(${folder}_real_threads_tests PRIVATE TEGEL_REAL_THREADS)
     set_target_properties(${folder}_real_threads_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # lint each file once
@@ -115,6 +113,7 @@ endif()
 
 if(TARGET cli_tests)
   split_off(cli nvcc Nvcc.*)
+  split_off(cli corpus All/CudaProgram.*:Bundle.TakesWhatTheJudgeTakes:Bundle.TakesOnlyWhatItNeedsOfTegel)
   set_tests_properties(cli PROPERTIES COST 100)
   add_dependencies(cli_tests tegel_cli)
   target_compile_definitions(cli_tests PRIVATE "TEGEL_PROGRAM=\"$<TARGET_FILE:tegel_cli>\""
