@@ -59,6 +59,13 @@ void Reporter::unfenced(Thread& t, const Access& access, std::uint32_t agent, co
   });
 }
 
+void Reporter::moved_again(Thread& t, Site site) {
+  report(t, Problem::miscounted, {0, 0, Action::read, site}, 0, [&] {
+    return about({}, "deadlock", "this by_roles moves registers a second time, and a GPU may wait for them forever",
+                 {"give the roles their registers in one call, and put any loop inside the roles"});
+  });
+}
+
 void Reporter::lapped(Thread& t, Site site) {
   report(t, Problem::miscounted, {0, 0, Action::read, site}, 0, [&] {
     return about({}, "async-hazard", text("the next phase can end before thread ", t.number, " comes to this wait"),

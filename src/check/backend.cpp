@@ -51,21 +51,26 @@ class Checker final : public hooks::CpuBackend {
   }
 
   void upload(void* target, const void* source, std::size_t bytes) override {
-    const BigLock lock;
-    if (!may_copy("upload", target, bytes)) return;
-    const auto address = reinterpret_cast<std::uintptr_t>(target);
-    if (const Allocation* buffer = allocation_at(address)) mark_written(*buffer, address, bytes);
-    std::memmove(target, source, bytes);
-    timeline_.add_transfer("upload", address, 0, bytes);
-    if (wanted_ == Wanted::cpu || allocation_at(address) == nullptr) finish();
+    copy(target, source, bytes, true, false);
   }
 
   void download(void* target, const void* source, std::size_t bytes) override {
+    copy(target, source, bytes, false, false);
+  }
+
+  bool pin(void* pages, std::size_t bytes) override {
     const BigLock lock;
-    if (!may_copy("download", source, bytes)) return;
-    std::memcpy(target, source, bytes);
-    timeline_.add_transfer("download", 0, reinterpret_cast<std::uintptr_t>(source), bytes);
-    finish();
+    add_variable({reinterpret_cast<std::uintptr_t>(pages), bytes, 0, "a pinned buffer", true});
+    return true;
+  }
+
+  void unpin(void* pages) noexcept override {
+    const BigLock lock;
+    remove_variable(reinterpret_cast<std::uintptr_t>(pages));
+  }
+
+  void start_copy(void* target, const void* source, std::size_t bytes, bool is_upload) override {
+    copy(target, source, bytes, is_upload, true);
   }
 
   std::string foreign_place(const void* address) const override { return cpu_->foreign_place(address); }
@@ -99,6 +104,19 @@ class Checker final : public hooks::CpuBackend {
   }
 
  private:
+  /// Pinned memory is in use until the host waits. Other host memory is free at once.
+  void copy(void* target, const void* source, std::size_t bytes, bool is_upload, bool is_pinned) {
+    const BigLock lock;
+    const char* const call = is_upload ? "upload" : "download";
+    if (!may_copy(call, is_upload ? target : source, bytes)) return;
+    const auto to = reinterpret_cast<std::uintptr_t>(target), from = reinterpret_cast<std::uintptr_t>(source);
+    const Allocation* const buffer = allocation_at(is_upload ? to : from);
+    if (is_upload && buffer != nullptr) mark_written(*buffer, to, bytes);
+    std::memmove(target, source, bytes);
+    timeline_.add_transfer(call, is_upload || is_pinned ? to : 0, !is_upload || is_pinned ? from : 0, bytes);
+    if (wanted_ == Wanted::cpu || buffer == nullptr || (!is_upload && !is_pinned)) finish();
+  }
+
   void finish() {
     const BigLock lock;
     Timeline::wait_for(timeline_.mark());

@@ -99,6 +99,16 @@ void Reporter::freed(Thread& t, const Access& access, const Allocation& buffer) 
   });
 }
 
+void Reporter::past_tile(Thread& t, const Access& access) {
+  report(t, Problem::freed, access, 0, [&] {
+    Location location = location_of(t, access.address, access);
+    location.coordinate.clear();
+    return about(location, "use-after-free",
+                 text("thread ", t.number, " reads a tile of ", location.tensor, " after its step of the loop"),
+                 {"a later load may take its place; keep the values in a Fragment, with load(blk, tile)"});
+  });
+}
+
 void Reporter::misaligned(Thread& t, Site site, std::uintptr_t address, std::size_t alignment) {
   has_stopped_thread_ = true;
   const Access access{address, 0, Action::read, site};

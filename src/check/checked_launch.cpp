@@ -39,17 +39,19 @@ std::vector<Index> seeds_for(const Run& first, const CheckOptions& options) {
 }
 
 void repeat(const Launch& launch, std::unique_ptr<Run> first, Journal& results, Ledger& ledger) {
-  const std::vector<Index> seeds = seeds_for(*first, ledger.options);
+  std::vector<Index> seeds = seeds_for(*first, ledger.options);
   const std::map<Site, Finding> shuffles = std::move(first->doubtful_shuffles);
-  if (seeds.empty() && shuffles.empty()) return;
+  const ChunkNames doubted = std::move(first->doubtful_chunks);
+  if (seeds.empty() && shuffles.empty() && doubted.empty()) return;
   first.reset();
   results.exchange();
   for (const auto& [site, finding] : shuffles) {
     if (!Repetition(launch, ledger.options, {0, site}).changes.has_same_results(results)) report_alone(finding);
   }
+  if (!doubted.empty()) seeds.insert(seeds.begin(), 0);
   for (const Index seed : seeds) {
-    const Repetition other(launch, ledger.options, {seed, 0});
-    ledger.adopt(other.ledger, detail::text("this needs another order of the threads; --seed ", seed, " repeats it"));
+    const Repetition other(launch, ledger.options, {seed, 0, doubted});
+    ledger.adopt(other.ledger, seed);
     if (other.ledger.report.errors() > 0) break;
   }
   results.exchange();

@@ -2,16 +2,27 @@
 
 // The calls that -fsanitize=thread puts into checked code. This file stands in for that sanitizer's own library.
 namespace tegel::check {
+namespace {
 
 [[gnu::noinline]] void on_access(const volatile void* address, std::size_t bytes, Action action, std::uintptr_t pc) {
   const Event event(pc);
   event.run.access(event.thread, event.access(address, bytes, action));
 }
 
-namespace {
+template <Action What>
+[[gnu::noinline]] void on_plain_access(const volatile void* address, std::size_t bytes, std::uintptr_t pc) {
+  const Event event(pc);
+  const Access access = event.access(address, bytes, What);
+  if (What == Action::read && bytes == 4 && event.run.join_readers(event.thread, access.address, access.site)) return;
+  if (!event.run.access_plainly<What>(event.thread, access)) event.run.access(event.thread, access);
+}
 
-inline void on_scalar(const volatile void* address, std::size_t bytes, Action action, std::uintptr_t pc) {
-  bytes == 4 && action == Action::read ? on_word_read(address, pc) : on_access(address, bytes, action, pc);
+template <std::size_t Bytes, Action What>
+[[gnu::always_inline]] inline void on_scalar(const volatile void* address, std::uintptr_t pc) {
+  if (What == Action::read &&
+      Run::current->skip_read<Bytes>(*watched->thread, reinterpret_cast<std::uintptr_t>(address)))
+    return;
+  on_plain_access<What>(address, Bytes, pc);
 }
 
 void on_range(const void* address, std::size_t bytes, Action action, std::uintptr_t pc) {
@@ -64,7 +75,7 @@ T on_compare_exchange(volatile T* address, T expected, T desired, int order, int
 #define TEGEL_ACCESS_HOOK(prefix, action, bytes)                        \
   void __tsan_##prefix##action##bytes(const void* address) {            \
     if (is_news(address, bytes, Action::action, TEGEL_CALLER))          \
-      on_scalar(address, bytes, Action::action, TEGEL_CALLER);          \
+      on_scalar<bytes, Action::action>(address, TEGEL_CALLER);          \
   }                                                                     \
   void __tsan_##prefix##volatile_##action##bytes(const void* address) { \
     on_volatile(address, bytes, Action::action, TEGEL_CALLER);          \
@@ -117,7 +128,9 @@ void __tsan_func_exit() {
   Strand* const strand = watched;
   if (strand == nullptr) return;
   strand->calls.leave();
-  if (strand->watches_locals) strand->unset.leave(strand->calls.depth());
+  if (!strand->watches_locals) return;
+  strand->unset.leave(strand->calls.depth());
+  while (!strand->arrays.empty() && strand->arrays.back().depth > strand->calls.depth()) strand->arrays.pop_back();
 }
 
 // clang-format off

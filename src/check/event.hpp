@@ -15,7 +15,7 @@ inline void demand_kernel() {
 /// The checker's turn, inside a hook that the watched thread called from `pc`.
 class Event {
  public:
-  explicit Event(std::uintptr_t pc)
+  [[gnu::always_inline]] explicit Event(std::uintptr_t pc)
       : thread(*std::exchange(watched, nullptr)->thread), run(*Run::current), site(thread.strand->calls.site(pc)) {}
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
@@ -29,10 +29,6 @@ class Event {
   Run& run;
   const Site site;
 };
-
-/// For an access that is news; and the same with a short cut, for a read of 4 bytes.
-void on_access(const volatile void* address, std::size_t bytes, Action action, std::uintptr_t pc);
-void on_word_read(const volatile void* address, std::uintptr_t pc);
 
 /// Where not null, it is called before each volatile access, watched or not.
 inline void (*before_volatile)() = nullptr;

@@ -17,6 +17,8 @@ namespace {
 constexpr std::uint32_t poison_word = 0x7fd5a5b3;
 /// A multiple of every page size.
 constexpr std::size_t least_margin = std::size_t{64} << 10;
+/// So wide that a stray pointer hardly reaches another buffer, and so odd that no round distance leads there.
+constexpr std::size_t usual_margin = 4099 * least_margin;
 constexpr std::size_t gibibyte = std::size_t{1} << 30;
 
 std::size_t rounded(std::size_t bytes) { return (bytes + least_margin - 1) / least_margin * least_margin; }
@@ -76,9 +78,9 @@ void* map_pages(std::size_t bytes) {
 }
 
 void* allocate_buffer(std::size_t bytes, Home home) {
-  // Under a limit, wide margins for a few buffers would leave no room for the rest.
-  const bool is_limited = spare_address_space() < gibibyte;
-  std::size_t margin = is_limited ? least_margin : std::clamp(rounded(bytes) * 4, least_margin, gibibyte);
+  // Under a limit, or for very many buffers, wide margins would leave no room for the rest.
+  const bool is_limited = spare_address_space() < gibibyte || allocations().size() > 32768;
+  std::size_t margin = is_limited ? least_margin : std::clamp(rounded(bytes) * 4, usual_margin, gibibyte);
   void* pages = map_pages(rounded(bytes) + 2 * margin);
   if (pages == nullptr) {
     quarantine().shrink_to(0);

@@ -45,6 +45,12 @@ void add_variable(DeviceVariable variable) {
   variables()[end] = std::move(variable);
 }
 
+void remove_variable(std::uintptr_t address) {
+  const auto found = variables().upper_bound(address);
+  DeviceAddresses::count(address, found->second.bytes, -1);
+  variables().erase(found);
+}
+
 DeviceVariable* variable_at(std::uintptr_t address) {
   const auto found = variables().upper_bound(address);
   return found != variables().end() && found->second.address <= address ? &found->second : nullptr;
@@ -102,7 +108,10 @@ void on_host_access(std::uintptr_t address, std::size_t bytes, bool is_write, st
   if (reported->contains(key)) return;
   const std::string deed = is_write ? "host code writes" : "host code reads";
   if (buffer != nullptr ? buffer->home == Home::both : variable->is_managed) {
-    if (Timeline::check_host_access(deed, address, bytes, is_write)) reported->insert(key);
+    const char* const fix = variable != nullptr && variable->element_bytes == 0
+                                ? "take the pointer anew after each copy, from data() or begin(), which wait for it"
+                                : "synchronize with the device or with that stream first";
+    if (Timeline::check_host_access(deed, address, bytes, is_write, fix)) reported->insert(key);
     return;
   }
   reported->insert(key);

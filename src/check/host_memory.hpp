@@ -13,7 +13,7 @@ namespace tegel::check {
 void add_view(std::uintptr_t begin, std::uintptr_t end);
 bool is_viewed(std::uintptr_t address, std::size_t bytes);
 
-/// A `__device__` or `__constant__` variable of plain CUDA.
+/// A `__device__` or `__constant__` variable of plain CUDA; or a `PinnedBuffer`, whose elements have no known size.
 struct DeviceVariable {
   std::uintptr_t address;
   std::size_t bytes;
@@ -23,6 +23,7 @@ struct DeviceVariable {
 };
 
 void add_variable(DeviceVariable variable);
+void remove_variable(std::uintptr_t address);
 DeviceVariable* variable_at(std::uintptr_t address);
 
 enum class Segment : std::uint8_t { none, constants, variables };

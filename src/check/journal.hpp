@@ -8,6 +8,10 @@
 namespace tegel::check {
 
 inline constexpr std::size_t chunk_bytes = 256;
+inline constexpr std::size_t chunk_words = chunk_bytes / 4;
+
+/// Which of its chunk's words an address lies in.
+inline std::size_t word_of(std::uintptr_t address) { return address % chunk_bytes / 4; }
 
 /// The global memory that a launch has overwritten, so that it can be run again from the same start.
 class Journal {

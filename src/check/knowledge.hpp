@@ -10,6 +10,8 @@ namespace tegel::check {
 class Knowledge {
  public:
   explicit operator bool() const { return root_ != nullptr || reads_ != nullptr; }
+  /// True only for copies.
+  bool operator==(const Knowledge&) const = default;
 
   /// 0 for a key that it lacks. Of reads it may know more.
   std::uint32_t time_of(std::uint64_t key, bool of_reads = false) const;

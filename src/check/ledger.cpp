@@ -159,13 +159,14 @@ void Ledger::add(const LineInstructions& line) {
   if (std::ranges::find(report.instructions, line) == report.instructions.end()) report.instructions.push_back(line);
 }
 
-void Ledger::adopt(const Ledger& trial, const std::string& note) {
+void Ledger::adopt(const Ledger& trial, Index seed) {
   std::map<std::size_t, std::string> keys;
   for (const auto& [key, position] : trial.findings_) keys[position] = key;
   for (const auto& [position, key] : keys) {
     if (findings_.contains(key)) continue;
     Finding finding = trial.report.findings[position];
-    finding.notes.push_back(note);
+    if (seed != 0)
+      finding.notes.push_back(detail::text("this needs another order of the threads; --seed ", seed, " repeats it"));
     add(key, std::move(finding));
   }
 }

@@ -38,8 +38,8 @@ class Ledger {
   void add(const LineProfile& line);
   void add(const LineInstructions& line);
 
-  /// Takes those findings of a repeated launch that are new, and gives each one more note.
-  void adopt(const Ledger& trial, const std::string& note);
+  /// Takes those findings of a repeated launch that are new, and notes the seed that they need.
+  void adopt(const Ledger& trial, Index seed);
 
   /// Makes what has been added so far outlast a crash.
   void save();

@@ -35,7 +35,7 @@ const WarpExchange& wait_for_warp(std::uintptr_t pc, bool orders, const void* va
   return event.run.scheduler.warp_exchange(event.thread, event.site, orders, value, bytes);
 }
 
-/// Only a block-level kernel's callbacks must keep to their own locals.
+/// Only a block-level kernel's callbacks and roles must keep to their own locals.
 void enter(Thread& t, const Turn* turn) {
   t.turn = turn;
   const bool is_bound = turn != nullptr && Run::current->launch.is_block_level && t.block->threads.size() > 1;
@@ -202,6 +202,23 @@ void forget_snapshot() {
   if (watched == nullptr) return;
   const Event event(TEGEL_CALLER);
   event.thread.snapshot.clear();
+}
+
+void hold_tile(const void* shared, std::size_t bytes, bool is_held) {
+  demand_kernel();
+  const Event event(TEGEL_CALLER);
+  const std::pair tile(reinterpret_cast<std::uintptr_t>(shared), bytes);
+  std::erase(event.thread.past_tiles, tile);
+  if (is_held) return;
+  event.run.settle(event.thread);
+  event.thread.past_tiles.push_back(tile);
+  ++event.thread.block->now;  // which ends the reads that need no check
+}
+
+void move_registers() {
+  demand_kernel();
+  const Event event(TEGEL_CALLER);
+  if (std::exchange(event.thread.has_moved_registers, true)) event.run.reporter.moved_again(event.thread, event.site);
 }
 
 void begin_turn(Turn& turn) {

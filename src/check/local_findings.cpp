@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "report_format.hpp"
 #include "reporter.hpp"
 #include "source_text.hpp"
 
@@ -51,6 +52,17 @@ void Reporter::outside_array(Thread& t, Site site, Index index, const std::strin
                  text("index ", index, " is outside the extent ", type.substr(open + 1, type.find(']') - open - 1),
                       " of ", location.text),
                  {"guard the index, or make the array larger", "the thread was stopped here"});
+  });
+}
+
+void Reporter::outside_fenced(Thread& t, const Access& access, const FencedArray& array) {
+  report(t, Problem::bounds, access, 0, [&] {
+    return about(
+        {array.name, {}, ""}, "out-of-bounds",
+        text("thread ", t.number, " ", verb(access.action), " ", counted(static_cast<Index>(access.bytes), "byte"),
+             " at byte ", static_cast<Index>(access.address - array.address), " of ", array.name, ", which has ",
+             array.bytes),
+        {"a pointer to an array has no bounds of its own; guard the index, or make the array larger"});
   });
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "event.hpp"
 #include "source_text.hpp"
@@ -8,9 +9,19 @@ namespace tegel::check {
 namespace {
 
 /// `if (lane == 0) x = ...; x = shuffle(x, 0);` reads the other lanes' x, and is right.
-bool is_only_passed_on(Site site) {
-  const Frame* const frame = users_frame(site);
-  return frame != nullptr && has_broadcast(frame->file, frame->line);
+bool is_only_passed_on(const Strand& strand, const Access& access) {
+  const Frame* const frame = users_frame(access.site);
+  const char* const name = strand.unset.name_at(access.address);
+  return frame != nullptr && only_broadcasts(frame->file, frame->line, name != nullptr ? name : "");
+}
+
+/// The array whose fence an access touches, or null.
+const FencedArray* overrun_array(const Strand& strand, std::uintptr_t address, std::size_t bytes) {
+  for (const FencedArray& array : strand.arrays) {
+    const bool is_near = address - array.address + fence_bytes < array.bytes + 2 * fence_bytes;
+    if (is_near && (address < array.address || address + bytes > array.address + array.bytes)) return &array;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -18,7 +29,7 @@ bool is_only_passed_on(Site site) {
 void Run::check_unset(Thread& t, const Access& access) {
   // The first such read spreads NaN, and so explains all later ones.
   if (!t.block->is_checked || t.in_snapshot || !t.counted_in.empty()) return;
-  if (t.strand->unset.holds(access.address, access.bytes) && !is_only_passed_on(access.site)) {
+  if (t.strand->unset.holds(access.address, access.bytes) && !is_only_passed_on(*t.strand, access)) {
     reporter.unset_local(t, access);
   }
 }
@@ -34,6 +45,8 @@ void Run::check_stored(Thread& t) {
 
 void Run::access_local(Thread& t, const Access& access) {
   Strand& strand = *t.strand;
+  if (const FencedArray* array = overrun_array(strand, access.address, access.bytes))
+    return reporter.outside_fenced(t, access, *array);
   for (std::size_t i = 0; t.async != nullptr && i < t.async->lent.size(); ++i) {
     const LentRegisters& lent = t.async->lent[i];
     const bool is_in_flight = lent.is_written && lent.group >= t.async->finished_products;
@@ -54,7 +67,7 @@ void on_local_access(std::uintptr_t address, std::size_t bytes, Action action, s
   Strand& strand = *watched;
   const Thread& t = *strand.thread;
   // Most need no site.
-  if (t.async == nullptr || t.async->lent.empty()) {
+  if ((t.async == nullptr || t.async->lent.empty()) && overrun_array(strand, address, bytes) == nullptr) {
     if (!writes(action) && !strand.unset.holds(address, bytes)) return;
     if (writes(action) && address - strand.stack < strand.writable) return strand.unset.note_write(address, bytes);
   }
@@ -72,6 +85,19 @@ void tegel_declare_unset(const char* name, const volatile void* variable, std::s
   Strand& strand = *event.thread.strand;
   strand.watches_locals = true;
   strand.unset.declare(name, address, bytes, strand.calls.depth());
+}
+
+/// Returns the array's new place, in the middle of `room`; or outside a kernel its old one.
+void* tegel_fence_array(const char* name, void* array, std::size_t bytes, char* room) {
+  if (watched == nullptr) return array;
+  const Event event(TEGEL_CALLER);
+  Strand& strand = *event.thread.strand;
+  strand.watches_locals = true;
+  const auto address = reinterpret_cast<std::uintptr_t>(room + fence_bytes);
+  if (std::ranges::find(strand.arrays, address, &FencedArray::address) == strand.arrays.end())
+    strand.arrays.push_back({name, address, bytes, strand.calls.depth()});
+  std::memset(room, 0, bytes + 2 * fence_bytes);
+  return std::memcpy(room + fence_bytes, array, bytes);
 }
 
 void tegel_enter_loop() {

@@ -73,6 +73,7 @@ void Memory::prepare(Block& block) {
   for (Chunk* chunk : block.shared_chunks) {
     std::memset(chunk->written, 0, chunk_bytes / 8);
     if (chunk->history != nullptr) std::ranges::fill(chunk->history->counts, 0);
+    if (chunk->surplus != nullptr) chunk->surplus->clear();
   }
   block.released.clear();
   block.visits.clear();
@@ -235,6 +236,7 @@ Chunk& Memory::find_chunk(std::uintptr_t number) {
   } else {
     map_host(chunk, base);
   }
+  chunk.is_doubted = doubted_.contains(name_of(chunk, base));
   return chunk;
 }
 
@@ -243,6 +245,11 @@ History& Memory::add_history(Chunk& chunk) {
   chunk.history = std::make_unique_for_overwrite<History>();
   std::ranges::fill(chunk.history->counts, 0);
   return *chunk.history;
+}
+
+[[gnu::noinline]] Surplus& Memory::add_surplus(Chunk& chunk) {
+  ++surpluses_;
+  return *(chunk.surplus = std::make_unique<Surplus>());
 }
 
 void Memory::demand_headroom() {
@@ -254,14 +261,15 @@ void Memory::demand_headroom() {
 }
 
 void Memory::drop_histories() {
-  for (auto& [number, chunk] : chunks_) chunk.history.reset();
+  for (auto& [number, chunk] : chunks_) chunk.history.reset(), chunk.surplus.reset();
   malloc_trim(0);
 }
 
 Index Memory::shadow_bytes() const {
   // Each allocation has a word of the allocator's, and each chunk a key, a link, a bucket and its written bits.
   constexpr Index per_chunk = sizeof(Chunk) + 4 * sizeof(void*) + chunk_bytes / 8;
-  return histories_ * Index{sizeof(History) + 2 * sizeof(void*)} + std::ssize(chunks_) * per_chunk;
+  return histories_ * Index{sizeof(History) + 2 * sizeof(void*)} + surpluses_ * Index{sizeof(Surplus)} +
+         std::ssize(chunks_) * per_chunk;
 }
 
 }  // namespace tegel::check

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "heap.hpp"
 #include "journal.hpp"
 #include "launch.hpp"
+#include "surplus.hpp"
 #include "threads.hpp"
 
 namespace tegel::check {
@@ -12,12 +14,10 @@ namespace tegel::check {
 /// `image` is the program's static data, and `unwatched` the checker's own room.
 enum class Space : std::uint8_t { buffer, shared, host, image, unwatched, unmapped };
 
-inline constexpr int records_a_word = 5;
-
 /// The accesses that each word of a chunk remembers.
 struct History {
-  std::uint8_t counts[chunk_bytes / 4];
-  Record records[chunk_bytes / 4][records_a_word];
+  std::uint8_t counts[chunk_words];
+  Record records[chunk_words][records_a_word];
 };
 
 /// What one launch knows of 256 aligned bytes.
@@ -26,14 +26,27 @@ struct Chunk {
   std::uint16_t low = 0;
   std::uint16_t high = 0;
   Space space = Space::host;
+  /// Whether an earlier run of the launch has lost accesses here that may matter.
+  bool is_doubted = false;
   /// Whose shared memory it is.
   Block* owner = nullptr;
   /// A bit for each byte that has been written; null where all count as written.
   std::uint8_t* written = nullptr;
   std::unique_ptr<History> history;
+  std::unique_ptr<Surplus> surplus;
   /// Null until it is written.
   Journal::Page* saved = nullptr;
+
+  /// Whether no access may be lost. Mbarriers order most of what their block does in shared memory.
+  bool keeps_all() const { return is_doubted || (owner != nullptr && !owner->mbarriers.empty()); }
 };
+
+/// Chunks, by names that hold in each run of a launch: their place in memory, or in their block's.
+using ChunkNames = std::set<std::uintptr_t>;
+
+inline std::uintptr_t name_of(const Chunk& chunk, std::uintptr_t address) {
+  return (chunk.owner != nullptr ? address - chunk.owner->arenas : address) / chunk_bytes;
+}
 
 /// The bytes of a buffer, or of a tensor that lies in none.
 struct Extent {
@@ -55,7 +68,8 @@ struct Extent {
 class Memory {
  public:
   /// `journal` may be null.
-  Memory(const Launch& launch, Journal* journal) : launch_(launch), journal_(journal) {}
+  Memory(const Launch& launch, Journal* journal, const ChunkNames& doubted)
+      : launch_(launch), journal_(journal), doubted_(doubted) {}
   ~Memory();
 
   Chunk& chunk_at(std::uintptr_t address) {
@@ -72,6 +86,9 @@ class Memory {
   }
 
   History& history_of(Chunk& chunk) { return chunk.history != nullptr ? *chunk.history : add_history(chunk); }
+  [[gnu::always_inline]] Surplus& surplus_of(Chunk& chunk) {
+    return chunk.surplus != nullptr ? *chunk.surplus : add_surplus(chunk);
+  }
 
   /// Comes before a write to the chunk at `base`. Null where nothing is kept of it.
   Journal::Page* save(Chunk& chunk, std::uintptr_t base) {
@@ -129,17 +146,20 @@ class Memory {
   Chunk& find_chunk(std::uintptr_t number);
   void map_host(Chunk& chunk, std::uintptr_t base) const;
   History& add_history(Chunk& chunk);
+  Surplus& add_surplus(Chunk& chunk);
   void demand_headroom();
   Extent host_extent_near(std::uintptr_t address) const;
   bool may_point_to(std::uintptr_t address) const;
 
   const Launch& launch_;
   Journal* journal_;
+  const ChunkNames& doubted_;
   std::array<Recent, 1024> recent_{};
   std::unordered_map<std::uintptr_t, Chunk> chunks_;
   std::vector<std::pair<std::uintptr_t, Block*>> arenas_;
   std::deque<std::array<std::uint8_t, chunk_bytes / 8>> shared_bits_;
   Index histories_ = 0;
+  Index surpluses_ = 0;
   Index next_look_ = Index{16} << 20;
 };
 

@@ -105,6 +105,11 @@ void Reporter::written_local(Thread& t, Site site) {
       std::ranges::find_if(frames, [](const Frame& f) { return f.is_users || f.header == "arch/turn.hpp"; });
   if (found == frames.end() || !found->is_users) return;
   report(t, Problem::race, {0, 0, Action::write, site}, 0, [&] {
+    if (t.turn->is_role) {
+      return about({}, "race",
+                   "a role writes a local of the kernel, which its threads share on the CPU but not on a GPU",
+                   {"declare it inside the role, or keep it in shared memory"});
+    }
     return about({}, "race", "a callback writes a local of the kernel, of which each thread on a GPU has its own copy",
                  {"keep such values in a Fragment or in shared memory; block_reduce and block_broadcast share them"});
   });

@@ -102,6 +102,7 @@ std::string memory_text(std::uintptr_t address) {
   }
   const DeviceVariable* const variable = variable_at(address);
   if (variable == nullptr) return "host memory that is no tensor argument";
+  if (variable->element_bytes == 0) return text("byte ", address - variable->address, " of ", variable->name);
   if (variable->bytes == variable->element_bytes) return variable->name;
   return text("element ", (address - variable->address) / variable->element_bytes, " of ", variable->name);
 }

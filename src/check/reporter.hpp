@@ -31,6 +31,7 @@ class Reporter {
   void outside_tensor(Thread& t, Site site, std::uintptr_t data, const Index* coordinate, const Index* shape, int rank);
   void outside_memory(Thread& t, const Access& access, const Extent& extent, bool is_stopped);
   void freed(Thread& t, const Access& access, const Allocation& buffer);
+  void past_tile(Thread& t, const Access& access);
   void misaligned(Thread& t, Site site, std::uintptr_t address, std::size_t alignment);
   void unwritten(Thread& t, const Access& access, std::uintptr_t byte);
   void refused(Thread& t, const std::string& message, bool by_require);
@@ -47,6 +48,7 @@ class Reporter {
   void outside_lanes(Thread& t, Site site, Index lane, int width);
   /// `type` is the array's, as in "float [4]". The column is that of the index.
   void outside_array(Thread& t, Site site, Index index, const std::string& type, int column);
+  void outside_fenced(Thread& t, const Access& access, const FencedArray& array);
   void overflow(Thread& t, Site site, const std::string& operation, const std::string& type);
 
   // In order_findings.cpp.
@@ -75,6 +77,7 @@ class Reporter {
   // In async_findings.cpp. `agent` makes the access, or if it is 0, the thread. `block` is that of the earlier one.
   void async_hazard(Thread& t, const Access& access, std::uint32_t agent, const Record& earlier, Index block);
   void unfenced(Thread& t, const Access& access, std::uint32_t agent, const Record& earlier, bool is_shared);
+  void moved_again(Thread& t, Site site);
   void lapped(Thread& t, Site site);
   void lent_registers(Thread& t, Site site, const LentRegisters& lent, bool has_finished);
   void outlives_block(Thread& t, Site site, Unit unit);

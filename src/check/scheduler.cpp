@@ -77,17 +77,21 @@ void Scheduler::run_threads() {
       break;
     }
     if (ready_.empty()) admit();
-    running_ = &ready_.pop();
+    take_next();
     if (running_->strand == nullptr) {
       if (idle_strands().empty()) idle_strands().push_back(new Strand(strand_body));
       running_->strand = idle_strands().back();
       idle_strands().pop_back();
     }
-    if (launch_.cuda != nullptr) launch_.cuda->resume(*running_);
     is_on_strand_ = true;
     own_.switch_to(running_->strand->fiber);
     is_on_strand_ = false;
   }
+}
+
+void Scheduler::take_next() {
+  running_ = &ready_.pop();
+  if (launch_.cuda != nullptr) launch_.cuda->resume(*running_);
 }
 
 void Scheduler::strand_body() {
@@ -112,6 +116,7 @@ void Scheduler::serve(Strand& strand) {
     strand.calls.clear();
     strand.watches_locals = false;
     strand.unset.clear();
+    strand.arrays.clear();
     strand.rounds.clear();
     run_thread(t);
     if (launch_.cuda != nullptr) launch_.cuda->end(t);
@@ -123,8 +128,7 @@ void Scheduler::serve(Strand& strand) {
     rereads_ = 0;
     rest(t, t.state == State::stopped ? State::stopped : State::ended);
     if (ready_.empty() || ready_.front().strand != nullptr) return;
-    running_ = &ready_.pop();
-    if (launch_.cuda != nullptr) launch_.cuda->resume(*running_);
+    take_next();
   }
 }
 
@@ -216,6 +220,8 @@ void Scheduler::start(Block& block, Index number, bool is_checked) {
         t.polls = 0;
         t.arrivals = t.waits = t.gathered = 0;
         t.turn = nullptr;
+        t.has_moved_registers = false;
+        t.past_tiles.clear();
         t.async = nullptr;
         t.counted_in.clear();
         t.collectives.clear();
@@ -290,7 +296,12 @@ void Scheduler::preempt(Thread& t, Site site) {
   pause(t);
 }
 
-void Scheduler::pause(Thread& t) { t.strand->fiber.switch_to(own_); }
+void Scheduler::pause(Thread& t) {
+  if (outcome_ != Outcome::ended || ready_.empty() || ready_.front().strand == nullptr)
+    return t.strand->fiber.switch_to(own_);
+  take_next();
+  if (running_ != &t) t.strand->fiber.switch_to(running_->strand->fiber);
+}
 
 std::vector<std::string> Scheduler::standstill_notes() {
   std::map<std::string, Index> waiting;

@@ -93,6 +93,7 @@ class Scheduler {
 
  private:
   void run_threads();
+  void take_next();
   static void strand_body();
   void serve(Strand& strand);
   void run_thread(Thread& t);

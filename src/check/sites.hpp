@@ -62,6 +62,12 @@ class CallStack {
   int depth() const { return depth_; }
 
   Site site(std::uintptr_t pc) {
+    const Link& recent = recent_[pc / 4 % std::size(recent_)];
+    return known_ >= depth_ && recent.pc == pc && recent.caller == above(depth_) ? recent.site : find_site(pc);
+  }
+
+ private:
+  [[gnu::noinline]] Site find_site(std::uintptr_t pc) {
     const int depth = depth_ < most ? depth_ : most;
     for (; known_ < depth; ++known_) calls_[known_].site = site_below(above(known_), calls_[known_].pc);
     auto& recent = recent_[pc / 4 % std::size(recent_)];
@@ -69,7 +75,6 @@ class CallStack {
     return recent.site;
   }
 
- private:
   static constexpr int most = 96;
   Site above(int depth) const { return depth > 0 ? calls_[depth - 1].site : 0; }
 

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <map>
 #include <string_view>
+#include <utility>
 
 namespace tegel::check {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 using Text = std::string_view;
 
 bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || (c & 0x80) != 0; }
-bool holds(Text text, const char* part) { return text.find(part) != Text::npos; }
+bool holds(Text text, Text part) { return text.find(part) != Text::npos; }
 
 /// Where the comment or the literal that starts at `at` ends; `at` itself if none does.
 std::size_t end_of_noise(Text text, std::size_t at) {
@@ -50,6 +51,28 @@ Text line_of(const std::string& file, int line) {
   Text rest = code_of(file);
   for (; line > 1 && !rest.empty(); --line) rest.remove_prefix(std::min(rest.find('\n'), rest.size() - 1) + 1);
   return rest.substr(0, rest.find('\n'));
+}
+
+/// Each word, and each other character but blanks.
+std::vector<Text> tokens_of(Text text) {
+  std::vector<Text> tokens;
+  for (std::size_t at = 0, end = 1; at < text.size(); at = end++) {
+    while (is_word(text[at]) && end < text.size() && is_word(text[end])) ++end;
+    if (std::isspace(static_cast<unsigned char>(text[at])) == 0) tokens.push_back(text.substr(at, end - at));
+  }
+  return tokens;
+}
+
+/// True for `__shfl_sync` and `warpBroadcast`, but not for `shuffled`.
+bool names_broadcast(Text name) {
+  std::string words = "_";
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const auto c = static_cast<unsigned char>(name[i]);
+    if (i > 0 && std::islower(c) == 0 && std::islower(static_cast<unsigned char>(name[i - 1])) != 0) words += '_';
+    words += static_cast<char>(std::tolower(c));
+  }
+  words += '_';
+  return holds(words, "_shfl_") || holds(words, "_shuffle_") || holds(words, "_broadcast_") || holds(words, "_bcast_");
 }
 
 /// What stands between the start of a statement and its brace.
@@ -123,13 +146,31 @@ std::vector<std::string> parameter_names(const std::string& file, int line, std:
 }
 
 bool has_alternatives(const std::string& file, int line) {
-  const Text text = line_of(file, line);
-  return holds(text, "else") || holds(text, "?") || holds(text, "case ") || text.find("if") != text.rfind("if");
+  const std::vector<Text> tokens = tokens_of(line_of(file, line));
+  const auto count = [&](Text token) { return std::ranges::count(tokens, token); };
+  return count("else") + count("?") + count("case") > 0 || count("if") > 1;
 }
 
-bool has_broadcast(const std::string& file, int line) {
-  const Text text = line_of(file, line);
-  return holds(text, "shfl") || holds(text, "shuffle") || holds(text, "broadcast");
+bool only_broadcasts(const std::string& file, int line, const std::string& variable) {
+  const std::vector<Text> tokens = tokens_of(line_of(file, line));
+  const auto at = [&](std::size_t i) { return i < tokens.size() ? tokens[i] : Text(); };
+  bool has_call = false;
+  // Of the parentheses from such a call's own on.
+  int depth = 0;
+  bool is_called = false;
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (names_broadcast(tokens[i]) && (at(i + 1) == "(" || at(i + 1) == "<")) has_call = is_called = true;
+    if (tokens[i] == "(" && (std::exchange(is_called, false) || depth > 0)) ++depth;
+    if (tokens[i] == ")" && depth > 0) --depth;
+    if (tokens[i] != variable || depth > 0) continue;
+    // What is assigned to, whole or in part, or declared, is not read.
+    std::size_t next = i + 1;
+    for (int open = 0; next < tokens.size() && (open > 0 || holds("[(.", at(next)) || at(next - 1) == "."); ++next)
+      open += static_cast<int>(holds("[(", at(next))) - static_cast<int>(holds("])", at(next)));
+    const bool is_declared = i > 0 && is_word(tokens[i - 1][0]) && tokens[i - 1] != "return";
+    if (!is_declared && (at(next) != "=" || at(next + 1) == "=")) return false;
+  }
+  return has_call;
 }
 
 std::vector<std::string> indexed_names(const std::string& file, int line, int column) {

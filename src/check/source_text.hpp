@@ -15,8 +15,8 @@ std::vector<std::string> parameter_names(const std::string& file, int line, std:
 /// Whether the line holds both sides of a branch.
 bool has_alternatives(const std::string& file, int line);
 
-/// Whether the line calls a shuffle or a broadcast.
-bool has_broadcast(const std::string& file, int line);
+/// Whether the line calls a shuffle or a broadcast, and reads the variable, whose name may be empty, nowhere else.
+bool only_broadcasts(const std::string& file, int line, const std::string& variable);
 
 /// The names before a `[` on the line, starting with the one nearest to the column.
 std::vector<std::string> indexed_names(const std::string& file, int line, int column);

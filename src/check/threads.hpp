@@ -24,6 +24,7 @@ inline constexpr int warp_size = 32;
 /// `copying` is a write that is still in flight, and `copied` one that has landed.
 enum class Action : std::uint8_t { read, atomic_read, write, atomic_write, copying, copied };
 
+constexpr unsigned bit(Action action) { return 1U << static_cast<int>(action); }
 inline bool writes(Action action) { return action >= Action::write; }
 inline bool is_atomic(Action action) { return action == Action::atomic_read || action == Action::atomic_write; }
 
@@ -54,6 +55,17 @@ struct Cluster;
 struct Thread;
 struct Warp;
 
+/// src/cli/rewrite/checks.cpp makes this room.
+inline constexpr std::size_t fence_bytes = 128;
+
+/// A local array with `fence_bytes` of room on both sides, in a call at some `depth`.
+struct FencedArray {
+  const char* name;
+  std::uintptr_t address;
+  std::size_t bytes;
+  int depth;
+};
+
 /// A stack, and what the compiler's hooks need to know of the thread that is on it.
 struct Strand {
   explicit Strand(void (*body)()) : fiber(body) {}
@@ -62,9 +74,10 @@ struct Strand {
   std::uintptr_t stack = 0;
   std::size_t stack_bytes = 0;
   std::size_t writable = 0;
-  /// Whether some of them are unset, or are the sums of an `mma_async`.
+  /// Whether some of them are unset, are fenced arrays, or are the sums of an `mma_async`.
   bool watches_locals = false;
   UnsetLocals unset;
+  std::vector<FencedArray> arrays;
   /// The round of each loop that the thread is in, as far as its source tells the checker.
   struct Round {
     std::uint32_t number;
@@ -146,6 +159,9 @@ struct Thread {
   std::unique_ptr<AsyncWork> async;
 
   const hooks::checker::Turn* turn = nullptr;
+  bool has_moved_registers = false;
+  /// The start and the bytes of each tile of a `pipelined` loop whose step has ended.
+  std::vector<std::pair<std::uintptr_t, std::size_t>> past_tiles;
   /// How often it has called a collective at each site.
   std::vector<std::pair<Site, std::uint32_t>> collectives;
   /// The findings that have counted this thread.
@@ -260,6 +276,11 @@ inline std::uint64_t warp_key(std::uint32_t block, unsigned thread) {
 }
 inline std::uint64_t block_key(std::uint32_t block) { return thread_key(block, 2047); }
 
+/// Whether a barrier of t's block has put `earlier` before whatever any of its threads does next.
+[[gnu::always_inline]] inline bool is_synced(const Record& earlier, const Thread& t) {
+  return earlier.block == static_cast<std::uint32_t>(t.block->number) && earlier.time < t.block->synced;
+}
+
 /// Whether t's own order or its barriers put `earlier` before whatever it does next.
 [[gnu::always_inline]] inline bool precedes_in_block(const Record& earlier, const Thread& t) {
   const unsigned differing = earlier.thread ^ static_cast<unsigned>(t.number);
@@ -282,13 +303,13 @@ inline std::uint64_t block_key(std::uint32_t block) { return thread_key(block, 2
 }
 
 /// Blocks lie farther apart than warpgroups, those farther than warps, and those farther than lanes.
-inline int distance(const Record& a, std::uint32_t block, unsigned thread) {
+[[gnu::always_inline]] inline int distance(const Record& a, std::uint32_t block, unsigned thread) {
   const unsigned differing = a.thread ^ thread;
   return a.block != block ? 3 : int{differing >= 4 * warp_size} + int{differing >= warp_size};
 }
 inline int distance(const Record& a, const Record& b) { return distance(a, b.block, b.thread); }
 
-inline Record record_of(const Thread& t, const Access& access, unsigned bytes) {
+[[gnu::always_inline]] inline Record record_of(const Thread& t, const Access& access, unsigned bytes) {
   return Record{
       static_cast<std::uint32_t>(t.block->number), t.block->now,  bytes,
       static_cast<std::uint32_t>(t.number),        access.action, access.site < recorded_sites ? access.site : 0};

@@ -223,16 +223,17 @@ void Timeline::add_release(const Allocation& buffer) {
   }
 }
 
-bool Timeline::check_host_access(const std::string& deed, std::uintptr_t address, std::size_t bytes, bool is_write) {
+bool Timeline::check_host_access(const std::string& deed, std::uintptr_t address, std::size_t bytes, bool is_write,
+                                 const char* fix) {
   if (host().pending.empty()) return false;
   std::vector<Touch> touches;
   add_range(touches, address, bytes, is_write ? Action::write : Action::read);
   bool is_found = false;
-  for_each_conflict(
-      touches, host().knows, [&](const Touch& /*touch*/, const Work& other, const Touch& old, std::uintptr_t at) {
-        report_host_race(deed, other, old.record, at, "synchronize with the device or with that stream first");
-        is_found = true;
-      });
+  for_each_conflict(touches, host().knows,
+                    [&](const Touch& /*touch*/, const Work& other, const Touch& old, std::uintptr_t at) {
+                      report_host_race(deed, other, old.record, at, fix);
+                      is_found = true;
+                    });
   return is_found;
 }
 

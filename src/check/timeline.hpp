@@ -26,7 +26,8 @@ class Timeline {
   void add_release(const Allocation& buffer);
 
   /// Returns whether it was a finding.
-  static bool check_host_access(const std::string& deed, std::uintptr_t address, std::size_t bytes, bool is_write);
+  static bool check_host_access(const std::string& deed, std::uintptr_t address, std::size_t bytes, bool is_write,
+                                const char* fix);
 
   struct Work;
 

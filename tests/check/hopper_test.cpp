@@ -195,6 +195,50 @@ TEST(Hopper, AnArrivalInTheClusterOrdersOnlyReads) {
   }
 }
 
+using Floats = SharedTile<float, 8, 8>;
+
+TEGEL_FN void adds(Block<32> blk, bool reads, TmaTarget<Floats> sums, Span<float> same, Floats ones) {
+  for_each(blk, ones, [](float& x, Index /*row*/, Index /*col*/) { x = 1; });
+  fence_async(blk);
+  blk.barrier();
+  add_async(blk, ones, sums.tile(0, 0));
+  wait_stores(blk);
+  if (reads && blk.index.x == 2) once(blk, [&] { ones(0, 0) = same(0); });
+}
+
+TEST(Hopper, NoWaitPutsAReadAfterAddAsync) {
+  for (const bool reads : {false, true}) {
+    const CheckReport report = run_checked([&] {
+      Queue q;
+      const auto sums = q.upload(std::vector<float>(64), 8, 8);
+      q.launch<adds>(Grid{.blocks = 3}, reads, sums, reshape(sums, 64));
+    });
+    EXPECT_EQ(report.errors(), reads ? 1 : 0) << to_string(report);
+  }
+}
+
+TEGEL_FN void in_roles(Block<384> blk, int rounds, bool writes_outer, Span<int> out) {
+  int outer = 0;
+  const auto count = [&](Warpgroup wg) {
+    int own = 0;
+    (writes_outer ? outer : own) += wg.number;
+    once(wg, [&] { out(wg.number) = outer + own; });
+  };
+  for (int round = 0; round < rounds; ++round) by_roles(blk, solo<40>([](Solo /*me*/) {}), warpgroups<2, 232>(count));
+}
+
+TEST(Hopper, RolesKeepToTheirLocalsAndMoveRegistersOnce) {
+  const auto text_of = [](int rounds, bool writes_outer) {
+    return to_string(run_checked([&] {
+      Queue q;
+      q.launch<in_roles, LaunchOptions{.min_blocks = 1}>(Grid{}, rounds, writes_outer, q.allocate<int>(2));
+    }));
+  };
+  EXPECT_EQ(text_of(1, false), "tegel: no errors in 1 launch\n");
+  EXPECT_NE(text_of(1, true).find("a role writes a local of the kernel"), std::string::npos);
+  EXPECT_NE(text_of(2, false).find("moves registers a second time"), std::string::npos);
+}
+
 TEST(Hopper, PipelinesAndRoles) {
   expect_found(early_release, "async-hazard", "reused too early");
   expect_found(unfenced_read, "async-hazard", "call fence_async");

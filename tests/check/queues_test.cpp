@@ -92,6 +92,29 @@ TEST(Queues, OrderTransfersAndTheEndOfABufferToo) {
   }
 }
 
+TEST(Queues, UsePinnedMemoryUntilTheHostWaits) {
+  for (const bool is_upload : {false, true}) {
+    for (const bool takes_anew : {false, true}) {
+      EXPECT_EQ(kinds_of([&](Queue& q, Queue&, Buffer<int>& x, Buffer<int>&) {
+                  const PinnedBuffer<int> pinned = q.allocate_pinned<int>(301);
+                  int* const kept = pinned.data();
+                  std::fill_n(kept, 301, 7);
+                  is_upload ? q.upload(pinned, x) : q.download(x, pinned);
+                  (takes_anew ? pinned.data() : kept)[300] += 1;
+                }),
+                takes_anew ? "" : "race ");
+    }
+  }
+}
+
+TEST(Buffers, LieOutOfReachOfEachOthersPointers) {
+  EXPECT_EQ(kinds_of([](Queue&, Queue& q, Buffer<int>& x, Buffer<int>& y) {
+              EXPECT_GT(std::abs(reinterpret_cast<Index>(x.data()) - reinterpret_cast<Index>(y.data())), 1 << 29);
+              q.launch<from_pointer>(Grid::over(1), x.data() + 3 * 16384, y);
+            }),
+            "out-of-bounds ");
+}
+
 TEST(HostAccess, IsLegalOnlyForViewsAndOnTheCpu) {
   static int global = 1;
   static constexpr int constant = 2;

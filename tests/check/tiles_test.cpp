@@ -7,7 +7,7 @@ namespace {
 
 using Halves = Tiled<const f16, 64, 64>;
 
-enum class Slip { none, keeps_a_tile, no_barrier };
+enum class Slip { none, keeps_a_tile, outlasts_loop, no_barrier };
 
 TEGEL_FN void square_tiles(Block<128> blk, Halves a, Halves b, Matrix<float> c, Slip slip, Shared<f16, 64, 64> staged) {
   Fragment<float, 64, 64, 128> sums{};
@@ -19,6 +19,7 @@ TEGEL_FN void square_tiles(Block<128> blk, Halves a, Halves b, Matrix<float> c, 
     if (slip == Slip::no_barrier && k == 2) mma(blk, staged, y, sums);
     mma(blk, x, y, sums);
   }
+  if (slip == Slip::outlasts_loop) sums += *first;
   copy(blk, sums, tile<64, 64>(c, 0, 0));
 }
 
@@ -104,9 +105,10 @@ TEST(CheckedTiles, ALoopSeesEarlierWritesButNotItsOwn) {
 }
 
 TEST(CheckedTiles, NamesWhatAStepDoesNotOrder) {
-  for (const char* const arch : {"sm_90a", "sm_80"})
-    EXPECT_GT(square_on(arch, 384, Slip::keeps_a_tile).errors(), 0) << arch;
   for (const char* const arch : {"sm_90a", "sm_80"}) {
+    for (const Slip slip : {Slip::keeps_a_tile, Slip::outlasts_loop})
+      EXPECT_NE(to_string(square_on(arch, 384, slip)).find("reads a tile of a after its step"), std::string::npos)
+          << arch;
     for (const Index depth : {384, 383}) {
       const CheckReport report = square_on(arch, depth, Slip::no_barrier);
       ASSERT_GT(report.errors(), 0) << arch << ' ' << depth;

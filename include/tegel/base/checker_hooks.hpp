@@ -77,7 +77,14 @@ void begin_snapshot();
 void end_snapshot();
 void forget_snapshot();
 
-/// Around a callback that one thread runs for its block. Of the locals above `frame` it may write only `lent`.
+/// A `pipelined` loop gives the thread a tile, or takes it back.
+void hold_tile(const void* shared, std::size_t bytes, bool is_held);
+
+/// The thread's role changes its share of the registers.
+void move_registers();
+
+/// Around a callback that one thread runs for its block, or a role. Of the locals above `frame` it may write only
+/// `lent`.
 struct Lent {
   const volatile void* data;
   std::size_t bytes;
@@ -86,6 +93,7 @@ struct Turn {
   const void* frame;
   const Lent* lent;
   std::size_t count;
+  bool is_role;
   const Turn* outer;
 };
 void begin_turn(Turn& turn);

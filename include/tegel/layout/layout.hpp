@@ -139,6 +139,14 @@ class Layout {
     return detail::unfolded_offset<0, rank>(*this, static_cast<detail::OffsetOf<Layout, I>>(index));
   }
 
+#ifdef TEGEL_CHECKED
+  /// Whether a coordinate lies inside. It makes no temporary, each use of which the checker would hear of.
+  template <Index... I, class... C>
+  constexpr bool holds(detail::Trusted, std::integer_sequence<Index, I...>, C... coordinate) const {
+    return ((coordinate < static_cast<std::uint64_t>(static_cast<Index>(typed_extent(Const<I>{})))) && ...);
+  }
+#endif
+
  protected:
   /// Refuses unless this layout is the one described. The stride of an axis with one element does not matter.
   TEGEL_FN constexpr void demand_equals(const Coord<rank>& shape, const Coord<rank>& strides) const {

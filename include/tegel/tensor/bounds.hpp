@@ -10,8 +10,9 @@
 
 // How `t(i, j)` checks its coordinate, in the builds where it does.
 #ifdef TEGEL_CHECKED
-// Each call that is not inlined costs the checker as much as an access.
-#define TEGEL_ELEMENT_ACCESS __attribute__((flatten)) TEGEL_FN
+// Each call that is not inlined costs the checker as much as an access. So does each read of the tensor's members, once
+// a check of its alignment has taken its address.
+#define TEGEL_ELEMENT_ACCESS __attribute__((always_inline, no_sanitize("alignment"))) TEGEL_FN
 #else
 #define TEGEL_ELEMENT_ACCESS TEGEL_FN
 #endif
@@ -20,13 +21,11 @@ namespace TEGEL_NAMESPACE::detail {
 
 #ifdef TEGEL_CHECKED
 template <class L, Index... A, class... I>
-constexpr bool lies_inside([[maybe_unused]] const L& layout, std::integer_sequence<Index, A...>, I... coordinate) {
+constexpr bool lies_inside(const L& layout, [[maybe_unused]] std::integer_sequence<Index, A...> axes, I... coordinate) {
   if constexpr (L::is_nested) {
-    return ((static_cast<std::uint64_t>(coordinate) < static_cast<std::uint64_t>(layout.extent(A))) && ...);
+    return ((coordinate < static_cast<std::uint64_t>(layout.extent(A))) && ...);
   } else {
-    return ((static_cast<std::uint64_t>(coordinate) <
-             static_cast<std::uint64_t>(static_cast<Index>(layout.axis(Const<A>{}).extent))) &&
-            ...);
+    return layout.holds(Trusted{}, axes, coordinate...);
   }
 }
 
@@ -36,6 +35,27 @@ template <class V, class... I>
   const Coord<V::rank> shape = t.shape();
   return hooks::checker::outside(const_cast<const typename V::value_type*>(t.data()), at, shape.data(), V::rank,
                                  sizeof(typename V::value_type));
+}
+
+template <class V, class... I>
+[[gnu::flatten]] inline typename V::element_type& checked_element(const V& t, I... coordinate) {
+  if (lies_inside(t.layout(), std::make_integer_sequence<Index, V::rank>{}, static_cast<std::uint64_t>(coordinate)...))
+    return t.data()[t.layout()(coordinate...)];
+  return *static_cast<typename V::element_type*>(report_outside(t, static_cast<Index>(coordinate)...));
+}
+
+template <class V, class... I>
+[[gnu::noinline]] void* report_outside_static(typename V::element_type* data, I... coordinate) {
+  return report_outside(V(Trusted{}, data, {}), static_cast<Index>(coordinate)...);
+}
+
+/// As `checked_element` with no call at all, where the type gives each extent and stride.
+template <class V, class T, Index... A, class... I>
+[[gnu::always_inline]] inline T& checked_static_element(T* data, std::integer_sequence<Index, A...>, I... coordinate) {
+  using L = typename V::layout_type;
+  if (((coordinate < std::uint64_t{Const<L::static_extent(A)>::value}) && ...))
+    return data[static_cast<Index>(((coordinate * Const<L::static_stride(A)>::value) + ... + 0))];
+  return *static_cast<T*>(report_outside_static<V>(data, coordinate...));
 }
 #endif
 

@@ -122,9 +122,13 @@ class Tensor {
     static_assert((detail::Integer<I> && ...), "a tensor's index must be an integer");
     if constexpr (sizeof...(I) == rank && (detail::Integer<I> && ...)) {
 #ifdef TEGEL_CHECKED
-      if (!__builtin_is_constant_evaluated() &&
-          !detail::lies_inside(layout_, std::make_integer_sequence<Index, rank>{}, static_cast<Index>(coordinate)...)) {
-        return *static_cast<T*>(detail::report_outside(*this, static_cast<Index>(coordinate)...));
+      if (!__builtin_is_constant_evaluated()) {
+        if constexpr (L::is_static && !L::is_nested && !detail::is_swizzled<L>) {
+          return detail::checked_static_element<Tensor>(data_, std::make_integer_sequence<Index, rank>{},
+                                                        static_cast<std::uint64_t>(coordinate)...);
+        } else {
+          return detail::checked_element(*this, coordinate...);
+        }
       }
 #endif
       return data_[layout_(coordinate...)];

@@ -7,6 +7,7 @@ namespace {
 constexpr const char* declarations =
     "namespace tegel_source {"
     "extern \"C\" void tegel_declare_unset(const char*, const volatile void*, decltype(sizeof 0)) noexcept;"
+    "extern \"C\" void* tegel_fence_array(const char*, void*, decltype(sizeof 0), char*) noexcept;"
     "extern \"C\" void tegel_enter_loop() noexcept;"
     "extern \"C\" void tegel_start_round() noexcept;"
     "extern \"C\" void tegel_leave_loop() noexcept;"
@@ -14,6 +15,10 @@ constexpr const char* declarations =
     "decltype(sizeof 0) bytes) "
     "{"
     "  if (is_unset && !__builtin_is_constant_evaluated()) tegel_declare_unset(name, data, bytes);"
+    "}"
+    "constexpr int fence_bytes = 128;"
+    "[[gnu::always_inline]] constexpr bool moves(bool is_plain, int alignment) {"
+    "  return is_plain && alignment <= fence_bytes && !__builtin_is_constant_evaluated();"
     "}"
     "struct Loop {"
     "  [[gnu::always_inline]] constexpr Loop() { if (!__builtin_is_constant_evaluated()) tegel_enter_loop(); }"
@@ -23,11 +28,27 @@ constexpr const char* declarations =
     "};"
     "}";
 
+// What follows a variable's declaration. @ is its name, and # the name under which it is declared.
+constexpr Text declare_unset =
+    "::tegel_source::declare(__is_trivially_constructible(decltype(#)) && !__is_empty(decltype(#)), \"@\", "
+    "__builtin_addressof(@), sizeof @);";
+/// An array moves into the middle of a larger one, and its name becomes a reference.
+constexpr Text fence =
+    "alignas(__alignof__(#)) char tegel_room_@[sizeof # + 2 * ::tegel_source::fence_bytes];"
+    "auto& @ = *(::tegel_source::moves(__is_trivially_copyable(decltype(#)), __alignof__(#))"
+    " ? static_cast<decltype(&#)>(::tegel_source::tegel_fence_array(\"@\", (void*)&#, sizeof #, tegel_room_@)) : &#);";
+
+std::string filled(Text pattern, const std::string& name, const std::string& declared) {
+  std::string text;
+  for (const char c : pattern) text += c == '@' ? name : (c == '#' ? declared : std::string(1, c));
+  return text;
+}
+
 class Checks {
  public:
   Checks(Code& code, const Outline& outline, bool is_cuda) : code_(code), outline_(outline), is_cuda_(is_cuda) {}
 
-  bool add_unset_variables() {
+  bool add_variables() {
     bool is_added = false;
     for (const Statement& statement : outline_.statements) {
       if (!may_run_in_kernel(*statement.within)) continue;
@@ -36,11 +57,15 @@ class Checks {
       for (const Declarator& variable : outline_.declarators(statement)) {
         const std::string name(code_[variable.name]);
         // In `int exponent, mantissa = split(x, &exponent);` it has a value by the semicolon.
-        if (variable.has_value || code_.find(variable.end, statement.end, {name}) != nowhere) continue;
-        code_.insert_after(statement.end, "::tegel_source::declare(__is_trivially_constructible(decltype(" + name +
-                                              ")) && !__is_empty(decltype(" + name + ")), \"" + name +
-                                              "\", __builtin_addressof(" + name + "), sizeof " + name + ");");
-        is_added = true;
+        if (code_.find(variable.end, statement.end, {name}) != nowhere) continue;
+        const bool is_fenced = needs_fence(statement, variable);
+        const std::string declared = is_fenced ? "tegel_array_" + name : name;
+        if (is_fenced) {
+          code_.replace(variable.name, declared);
+          code_.insert_after(statement.end, filled(fence, name, declared));
+        }
+        if (!variable.has_value) code_.insert_after(statement.end, filled(declare_unset, name, declared));
+        is_added |= is_fenced || !variable.has_value;
       }
     }
     return is_added;
@@ -70,6 +95,32 @@ class Checks {
            code_.find(function->head, function->open, {"inline", "constexpr", "Thread", "Block"}) != nowhere;
   }
 
+  /// Whether a variable is an array to which a pointer is taken, and for which a reference can stand.
+  bool needs_fence(const Statement& statement, const Declarator& variable) const {
+    const Text name = code_[variable.name];
+    const std::size_t end = statement.within->close;
+    if (code_[variable.name + 1] != "[" || code_.find(statement.first, variable.name, {"constexpr"}) != nowhere ||
+        code_.find(variable.name + 1, statement.end, {name}) != nowhere) {
+      return false;
+    }
+    int rank = 0;
+    for (std::size_t i = variable.name + 1; code_[i] == "["; i = code_.after(i)) ++rank;
+    // No jump may pass a reference.
+    for (std::size_t i = statement.end; i < end; i = code_.after(i)) {
+      if (code_.is_one_of(i, {"case", "default"})) return false;
+    }
+    if (code_.find(statement.within->function->open, end, {"goto"}) != nowhere) return false;
+    bool has_pointer = false;
+    for (std::size_t i = statement.end; (i = code_.find(i + 1, end, {name})) != nowhere;) {
+      if (code_.is_one_of(i - 1, {".", "->", "::", "sizeof"})) continue;
+      if (code_[i - 1] == "(" && code_.is_one_of(i - 2, {"decltype", "size", "ssize"})) return false;
+      int indices = 0;
+      for (std::size_t next = i + 1; code_[next] == "["; next = code_.after(next)) ++indices;
+      has_pointer |= indices < rank || code_[i - 1] == "&";
+    }
+    return has_pointer;
+  }
+
   bool has_waits() const {
     for (std::size_t i = 0; i < code_.size(); ++i) {
       const Text word = code_[i];
@@ -90,7 +141,7 @@ class Checks {
 
 void add_checks(Code& code, const Outline& outline, bool is_cuda) {
   Checks checks(code, outline, is_cuda);
-  const bool has_variables = checks.add_unset_variables();
+  const bool has_variables = checks.add_variables();
   if (checks.add_rounds() || has_variables) code.insert_before(0, declarations);
 }
 

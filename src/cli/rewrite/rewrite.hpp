@@ -4,8 +4,8 @@
 
 namespace tegel::cli::rewrite {
 
-/// Tells the checker what no compiler does: which variables start without a value, and the round that each loop is in.
-/// In plain CUDA that is for the device's functions alone.
+/// Tells the checker what no compiler does: which variables start without a value, where arrays end, and the round that
+/// each loop is in. In plain CUDA that is for the device's functions alone.
 void add_checks(Code& code, const Outline& outline, bool is_cuda);
 
 /// Makes plain CUDA into C++ over the headers in src/cuda/include. Throws Failure for what they do not cover.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/arch/turn.hpp"
 #include "tegel/kernel/hopper/team.hpp"
 
 // Warp specialisation: a block's warpgroups run different code side by side.
@@ -29,12 +30,13 @@ TEGEL_FN void play_role(const Thread& t, int warpgroup, bool moves_registers, co
   }
   // Up to 256 threads have all the registers that they can name.
   if constexpr (R::registers > 0 && Threads > 256) {
+    if (moves_registers) TEGEL_TELL_CHECKER(move_registers());
     if (moves_registers) arch::set_registers<launch_registers<Threads>, R::registers>();
   }
   if constexpr (R::is_solo) {
-    run_solo(t, warpgroup, role.f);
+    run_solo(t, warpgroup, TEGEL_IN_ROLE(role.f));
   } else {
-    role.f(Warpgroup(Trusted{}, t, t.number() % Warpgroup::threads, warpgroup, warpgroup - First));
+    TEGEL_IN_ROLE(role.f)(Warpgroup(Trusted{}, t, t.number() % Warpgroup::threads, warpgroup, warpgroup - First));
   }
 }
 

@@ -124,6 +124,7 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
         }
       }
       if (!has_landed) copy_ahead();
+      if constexpr (arch::is_checked) hold_tiles(true);
       return values(slot<I>(inputs_).owner->landed_stage(stage_)...);
     }
   }
@@ -139,7 +140,16 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     }
   }
 
+  TEGEL_FN void hold_tiles([[maybe_unused]] bool are_held) const {
+    if constexpr (arch::is_checked) {
+      (hooks::checker::hold_tile(slot<I>(inputs_).owner->stage(stage_).data(), Inputs::owner_type::stage_bytes,
+                                 are_held),
+       ...);
+    }
+  }
+
   TEGEL_FN void release() {
+    if constexpr (arch::is_checked) hold_tiles(false);
     if constexpr (may_use_tma) {
       if (by_tma() && step_ + stages() < count_) {
         arch::warp_barrier();

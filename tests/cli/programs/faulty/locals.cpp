@@ -37,6 +37,26 @@ TEGEL_FN void unset_fragment(Block<32> blk, Matrix<const float> a) {
   mma(blk, tile<8, 8>(a, 0, 0), tile<8, 8>(a, 0, 0), sums);  // expect: uninitialized: a value of sums
 }
 
+TEGEL_FN void beside_a_shuffle(Thread t, Span<float> shuffled) {
+  float x, y;
+  if (t.lane() == 0) shuffled(0) = x;  // expect: uninitialized: a value of x
+  if (t.lane() == 1) y = 1;
+  shuffled(t.lane() + 1) = warp_shuffle(t, 1.0F, 0) + y;  // expect: uninitialized: a value of y
+}
+
+TEGEL_FN void fill_first(float* values, int count) {
+  for (int i = 0; i <= count; ++i) values[i] = 1;  // expect: out-of-bounds: at byte 16 of four, which has 16
+}
+
+TEGEL_FN void past_array(Thread t, Span<float> out) {
+  float four[4];
+  const int steps[] = {1, 2, 3};
+  const int* const last = &steps[2];
+  fill_first(four, 4);
+  out(0) = static_cast<float>(last[-3]);  // expect: out-of-bounds: at byte -4 of steps
+  out(1) = four[t.local.x + 100];         // expect: out-of-bounds: index 100 is outside the extent 4 of four
+}
+
 TEGEL_FN void wait_in(const Thread& t) {
   t.barrier();  // expect: barrier-divergence: came here in another round of a loop
 }
@@ -57,6 +77,8 @@ int main() {
   q.launch<unset_on_one_path>(Grid::over(1), slice(values, 1));
   q.launch<unset_lane>(Grid::over(1), slice(values, 2));
   q.launch<unset_registers>(Grid::over(1), slice(values, 3));
+  q.launch<beside_a_shuffle>(Grid{.blocks = 1, .threads = 3}, slice(values, 4));
+  q.launch<past_array>(Grid::over(1), slice(values, 5));
   q.launch<stored_lane>(Grid::over(1), vectors);
   q.launch<other_round>(Grid{.blocks = 1, .threads = 4});
 }

@@ -26,6 +26,19 @@ TEGEL_FN constexpr int triangle(int n) {
 }
 static_assert(triangle(4) == 10);
 
+TEGEL_FN constexpr int last_of_three(int first) {
+  const int all[] = {first, first + 1, first + 2};
+  const auto by_copy = [=] { return *(all + sizeof all / sizeof all[0] - 1); };
+  return by_copy();
+}
+static_assert(last_of_three(1) == 3);
+
+inline int through_pointer(int count) {
+  int sized_at_run_time[count];
+  *sized_at_run_time = 0;
+  return sized_at_run_time[0];
+}
+
 TEGEL_FN float split(float x, int* whole) { return x - static_cast<float>(*whole = static_cast<int>(x)); }
 
 TEGEL_FN int first_above(int limit) {
@@ -57,7 +70,7 @@ TEGEL_FN void right(Thread t, Span<float> out, Span<Tagged> padded, Span<Vec<flo
   std::array<unsigned char, 3> bytes;
   for (unsigned char& byte : bytes) byte = 0xb9;
 
-  int count = 0;
+  int count = last_of_three(-2);
   for (int k = 0; k < i; ++k) ++count;
   if (i > 100)
     for (;;) t.barrier();
@@ -80,12 +93,10 @@ TEGEL_FN void right(Thread t, Span<float> out, Span<Tagged> padded, Span<Vec<flo
 }
 
 int main(int count, char** /*words*/) {
-  int sized_at_run_time[count];
-  sized_at_run_time[0] = 0;
   Queue q;
   auto out = q.allocate<float>(4);
   auto padded = q.allocate<Tagged>(4);
   auto points = q.allocate<Vec<float, 3>>(4);
   q.launch<right>(Grid{.blocks = 1, .threads = 4}, out, padded, points);
-  return q.download(out) == std::vector<float>{389, 394, 402, 406} ? sized_at_run_time[0] : 1;
+  return q.download(out) == std::vector<float>{389, 394, 402, 406} ? through_pointer(count) : 1;
 }
