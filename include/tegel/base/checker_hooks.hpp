@@ -80,7 +80,7 @@ void forget_snapshot();
 /// A `pipelined` loop gives the thread a tile, or takes it back.
 void hold_tile(const void* shared, std::size_t bytes, bool is_held);
 
-/// The thread's role changes its share of the registers.
+/// The thread's role asks for another share of the registers.
 void move_registers();
 
 /// Around a callback that one thread runs for its block, or a role. Of the locals above `frame` it may write only

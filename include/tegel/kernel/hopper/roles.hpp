@@ -30,7 +30,7 @@ TEGEL_FN void play_role(const Thread& t, int warpgroup, bool moves_registers, co
   }
   // Up to 256 threads have all the registers that they can name.
   if constexpr (R::registers > 0 && Threads > 256) {
-    if (moves_registers) TEGEL_TELL_CHECKER(move_registers());
+    TEGEL_TELL_CHECKER(move_registers());
     if (moves_registers) arch::set_registers<launch_registers<Threads>, R::registers>();
   }
   if constexpr (R::is_solo) {
