@@ -135,11 +135,14 @@ void Scheduler::rest(Thread& t, State state) {
 void Scheduler::gather(Block& block, int first, int end, State state, bool orders) {
   Thread* leader = nullptr;
   Knowledge pooled;
+  // In plain CUDA, one thread's atomic also passes on what the others have fenced before the barrier.
+  Knowledge fenced;
   for (int i = first; i < end; ++i) {
     Thread& t = block.threads[i];
     if (t.state != state) continue;
     if (leader == nullptr) leader = &t;
     if (orders && t.knows) pooled.learn(t.knows);
+    if (launch_.cuda != nullptr && t.fenced) fenced.learn(t.fenced);
   }
   std::vector<const Thread*> missing;
   for (int i = first; i < end; ++i) {
@@ -148,6 +151,7 @@ void Scheduler::gather(Block& block, int first, int end, State state, bool order
     const bool is_there = t.state == state && t.rounds == leader->rounds && is_same_place(t.site, leader->site);
     if (!is_excused && !is_there) missing.push_back(&t);
     if (pooled && t.state == state) t.knows = pooled;
+    if (fenced && t.state == state) t.fenced = fenced;
   }
   if (!missing.empty()) reporter_.divergence(*leader, missing, end - first);
 }

@@ -287,10 +287,16 @@ class CheckedEngine final : public plain::Engine {
     Run::current->settle(running_thread());
     const bool is_whole = lanes == warp.live;
     const std::vector<int> numbers = threads_of(warp.lanes[std::countr_zero(lanes)], lanes);
-    Knowledge pooled;
-    for (const int number : numbers)
-      pooled.learn(is_whole ? first.block->threads[number].knows : release(first.block->threads[number]));
-    for (const int number : numbers) first.block->threads[number].knows = pooled;
+    Knowledge pooled, fenced;
+    for (const int number : numbers) {
+      const Thread& t = first.block->threads[number];
+      pooled.learn(is_whole ? t.knows : release(t));
+      fenced.learn(t.fenced);
+    }
+    for (const int number : numbers) {
+      first.block->threads[number].knows = pooled;
+      first.block->threads[number].fenced = fenced;
+    }
     if (is_whole) first.warp->synced = ++first.block->now;
   }
 

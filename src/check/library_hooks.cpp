@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 
 #include "event.hpp"
 
@@ -96,6 +97,12 @@ void join_collective(const char* name, int thread, int threads, const Fingerprin
   }
   const Event event(TEGEL_CALLER);
   event.run.scheduler.join_collective(event.thread, event.site, name, thread, threads, digest);
+}
+
+void compare_orders(const void* result, const void* swapped, std::size_t bytes) {
+  if (watched == nullptr) return;
+  const Event event(TEGEL_CALLER);
+  if (std::memcmp(result, swapped, bytes) != 0) event.run.reporter.does_not_commute(event.thread, event.site);
 }
 
 void note_instructions(const char* call, const char* instructions, const char* reason) {

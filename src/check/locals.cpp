@@ -29,9 +29,9 @@ const FencedArray* overrun_array(const Strand& strand, std::uintptr_t address, s
 void Run::check_unset(Thread& t, const Access& access) {
   // The first such read spreads NaN, and so explains all later ones.
   if (!t.block->is_checked || t.in_snapshot || !t.counted_in.empty()) return;
-  if (t.strand->unset.holds(access.address, access.bytes) && !is_only_passed_on(*t.strand, access)) {
-    reporter.unset_local(t, access);
-  }
+  if (!t.strand->unset.holds(access.address, access.bytes)) return;
+  if (!is_only_passed_on(*t.strand, access)) return reporter.unset_local(t, access);
+  t.strand->has_passed_unset = true;
 }
 
 void Run::check_stored(Thread& t) {
@@ -66,6 +66,9 @@ void Run::access_local(Thread& t, const Access& access) {
 void on_local_access(std::uintptr_t address, std::size_t bytes, Action action, std::uintptr_t pc) {
   Strand& strand = *watched;
   const Thread& t = *strand.thread;
+  // The copy of a partly unset struct may lie in registers, whose reads nobody reports.
+  for (std::size_t at = 0; !writes(action) && bytes > 4 && address % 4 == 0 && at + 4 <= bytes; at += 4)
+    strand.has_passed_unset |= UnsetLocals::is_unset_word(address + at);
   // Most need no site.
   if ((t.async == nullptr || t.async->lent.empty()) && overrun_array(strand, address, bytes) == nullptr) {
     if (!writes(action) && !strand.unset.holds(address, bytes)) return;

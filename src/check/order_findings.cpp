@@ -98,6 +98,14 @@ void Reporter::uniform_atomic(Thread& t, const Access& access) {
   });
 }
 
+void Reporter::does_not_commute(Thread& t, Site site) {
+  report(t, Problem::refused, {0, 0, Action::read, site}, 0, [&] {
+    return about({}, "requirement",
+                 "this block_reduce combines elements in any order, but its operator does not commute",
+                 {"break ties by the index, or use block_scan, which keeps the order"});
+  });
+}
+
 void Reporter::written_local(Thread& t, Site site) {
   // The library's own callbacks may keep a value for each thread.
   const std::vector<Frame>& frames = frames_of(site);

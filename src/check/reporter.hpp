@@ -64,6 +64,7 @@ class Reporter {
   void race(Thread& t, const Access& access, const Record& earlier, bool same_value = false);
   void hazard(Thread& t, const Access& access, const Record& earlier);
   void uniform_atomic(Thread& t, const Access& access);
+  void does_not_commute(Thread& t, Site site);
   void written_local(Thread& t, Site site);
   /// `missing` are the threads of t's block, or of its warp, that do not wait where t does.
   void divergence(Thread& t, const std::vector<const Thread*>& missing, int expected);

@@ -364,7 +364,7 @@ void Run::access(Thread& t, const Access& access) {
     scheduler.note_read(access.address);
   }
   check(t, access, !writes(access.action));
-  if (t.strand->watches_locals && writes(access.action) && access.bytes > 4) [[unlikely]] {
+  if (writes(access.action) && t.strand->may_store_unset(access.bytes)) [[unlikely]] {
     const Chunk& chunk = memory.chunk_at(access.address);
     if (chunk.space != Space::buffer || access.address % chunk_bytes + access.bytes > chunk.high) return;
     t.stored = access;
@@ -403,7 +403,7 @@ bool Run::access_plainly(Thread& t, const Access& access) {
         (marks & ~(chunk->written[offset / 8] & chunk->written[(offset + size - 1) / 8])) != 0)
       return false;
   } else {
-    if (!t.copies.empty() || (size > 4 && t.strand->watches_locals)) return false;
+    if (!t.copies.empty() || t.strand->may_store_unset(size)) return false;
     Journal::Page* const saved = memory.save(*chunk, access.address - offset);
     for (std::size_t at = offset; at < offset + size; at += 8) {
       if (chunk->written != nullptr) chunk->written[at / 8] |= marks;

@@ -114,7 +114,7 @@ void Scheduler::serve(Strand& strand) {
     strand.thread = &t;
     strand.writable = strand.stack_bytes;
     strand.calls.clear();
-    strand.watches_locals = false;
+    strand.watches_locals = strand.has_passed_unset = false;
     strand.unset.clear();
     strand.arrays.clear();
     strand.rounds.clear();

@@ -70,6 +70,9 @@ struct FencedArray {
 struct Strand {
   explicit Strand(void (*body)()) : fiber(body) {}
 
+  /// Whether a store of so many bytes may hold unset ones that no read has shown.
+  bool may_store_unset(std::size_t bytes) const { return watches_locals && (bytes > 4 || has_passed_unset); }
+
   /// The thread's locals. It may write the first `writable` bytes of them unasked.
   std::uintptr_t stack = 0;
   std::size_t stack_bytes = 0;
@@ -77,6 +80,8 @@ struct Strand {
   /// Whether some of them are unset, are fenced arrays, or are the sums of an `mma_async`.
   bool watches_locals = false;
   UnsetLocals unset;
+  /// Whether it has passed unset values on, to a shuffle or in a larger copy, and so may hold some anywhere.
+  bool has_passed_unset = false;
   std::vector<FencedArray> arrays;
   /// The round of each loop that the thread is in, as far as its source tells the checker.
   struct Round {

@@ -249,6 +249,10 @@ cudaError_t cudaMemset2D(void* target, size_t pitch, int value, size_t width, si
   return fill("cudaMemset2D", target, value, {width, height, pitch}, nullptr, true);
 }
 
+cudaError_t cudaMemset2DAsync(void* target, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream) {
+  return fill("cudaMemset2DAsync", target, value, {width, height, pitch}, stream, false);
+}
+
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* source, size_t bytes, size_t offset,
                                cudaMemcpyKind kind) {
   return with_symbol(__func__, symbol, [&](char* start, size_t) {

@@ -32,6 +32,28 @@ TEGEL_FN void searches(Thread t, Span<int> best, int rounds) {
   }
 }
 
+struct Best {
+  int value, index;
+};
+
+TEGEL_FN void find_best(Block<64> blk, bool breaks_ties, Span<const Best> all, Span<int> index) {
+  const Best best = block_reduce(blk, all, Best{0, 0}, [=](Best a, Best b) {
+    return b.value > a.value || (breaks_ties && b.value == a.value && b.index < a.index) ? b : a;
+  });
+  once(blk, [&] { index(0) = best.index; });
+}
+
+TEST(Schedules, AReductionMustNotDependOnItsOrder) {
+  Queue q;
+  std::vector<Best> all(101);
+  for (int i = 0; i < 101; ++i) all[i] = {i / 2, i};
+  for (const bool breaks_ties : {false, true}) {
+    const CheckReport report =
+        run_checked([&] { q.launch<find_best>(Grid{}, breaks_ties, q.upload(all), q.allocate<int>(1)); });
+    EXPECT_EQ(to_string(report).find("does not commute") == std::string::npos, breaks_ties) << to_string(report);
+  }
+}
+
 CheckReport behind_lock(const CheckOptions& options) {
   return run_checked(
       [] {

@@ -41,6 +41,9 @@ struct Fingerprint {
 /// The thread is number `thread` of the `threads` that must all make this call, with the same arguments.
 void join_collective(const char* name, int thread, int threads, const Fingerprint* arguments, int count);
 
+/// What an operator that must commute gives for one pair of values, in each order.
+void compare_orders(const void* result, const void* swapped, std::size_t bytes);
+
 /// For the profile: the instructions that a call gets on the imitated GPU, and why not faster ones, or "".
 void note_instructions(const char* call, const char* instructions, const char* reason);
 

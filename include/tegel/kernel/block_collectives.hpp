@@ -121,6 +121,31 @@ struct Transformed {
   }
 };
 
+#ifdef TEGEL_CHECKED
+/// An operator of the user's that must commute. That is tried where no rounding can be to blame.
+template <class Op>
+struct BothWays {
+  BothWays(const Op& given) : op(given) {}
+
+  Op op;
+  template <class T>
+  T operator()(const T& a, const T& b) const {
+    const auto result = static_cast<T>(op(a, b));
+    if constexpr (std::has_unique_object_representations_v<T> && (std::is_integral_v<T> || !Number<T>)) {
+      const auto swapped = static_cast<T>(op(b, a));
+      hooks::checker::compare_orders(&result, &swapped, sizeof(T));
+    }
+    return result;
+  }
+};
+
+template <class Op>
+using Commuting = std::conditional_t<BuiltInOperator<Op>, Op, BothWays<Op>>;
+#else
+template <class Op>
+using Commuting = Op;
+#endif
+
 /// The calling thread's share of a tensor or a fragment, combined in any order. `any` is as for `RunningTotal`.
 template <Scope S, class Source, class A, class Op>
 TEGEL_FN Maybe<A> fold_share(const S& scope, const Source& source, const A& any, Op op) {
@@ -168,7 +193,9 @@ TEGEL_FN auto block_reduce(const S& scope, const Source& source, T initial,
       std::conditional_t<std::is_same_v<Op, plus>, detail::Accumulator<typename Source::value_type, Wide, Op>, Wide>;
   const auto start = static_cast<Wide>(initial);
   detail::Maybe<A> all = detail::fold_share(scope, source, detail::element_as<A>(start), op);
-  if constexpr (!detail::runs_alone<S>) all = block_reduce(detail::thread_of(scope), all, detail::OnMaybe<Op>{op});
+  if constexpr (!detail::runs_alone<S>)
+    all =
+        block_reduce(detail::thread_of(scope), all, detail::OnMaybe<detail::Commuting<Op>>{op});
   return all.present ? static_cast<Result>(op(start, static_cast<Wide>(all.value))) : static_cast<Result>(initial);
 }
 

@@ -31,7 +31,7 @@ constexpr const char* declarations =
 // What follows a variable's declaration. @ is its name, and # the name under which it is declared.
 constexpr Text declare_unset =
     "::tegel_source::declare(__is_trivially_constructible(decltype(#)) && !__is_empty(decltype(#)), \"@\", "
-    "__builtin_addressof(@), sizeof @);";
+    "__builtin_addressof(@), sizeof @)";
 /// An array moves into the middle of a larger one, and its name becomes a reference.
 constexpr Text fence =
     "alignas(__alignof__(#)) char tegel_room_@[sizeof # + 2 * ::tegel_source::fence_bytes];"
@@ -64,9 +64,31 @@ class Checks {
           code_.replace(variable.name, declared);
           code_.insert_after(statement.end, filled(fence, name, declared));
         }
-        if (!variable.has_value) code_.insert_after(statement.end, filled(declare_unset, name, declared));
+        if (!variable.has_value) code_.insert_after(statement.end, filled(declare_unset, name, declared) + ';');
         is_added |= is_fenced || !variable.has_value;
       }
+    }
+    return is_added;
+  }
+
+  /// `for (int i; ...` becomes `if (int i; declare(i), false) {} else for (; ...`.
+  bool add_loop_variables() {
+    bool is_added = false;
+    for (std::size_t i = 0; i < code_.size(); ++i) {
+      if (code_[i] != "for" || !may_take_else(i)) continue;
+      std::size_t end = i + 2;
+      while (end < code_.partner(i + 1) && code_[end] != ";") end = code_.after(end);
+      if (code_[end] != ";") continue;
+      std::string calls;
+      for (const Declarator& variable : outline_.declarators({i + 2, end, &outline_.around(i)})) {
+        const std::string name(code_[variable.name]);
+        if (!variable.has_value && code_.find(variable.end, end, {name}) == nowhere)
+          calls += filled(declare_unset, name, name) + ", ";
+      }
+      if (calls.empty()) continue;
+      code_.replace(i, "if");
+      code_.insert_after(end, calls + "false) {} else for (;");
+      is_added = true;
     }
     return is_added;
   }
@@ -76,10 +98,10 @@ class Checks {
     if (!has_waits()) return false;
     bool is_added = false;
     for (std::size_t i = 0; i < code_.size(); ++i) {
-      if (!code_.is_one_of(i, {"for", "while", "do"}) || !may_run_in_kernel(outline_.around(i))) continue;
+      if (!code_.is_one_of(i, {"for", "while", "do"}) || !may_take_else(i)) continue;
       const std::size_t last = code_[i] == "do" ? i : code_.after(i + 1) - 1;
       // The `while` that ends a `do` has no body either.
-      if (code_[last + 1] == ";" || code_.follows_pragma(i) || code_[i - 1] == "]") continue;
+      if (code_[last + 1] == ";") continue;
       code_.insert_before(i, "if (::tegel_source::Loop tegel_loop; false) {} else");
       code_.insert_after(last, "if (::tegel_source::Loop::next(); false) {} else");
       is_added = true;
@@ -93,6 +115,11 @@ class Checks {
     if (function == nullptr || is_cuda_) return function != nullptr && braces.is_on_device;
     return function->is_lambda ||
            code_.find(function->head, function->open, {"inline", "constexpr", "Thread", "Block"}) != nowhere;
+  }
+
+  /// Whether a loop may run in a kernel, and can follow an `else`.
+  bool may_take_else(std::size_t loop) const {
+    return may_run_in_kernel(outline_.around(loop)) && !code_.follows_pragma(loop) && code_[loop - 1] != "]";
   }
 
   /// Whether a variable is an array to which a pointer is taken, and for which a reference can stand.
@@ -142,7 +169,8 @@ class Checks {
 void add_checks(Code& code, const Outline& outline, bool is_cuda) {
   Checks checks(code, outline, is_cuda);
   const bool has_variables = checks.add_variables();
-  if (checks.add_rounds() || has_variables) code.insert_before(0, declarations);
+  const bool has_loop_variables = checks.add_loop_variables();
+  if (checks.add_rounds() || has_variables || has_loop_variables) code.insert_before(0, declarations);
 }
 
 }  // namespace tegel::cli::rewrite

@@ -130,6 +130,9 @@ class Translation {
       } else if (code_.is_one_of(i, {"printf", "__assert_fail"}) && !is_member) {
         if (code_[i - 1] == "::") code_.erase(i - (code_[i - 2] == "std" ? 2 : 1), i);
         code_.replace(i, plain + (code_[i] == "printf" ? "print" : "fail_assertion"));
+      } else if (code_[i] == "clock" && code_[i + 1] == "(" && code_[i + 2] == ")" && !is_member && !is_also_host &&
+                 code_[i - 1] != "::") {
+        code_.replace(i, "clock64");  // the C library's counts far more slowly than `clockRate` says
       } else if (code_.is_one_of(i, {"__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"}) && is_kernel) {
         code_.replace(i, code_[i] == "__PRETTY_FUNCTION__" ? "tegel_signature" : "tegel_name");
       } else if (!is_also_host && !is_member &&

@@ -40,6 +40,7 @@ using namespace tegel::plain::api;
 #define __forceinline__ inline
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_assume(condition) void()
+#define __assume(condition) void()
 
 #ifdef TEGEL_CHECKED
 inline const bool tegel_is_checked = tegel::plain::use_checker();

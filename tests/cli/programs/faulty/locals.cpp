@@ -44,6 +44,26 @@ TEGEL_FN void beside_a_shuffle(Thread t, Span<float> shuffled) {
   shuffled(t.lane() + 1) = warp_shuffle(t, 1.0F, 0) + y;  // expect: uninitialized: a value of y
 }
 
+TEGEL_FN void from_unset_lane(Thread t, Span<float> out) {
+  float x;
+  if (t.lane() == 1) x = 1;
+  out(t.lane()) = warp_shuffle(t, x, 0);  // expect: uninitialized: stores a local value in out(0)
+}
+
+TEGEL_FN void unset_counter(Thread /*t*/, Span<float> out) {
+  for (int i, end = 3; i < end; ++i) out(i) = 0;  // expect: uninitialized: a value of i
+}
+
+TEGEL_FN void unset_member(Thread /*t*/, Span<int> out) {
+  struct Pair {
+    int first, second;
+  };
+  Pair pair;
+  pair.first = 1;
+  const Pair copied = pair;
+  out(0) = copied.second;  // expect: uninitialized
+}
+
 TEGEL_FN void fill_first(float* values, int count) {
   for (int i = 0; i <= count; ++i) values[i] = 1;  // expect: out-of-bounds: at byte 16 of four, which has 16
 }
@@ -78,6 +98,9 @@ int main() {
   q.launch<unset_lane>(Grid::over(1), slice(values, 2));
   q.launch<unset_registers>(Grid::over(1), slice(values, 3));
   q.launch<beside_a_shuffle>(Grid{.blocks = 1, .threads = 3}, slice(values, 4));
+  q.launch<from_unset_lane>(Grid{.blocks = 1, .threads = 2}, slice(values, 6));
+  q.launch<unset_counter>(Grid::over(1), slice(values, 7));
+  q.launch<unset_member>(Grid::over(1), q.allocate<int>(1));
   q.launch<past_array>(Grid::over(1), slice(values, 5));
   q.launch<stored_lane>(Grid::over(1), vectors);
   q.launch<other_round>(Grid{.blocks = 1, .threads = 4});

@@ -71,7 +71,7 @@ TEGEL_FN void right(Thread t, Span<float> out, Span<Tagged> padded, Span<Vec<flo
   for (unsigned char& byte : bytes) byte = 0xb9;
 
   int count = last_of_three(-2);
-  for (int k = 0; k < i; ++k) ++count;
+  for (int k = 0, step; k < i; k += step) count += step = 1;
   if (i > 100)
     for (;;) t.barrier();
   else

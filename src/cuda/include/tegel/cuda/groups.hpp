@@ -151,6 +151,10 @@ void sync(const Group& group) {
   group.sync();
 }
 template <class Group>
+void synchronize(const Group& group) {
+  group.sync();
+}
+template <class Group>
 auto thread_rank(const Group& group) {
   return group.thread_rank();
 }

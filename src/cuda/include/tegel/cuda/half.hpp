@@ -1,18 +1,23 @@
 #pragma once
 
+#include <utility>
+
 #include "tegel/cuda/math.hpp"
 
 // __half, __nv_bfloat16 and their pairs. Each operation rounds once.
 namespace tegel::plain {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and operators.
-#define TEGEL_ARITHMETIC(Self, sign, name)                                           \
-  friend Self operator sign(const Self& a, const Self& b) {                          \
-    return Self::each([](double p, double q, double) { return p sign q; }, a, b, b); \
-  }                                                                                  \
-  friend Self& operator sign##=(Self& a, const Self& b) { return a = a sign b; }     \
-  friend Self name(Self a, Self b) { return a sign b; }                              \
-  friend Self name##_rn(Self a, Self b) { return a sign b; }
+#define TEGEL_ARITHMETIC(Self, sign, name)                                                      \
+  friend Self operator sign(const Self& a, const Self& b) {                                     \
+    return Self::each([](double p, double q, double) { return p sign q; }, a, b, b);            \
+  }                                                                                             \
+  friend Self& operator sign##=(Self& a, const Self& b) { return a = a sign b; }                \
+  friend Self name(Self a, Self b) { return a sign b; }                                         \
+  friend Self name##_rn(Self a, Self b) { return a sign b; }                                    \
+  friend Self name##_sat(Self a, Self b) {                                                      \
+    return Self::each([](double p, double, double) { return __saturatef(p); }, a sign b, a, a); \
+  }
 #define TEGEL_FUNCTION(Self, name, result)                                                 \
   friend Self name(Self a) {                                                               \
     return Self::each([](double p, double, double) -> double { return result; }, a, a, a); \
@@ -77,6 +82,8 @@ struct Half {
   friend int __hisinf(Half a) { return isinf(float{a}) ? (float{a} < 0 ? -1 : 1) : 0; }
   Half& operator++() { return *this += Half(1); }
   Half& operator--() { return *this -= Half(1); }
+  Half operator++(int) { return std::exchange(*this, *this + Half(1)); }
+  Half operator--(int) { return std::exchange(*this, *this - Half(1)); }
 };
 
 template <bool IsBfloat16>
@@ -128,6 +135,14 @@ using half = __half;
 using half2 = __half2;
 using nv_bfloat16 = __nv_bfloat16;
 using nv_bfloat162 = __nv_bfloat162;
+
+#define CUDART_ZERO_FP16 __half(0)
+#define CUDART_ONE_FP16 __half(1)
+#define CUDART_INF_FP16 __half(HUGE_VAL)
+#define CUDART_MAX_NORMAL_FP16 __half(65504)
+#define CUDART_ZERO_BF16 __nv_bfloat16(0)
+#define CUDART_ONE_BF16 __nv_bfloat16(1)
+#define CUDART_INF_BF16 __nv_bfloat16(HUGE_VAL)
 
 #define TEGEL_INTEGER(name, One, integer, Integer)                                                                     \
   inline One __##integer##2##name##_rn(Integer value) { return value; }                                                \

@@ -33,6 +33,20 @@ inline double sine_of_half_turns(double x) {
   return sin(M_PI * (x - whole)) * (fmod(whole, 2) != 0 ? -1 : 1) + 0.0;
 }
 
+/// The x at which `rising`, an error function that goes from `least` to `most`, gives y.
+inline double solve(double (*rising)(double), double y, double least, double most) {
+  if (!(y > least && y < most)) return y == least ? -HUGE_VAL : (y == most ? HUGE_VAL : nan(""));
+  if (y == rising(0)) return 0;
+  // Positive doubles are ordered like their bits.
+  const double sign = y < rising(0) ? -1 : 1;
+  std::uint64_t bits = 0;
+  for (std::uint64_t bit = std::uint64_t{1} << 62; bit != 0; bit /= 2) {
+    const auto x = same_bits<double>(bits | bit);
+    if (x < 32 && sign * rising(sign * x) <= sign * y) bits |= bit;
+  }
+  return sign * same_bits<double>(bits);
+}
+
 }  // namespace tegel::plain
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types.
@@ -111,6 +125,17 @@ inline float rnorm3df(float x, float y, float z) { return 1 / norm3d(x, y, z); }
 inline float norm4df(float x, float y, float z, float w) { return hypot(norm3d(x, y, z), double{w}); }
 inline double normcdf(double x) { return erfc(-x * M_SQRT1_2) / 2; }
 inline float normcdff(float x) { return normcdf(x); }
+inline double erfcinv(double y) {
+  return tegel::plain::solve([](double x) { return -erfc(x); }, -y, -2, 0);
+}
+inline double erfinv(double y) {
+  return fabs(y) < 0.5 ? tegel::plain::solve([](double x) { return erf(x); }, y, -1, 1)
+                       : copysign(erfcinv(1 - fabs(y)), y);
+}
+inline double normcdfinv(double y) { return -M_SQRT2 * erfcinv(2 * y); }
+inline float erfcinvf(float y) { return erfcinv(y); }
+inline float erfinvf(float y) { return erfinv(y); }
+inline float normcdfinvf(float y) { return normcdfinv(y); }
 inline void sincospi(double x, double* sine, double* cosine) { *sine = sinpi(x), *cosine = cospi(x); }
 inline void sincospif(float x, float* sine, float* cosine) { *sine = sinpif(x), *cosine = cospif(x); }
 inline void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
