@@ -7,9 +7,10 @@ using namespace tegel;
 
 template <class T>
 using Heads = Tensor<T, RowMajor<dyn, dyn, dyn>>;
-using Stream = Tiled<const bf16, 128, 128, 3>;
+using Queries = Tiled<const bf16, 128, 128, 3, 1>;
+using Stream = Tiled<const bf16, 64, 128, 3>;
 
-TEGEL_FN void attention(Block<256> blk, Stream q, Stream k, Stream v, Heads<bf16> out) {
+TEGEL_FN void attention(Block<256> blk, Queries q, Stream k, Stream v, Heads<bf16> out) {
   const Index head = blk.index.y;
   const Index row = blk.grid_size.x - 1 - blk.index.x;  // late queries see most keys, and so start first
   const float scale = 1.44269504F * rsqrt(static_cast<float>(q.extent(2)));  // with log2(e), for exp2
@@ -18,9 +19,10 @@ TEGEL_FN void attention(Block<256> blk, Stream q, Stream k, Stream v, Heads<bf16
   Fragment<float, 128, 128, 256> sums{};
   PerRow<float, decltype(sums)> top{hidden}, total{};
   for (const auto queries : pipelined(blk, q.at(head, row, 0))) {
-    for (const auto [j, keys, values] : pipelined(blk, Range(0, row + 1), k.col(head, 0), v.col(head, 0))) {
+    for (const auto [j, keys, values] : pipelined(blk, Range(0, 2 * row + 2), k.col(head, 0), v.col(head, 0))) {
       auto scores = mma(blk, queries, transposed(keys));
-      if (j == row) scores = select(col_index(blk, scores) <= row_index(blk, scores), scores, hidden);
+      const auto seen = col_index(blk, scores) + (64 * j - 128 * row) <= row_index(blk, scores);
+      if (j >= 2 * row) scores = select(seen, scores, hidden);
       const auto peak = max(top, reduce_rows(blk, scores, larger));
       const auto decay = fast_exp2((top - peak) * scale);
       const auto weights = fast_exp2((scores - peak) * scale);
@@ -34,7 +36,9 @@ TEGEL_FN void attention(Block<256> blk, Stream q, Stream k, Stream v, Heads<bf16
 }
 
 void attend(Queue& queue, Heads<const bf16> q, Heads<const bf16> k, Heads<const bf16> v, Heads<bf16> out) {
-  queue.launch<attention>(Grid::tiles<1, 128>({q.extent(0), q.extent(1)}), q, k, v, out);
+  // Two blocks share a multiprocessor, so that one's products run during the other's softmax.
+  const Grid grid = Grid::tiles<1, 128>({q.extent(0), q.extent(1)});
+  queue.launch<attention, LaunchOptions{.min_blocks = 2}>(grid, q, k, v, out);
 }
 
 std::vector<bf16> sample(Index count, std::uint64_t seed) {

@@ -48,7 +48,7 @@ double waste_of(const LineProfile& line) { return static_cast<double>(line.cost)
 
 std::string verdict_of(const LineProfile& line) {
   if (line.cost <= line.ideal) return "";
-  if (line.is_shared) return detail::text(line.worst.ways, "-way conflict");
+  if (line.is_shared) return detail::text(line.worst.ways, "-way conflict", waste_of(line) < 1.1 ? " in a few" : "");
   char text[64];
   std::snprintf(text, sizeof text, "%.3g times the sectors needed", waste_of(line));
   return text;

@@ -34,6 +34,9 @@ TEGEL_FN void kernel([[maybe_unused]] Block<128> blk, [[maybe_unused]] Thread t,
 #ifdef CASE_operands_of_two_shapes  // error: these operands differ in their extents
   max(sums, Fragment<float, 64, 32, 128>{});
 #endif
+#ifdef CASE_scan_of_lines  // error: write block_scan(blk, values)
+  scan_rows(blk, reduce_cols(blk, sums));
+#endif
 #ifdef CASE_counter_of_floats  // error: a counter of Philox is an integer
   Philox{}.uniform(sums);
 #endif

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <numeric>
+
 #include "support/data.hpp"
 
 namespace tegel::test {
@@ -40,6 +43,35 @@ void expect_lines() {
   EXPECT_TRUE(near(q.download(out), expected, 0));
   EXPECT_EQ(q.download(row_sums), sums);
   EXPECT_EQ(q.download(col_peaks), peaks);
+}
+
+/// Running totals, less the greatest value.
+template <class Values>
+TEGEL_FN void total_up(Block<128> blk, Span<int> data) {
+  const auto values = load<Values>(blk, data);
+  const auto totals = block_scan(blk, values) - block_reduce(blk, values, -1000, maximum{});
+  blk.barrier();
+  copy(blk, totals, data);
+}
+
+template <class Values>
+void expect_totals() {
+  Queue q;
+  std::vector<int> values(Values::extent(0));
+  for (Index i = 0; i < std::ssize(values); ++i) values[i] = static_cast<int>(i * i % 101) - 150;
+  const auto data = q.upload(values);
+  launch<total_up<Values>>(q, Grid{}, data);
+  values[0] -= std::ranges::max(values);
+  std::partial_sum(values.begin(), values.end(), values.begin());
+  EXPECT_EQ(q.download(data), values);
+}
+
+TEST(FragmentLines, ValuesOfLinesAreScannedAndReduced) {
+  using Ragged = Fragment<int, 5, 19, 128, Spread<2, 4, 1, 2>>;
+  expect_totals<PerRow<int, WarpgroupFragment<int, 24>>>();
+  expect_totals<PerCol<int, WarpgroupFragment<int, 24>>>();
+  expect_totals<PerRow<int, Ragged>>();
+  expect_totals<PerCol<int, Ragged>>();
 }
 
 TEST(FragmentLines, RowsAndColumnsUnderAnySpread) {

@@ -54,7 +54,7 @@ Messages messages_of(const Finished& step, const Job& job) {
   log = with_dyn_named(without_harmless_promotions(log));
   if (step.status == 0) return messages;
   if (!cache::is_logging()) log = with_refusal_first(log, installation::include_dir());
-  log += note_on_ambiguous_kernel(log);
+  log = note_on_ambiguous_kernel(log) + log;
   std::fwrite(log.data(), 1, log.size(), stderr);
   const bool was_killed = step.status > 128 && step.status < 128 + 32;
   throw Failure("cannot build '" + job.path + "'" +

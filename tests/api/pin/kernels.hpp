@@ -64,7 +64,7 @@ inline void fragments(Block<128> blk, Shared<float, 64, 8> a, Shared<float, 8, 3
   mma<Precision::tf32>(blk, a, b, sums);
   for_each(blk, sums, [](float& x, int, int) { x = 0; });
   for_each(blk, sums, sums, [](float& x, float y, int, int) { x = y; });
-  is<float>(block_reduce(blk, sums, 0.0F));
+  is<float>(block_reduce(blk, sums, 0.0F), block_reduce(blk, block_scan(blk, reduce_rows(blk, sums)), 0.0F));
 
   const PerRow<float, Sums> rows = reduce_rows(blk, sums);
   PerCol<float, Sums> cols = reduce_cols(blk, sums, maximum{}, b);

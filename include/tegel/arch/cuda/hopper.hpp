@@ -3,7 +3,12 @@
 #include "tegel/arch/cuda/memory.hpp"
 #include "tegel/arch/cuda/stop.hpp"
 
-// PTX that only sm_90 and later have, and PTX that only sm_90a has.
+// PTX that only sm_80 and later have, only sm_90 and later, and only sm_90a.
+#if __CUDA_ARCH__ >= 800
+#define TEGEL_SM80(...) asm volatile(__VA_ARGS__)
+#else
+#define TEGEL_SM80(...) void()
+#endif
 #if __CUDA_ARCH__ >= 900
 #define TEGEL_SM90(...) asm volatile(__VA_ARGS__)
 #else
@@ -55,7 +60,7 @@ TEGEL_FN void fence_async() { TEGEL_SM90("fence.proxy.async.shared::cta;" ::: "m
 TEGEL_FN void fence_async_global() { TEGEL_SM90("fence.proxy.async.global;" ::: "memory"); }
 
 TEGEL_FN void init_barrier(std::uint64_t* barrier, int arrivals) {
-  TEGEL_SM90("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(barrier)), "r"(arrivals) : "memory");
+  TEGEL_SM80("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(barrier)), "r"(arrivals) : "memory");
 }
 
 // PTX lets only a valid mbarrier be invalidated, and no valid one be set up again. One that a block leaves behind ends
@@ -64,7 +69,7 @@ TEGEL_FN void retire_barriers(std::uint64_t* first, int count, int pitch, std::u
   const std::uint64_t mine = block_stamp();
   if (stamp == mine) {
     for (int i = 0; i < count; ++i) {
-      TEGEL_SM90("mbarrier.inval.shared::cta.b64 [%0];" ::"r"(shared_address(first + i * pitch)) : "memory");
+      TEGEL_SM80("mbarrier.inval.shared::cta.b64 [%0];" ::"r"(shared_address(first + i * pitch)) : "memory");
     }
   }
   stamp = mine;
@@ -77,6 +82,22 @@ TEGEL_FN void publish_barriers() {
 
 TEGEL_FN void arrive(std::uint64_t* barrier, int arrivals) {
   TEGEL_SM90("mbarrier.arrive.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(barrier)), "r"(arrivals) : "memory");
+}
+
+TEGEL_FN void arrive_once(std::uint64_t* barrier) {
+  TEGEL_SM80("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(barrier)) : "memory");
+}
+
+TEGEL_FN void arrive_after_stores(std::uint64_t* barrier) {
+  TEGEL_SM80("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(shared_address(barrier)) : "memory");
+  arrive_once(barrier);
+}
+
+TEGEL_FN void arrive_after_copies_if(bool wanted, std::uint64_t* barrier) {
+  TEGEL_SM80("{ .reg .pred p; setp.ne.s32 p, %1, 0; @p cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0]; }" ::"r"(
+                 shared_address(barrier)),
+             "r"(int{wanted})
+             : "memory");
 }
 
 TEGEL_FN void arrive_expecting(std::uint64_t* barrier, int bytes) {
@@ -94,9 +115,15 @@ TEGEL_FN void arrive_in_block(std::uint64_t* barrier, int rank, int arrivals) {
       : "memory");
 }
 
+#if __CUDA_ARCH__ >= 900
+#define TEGEL_WAIT "try_wait"
+#else
+#define TEGEL_WAIT "test_wait"
+#endif
+
 TEGEL_FN bool try_wait(std::uint64_t* barrier, int parity) {
   unsigned ended = 1;
-  TEGEL_SM90("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+  TEGEL_SM80("{ .reg .pred p; mbarrier." TEGEL_WAIT ".parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
              : "=r"(ended)
              : "r"(shared_address(barrier)), "r"(parity)
              : "memory");
@@ -177,6 +204,7 @@ TEGEL_FN void store_box(const TensorDescriptor* map, const int (&origin)[Rank], 
   }
 }
 
+#undef TEGEL_WAIT
 #undef TEGEL_ADD
 #undef TEGEL_STORE
 #undef TEGEL_MULTICAST

@@ -215,6 +215,18 @@ TEGEL_FN F scan_along_rows(const S& scope, const F& fragment, Op op) {
   return elementwise([](const A& value) { return static_cast<T>(value); }, wide);
 }
 
+/// The values as a fragment in which each of the threads that share them has a row of its own.
+template <class Values>
+TEGEL_FN auto as_rows(const Values& values) {
+  using Col = typename Values::LineSpread;
+  constexpr int rows = arch::real_threads ? Values::warps * Values::lanes : 1;
+  using Row = SpreadAxis<rows, Values::warps, Values::lanes, 1, !Col::major>;
+  FragmentOver<typename Values::value_type, Row, Col, Values::threads> copies;
+  TEGEL_UNROLL
+  for (int i = 0; i < Values::count; ++i) copies.held[0][i] = values.held[i];
+  return copies;
+}
+
 template <class T>
 struct Placed {
   T value;
@@ -251,12 +263,38 @@ TEGEL_FN auto reduce_cols(const S& scope, const F& fragment, Op op = {}, const S
   return detail::reduce_lines<1>(scope, fragment, op, scratch...);
 }
 
+/// `initial` and all values of a `PerRow` or a `PerCol`, combined by an associative and commutative `op`.
+template <Scope S, class Values, class T, class Op = plus>
+TEGEL_FN auto block_reduce(const S& scope, const Values& source, T initial,
+                           Op op = {}) requires(detail::is_line_values<Values>) {
+  using Result = detail::Total<typename Values::value_type, T, Op>;
+  using A = detail::Widened<Result, Op>;
+  const auto wide = elementwise([](const auto& value) { return static_cast<A>(value); }, source);
+  return static_cast<Result>(
+      op(static_cast<A>(initial), detail::reduce_lines<0>(scope, detail::as_rows(wide), op).held[0]));
+}
+
+/// Each of those values combined with all before it, in order, by an associative `op`.
+template <Scope S, class Values, class Op = plus>
+TEGEL_FN Values block_scan(const S& scope, Values values, Op op = {}) requires(detail::is_line_values<Values>) {
+  const auto totals = detail::scan_along_rows(scope, detail::as_rows(values), op);
+  TEGEL_UNROLL
+  for (int i = 0; i < Values::count; ++i) values.held[i] = totals.held[0][i];
+  return values;
+}
+
 namespace block_level {
 
 /// Each element combined with all before it in its row, in order, by an associative `op`.
-template <Scope S, detail::AnyFragment F, class Op = plus>
+template <Scope S, detail::HeldByThreads F, class Op = plus>
 TEGEL_FN F scan_rows(const S& scope, const F& fragment, Op op = {}) {
-  return detail::scan_along_rows(scope, fragment, op);
+  static_assert(detail::is_fragment<F>,
+                "scan_rows takes a Fragment; for a PerRow or a PerCol write block_scan(blk, values)");
+  if constexpr (detail::is_fragment<F>) {
+    return detail::scan_along_rows(scope, fragment, op);
+  } else {
+    return fragment;
+  }
 }
 
 /// The column of each row's greatest element, or its least: the first of equals, and a NaN before all.

@@ -75,8 +75,9 @@ TEGEL_FN decltype(auto) respread(const From& from) {
     return to;
   } else {
     static_assert(sizeof(T) <= 512 && alignof(T) <= 16, "only elements of up to 512 bytes can change their spread");
-    TEGEL_TELL_CHECKER(
-        note_instructions("spread", "st.shared, two barriers, ld.shared", "two operands differ in their Spread"));
+    TEGEL_TELL_CHECKER(note_instructions("spread", "st.shared, two barriers, ld.shared",
+                                         "operands lie in different threads, as after transposed; where you can, load "
+                                         "or compute each in the form that it is used in"));
     constexpr int size = From::extent(0) * (From::rank == 2 ? From::extent(1) : 1);
     const Holders<From::threads> holders;
     const Thread t = holders.thread();

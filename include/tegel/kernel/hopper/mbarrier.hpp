@@ -82,7 +82,7 @@ TEGEL_FN void arrive_expecting(const S& scope, Mbarrier& barrier, int bytes) {
 /// Waits until phase number `phase` has ended; -1 always has. Only its parity counts, so the next must not end too.
 template <Scope S>
 TEGEL_FN void wait_phase(const S& /*scope*/, Mbarrier& barrier, Index phase) {
-  constexpr bool may_multiply = detail::static_threads < S >> 0 && detail::static_threads<S> % Warpgroup::threads == 0;
+  constexpr bool may_multiply = 0 < detail::static_threads<S> && detail::static_threads<S> % Warpgroup::threads == 0;
   detail::arch::wait_barrier<may_multiply>(&barrier.state, static_cast<int>(phase & 1));
 }
 

@@ -16,7 +16,8 @@ TEGEL_FN bool loads_whole_blocks([[maybe_unused]] const X& operand) {
 
 template <class B, class F>
 TEGEL_FN const char* why_not_wgmma() {
-  if (arch::running_sm() != 90 || !Small<typename B::value_type>) return "";
+  if (arch::running_sm() != 90) return "";
+  if (!Small<typename B::value_type>) return "mma uses wgmma only for f16, bf16 and fp8";
   if (!is_staged<B>) return "wgmma needs a right operand that comes from pipelined";
   if (F::threads % 128 != 0) return "wgmma needs a Block of a multiple of 128 threads";
   if (!has_warpgroup_spread<F>) return "wgmma needs sums with a multiple of 16 rows for each warp, and of 16 columns";
@@ -40,7 +41,8 @@ TEGEL_FN void report_mma(const A& a, const B& b) {
     say("fma", "tensor cores need sums with a multiple of 16 rows and 8 columns, and the default Spread");
   } else if constexpr (NeedsRoom) {
     say("st.shared, barriers, mma.sync",
-        "a Fragment stays in registers only as a left operand of halves, with 16 rows or more for each warp");
+        is_fragment<B> ? "a Fragment stays in registers only on the left; transposing the whole product puts it there"
+                       : "a left Fragment stays in registers only if it has halves, and 16 rows or more for each warp");
   } else {
     const bool left = loads_whole_blocks<typename F::RowSpread>(a);
     const char* const slow =

@@ -5,10 +5,11 @@
 #include "tegel/kernel/tiled/tiled.hpp"
 #include "tegel/tensor/slice.hpp"
 
-// The loop over tiles. It has three ways to fill a ring of stages:
+// The loop over tiles. It has four ways to fill a ring of stages:
 //
 //   TMA        Whichever warp leaves a stage last starts its next load, so no warp waits for another.
-//   cp.async   All threads load, and meet once in each step.
+//   cp.async   All threads load. They wait at mbarriers, and so one warp may multiply while another loads.
+//   any copy   All threads load, and meet once in each step.
 //   the CPU    Reads a whole tile where it lies, and packs one that crosses an edge.
 namespace TEGEL_NAMESPACE {
 namespace detail {
@@ -33,10 +34,10 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     TEGEL_COLLECTIVE("pipelined", blk, first, stride, count);
     if constexpr (arch::is_checked) report();
     blk.barrier();
-    if constexpr (may_use_tma) {
-      if (by_tma()) start_tma();
+    if constexpr (may_use_mbarriers) {
+      if (by_mbarriers()) set_up();
     }
-    if constexpr (has_short_copies && are_lines) find_whole_steps();
+    if constexpr (may_refill) find_refills();
   }
 
   TileLoop(const TileLoop&) = delete;
@@ -46,10 +47,11 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
   TEGEL_FN ~TileLoop() noexcept(false) {
     ((slot<I>(inputs_).owner->is_busy_ = false), ...);
     if (!arch::real_threads || step_ >= count_ || arch::is_unwinding()) return;
-    if constexpr (may_use_tma) {
-      if (by_tma()) {
+    if constexpr (may_use_mbarriers) {
+      if (by_mbarriers()) {
+        const int end = by_async_copies ? started_ : tegel::min(count_, step_ + stages());
         TEGEL_NO_UNROLL
-        for (const int end = tegel::min(count_, step_ + stages()); step_ < end; advance()) wait_for_tma();
+        for (; step_ < end; advance()) wait_until_landed();
         return;
       }
     }
@@ -69,11 +71,13 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
  private:
   static constexpr bool may_use_tma = arch::real_threads && arch::is_like_cuda && arch::has_tma &&
                                       Threads % warp_size == 0 && (Inputs::owner_type::suits_tma && ...);
-  /// Where cp.async is the usual way, whole tiles have code of their own.
-  static constexpr bool has_short_copies = arch::has_async_copy && !arch::has_tma;
-  static constexpr bool are_lines = (Inputs::is_line && ...);
+  static constexpr bool by_async_copies = arch::has_async_copy && !arch::has_tma && Threads % warp_size == 0;
+  static constexpr bool may_use_mbarriers = may_use_tma || by_async_copies;
+  static constexpr bool may_refill =
+      by_async_copies && ((Inputs::is_line && Inputs::owner_type::WholeCopier::starts_in_line(Threads)) && ...);
 
   TEGEL_FN bool by_tma() const { return (slot<I>(inputs_).owner->by_tma_ && ...); }
+  TEGEL_FN bool by_mbarriers() const { return by_async_copies || by_tma(); }
   TEGEL_FN int stages() const {
     constexpr int first = NthType<0, Inputs...>::type::owner_type::most_stages;
     int fewest = slot<0>(inputs_).owner->stages_;
@@ -83,6 +87,8 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     return fewest;
   }
   TEGEL_FN RingControl& control() const { return slot<0>(inputs_).owner->control(); }
+  TEGEL_FN std::uint64_t* landed(int stage) const { return &control().landed[stage].state; }
+  TEGEL_FN std::uint64_t* left(int stage) const { return &control().left[stage].state; }
   TEGEL_FN Index number_of(int step) const { return first_ + step * stride_; }
 
   template <class Owner>
@@ -95,9 +101,13 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
   TEGEL_FN void report() const {
     [[maybe_unused]] const char* reason = "";
     if (arch::running_sm() >= 90 && !(may_use_tma && by_tma())) {
-      reason = may_use_tma ? "TMA needs each input to have stride 1 along its last axis, and its address and other "
-                             "strides in multiples of 16 bytes"
-                           : "TMA needs whole warps, and tiles of up to 256 rows, each of a multiple of 16 bytes";
+      if (!may_use_tma) {
+        reason = "TMA needs whole warps, and tiles of up to 256 rows, each of a multiple of 16 bytes";
+      } else if (((slot<I>(inputs_).owner->view().stride(-1) != 1) || ...)) {
+        reason = "TMA needs stride 1 along the last axis; pass an input as it is stored, and transpose its tiles";
+      } else {
+        reason = "TMA needs rows that start at multiples of 16 bytes; pad an input's rows, or profile at such sizes";
+      }
     } else if (stages() == 1 && arch::running_sm() >= 80) {
       reason = "the launch has one stage, so loads do not overlap work; smaller tiles get more";
     }
@@ -114,12 +124,16 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
   TEGEL_FN auto acquire() {
     if constexpr (!arch::real_threads) {
       return values(read_or_pack(slot<I>(inputs_))...);
+    } else if constexpr (by_async_copies) {
+      catch_up();
+      wait_until_landed();
+      return values(slot<I>(inputs_).owner->landed_stage(stage_)...);
     } else {
       bool has_landed = false;
       if constexpr (may_use_tma) {
         has_landed = by_tma();
         if (has_landed) {
-          wait_for_tma();
+          wait_until_landed();
           clear_spare_rows();
         }
       }
@@ -144,29 +158,42 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
       if (by_tma() && step_ + stages() < count_) {
         arch::warp_barrier();
         if (arch::is_elected_in_warp(thread_of(blk_).lane())) {
-          if (arch::comes_last(&control().released[stage_], Threads / warp_size)) {
+          if (arch::comes_last(&control().leavers[stage_], Threads / warp_size)) {
             arch::fence_async();
             load_by_tma(step_ + stages(), stage_);
           }
         }
         arch::reconverge();
       }
+    } else if constexpr (by_async_copies) {
+      arch::warp_barrier();
+      if (thread_of(blk_).lane() == 0) arch::arrive_once(left(stage_));
+      if constexpr (may_refill) refill();
     }
     advance();
   }
 
-  TEGEL_FN void start_tma() const {
+  /// Every loop over an input sets up all of its mbarriers, since they are retired together.
+  TEGEL_FN void set_up() const {
     if (arch::is_elected(thread_of(blk_).number())) {
-      retire_barriers(control().landed[0], stages());
+      const int all = slot<0>(inputs_).owner->stages_;
+      retire_barriers(control().landed[0], all);
+      if constexpr (by_async_copies) retire_barriers(control().left[0], all);
       TEGEL_NO_UNROLL
-      for (int stage = 0; stage < stages(); ++stage) {
-        arch::init_barrier(&control().landed[stage].state, 1);
-        control().released[stage] = 0;
+      for (int stage = 0; stage < all; ++stage) {
+        arch::init_barrier(landed(stage), may_use_tma ? 1 : Threads);
+        if constexpr (may_use_tma) {
+          control().leavers[stage] = 0;
+        } else {
+          arch::init_barrier(left(stage), Threads / warp_size);
+        }
       }
-      arch::publish_barriers();
-      arch::fence_async_global();
-      TEGEL_NO_UNROLL
-      for (int step = 0; step < tegel::min(stages(), count_); ++step) load_by_tma(step, step);
+      if constexpr (may_use_tma) {
+        arch::publish_barriers();
+        arch::fence_async_global();
+        TEGEL_NO_UNROLL
+        for (int step = 0; step < tegel::min(stages(), count_); ++step) load_by_tma(step, step);
+      }
     }
     arch::reconverge();
     blk_.barrier();
@@ -175,15 +202,15 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
   TEGEL_FN void load_by_tma(int step, int stage) const {
     constexpr int bytes = (0 + ... + TmaSource<typename Inputs::owner_type::Stage>::tile_bytes);
     const Thread me = thread_of(blk_);
-    Mbarrier& landed = control().landed[stage];
+    Mbarrier& barrier = control().landed[stage];
     const auto load_one = [&](const auto& input) {
-      load_async(me, input.owner->mapped(input.where(number_of(step))), input.owner->stage(stage), landed);
+      load_async(me, input.owner->mapped(input.where(number_of(step))), input.owner->stage(stage), barrier);
     };
-    arrive_expecting(me, landed, bytes);
+    arrive_expecting(me, barrier, bytes);
     (load_one(slot<I>(inputs_)), ...);
   }
 
-  TEGEL_FN void wait_for_tma() const { arch::wait_barrier(&control().landed[stage_].state, round_); }
+  TEGEL_FN void wait_until_landed() const { arch::wait_barrier(landed(stage_), round_); }
 
   /// TMA brings whole tiles, also where `TileRows` wants fewer rows.
   TEGEL_FN void clear_spare_rows() const {
@@ -195,7 +222,7 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
         const Index kept = tegel::max(input.where(number_of(step_)).count, 0);
         if (kept >= stage.extent(0)) return;
         share_out<1>(blk_, Coord<2>(stage.extent(0) - kept, stage.extent(1)),
-                     [&](const Coord<2>& at) { stage(kept + at[0], at[1]) = zero_of(input); });
+                     [&](const Coord<2>& at) { stage(kept + at[0], at[1]) = zero_of(*input.owner); });
         has_cleared = true;
       }
     };
@@ -209,17 +236,12 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
 
   /// With three stages or more, the one that is filled was left before the last step's barrier.
   TEGEL_FN void copy_ahead() {
-    if (has_short_copies && are_lines && step_ > 0 && step_ < steady_end_) {
-      start_whole();
-      return wait_for_copies();
-    }
     if (stages() < 3) meet();
     TEGEL_NO_UNROLL
-    while (started_ <= step_ + steps_ahead()) has_short_copies&& is_whole(started_) ? start_whole() : start_any();
-    wait_for_copies();
-  }
-
-  TEGEL_FN void wait_for_copies() const {
+    for (; started_ <= step_ + steps_ahead(); count_start()) {
+      if (started_ < count_) copy_any();
+      commit_copies(blk_);
+    }
     const int ahead = steps_ahead();
     if (ahead >= 2) {
       ahead == 2 ? wait_copies<2>(blk_) : wait_copies<3>(blk_);
@@ -234,40 +256,56 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     return step < count_ && (slot<I>(inputs_).owner->is_whole(slot<I>(inputs_).where(number_of(step))) && ...);
   }
 
-  /// Along a row or a column, all tiles between two whole ones are whole.
-  TEGEL_FN void find_whole_steps() {
-    first_whole_ = has_whole_tiles(0) ? 0 : 1;
+  /// Along a row or a column, all tiles between two whole ones are whole. A refill needs a stage that the step before
+  /// has left, and so three of them.
+  TEGEL_FN void find_refills() {
     const int last = count_ > 0 && has_whole_tiles(count_ - 1) ? count_ - 1 : count_ - 2;
-    if (last >= first_whole_ && has_whole_tiles(first_whole_) && has_whole_tiles(last))
-      whole_steps_ = last + 1 - first_whole_;
-    if (stages() >= 3 && whole_steps_ > 0) steady_end_ = last + 1 - steps_ahead();
+    if (stages() >= 3 && last > 1 && has_whole_tiles(1) && has_whole_tiles(last)) refill_end_ = last + 1;
   }
 
-  TEGEL_FN bool is_whole(int step) const {
-    return are_lines ? static_cast<unsigned>(step - first_whole_) < whole_steps_ : has_whole_tiles(step);
+  /// Starts what is overdue, and makes sure of the stage that `refill` is going to use.
+  TEGEL_FN void catch_up() {
+    TEGEL_NO_UNROLL
+    for (; started_ <= step_ + steps_ahead() && started_ < count_; count_start()) {
+      arch::wait_barrier(left(free_stage_), free_round_);
+      copy_any();
+      arch::arrive_after_stores(landed(free_stage_));
+    }
+    if (refills()) arch::wait_barrier(left(free_stage_), free_round_);
   }
 
-  /// Starts the next step's copies, each by copy_one(input, tile, stage).
+  TEGEL_FN bool refills() const { return may_refill && started_ < refill_end_; }
+
+  /// Whole tiles start at the end of a step, where the step's last products hide their instructions.
+  TEGEL_FN void refill() {
+    const bool wanted = refills();
+    copy_each([&](const auto& input, const auto& at, const auto& to) {
+      Copier(input.whole(at), to, NoEdge{}).template start_if<Threads>(wanted, thread_of(blk_).number());
+    });
+    arch::arrive_after_copies_if(wanted, landed(free_stage_));
+    if (wanted) count_start();
+  }
+
+  TEGEL_FN void count_start() {
+    ++started_;
+    if (++free_stage_ < stages()) return;
+    free_stage_ = 0;
+    free_round_ ^= 1;
+  }
+
+  /// Calls copy_one(input, tile, stage) for each input of the next step to start.
   template <class F>
-  TEGEL_FN void start_next(F copy_one) {
+  TEGEL_FN void copy_each(F copy_one) const {
     (copy_one(*slot<I>(inputs_).owner, slot<I>(inputs_).where(number_of(started_)),
               slot<I>(inputs_).owner->stage(free_stage_)),
      ...);
-    commit_copies(blk_);
-    ++started_;
-    free_stage_ = free_stage_ + 1 < stages() ? free_stage_ + 1 : 0;
-  }
-
-  TEGEL_FN void start_whole() {
-    if constexpr (has_short_copies)
-      start_next([&](const auto& input, const auto& at, const auto& to) { copy_async(blk_, input.whole(at), to); });
   }
 
   /// The compiler would keep this code's addresses in registers throughout the loop, if it knew the thread's number.
-  TEGEL_FN void start_any() {
+  TEGEL_FN void copy_any() const {
     const Block<Threads> blk = ScopeAccess::shifted(blk_, Threads % warp_size == 0 ? arch::opaque_zero() : 0);
-    start_next([&]<class Input>(const Input& input, const auto& at, const auto& to) {
-      if (started_ < count_) copy_async(blk, input.in_place(at), to, fill(typename Input::value_type{}));
+    copy_each([&](const auto& input, const auto& at, const auto& to) {
+      copy_async(blk, input.in_place(at), to, fill(zero_of(input)));
     });
   }
 
@@ -285,9 +323,9 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     }
   }
 
-  template <class Input>
-  TEGEL_FN static auto zero_of(const Input& /*input*/) {
-    return typename Input::owner_type::value_type{};
+  template <class Owner>
+  TEGEL_FN static auto zero_of(const Owner& /*input*/) {
+    return typename Owner::value_type{};
   }
 
   template <class Input>
@@ -299,7 +337,7 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     if (is_interior(part)) return Read(Trusted{}, part.data(), L(Trusted{}, part.shape(), part.strides()));
     const Tensor<typename Stage::value_type, RowMajor<Stage::capacity(0), Stage::capacity(1)>> packed(
         Trusted{}, input.owner->stage(0).data(), {});
-    copy(blk_, part, packed, fill(zero_of(input)));
+    copy(blk_, part, packed, fill(zero_of(*input.owner)));
     return Read(packed);
   }
 
@@ -312,13 +350,12 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
   /// Where the current step lies in the ring, and the parity of the rounds before it.
   int stage_ = 0;
   int round_ = 0;
-  /// The steps whose copies have started, and the stage for the next.
+  /// The steps whose copies have started, the stage for the next, and the parity of the round that last used it.
   int started_ = 0;
   int free_stage_ = 0;
-  int first_whole_ = 0;
-  unsigned whole_steps_ = 0;
-  /// The steps from 1 up to this one each start the copies of one step of whole tiles.
-  int steady_end_ = 0;
+  int free_round_ = 1;
+  /// The steps from 1 up to this one have whole tiles.
+  int refill_end_ = 0;
 };
 
 template <bool Numbered, int Threads, class... Inputs>
@@ -348,7 +385,7 @@ namespace block_level {
 /// It starts with a barrier of the block.
 template <Scope S, class First, class... Inputs>
 TEGEL_FN auto pipelined(const S& blk, const First& first, const Inputs&... inputs) {
-  constexpr bool is_block = std::is_same_v<S, Block<(detail::static_threads < S >> 0 ? detail::static_threads<S> : 1)>>;
+  constexpr bool is_block = std::is_same_v<S, Block<tegel::max(detail::static_threads<S>, 1)>>;
   constexpr bool has_inputs = (detail::is_tile_sequence<First> || (detail::is_range<First> && sizeof...(Inputs) > 0)) &&
                               (detail::is_tile_sequence<Inputs> && ...);
   static_assert(is_block, "pipelined needs a whole Block; declare the kernel with Block<128> blk or the like");
