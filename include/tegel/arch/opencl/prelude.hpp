@@ -34,3 +34,13 @@ TEGEL_DECLARE(ldexp, double, int)(float, int) noexcept;
 #undef TEGEL_BINARY
 #undef TEGEL_UNARY
 #undef TEGEL_DECLARE
+
+// On a double, the C library's names come before Tegel's.
+__attribute__((device)) inline void sincos(double x, double* sine, double* cosine) noexcept {
+  *sine = sin(x);
+  *cosine = cos(x);
+}
+__attribute__((device)) inline double modf(double x, double* whole) noexcept {
+  *whole = trunc(x);
+  return copysign(x == *whole ? 0 : x - *whole, x);
+}
