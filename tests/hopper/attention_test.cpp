@@ -1,4 +1,4 @@
-// The masks of Hopper's attention kernel, which only plans that compile on demand choose.
+// The forms of Hopper's attention kernel, which only plans that compile on demand choose.
 #include "support/data.hpp"
 
 namespace tegel::test {
@@ -14,8 +14,8 @@ void attend_on_demand(Queue& q, const ops::detail::AttentionOperands& tensors, c
   Machine machine = machine_of<true>(q);
   machine.compute_units = 6;
   machine.compiles_on_demand = true;
-  run_plan<Kernels<WarpgroupAttention<f16, width, Consumers, 128, static_cast<int>(Where)>, MergeKeys<f16>,
-                   ListSegments<0>, CheckPages>>(
+  run_plan<Kernels<WarpgroupAttention<f16, width, Consumers, keys_for(width, Consumers), static_cast<int>(Where)>,
+                   MergeKeys<f16>, ListSegments<0>, CheckPages>>(
       q, "attention", machine, [&](Plan& plan) { plan_masked_attention(plan, tensors, options, mask); });
 }
 
@@ -59,6 +59,25 @@ TEST(HopperAttention, AWindow) {
     EXPECT_TRUE(near(q.download(out), expected, 1e-3)) << before;
     EXPECT_TRUE(near(floored(q.download(sums)), logarithms, 1e-4)) << before;
   }
+}
+
+TEST(HopperAttention, FourWarpgroups) {
+  Queue q;
+  if (!ops::kit::builds_mma_async || !has_mma_async(q)) GTEST_SKIP() << "it needs sm_90a, or real threads";
+  constexpr Index heads = 6, queries = 451, keys = 443;
+  const std::vector<f16> a = noise<f16>(heads * queries * width, 1), b = noise<f16>(keys * width, 2);
+  const auto query = q.upload(a, heads, queries, width), key = q.upload(b, 1, keys, width),
+             out = poisoned<f16>(q, heads, queries, width);
+  const auto sums = poisoned<float>(q, heads, queries);
+  attend_on_demand<KeysIn::all, 4>(q, {query, key, key, out}, {.causal = true, .scale = 1}, {.log_sum_exp = sums});
+  std::vector<double> expected, logarithms;
+  for (Index i = 0; i < heads * queries; ++i) {
+    std::vector<const f16*> seen;
+    for (Index j = 0; j <= min(i % queries, keys - 1); ++j) seen.push_back(&b[j * width]);
+    add_attended(&a[i * width], seen, expected, logarithms);
+  }
+  EXPECT_TRUE(near(q.download(out), expected, 1e-3));
+  EXPECT_TRUE(near(q.download(sums), logarithms, 1e-4));
 }
 
 TEST(HopperAttention, PagesAndLengths) {

@@ -51,6 +51,20 @@ TEST(Plans, NameTheSameKernelForAnyRankAndStrides) {
   }
 }
 
+TEST(Plans, TakeAttentionOnTilesWhereWarpgroupsAreLacking) {
+  const auto kernel_for = [](Dtype dtype, Index features) {
+    Machine machine = t4;
+    machine.compiles_on_demand = true;
+    Plan plan(machine);
+    const auto heads = [&](int number) { return placed(number, dtype, AnyLayout(Dims(3, 77, features))); };
+    ops::detail::plan_attention(plan, heads(1), heads(2), heads(3), heads(4), {});
+    return to_string(plan.steps.at(0).kernel);
+  };
+  EXPECT_EQ(kernel_for(Dtype::f16, 72), "TiledAttention<f16, 128, 64, 64, 0>");
+  EXPECT_EQ(kernel_for(Dtype::f16, 264), "PortableAttention<f16>");
+  EXPECT_EQ(kernel_for(Dtype::f32, 72), "PortableAttention<float>");
+}
+
 TEST(Plans, CopyAMisalignedInputAndRefuseAMisalignedOutput) {
   const AnyLayout layout(Dims(3, 5));
   Plan plan(h200);

@@ -7,7 +7,7 @@
 // ptx sm_90 stream_product has ldmatrix
 // ptx sm_80 stream_product has cp\.async\.cg
 // ptx sm_80 stream_product has ldmatrix\.sync\.aligned\.m8n8\.x4\.trans
-// ptx sm_80 stream_product has cp\.async\.mbarrier\.arrive\.noinc
+// ptx sm_80 stream_product has cp\.async\.mbarrier\.arrive
 // ptx sm_80 stream_product lacks wgmma\.|cp\.async\.bulk|ld\.shared\.[^u]
 // ptx sm_80 byte_product has mma\.sync\.aligned\.m16n8k32\.row\.col\.s32\.s8\.s8
 // ptx sm_80 byte_product lacks ld\.shared

@@ -26,11 +26,10 @@ constexpr bool builds_for_hopper = [] {
 }();
 
 #ifndef __CUDA_ARCH__
-// Only GPUs from sm_80 to sm_89 have a use for these. Each is one arrival at an mbarrier: at once; once the thread's
-// stores and `copy_async`s have landed; or once the latter have.
+// Only GPUs from sm_80 to sm_89 have a use for these. Each is one arrival at an mbarrier, which for the second counts
+// only once the thread's `copy_async`s have landed.
 void arrive_once(std::uint64_t* barrier);
-void arrive_after_stores(std::uint64_t* barrier);
-void arrive_after_copies_if(bool wanted, std::uint64_t* barrier);
+void arrive_after_copies(std::uint64_t* barrier);
 #endif
 
 }  // namespace TEGEL_NAMESPACE::detail::arch

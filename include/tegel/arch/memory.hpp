@@ -16,11 +16,6 @@ inline constexpr bool copies_async = has_async_copy &&
                                      (Count * sizeof(T) == 4 || Count * sizeof(T) == 8 || Count * sizeof(T) == 16) &&
                                      (Count > 1 || alignof(T) == sizeof(T));
 
-#ifndef __CUDA_ARCH__
-/// `copy_async` of 16 bytes, with no branch around it. Only GPUs from sm_80 to sm_89 have a use for it.
-void copy_async_if(bool wanted, void* shared, const void* global);
-#endif
-
 /// The same address. A GPU's compiler no longer sees how it was computed, and so adds offsets to it as written.
 TEGEL_FN const char* opaque(const void* address) {
 #ifdef __CUDA_ARCH__

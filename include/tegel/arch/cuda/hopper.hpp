@@ -88,16 +88,9 @@ TEGEL_FN void arrive_once(std::uint64_t* barrier) {
   TEGEL_SM80("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(barrier)) : "memory");
 }
 
-TEGEL_FN void arrive_after_stores(std::uint64_t* barrier) {
+TEGEL_FN void arrive_after_copies(std::uint64_t* barrier) {
   TEGEL_SM80("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(shared_address(barrier)) : "memory");
   arrive_once(barrier);
-}
-
-TEGEL_FN void arrive_after_copies_if(bool wanted, std::uint64_t* barrier) {
-  TEGEL_SM80("{ .reg .pred p; setp.ne.s32 p, %1, 0; @p cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0]; }" ::"r"(
-                 shared_address(barrier)),
-             "r"(int{wanted})
-             : "memory");
 }
 
 TEGEL_FN void arrive_expecting(std::uint64_t* barrier, int bytes) {

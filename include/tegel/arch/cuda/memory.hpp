@@ -99,13 +99,6 @@ TEGEL_FN void copy_async(void* shared, const void* global, int valid_bytes) {
   }
 }
 
-TEGEL_FN void copy_async_if(bool wanted, void* shared, const void* global) {
-  asm volatile("{ .reg .pred p; setp.ne.s32 p, %2, 0; @p cp.async.cg.shared.global.L2::128B [%0], [%1], 16; }" ::"r"(
-                   shared_address(shared)),
-               "l"(__cvta_generic_to_global(global)), "r"(int{wanted})
-               : "memory");
-}
-
 TEGEL_FN void commit_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.commit_group;" ::: "memory");

@@ -61,20 +61,6 @@ class Copier {
     }
   }
 
-  /// Whether `start_if` serves. The caller knows that both sides are whole and aligned.
-  TEGEL_FN static constexpr bool starts_in_line(int threads) {
-    return is_short(threads) && widest() * sizeof(T) == 16 && may_be_async<widest()> &&
-           static_size() / widest() % threads == 0;
-  }
-
-  /// From global to shared memory, with no branch, so that the compiler can place the copies among other work.
-  template <int Threads>
-  TEGEL_FN void start_if(bool wanted, int thread) const {
-    TEGEL_UNROLL
-    for (unsigned step = 0; step < static_size() / widest() / Threads; ++step)
-      arch::copy_async_if(wanted, run_of<Threads>(to_, thread, step), async_source<Threads>(thread, step));
-  }
-
  private:
   /// The static extent of the box that threads share out, or `dyn`.
   TEGEL_FN static constexpr Index capacity(Index axis) {
@@ -193,28 +179,6 @@ class Copier {
     return true;
   }
 
-  /// Where a thread's run number `step` lies, of the widest kind.
-  template <int Threads, class V>
-  TEGEL_FN auto run_of(const V& t, int thread, unsigned step) const {
-    constexpr int width = widest();
-    if constexpr (steps_are_constant(Threads)) {
-      return address_of(t, start_of_run<width>(static_cast<unsigned>(thread)), start_of_run<width>(step * Threads));
-    } else {
-      return &t(start_of_run<width>(thread + step * Threads));
-    }
-  }
-
-  template <int Threads>
-  TEGEL_FN const void* async_source(int thread, unsigned step) const {
-    if constexpr (steps_are_constant(Threads) && !FromLayout::is_nested && !is_swizzled<FromLayout>) {
-      // Left to itself the compiler works each address out afresh, in registers that a product needs.
-      const Index distance = from_.layout()(start_of_run<widest()>(step * Threads)) * Index{sizeof(T)};
-      return arch::opaque(run_of<Threads>(from_, thread, 0)) + distance;
-    } else {
-      return run_of<Threads>(from_, thread, step);
-    }
-  }
-
   /// No edge in sight: unrolled, unmasked, and with all of a batch's loads ahead of its stores.
   template <int Threads>
   TEGEL_FN void copy_full(int thread) const {
@@ -224,13 +188,27 @@ class Copier {
     const auto active = [&](unsigned step) {
       return step < steps && (count % Threads == 0 || thread + step * Threads < count);
     };
+    const auto address = [&](const auto& t, unsigned step) {
+      if constexpr (steps_are_constant(Threads)) {
+        return address_of(t, start_of_run<width>(static_cast<unsigned>(thread)), start_of_run<width>(step * Threads));
+      } else {
+        return &t(start_of_run<width>(thread + step * Threads));
+      }
+    };
     if constexpr (may_be_async<width>) {
       if (is_async<width>()) {
+        const auto source = [&](unsigned step) -> const void* {
+          if constexpr (steps_are_constant(Threads) && !FromLayout::is_nested && !is_swizzled<FromLayout>) {
+            // Left to itself the compiler works each address out afresh, in registers that a product needs.
+            const Index distance = from_.layout()(start_of_run<width>(step * Threads)) * Index{sizeof(T)};
+            return arch::opaque(address(from_, 0)) + distance;
+          } else {
+            return address(from_, step);
+          }
+        };
         TEGEL_UNROLL
         for (unsigned step = 0; step < steps; ++step) {
-          if (active(step))
-            arch::copy_async<width * sizeof(T)>(run_of<Threads>(to_, thread, step),
-                                                async_source<Threads>(thread, step));
+          if (active(step)) arch::copy_async<width * sizeof(T)>(address(to_, step), source(step));
         }
         return;
       }
@@ -241,11 +219,11 @@ class Copier {
       Array<T, width> loaded[batch] = {};
       TEGEL_UNROLL
       for (unsigned i = 0; i < batch; ++i) {
-        if (active(first + i)) loaded[i] = load_run<T, width>(run_of<Threads>(from_, thread, first + i));
+        if (active(first + i)) loaded[i] = load_run<T, width>(address(from_, first + i));
       }
       TEGEL_UNROLL
       for (unsigned i = 0; i < batch; ++i) {
-        if (active(first + i)) store_run(run_of<Threads>(to_, thread, first + i), loaded[i]);
+        if (active(first + i)) store_run(address(to_, first + i), loaded[i]);
       }
     }
   }

@@ -37,7 +37,7 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     if constexpr (may_use_mbarriers) {
       if (by_mbarriers()) set_up();
     }
-    if constexpr (may_refill) find_refills();
+    if constexpr (by_async_copies && are_lines) find_steady_steps();
   }
 
   TileLoop(const TileLoop&) = delete;
@@ -73,8 +73,7 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
                                       Threads % warp_size == 0 && (Inputs::owner_type::suits_tma && ...);
   static constexpr bool by_async_copies = arch::has_async_copy && !arch::has_tma && Threads % warp_size == 0;
   static constexpr bool may_use_mbarriers = may_use_tma || by_async_copies;
-  static constexpr bool may_refill =
-      by_async_copies && ((Inputs::is_line && Inputs::owner_type::WholeCopier::starts_in_line(Threads)) && ...);
+  static constexpr bool are_lines = (Inputs::is_line && ...);
 
   TEGEL_FN bool by_tma() const { return (slot<I>(inputs_).owner->by_tma_ && ...); }
   TEGEL_FN bool by_mbarriers() const { return by_async_copies || by_tma(); }
@@ -125,7 +124,7 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     if constexpr (!arch::real_threads) {
       return values(read_or_pack(slot<I>(inputs_))...);
     } else if constexpr (by_async_copies) {
-      catch_up();
+      start_async_copies();
       wait_until_landed();
       return values(slot<I>(inputs_).owner->landed_stage(stage_)...);
     } else {
@@ -168,7 +167,6 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     } else if constexpr (by_async_copies) {
       arch::warp_barrier();
       if (thread_of(blk_).lane() == 0) arch::arrive_once(left(stage_));
-      if constexpr (may_refill) refill();
     }
     advance();
   }
@@ -256,34 +254,29 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     return step < count_ && (slot<I>(inputs_).owner->is_whole(slot<I>(inputs_).where(number_of(step))) && ...);
   }
 
-  /// Along a row or a column, all tiles between two whole ones are whole. A refill needs a stage that the step before
-  /// has left, and so three of them.
-  TEGEL_FN void find_refills() {
+  /// Along a row or a column, all tiles between two whole ones are whole.
+  TEGEL_FN void find_steady_steps() {
     const int last = count_ > 0 && has_whole_tiles(count_ - 1) ? count_ - 1 : count_ - 2;
-    if (stages() >= 3 && last > 1 && has_whole_tiles(1) && has_whole_tiles(last)) refill_end_ = last + 1;
+    if (last > 1 && has_whole_tiles(1) && has_whole_tiles(last)) steady_end_ = last + 1 - steps_ahead();
   }
 
-  /// Starts what is overdue, and makes sure of the stage that `refill` is going to use.
-  TEGEL_FN void catch_up() {
+  TEGEL_FN void start_async_copies() {
+    if (are_lines && step_ > 0 && step_ < steady_end_) return start_async<true>();
     TEGEL_NO_UNROLL
-    for (; started_ <= step_ + steps_ahead() && started_ < count_; count_start()) {
-      arch::wait_barrier(left(free_stage_), free_round_);
-      copy_any();
-      arch::arrive_after_stores(landed(free_stage_));
-    }
-    if (refills()) arch::wait_barrier(left(free_stage_), free_round_);
+    while (started_ <= step_ + steps_ahead() && started_ < count_)
+      has_whole_tiles(started_) ? start_async<true>() : start_async<false>();
   }
 
-  TEGEL_FN bool refills() const { return may_refill && started_ < refill_end_; }
-
-  /// Whole tiles start at the end of a step, where the step's last products hide their instructions.
-  TEGEL_FN void refill() {
-    const bool wanted = refills();
-    copy_each([&](const auto& input, const auto& at, const auto& to) {
-      Copier(input.whole(at), to, NoEdge{}).template start_if<Threads>(wanted, thread_of(blk_).number());
-    });
-    arch::arrive_after_copies_if(wanted, landed(free_stage_));
-    if (wanted) count_start();
+  template <bool Whole>
+  TEGEL_FN void start_async() {
+    arch::wait_barrier(left(free_stage_), free_round_);
+    if constexpr (Whole) {
+      copy_each([&](const auto& input, const auto& at, const auto& to) { copy_async(blk_, input.whole(at), to); });
+    } else {
+      copy_any();
+    }
+    arch::arrive_after_copies(landed(free_stage_));
+    count_start();
   }
 
   TEGEL_FN void count_start() {
@@ -354,8 +347,8 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
   int started_ = 0;
   int free_stage_ = 0;
   int free_round_ = 1;
-  /// The steps from 1 up to this one have whole tiles.
-  int refill_end_ = 0;
+  /// The steps from 1 up to this one each start the copies of one step of whole tiles.
+  int steady_end_ = 0;
 };
 
 template <bool Numbered, int Threads, class... Inputs>

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "tegel/kernel/copy/copier.hpp"
 #include "tegel/kernel/hopper/tma.hpp"
 #include "tegel/tensor/tile.hpp"
 
@@ -208,19 +207,20 @@ class Tiled {
     return fits;
   }
 
-  using WholeLayout = Layout<Axis<Rows, dyn>, Axis<Cols, 1>>;
-  using Whole = Tensor<const value_type, WholeLayout, (suits_tma ? 16 : 1)>;
-  using WholeCopier = detail::Copier<Whole, typename Stage::Base, detail::NoEdge>;
+  TEGEL_FN bool is_whole(const TileRows<Rank>& rows) const { return has_runs_ && is_interior(in_place(rows)); }
 
   /// The same for a tile that `is_whole`.
-  TEGEL_FN Whole whole(const Coord<Rank>& at) const {
-    Index offset = 0;
+  TEGEL_FN auto whole(const Coord<Rank>& at, Index rows_a_step = Rows) const {
+    Index offset = at[Rank - 1] * Cols;
     TEGEL_UNROLL
-    for (int axis = 0; axis < Rank; ++axis)
-      offset += at[axis] * side(axis) * (axis < Rank - 1 ? source_.stride(axis) : 1);
+    for (int axis = 0; axis < Rank - 1; ++axis)
+      offset += at[axis] * (axis == Rank - 2 ? rows_a_step : 1) * source_.stride(axis);
+    using L = Layout<Axis<Rows, dyn>, Axis<Cols, 1>>;
+    using Whole = Tensor<const value_type, L, (suits_tma ? 16 : 1)>;
     return Whole(detail::Trusted{}, source_.data() + offset,
-                 WholeLayout(detail::Trusted{}, {Rows, Cols}, {source_.stride(Rank - 2), 1}));
+                 L(detail::Trusted{}, {Rows, Cols}, {source_.stride(Rank - 2), 1}));
   }
+  TEGEL_FN auto whole(const TileRows<Rank>& rows) const { return whole(rows.first, 1); }
 
   /// The same for TMA, which takes 32 bits for each coordinate.
   TEGEL_FN auto mapped(const Coord<Rank>& at, Index rows_a_step = Rows) const {

@@ -3,6 +3,7 @@
 #include "tegel/kernel/hopper/pipeline.hpp"
 #include "tegel/kernel/hopper/roles.hpp"
 #include "tegel/ops/attention/softmax.hpp"
+#include "tegel/ops/attention/turns.hpp"
 #include "tegel/ops/segments/segments.hpp"
 #include "tegel/plan/hopper_kit.hpp"
 
@@ -11,6 +12,7 @@ namespace TEGEL_NAMESPACE::ops::detail {
 /// The most keys of a step whose scores fit the registers, and whose stages fit shared memory.
 TEGEL_FN constexpr int keys_for(int head, int consumers) {
   if (consumers == 1) return head <= 128 ? 128 : 64;
+  if (consumers == 4) return 64;
   if (consumers == 3) return head <= 64 ? 128 : 96;
   return head <= 160 ? 128 : (head == 192 ? 96 : 80);
 }
@@ -180,7 +182,7 @@ struct WarpgroupAttention {
   TEGEL_FN void operator()(Whole blk, const AttentionWork& work, TmaSource<QueryTile, 4> query,
                            typename QueryEdge::Edge query_rest, KeySource key, KeySource value,
                            Pipeline<query_stages, QueryTile> q_ring, Pipeline<stages, KeyTile> k_ring,
-                           Pipeline<stages, KeyTile> v_ring) const {
+                           Pipeline<stages, KeyTile> v_ring, Shared<Mbarrier, Consumers> turn_barriers) const {
     const AttentionRule& rule = work.rule;
 
     const auto fetch = [&](Solo me) {
@@ -222,6 +224,7 @@ struct WarpgroupAttention {
       auto queries = q_ring.mma_consumer(wg);
       auto keys = k_ring.mma_consumer(wg);
       auto values = v_ring.mma_consumer(wg);
+      Turns<Consumers> turns(wg, turn_barriers);
       const auto narrowed = [](const Scores& scores) { return elementwise([](float x) { return T(x); }, scores); };
       for_my_items(blk, work, [&](const Item& item) {
         const int row = item.query + 64 * wg.number;
@@ -230,6 +233,7 @@ struct WarpgroupAttention {
         const auto q = tile<64, Head>(queries.wait(), wg.number, 0);
         TEGEL_NO_UNROLL
         for (int j = item.end; j > end; --j) {
+          turns.take([] {});
           keys.wait();
           keys.release();
           values.wait();
@@ -245,7 +249,8 @@ struct WarpgroupAttention {
             if (j < i + lag) score = -NumericLimits<float>::infinity();
           });
         };
-        mma_async(wg, q, transposed(keys.wait()), scores, MmaOptions{false});
+        const auto last_keys = keys.wait();
+        turns.take([&] { mma_async(wg, q, transposed(last_keys), scores, MmaOptions{false}); });
         wait_mma(wg, scores);
         keys.release();
         if constexpr (has_cache) {
@@ -258,9 +263,12 @@ struct WarpgroupAttention {
         auto weights = narrowed(scores);
         TEGEL_NO_UNROLL
         for (int j = end - 1; j > item.first; --j) {
-          mma_async(wg, q, transposed(keys.wait()), scores, MmaOptions{false});
-          sums = elementwise(multiplies{}, sums, decay);  // here it costs no time
-          mma_async(wg, weights, values.wait(), sums, MmaOptions{true, true});
+          const auto next_keys = keys.wait();
+          turns.take([&] {
+            mma_async(wg, q, transposed(next_keys), scores, MmaOptions{false});
+            sums = elementwise(multiplies{}, sums, decay);  // here it costs no time
+            mma_async(wg, weights, values.wait(), sums, MmaOptions{true, true});
+          });
           wait_mma<1>(wg, scores);
           keys.release();
           if (Keys % 64 != 0 && rule.causal && j * Keys > row + 1)
@@ -274,6 +282,7 @@ struct WarpgroupAttention {
         queries.release();
         sums = elementwise(multiplies{}, sums, decay);
         mma_async(wg, weights, values.wait(), sums, MmaOptions{true, true});
+        softmax.finish(wg);
         wait_mma(wg, sums);
         values.release();
         if (work.partials.sums != nullptr) {
@@ -290,8 +299,10 @@ struct WarpgroupAttention {
     };
 
     if constexpr (has_cache) work.cache.prefetch_for(thread_of(blk));
+    Turns<Consumers>::prepare(blk, turn_barriers);
     start_pipelines(blk, Consumers * Warpgroup::threads, q_ring, k_ring, v_ring);
-    by_roles(blk, solo<(Consumers == 3 ? 32 : 40)>(fetch), warpgroups<Consumers, (Consumers == 3 ? 160 : 232)>(attend));
+    constexpr int registers = Consumers == 4 ? 112 : (Consumers == 3 ? 160 : 232);
+    by_roles(blk, solo<(Consumers > 2 ? 32 : 40)>(fetch), warpgroups<Consumers, registers>(attend));
     if constexpr (has_cache) {
       // Three of the producer's warps get here at once.
       const Thread t = thread_of(blk);

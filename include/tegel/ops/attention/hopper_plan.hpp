@@ -31,15 +31,18 @@ struct AttentionChoice {
   double nanoseconds = 1e30;
 };
 
-/// The constants are an H100's.
+/// The constants are nanoseconds on an H100, from the times of long and of short sequences.
 inline AttentionChoice quickest_attention(const Machine& machine, Index heads, Index queries, Index keys,
-                                          Index features, bool causal, bool is_cached) {
+                                          Index features, bool causal, KeysIn where) {
   const auto real = [](Index count) { return static_cast<double>(count); };
   const bool is_free = machine.compiles_on_demand;
+  const bool is_cached = where == KeysIn::cache;
   const int head =
       is_free ? static_cast<int>(round_up(features, is_cached ? 64 : 32)) : power_of_two_for(features, 64, 256);
   AttentionChoice best{};
-  for (int consumers = 1; consumers <= (is_free && !causal && !is_cached && head <= 96 ? 3 : 2); ++consumers) {
+  const int most = is_free && where == KeysIn::all && head <= 96 ? (head <= 64 ? 4 : 3) : 2;
+  for (int consumers = 1; consumers <= most; ++consumers) {
+    if (consumers == 3 && causal) continue;  // their tiles would not line up with the diagonal
     int width = keys_for(head, consumers);
     if (is_free && !causal && keys < 4 * width)
       width = static_cast<int>(max(round_up(ceil_div(keys, ceil_div(keys, width)), 16), 64));
@@ -47,12 +50,13 @@ inline AttentionChoice quickest_attention(const Machine& machine, Index heads, I
     const Index items = heads * ceil_div(queries, 64 * consumers);
     const Index tiles = ceil_div(causal ? min(keys, queries / 2 + 32 * consumers) : keys, width);
     // A lone warpgroup waits for each of its products and each softmax, which others overlap.
+    constexpr double of_a_key[] = {8.2, 10.2, 14.6};
     const double step =
-        width * (consumers == 1 ? 6 + head / 28.0 : (consumers == 2 ? 8.2 : 10.2) * max(1 + head / 250.0, head / 82.0));
+        width * (consumers == 1 ? 6 + head / 28.0 : of_a_key[consumers - 2] * max(1 + head / 250.0, head / 82.0));
     for (Index halves = 0; halves <= (causal ? 0 : 6); halves += halves < 2 ? 1 : 2) {
       const Index splits = clamp(halves * units / (2 * items), 1, tiles);
       const double waves = causal ? max(real(items) / real(units), 1.8) : real(ceil_div(items * splits, units));
-      const double busy = waves * (real(ceil_div(tiles, splits)) * step + 1200);
+      const double busy = waves * (real(ceil_div(tiles, splits)) * step + (consumers == 4 ? 2000 : 1200));
       const double merging = splits > 1 ? 2000 + real(splits * heads * queries * head) / 200 + 20 * real(splits) : 0;
       const double time = max(busy, real(heads * keys * features) * 4 / 3000) + merging + busy / 30;
       if (time < best.nanoseconds) best = {head, consumers, width, splits, time};
@@ -74,8 +78,8 @@ inline void add_warpgroup_attention(Plan& plan, AnyOperand query, const AnyOpera
     query = packed_groups(has_packed_groups(query) ? query : repacked(plan, query, query.dtype, true), group);
   const Index heads = query.extent(1);
   const Index features = max(query.extent(3), out.extent(3));
-  const AttentionChoice choice = quickest_attention(plan.machine, query.extent(0) * heads, query.extent(2), keys,
-                                                    features, rule.causal, where == KeysIn::cache);
+  const AttentionChoice choice =
+      quickest_attention(plan.machine, query.extent(0) * heads, query.extent(2), keys, features, rule.causal, where);
   const Index steps = ceil_div(ceil_div(keys, choice.keys), choice.splits);
   const Index splits = ceil_div(keys, steps * choice.keys);
   const Index rows = out.size() / out.extent(3);

@@ -2,6 +2,9 @@
 
 #include "tegel/ops/attention/attention.hpp"
 #include "tegel/ops/attention/hopper_plan.hpp"
+#ifndef TEGEL_INLINE_PLANS
+#include "tegel/ops/attention/masked.hpp"
+#endif
 
 namespace TEGEL_NAMESPACE::ops::detail {
 
@@ -69,6 +72,12 @@ TEGEL_PLAN void plan_attention(Plan& plan, const AnyOperand& query, const AnyOpe
                                const AnyOperand& out, const Attention& options) {
   check_attention(plan, query, key, value, out, false);
   if (out.size() == 0) return;
+#ifndef TEGEL_INLINE_PLANS
+  // On tensor cores the loop over tiles is quicker, but it has a kernel for each size of head.
+  if (plan.machine.compiles_on_demand && !plan.machine.is_cpu && !plan.machine.has_mma_async &&
+      query.dtype != Dtype::f32 && max(query.extent(-1), out.extent(-1)) <= 256 && key.size() > 0)
+    return plan_masked_attention(plan, {query, key, value, out}, options, {});
+#endif
 
   const AnyOperand in[] = {realigned(plan, query), realigned(plan, key), realigned(plan, value)};
   const AttentionRule rule = rule_of(options, query);

@@ -71,6 +71,7 @@ struct PortableAttention {
       blk.barrier();
       mma(blk, weights, v_tile, sums);
     }
+    softmax.finish(blk);
     tegel::copy(blk, elementwise(multiplies{}, sums, softmax.reciprocals()),
                 tile<rows, width>(slice(out, at[0], at[1]), row, blk.index.z));
   }

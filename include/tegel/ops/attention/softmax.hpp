@@ -85,10 +85,31 @@ class RunningSoftmax {
         elementwise([=](float old, float peak) { return decay_between(old, peak, factor); }, peaks_, peaks);
     scores = elementwise([=](float score, float offset) { return fast_exp2(fma(score, factor, -offset)); }, scores,
                          elementwise([=](float peak) { return taken_scaled(peak, factor); }, peaks));
-    sums_ = elementwise([](float old, float by, float more) { return old * by + more; }, sums_, decay,
-                        reduce_rows(scope, scores));
+    if constexpr (sums_late) {
+      TEGEL_UNROLL
+      for (int i = 0; i < Rows::count; ++i) {
+        float chains[2] = {-0.0F, -0.0F};
+        TEGEL_UNROLL
+        for (int j = 0; j < Scores::ColSpread::held; ++j) chains[j % 2] += scores.held[i][j];
+        sums_.held[i] = fma(sums_.held[i], decay.held[i], chains[0] + chains[1]);
+      }
+    } else {
+      sums_ = elementwise([](float old, float by, float more) { return old * by + more; }, sums_, decay,
+                          reduce_rows(scope, scores));
+    }
     peaks_ = peaks;
     return decay;
+  }
+
+  /// Comes after the last `add`, and before all that follows here.
+  template <Scope S>
+  TEGEL_FN void finish([[maybe_unused]] const S& scope) {
+    if constexpr (sums_late) {
+      Scores shares{-0.0F};  // whose additions a compiler drops
+      TEGEL_UNROLL
+      for (int i = 0; i < Rows::count; ++i) shares.held[i][0] = sums_.held[i];
+      sums_ = reduce_rows(scope, shares);
+    }
   }
 
   /// A row that saw no key gets zeros.
@@ -119,6 +140,8 @@ class RunningSoftmax {
   }
 
  private:
+  /// Where threads share a row, each sums only its own weights until `finish`.
+  static constexpr bool sums_late = Rows::count < Scores::rows && Scores::ColSpread::exact;
   Rows peaks_;
   Rows sums_{};
 };

@@ -58,6 +58,7 @@ struct TiledAttention {
         mma(blk, convert<T>(scores), values, sums);
       }
     }
+    softmax.finish(blk);
     tegel::copy(blk, sums * softmax.reciprocals(),
                 tile<Own, Head>(sight.template part_of<T>(out, head), sight.tile, 0));
     if (log_sum_exp.data != nullptr)
