@@ -25,6 +25,13 @@ constexpr bool builds_for_hopper = [] {
   return found;
 }();
 
+#ifndef __CUDA_ARCH__
+// Only GPUs from sm_80 to sm_89 have a use for these. Each is one arrival at an mbarrier, which for the second counts
+// only once the thread's `copy_async`s have landed.
+void arrive_once(std::uint64_t* barrier);
+void arrive_after_copies(std::uint64_t* barrier);
+#endif
+
 }  // namespace TEGEL_NAMESPACE::detail::arch
 
 #ifdef __CUDA_ARCH__

@@ -36,8 +36,9 @@ struct StageLayout<T, Rows, Cols, true> {
 /// What follows the stages of a ring. A loop uses that of its first input.
 struct RingControl {
   Mbarrier landed[max_stages];
-  /// Counts the warps that have left each stage.
-  unsigned released[max_stages];
+  /// Both count the warps that have left each stage: for all threads to wait at, or for the last to start TMA.
+  Mbarrier left[max_stages];
+  unsigned leavers[max_stages];
 };
 
 /// `count` tiles of a `Tiled`, of which number k has the index where(k).
