@@ -102,7 +102,7 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     if (arch::running_sm() >= 90 && !(may_use_tma && by_tma())) {
       if (!may_use_tma) {
         reason = "TMA needs whole warps, and tiles of up to 256 rows, each of a multiple of 16 bytes";
-      } else if (((slot<I>(inputs_).owner->view().stride(-1) != 1) || ...)) {
+      } else if (((slot<I>(inputs_).owner->view().stride(Inputs::owner_type::rank - 1) != 1) || ...)) {
         reason = "TMA needs stride 1 along the last axis; pass an input as it is stored, and transpose its tiles";
       } else {
         reason = "TMA needs rows that start at multiples of 16 bytes; pad an input's rows, or profile at such sizes";
