@@ -28,10 +28,11 @@ std::vector<Index> stable_order(const std::vector<T>& keys, Index length, Index 
   std::vector<Index> all(keys.size() / length * kept);
   for (Index line = 0; line < std::ssize(keys) / length; ++line) {
     std::vector<Index> order = counting<Index>(length);
-    std::stable_sort(order.begin(), order.end(), [&](Index i, Index j) {
+    std::sort(order.begin(), order.end(), [&](Index i, Index j) {
       const auto at = [&](Index k) { return keys[(line / inner * length + k) * inner + line % inner]; };
       const T a = at(descending ? j : i), b = at(descending ? i : j);
-      return a < b || (a == a && b != b);
+      const auto precedes = [](T x, T y) { return x < y || (x == x && y != y); };
+      return precedes(a, b) || (!precedes(b, a) && i < j);
     });
     for (Index i = 0; i < kept; ++i) all[(line / inner * kept + i) * inner + line % inner] = order[i];
   }
