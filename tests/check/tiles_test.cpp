@@ -65,7 +65,7 @@ std::string instructions_of(const CheckReport& report, const std::string& call) 
 TEST(CheckedTiles, EachGpuTakesItsOwnPath) {
   const CheckReport hopper = square_on("sm_90a", 328), odd = square_on("sm_90a", 327), ampere = square_on("sm_80", 328);
   EXPECT_EQ(instructions_of(hopper, "pipelined") + instructions_of(hopper, "mma"), "TMA;wgmma;");
-  EXPECT_EQ(instructions_of(odd, "pipelined") + instructions_of(odd, "mma"), "copy and a barrier (TMA needs e);wgmma;");
+  EXPECT_EQ(instructions_of(odd, "pipelined") + instructions_of(odd, "mma"), "copy and a barrier (TMA needs r);wgmma;");
   EXPECT_NE(instructions_of(odd, "copy").find("ld and st of 2 bytes (wider ones );"), std::string::npos);
   EXPECT_EQ(instructions_of(ampere, "pipelined") + instructions_of(ampere, "mma"),
             "copy and a barrier;ldmatrix, mma.sync;");
