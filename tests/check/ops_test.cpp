@@ -17,7 +17,7 @@ TEST(Ops, Matmul) {
   expect_clean_and_tight(
       3, [&] { multiply<float>(q, 65, 64, 75); }, 1);
   expect_clean_and_tight(
-      4, [&] { multiply<bf16>(q, 65, 64, 299); }, 1);
+      3, [&] { multiply<bf16>(q, 65, 64, 299); }, 1);
 }
 
 TEST(Ops, Elementwise) {
