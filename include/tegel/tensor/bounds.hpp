@@ -44,6 +44,7 @@ template <class V, class... I>
   return *static_cast<typename V::element_type*>(report_outside(t, static_cast<Index>(coordinate)...));
 }
 
+/// It takes no tensor, whose address would then be taken at each use.
 template <class V, class... I>
 [[gnu::noinline]] void* report_outside_static(typename V::element_type* data, I... coordinate) {
   return report_outside(V(Trusted{}, data, {}), static_cast<Index>(coordinate)...);

@@ -42,6 +42,7 @@ const Feature features[] = {
     {"an access policy", {"cudaAccessPolicy"}, {}},
     {"a cooperative launch", {"cudaLaunchCooperative"}, {}},
     {"a launch without <<<>>>", {"cudaLaunchKernel", "cudaLaunchConfig"}, {}},
+    {"a tile of more than 32 threads", {"block_tile_memory"}, {}},
     {"a cluster", {"__cluster_dims__", "this_cluster", "cluster_group"}, {}},
     {"another GPU or process", {"cudaMemcpyPeer", "cudaDeviceEnablePeer", "cudaDeviceCanAccessPeer", "cudaIpc"}, {}},
 };

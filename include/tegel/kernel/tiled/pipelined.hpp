@@ -153,12 +153,8 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
     }
   }
 
-  TEGEL_FN void hold_tiles([[maybe_unused]] bool are_held) const {
-    if constexpr (arch::is_checked) {
-      (hooks::checker::hold_tile(slot<I>(inputs_).owner->stage(stage_).data(), Inputs::owner_type::stage_bytes,
-                                 are_held),
-       ...);
-    }
+  TEGEL_FN void hold_tiles(bool held) const {
+    (hooks::checker::hold_tile(slot<I>(inputs_).owner->stage(stage_).data(), Inputs::owner_type::stage_bytes, held), ...);
   }
 
   TEGEL_FN void release() {
