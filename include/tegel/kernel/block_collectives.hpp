@@ -194,8 +194,7 @@ TEGEL_FN auto block_reduce(const S& scope, const Source& source, T initial,
   const auto start = static_cast<Wide>(initial);
   detail::Maybe<A> all = detail::fold_share(scope, source, detail::element_as<A>(start), op);
   if constexpr (!detail::runs_alone<S>)
-    all =
-        block_reduce(detail::thread_of(scope), all, detail::OnMaybe<detail::Commuting<Op>>{op});
+    all = block_reduce(detail::thread_of(scope), all, detail::OnMaybe<detail::Commuting<Op>>{op});
   return all.present ? static_cast<Result>(op(start, static_cast<Wide>(all.value))) : static_cast<Result>(initial);
 }
 

@@ -154,7 +154,8 @@ class TileLoop<Threads, Numbered, std::integer_sequence<Index, I...>, Inputs...>
   }
 
   TEGEL_FN void hold_tiles(bool held) const {
-    (hooks::checker::hold_tile(slot<I>(inputs_).owner->stage(stage_).data(), Inputs::owner_type::stage_bytes, held), ...);
+    (hooks::checker::hold_tile(slot<I>(inputs_).owner->stage(stage_).data(), Inputs::owner_type::stage_bytes, held),
+     ...);
   }
 
   TEGEL_FN void release() {
