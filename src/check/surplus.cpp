@@ -12,7 +12,8 @@ void Spill::add(const Record& record) {
       return std::tuple<std::uint32_t, unsigned, Action, unsigned>(one.block, one.thread, one.action, one.bytes);
     };
     std::ranges::sort(records, std::greater{}, [&](const Record& one) { return std::pair(kind(one), +one.time); });
-    records.erase(std::ranges::unique(records, {}, kind).begin(), records.end());
+    const auto are_alike = [&](const Record& a, const Record& b) { return kind(a) == kind(b); };
+    records.erase(std::unique(records.begin(), records.end(), are_alike), records.end());
     records.reserve(2 * records.size());
   }
   records.push_back(record);
