@@ -51,6 +51,7 @@ TEST(Plans, NameTheSameKernelForAnyRankAndStrides) {
   }
 }
 
+#ifndef TEGEL_INLINE_PLANS  // a build that holds its own plans leaves this way out
 TEST(Plans, TakeAttentionOnTilesWhereWarpgroupsAreLacking) {
   const auto kernel_for = [](Dtype dtype, Index features) {
     Machine machine = t4;
@@ -64,6 +65,7 @@ TEST(Plans, TakeAttentionOnTilesWhereWarpgroupsAreLacking) {
   EXPECT_EQ(kernel_for(Dtype::f16, 264), "PortableAttention<f16>");
   EXPECT_EQ(kernel_for(Dtype::f32, 72), "PortableAttention<float>");
 }
+#endif
 
 TEST(Plans, CopyAMisalignedInputAndRefuseAMisalignedOutput) {
   const AnyLayout layout(Dims(3, 5));
