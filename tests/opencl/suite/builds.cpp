@@ -77,7 +77,7 @@ TEGEL_FN void floats(Thread, Span<float> x, Span<Index> n) {
   x(1) = fma(h, h, h) * 0.5 + h / n(0) + fma(b, b, b) + reduce_add(Vec<f16, 4>(h) * 0.1) + (Vec<float, 2>(b) * 0.1).y;
   if (h > 0.1) print(x(1), h, convert<float, Rounding::up>(n(0)));
 }
-TEGEL_FN void doubles(Thread, Span<float> x) { x(0) = x(1) * 0.1; }
+TEGEL_FN void doubles(Thread, Span<float> x) { x(0) = static_cast<double>(x(1)) * 0.1; }
 TEGEL_FN void counting(Thread, Span<Index> n) { atomic_add(n(0), 1); }
 TEGEL_FN void fencing(Thread) { atomic_fence(); }
 void attempt(auto f) try {
