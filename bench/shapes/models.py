@@ -86,7 +86,7 @@ def attention_paged(shape: Heads, page: int = 16) -> Work:
     pages = order.argsort().view(shape.batch, -1).int()
     lengths = torch.full([shape.batch], shape.keys, device="cuda")
     return Work(
-        lambda: ops.attention(q, keys, values, out, pages=pages, key_lengths=lengths),
+        lambda: ops.attention(q, keys, values, out, page_table=pages, key_lengths=lengths),
         fused_back_ends(q, k, v, causal=False),
         lambda: relative_error(
             _last_head(out), F.scaled_dot_product_attention(_last_head(q), _last_head(k), _last_head(v))
@@ -136,7 +136,7 @@ def grouped_matmul(shape: Product) -> Work:
 def matmul_int4(shape: Product) -> Work:
     x, weight = uniform(shape.m, shape.k, dtype=BF16), uniform(shape.n, shape.k, dtype=BF16)
     out, theirs = poisoned(2, shape.m, shape.n, dtype=BF16)
-    packed, scales = ops.quantize(weight)
+    packed, scales = ops.quantize_weight(weight)
     steps = scales.double().repeat_interleave(128, 1)
     return Work(
         lambda: ops.quantized_linear(x, packed, scales, out),

@@ -72,13 +72,13 @@ class Block(nn.Module):
         `cache` has the keys and the values of all positions so far, and gets those of x at its end.
         """
         x, total = self.ln_1(x, total)
-        parts = self.attn["c_attn"](x).view(-1, length, 3, self.heads, x.shape[1] // self.heads)
+        qkv = self.attn["c_attn"](x).view(-1, length, 3, self.heads, x.shape[1] // self.heads)
         if cache is None:
-            mixed = ops.self_attention(parts, causal=True)
+            mixed = ops.self_attention(qkv, causal=True)
         else:
-            ops.copy(parts[:, :, 1:].permute(2, 0, 3, 1, 4), cache[..., -length:, :])
-            query, hides = parts[:, :, 0].transpose(1, 2), length > 1  # the last position sees all keys
-            mixed = ops.attention(query, cache[0], cache[1], causal=hides, aligns_ends=hides).transpose(1, 2)
+            ops.copy(qkv[:, :, 1:].permute(2, 0, 3, 1, 4), cache[..., -length:, :])
+            query, hides = qkv[:, :, 0].transpose(1, 2), length > 1  # the last position sees all keys
+            mixed = ops.attention(query, cache[0], cache[1], causal=hides, bottom_right=hides).transpose(1, 2)
         x, total = self.ln_2(self.attn["c_proj"](mixed.reshape(x.shape)), total)
         return self.mlp["c_proj"](ops.activate(self.mlp["c_fc"](x), kind="gelu_tanh")), total
 

@@ -19,16 +19,16 @@ AnyOperand transposed_matrix(const AnyOperand& t) {
   return t.viewed(Dims(t.extent(1), t.extent(0)), Dims(t.stride(1), t.stride(0)));
 }
 
-/// `parts` has the axes (batch, position, 3, head, feature), and `out` all those but the third.
-plans::AttentionOperands heads_of(const AnyOperand& parts, const AnyOperand& out) {
-  if (parts.rank() != 5 || parts.extent(2) != 3 || out.rank() != 4)
-    ops::kit::refuse("self_attention: the input has shape ", parts.shape(),
+/// `qkv` has the axes (batch, position, 3, head, feature), and `out` all those but the third.
+plans::AttentionOperands heads_of(const AnyOperand& qkv, const AnyOperand& out) {
+  if (qkv.rank() != 5 || qkv.extent(2) != 3 || out.rank() != 4)
+    ops::kit::refuse("self_attention: the input has shape ", qkv.shape(),
                      ", but needs (batch, position, 3, head, feature)");
   const auto heads = [](const AnyOperand& t, Index offset) {
     return t.viewed(Dims(t.extent(0), t.extent(-2), t.extent(1), t.extent(-1)),
                     Dims(t.stride(0), t.stride(-2), t.stride(1), t.stride(-1)), offset);
   };
-  return {heads(parts, 0), heads(parts, parts.stride(2)), heads(parts, 2 * parts.stride(2)), heads(out, 0)};
+  return {heads(qkv, 0), heads(qkv, qkv.stride(2)), heads(qkv, 2 * qkv.stride(2)), heads(out, 0)};
 }
 
 /// Gives `ops::Fused` to each of a product's kernels that has an epilogue. Its bytes are alike for all its arguments.
@@ -82,84 +82,85 @@ static void linear(Queue& q, In x, In weight, MaybeIn bias, MaybeIn residual, Ou
 TEGEL_EXPORT(linear, x, weight, bias, residual, out, activation, precision, checked);
 
 /// For matrices. One call finds all three, since a call from Python takes as long as a small product.
-static void linear_backward(Queue& q, In x, In weight, In of_out, MaybeOut of_x, MaybeOut of_weight, MaybeOut of_bias,
-                            int precision, bool /*finds_x*/, bool /*finds_weight*/, bool /*finds_bias*/, bool checked) {
+static void linear_backward(Queue& q, In x, In weight, In grad_out, MaybeOut grad_x, MaybeOut grad_weight,
+                            MaybeOut grad_bias, int precision, bool /*needs_x*/, bool /*needs_weight*/,
+                            bool /*needs_bias*/, bool checked) {
   run(q, "linear_backward", checked, [&](Plan& plan) {
-    if (x.rank() != 2 || weight.rank() != 2 || of_out.rank() != 2)
+    if (x.rank() != 2 || weight.rank() != 2 || grad_out.rank() != 2)
       ops::kit::refuse("linear_backward: it needs matrices");
     const plans::MatmulRequest request{static_cast<tegel::Precision>(precision)};
-    if (of_x) plans::plan_matmul(plan, of_out, weight, *of_x, request);
-    if (of_weight && of_weight->stride(0) == 1) {
-      plans::plan_matmul(plan, transposed_matrix(x), of_out, transposed_matrix(*of_weight), request);
-    } else if (of_weight) {
-      plans::plan_matmul(plan, transposed_matrix(of_out), x, *of_weight, request);
+    if (grad_x) plans::plan_matmul(plan, grad_out, weight, *grad_x, request);
+    if (grad_weight && grad_weight->stride(0) == 1) {
+      plans::plan_matmul(plan, transposed_matrix(x), grad_out, transposed_matrix(*grad_weight), request);
+    } else if (grad_weight) {
+      plans::plan_matmul(plan, transposed_matrix(grad_out), x, *grad_weight, request);
     }
-    if (of_bias) plans::plan_sum_rows(plan, of_out, *of_bias);
+    if (grad_bias) plans::plan_sum_rows(plan, grad_out, *grad_bias);
   });
 }
-TEGEL_EXPORT(linear_backward, x, weight, of_out, of_x, of_weight, of_bias, precision, finds_x, finds_weight, finds_bias,
-             checked);
+TEGEL_EXPORT(linear_backward, x, weight, grad_out, grad_x, grad_weight, grad_bias, precision, needs_x, needs_weight,
+             needs_bias, checked);
 
-static void activate(Queue& q, In x, MaybeIn of_out, Out out, int kind, bool checked) {
+static void activate(Queue& q, In x, MaybeIn grad_out, Out out, int kind, bool checked) {
   run(q, "activate", checked,
-      [&](Plan& plan) { plans::plan_activate(plan, static_cast<ops::Activation>(kind), x, of_out, out); });
+      [&](Plan& plan) { plans::plan_activate(plan, static_cast<ops::Activation>(kind), x, grad_out, out); });
 }
-TEGEL_EXPORT(activate, x, of_out, out, kind, checked);
+TEGEL_EXPORT(activate, x, grad_out, out, kind, checked);
 
 static void masked_attention(Queue& q, In query, In key, In value, MaybeIn bias, MaybeIn query_lengths,
-                             MaybeIn key_lengths, MaybeIn query_starts, MaybeIn key_starts, MaybeIn pages, Out out,
-                             MaybeOut log_sum_exp, bool causal, std::optional<double> scale, bool aligns_ends,
+                             MaybeIn key_lengths, MaybeIn query_starts, MaybeIn key_starts, MaybeIn page_table, Out out,
+                             MaybeOut log_sum_exp, bool causal, std::optional<double> scale, bool bottom_right,
                              std::optional<Index> before, std::optional<Index> after, bool checked) {
-  const ops::AttentionMask mask{aligns_ends, before,       after,      bias,  query_lengths,
-                                key_lengths, query_starts, key_starts, pages, log_sum_exp};
+  const ops::AttentionMask mask{bottom_right, {before, after}, bias,       query_lengths, key_lengths,
+                                query_starts, key_starts,      page_table, log_sum_exp};
   run(q, "attention", checked, [&](Plan& plan) {
     plans::plan_masked_attention(plan, {query, key, value, out}, {causal, scale}, mask);
   });
 }
-TEGEL_EXPORT(masked_attention, query, key, value, bias, query_lengths, key_lengths, query_starts, key_starts, pages,
-             out, log_sum_exp, causal, scale, aligns_ends, before, after, checked);
+TEGEL_EXPORT(masked_attention, query, key, value, bias, query_lengths, key_lengths, query_starts, key_starts,
+             page_table, out, log_sum_exp, causal, scale, bottom_right, before, after, checked);
 
 static void attention_backward(Queue& q, In query, In key, In value, MaybeIn bias, MaybeIn query_lengths,
-                               MaybeIn key_lengths, MaybeIn query_starts, MaybeIn key_starts, MaybeIn pages, In out,
-                               In log_sum_exp, In of_out, MaybeIn of_log_sum_exp, Out of_query, Out of_key,
-                               Out of_value, MaybeOut of_bias, bool causal, std::optional<double> scale,
-                               bool aligns_ends, std::optional<Index> before, std::optional<Index> after,
-                               bool deterministic, bool /*finds_bias*/, bool checked) {
-  const ops::AttentionMask mask{aligns_ends, before,       after,      bias,  query_lengths,
-                                key_lengths, query_starts, key_starts, pages, log_sum_exp};
+                               MaybeIn key_lengths, MaybeIn query_starts, MaybeIn key_starts, MaybeIn page_table,
+                               In out, In log_sum_exp, In grad_out, MaybeIn grad_log_sum_exp, Out grad_query,
+                               Out grad_key, Out grad_value, MaybeOut grad_bias, bool causal,
+                               std::optional<double> scale, bool bottom_right, std::optional<Index> before,
+                               std::optional<Index> after, bool deterministic, bool /*needs_bias*/, bool checked) {
+  const ops::AttentionMask mask{bottom_right, {before, after}, bias,       query_lengths, key_lengths,
+                                query_starts, key_starts,      page_table, log_sum_exp};
   run(q, "attention_backward", checked, [&](Plan& plan) {
-    plans::plan_attention_backward(plan, {query, key, value, out}, {of_query, of_key, of_value, of_out}, of_bias,
-                                   of_log_sum_exp, {causal, scale}, mask, deterministic);
+    plans::plan_attention_backward(plan, {query, key, value, out}, {grad_query, grad_key, grad_value, grad_out},
+                                   grad_bias, grad_log_sum_exp, {causal, scale}, mask, deterministic);
   });
 }
-TEGEL_EXPORT(attention_backward, query, key, value, bias, query_lengths, key_lengths, query_starts, key_starts, pages,
-             out, log_sum_exp, of_out, of_log_sum_exp, of_query, of_key, of_value, of_bias, causal, scale, aligns_ends,
-             before, after, deterministic, finds_bias, checked);
+TEGEL_EXPORT(attention_backward, query, key, value, bias, query_lengths, key_lengths, query_starts, key_starts,
+             page_table, out, log_sum_exp, grad_out, grad_log_sum_exp, grad_query, grad_key, grad_value, grad_bias,
+             causal, scale, bottom_right, before, after, deterministic, needs_bias, checked);
 
-static void self_attention(Queue& q, In parts, Out out, Out log_sum_exp, bool causal, std::optional<double> scale,
+static void self_attention(Queue& q, In qkv, Out out, Out log_sum_exp, bool causal, std::optional<double> scale,
                            bool checked) {
   run(q, "self_attention", checked, [&](Plan& plan) {
-    plans::plan_masked_attention(plan, heads_of(parts, out), {causal, scale}, {.log_sum_exp = log_sum_exp});
+    plans::plan_masked_attention(plan, heads_of(qkv, out), {causal, scale}, {.log_sum_exp = log_sum_exp});
   });
 }
-TEGEL_EXPORT(self_attention, parts, out, log_sum_exp, causal, scale, checked);
+TEGEL_EXPORT(self_attention, qkv, out, log_sum_exp, causal, scale, checked);
 
-static void self_attention_backward(Queue& q, In parts, In out, In log_sum_exp, In of_out, MaybeIn of_log_sum_exp,
-                                    Out of_parts, bool causal, std::optional<double> scale, bool deterministic,
+static void self_attention_backward(Queue& q, In qkv, In out, In log_sum_exp, In grad_out, MaybeIn grad_log_sum_exp,
+                                    Out grad_qkv, bool causal, std::optional<double> scale, bool deterministic,
                                     bool checked) {
   run(q, "self_attention_backward", checked, [&](Plan& plan) {
-    plans::plan_attention_backward(plan, heads_of(parts, out), heads_of(of_parts, of_out), {}, of_log_sum_exp,
+    plans::plan_attention_backward(plan, heads_of(qkv, out), heads_of(grad_qkv, grad_out), {}, grad_log_sum_exp,
                                    {causal, scale}, {.log_sum_exp = log_sum_exp}, deterministic);
   });
 }
-TEGEL_EXPORT(self_attention_backward, parts, out, log_sum_exp, of_out, of_log_sum_exp, of_parts, causal, scale,
+TEGEL_EXPORT(self_attention_backward, qkv, out, log_sum_exp, grad_out, grad_log_sum_exp, grad_qkv, causal, scale,
              deterministic, checked);
 
-static void softmax_backward(Queue& q, In out, In of_out, Out of_x, Index axis, bool is_log, bool checked) {
+static void softmax_backward(Queue& q, In out, In grad_out, Out grad_x, Index axis, bool logarithmic, bool checked) {
   run(q, "softmax_backward", checked,
-      [&](Plan& plan) { plans::plan_softmax_backward(plan, is_log, out, of_out, of_x, axis); });
+      [&](Plan& plan) { plans::plan_softmax_backward(plan, logarithmic, out, grad_out, grad_x, axis); });
 }
-TEGEL_EXPORT(softmax_backward, out, of_out, of_x, axis, is_log, checked);
+TEGEL_EXPORT(softmax_backward, out, grad_out, grad_x, axis, logarithmic, checked);
 
 static void add_norm(Queue& q, In x, In residual, MaybeIn weight, MaybeIn bias, Out out, Out total,
                      std::optional<Index> axes, double epsilon, bool centred, int activation, bool checked) {
@@ -170,22 +171,24 @@ static void add_norm(Queue& q, In x, In residual, MaybeIn weight, MaybeIn bias, 
 }
 TEGEL_EXPORT(add_norm, x, residual, weight, bias, out, total, axes, epsilon, centred, activation, checked);
 
-static void norm_backward(Queue& q, In x, MaybeIn weight, In of_out, MaybeIn of_total, Out of_x, MaybeOut of_weight,
-                          MaybeOut of_bias, std::optional<Index> axes, double epsilon, bool centred, bool checked) {
+static void norm_backward(Queue& q, In x, MaybeIn weight, In grad_out, MaybeIn grad_total, Out grad_x,
+                          MaybeOut grad_weight, MaybeOut grad_bias, std::optional<Index> axes, double epsilon,
+                          bool centred, bool checked) {
   run(q, "norm_backward", checked, [&](Plan& plan) {
-    plans::plan_norm_backward(plan, centred, {x, weight, {}}, of_out, {of_x, of_weight, of_bias}, {axes, epsilon},
-                              of_total);
+    plans::plan_norm_backward(plan, centred, {x, weight, {}}, grad_out, {grad_x, grad_weight, grad_bias},
+                              {axes, epsilon}, grad_total);
   });
 }
-TEGEL_EXPORT(norm_backward, x, weight, of_out, of_total, of_x, of_weight, of_bias, axes, epsilon, centred, checked);
+TEGEL_EXPORT(norm_backward, x, weight, grad_out, grad_total, grad_x, grad_weight, grad_bias, axes, epsilon, centred,
+             checked);
 
-static void cross_entropy(Queue& q, In logits, In labels, MaybeIn factors, Out out, MaybeOut gradient,
+static void cross_entropy(Queue& q, In logits, In labels, MaybeIn grad_losses, Out out, MaybeOut gradient,
                           Index ignore_index, bool checked) {
   run(q, "cross_entropy", checked, [&](Plan& plan) {
-    plans::plan_cross_entropy(plan, logits, labels, out, gradient, {ignore_index, factors});
+    plans::plan_cross_entropy(plan, logits, labels, out, gradient, {ignore_index, grad_losses});
   });
 }
-TEGEL_EXPORT(cross_entropy, logits, labels, factors, out, gradient, ignore_index, checked);
+TEGEL_EXPORT(cross_entropy, logits, labels, grad_losses, out, gradient, ignore_index, checked);
 
 /// `slopes` gets the gradient of the logits, in rows that zeros fill up.
 static void linear_cross_entropy(Queue& q, In x, In weight, In labels, Out out, Out slopes, Index ignore_index,
@@ -216,25 +219,28 @@ static void grouped_matmul(Queue& q, In a, In b, In sizes, Out out, bool checked
 }
 TEGEL_EXPORT(grouped_matmul, a, b, sizes, out, checked);
 
-static void grouped_matmul_backward(Queue& q, In a, In of_out, In sizes, Out of_b, bool checked) {
+static void grouped_matmul_backward(Queue& q, In a, In grad_out, In sizes, Out grad_b, bool checked) {
   run(q, "grouped_matmul_backward", checked,
-      [&](Plan& plan) { plans::plan_grouped_matmul(plan, a, of_b, sizes, of_out, true); });
+      [&](Plan& plan) { plans::plan_grouped_matmul(plan, a, grad_b, sizes, grad_out, true); });
 }
-TEGEL_EXPORT(grouped_matmul_backward, a, of_out, sizes, of_b, checked);
+TEGEL_EXPORT(grouped_matmul_backward, a, grad_out, sizes, grad_b, checked);
 
-static void quantize(Queue& q, In weight, Out packed, Out scales, int /*bits*/, Index group, bool checked) {
-  run(q, "quantize", checked, [&](Plan& plan) { plans::plan_packing(plan, weight, packed, scales, group, false); });
+static void quantize_weight(Queue& q, In weight, Out packed, Out scales, int /*bits*/, Index group_size, bool checked) {
+  run(q, "quantize_weight", checked,
+      [&](Plan& plan) { plans::plan_packing(plan, weight, packed, scales, group_size, false); });
 }
-TEGEL_EXPORT(quantize, weight, packed, scales, bits, group, checked);
+TEGEL_EXPORT(quantize_weight, weight, packed, scales, bits, group_size, checked);
 
-static void dequantize(Queue& q, In packed, In scales, Out out, Index /*length*/, Index group, bool checked) {
-  run(q, "dequantize", checked, [&](Plan& plan) { plans::plan_packing(plan, out, packed, scales, group, true); });
+static void dequantize_weight(Queue& q, In packed, In scales, Out out, Index /*length*/, Index group_size,
+                              bool checked) {
+  run(q, "dequantize_weight", checked,
+      [&](Plan& plan) { plans::plan_packing(plan, out, packed, scales, group_size, true); });
 }
-TEGEL_EXPORT(dequantize, packed, scales, out, length, group, checked);
+TEGEL_EXPORT(dequantize_weight, packed, scales, out, length, group_size, checked);
 
-static void quantized_linear(Queue& q, In x, In packed, In scales, Out out, Index group, bool checked) {
+static void quantized_linear(Queue& q, In x, In packed, In scales, Out out, Index group_size, bool checked) {
   run(q, "quantized_linear", checked, [&](Plan& plan) {
-    plans::plan_quantized_linear(plan, as_matrix("x", x), packed, scales, as_matrix("out", out), group);
+    plans::plan_quantized_linear(plan, as_matrix("x", x), packed, scales, as_matrix("out", out), group_size);
   });
 }
-TEGEL_EXPORT(quantized_linear, x, packed, scales, out, group, checked);
+TEGEL_EXPORT(quantized_linear, x, packed, scales, out, group_size, checked);

@@ -60,18 +60,18 @@ def _attention_gradients(query: Any, key: Any, value: Any, *rest: Any) -> list[R
     return [*(_heads(x, x.shape[-1]) for x in (query, key, value)), scores]
 
 
-def _linear_gradients(x: Any, weight: Any, _of_out: Any, _precision: int, *finds: bool) -> list[Result | None]:
+def _linear_gradients(x: Any, weight: Any, _of_out: Any, _precision: int, *needs: bool) -> list[Result | None]:
     """The weight's has the weight's own order, which spares a copy."""
     return [
-        like(x) if finds[0] else None,
-        Result(weight.shape, weight.dtype, (1, 0) if weight.stride(0) == 1 else None) if finds[1] else None,
-        Result(weight.shape[:1], weight.dtype) if finds[2] else None,
+        like(x) if needs[0] else None,
+        Result(weight.shape, weight.dtype, (1, 0) if weight.stride(0) == 1 else None) if needs[1] else None,
+        Result(weight.shape[:1], weight.dtype) if needs[2] else None,
     ]
 
 
-def _mixed(parts: Any, *_: Any) -> list[Result]:
-    batches, length, _thirds, heads, features = parts.shape
-    return [Result([batches, length, heads, features], parts.dtype), Result([batches, heads, length], "float32")]
+def _mixed(qkv: Any, *_: Any) -> list[Result]:
+    batches, length, _thirds, heads, features = qkv.shape
+    return [Result([batches, length, heads, features], qkv.dtype), Result([batches, heads, length], "float32")]
 
 
 def _windows(
@@ -102,10 +102,10 @@ def _swapped(x: Any, first: int, second: int) -> Result:
     return Result(shape, x.dtype)
 
 
-def _packed(weight: Any, bits: int, group: int) -> list[Result]:
+def _packed(weight: Any, bits: int, group_size: int) -> list[Result]:
     rows, length = weight.shape
     packed = Result([rows, length], "int8") if bits == 8 else Result([rows, (length + 63) // 64 * 32], "uint8")
-    return [packed, Result([rows, (length + group - 1) // group], weight.dtype)]
+    return [packed, Result([rows, (length + group_size - 1) // group_size], weight.dtype)]
 
 
 def _first(x: Any, *_: Any) -> list[Result]:
@@ -117,15 +117,15 @@ def _outputs(x: Any, weight: Any, *_: Any) -> list[Result]:
 
 
 _HEADS = "Tensor query, Tensor key, Tensor value, Tensor? bias, Tensor? query_lengths, Tensor? key_lengths, "
-_HEADS += "Tensor? query_starts, Tensor? key_starts, Tensor? pages"
-_SIGHT = "bool causal, float? scale, bool aligns_ends, int? before, int? after"
+_HEADS += "Tensor? query_starts, Tensor? key_starts, Tensor? page_table"
+_SIGHT = "bool causal, float? scale, bool bottom_right, int? before, int? after"
 _NORM = "int? axes, float epsilon"
 
 # By the names of BOUND, whose parameters these are but for the outputs and `check`.
 OPERATORS = {
     "copy": Operator("Tensor x", 1, _first),
     "leaky_relu": Operator("Tensor x, float slope", 1, _first),
-    "activate": Operator("Tensor x, Tensor? of_out, int kind", 1, _first),
+    "activate": Operator("Tensor x, Tensor? grad_out, int kind", 1, _first),
     "transpose": Operator("Tensor x, int first, int second", 1, lambda *given: [_swapped(*given)]),
     "permute": Operator("Tensor x, int[] axes", 1, lambda x, axes: [Result([x.shape[i] for i in axes], x.dtype)]),
     "matmul": Operator("Tensor a, Tensor b, int precision", 1, lambda a, b, _: [_product(a, b)]),
@@ -136,7 +136,7 @@ OPERATORS = {
         "Tensor x, Tensor weight, Tensor? bias, Tensor? residual, int activation, int precision", 1, _outputs
     ),
     "linear_backward": Operator(
-        "Tensor x, Tensor weight, Tensor of_out, int precision, bool finds_x, bool finds_weight, bool finds_bias",
+        "Tensor x, Tensor weight, Tensor grad_out, int precision, bool needs_x, bool needs_weight, bool needs_bias",
         3,
         _linear_gradients,
     ),
@@ -144,17 +144,17 @@ OPERATORS = {
         "Tensor a, Tensor b, Tensor sizes", 1, lambda a, b, _: [Result([a.shape[0], b.shape[-1]], a.dtype)]
     ),
     "grouped_matmul_backward": Operator(
-        "Tensor a, Tensor of_out, Tensor sizes",
+        "Tensor a, Tensor grad_out, Tensor sizes",
         1,
-        lambda a, of_out, sizes: [Result([sizes.shape[0], a.shape[1], of_out.shape[1]], a.dtype)],
+        lambda a, grad_out, sizes: [Result([sizes.shape[0], a.shape[1], grad_out.shape[1]], a.dtype)],
     ),
-    "quantize": Operator("Tensor weight, int bits, int group", 2, _packed),
-    "dequantize": Operator(
-        "Tensor packed, Tensor scales, SymInt length, int group",
+    "quantize_weight": Operator("Tensor weight, int bits, int group_size", 2, _packed),
+    "dequantize_weight": Operator(
+        "Tensor packed, Tensor scales, SymInt length, int group_size",
         1,
         lambda packed, scales, length, _: [Result([packed.shape[0], length], scales.dtype)],
     ),
-    "quantized_linear": Operator("Tensor x, Tensor packed, Tensor scales, int group", 1, _outputs),
+    "quantized_linear": Operator("Tensor x, Tensor packed, Tensor scales, int group_size", 1, _outputs),
     "attention": Operator(
         "Tensor query, Tensor key, Tensor value, bool causal, float? scale",
         1,
@@ -166,21 +166,21 @@ OPERATORS = {
         lambda query, _, value, *__: [_heads(query, value.shape[-1]), Result(query.shape[:-1], "float32")],
     ),
     "attention_backward": Operator(
-        f"{_HEADS}, Tensor out, Tensor log_sum_exp, Tensor of_out, Tensor? of_log_sum_exp, {_SIGHT}, "
-        "bool deterministic, bool finds_bias",
+        f"{_HEADS}, Tensor out, Tensor log_sum_exp, Tensor grad_out, Tensor? grad_log_sum_exp, {_SIGHT}, "
+        "bool deterministic, bool needs_bias",
         4,
         _attention_gradients,
     ),
-    "self_attention": Operator("Tensor parts, bool causal, float? scale", 2, _mixed),
+    "self_attention": Operator("Tensor qkv, bool causal, float? scale", 2, _mixed),
     "self_attention_backward": Operator(
-        "Tensor parts, Tensor out, Tensor log_sum_exp, Tensor of_out, Tensor? of_log_sum_exp, bool causal, "
+        "Tensor qkv, Tensor out, Tensor log_sum_exp, Tensor grad_out, Tensor? grad_log_sum_exp, bool causal, "
         "float? scale, bool deterministic",
         1,
         _first,
     ),
     "softmax": Operator("Tensor x, int axis", 1, _first),
     "log_softmax": Operator("Tensor x, int axis", 1, _first),
-    "softmax_backward": Operator("Tensor out, Tensor of_out, int axis, bool is_log", 1, _first),
+    "softmax_backward": Operator("Tensor out, Tensor grad_out, int axis, bool logarithmic", 1, _first),
     "layer_norm": Operator(f"Tensor x, Tensor? weight, Tensor? bias, {_NORM}", 1, _first),
     "rms_norm": Operator(f"Tensor x, Tensor? weight, {_NORM}", 1, _first),
     "add_norm": Operator(
@@ -189,7 +189,7 @@ OPERATORS = {
         lambda x, *_: [like(x)] * 2,
     ),
     "norm_backward": Operator(
-        f"Tensor x, Tensor? weight, Tensor of_out, Tensor? of_total, {_NORM}, bool centred",
+        f"Tensor x, Tensor? weight, Tensor grad_out, Tensor? grad_total, {_NORM}, bool centred",
         3,
         lambda x, weight, *rest: [
             like(x),
@@ -197,9 +197,12 @@ OPERATORS = {
         ],
     ),
     "cross_entropy": Operator(
-        "Tensor logits, Tensor labels, Tensor? factors, int ignore_index",
+        "Tensor logits, Tensor labels, Tensor? grad_losses, int ignore_index",
         2,
-        lambda logits, _, factors, __: [Result(logits.shape[:1], "float32"), None if factors is None else like(logits)],
+        lambda logits, _, grad_losses, __: [
+            Result(logits.shape[:1], "float32"),
+            None if grad_losses is None else like(logits),
+        ],
     ),
     "linear_cross_entropy": Operator(
         "Tensor x, Tensor weight, Tensor labels, int ignore_index",

@@ -80,7 +80,7 @@ def _leaky_relu(c: Any, g: Tensor) -> Gradients:
 
 @_gradient("activate", "x")
 def _activate(c: Any, g: Tensor) -> Gradients:
-    return {} if "of_out" in c.shapes else {"x": ops.activate(c.x, g, c.kind, c.check)}
+    return {} if "grad_out" in c.shapes else {"x": ops.activate(c.x, g, c.kind, c.check)}
 
 
 @_gradient("transpose")
@@ -105,27 +105,27 @@ def _matmul(c: Any, g: Tensor) -> Gradients:
 
 @_gradient("linear", "x weight bias")
 def _linear(c: Any, g: Tensor) -> Gradients:
-    pull = g
+    grad = g
     if c.activation != 0:
-        pull = ops.activate(ops.linear(c.x, c.weight, c.bias, None, 0, c.precision, c.check), g, c.activation, c.check)
-    finds = "x" in c.needs, "weight" in c.needs, "bias" in c.needs
-    x, weight, bias = ops.linear_backward(c.x, c.weight, pull, c.precision, *finds, c.check)
+        grad = ops.activate(ops.linear(c.x, c.weight, c.bias, None, 0, c.precision, c.check), g, c.activation, c.check)
+    needs = "x" in c.needs, "weight" in c.needs, "bias" in c.needs
+    x, weight, bias = ops.linear_backward(c.x, c.weight, grad, c.precision, *needs, c.check)
     return {"x": x, "weight": weight, "bias": bias, "residual": g}
 
 
-@_gradient("linear_backward", "x weight of_out")
-def _linear_backward(c: Any, g: Tensor, of_weight: Tensor | None, of_bias: Tensor | None) -> Gradients:
+@_gradient("linear_backward", "x weight grad_out")
+def _linear_backward(c: Any, g: Tensor, grad_weight: Tensor | None, grad_bias: Tensor | None) -> Gradients:
     def product(left: Tensor, right: Tensor) -> Any:
         return ops.matmul(left, right, c.precision, c.check)
 
-    x, weight, of_out = map(torch.zeros_like, (c.x, c.weight, c.of_out))
-    if c.finds_x:
-        weight, of_out = product(c.of_out.mT, g), product(g, c.weight.mT)
-    if c.finds_weight and of_weight is not None:
-        x, of_out = product(c.of_out, of_weight), of_out + product(c.x, of_weight.mT)
-    if c.finds_bias and of_bias is not None:
-        of_out = of_out + of_bias
-    return {"x": x, "weight": weight, "of_out": of_out}
+    x, weight, grad_out = map(torch.zeros_like, (c.x, c.weight, c.grad_out))
+    if c.needs_x:
+        weight, grad_out = product(c.grad_out.mT, g), product(g, c.weight.mT)
+    if c.needs_weight and grad_weight is not None:
+        x, grad_out = product(c.grad_out, grad_weight), grad_out + product(c.x, grad_weight.mT)
+    if c.needs_bias and grad_bias is not None:
+        grad_out = grad_out + grad_bias
+    return {"x": x, "weight": weight, "grad_out": grad_out}
 
 
 @_gradient("grouped_matmul", "a b sizes")
@@ -138,20 +138,24 @@ def _grouped_matmul(c: Any, g: Tensor) -> Gradients:
 
 @_gradient("quantized_linear", "packed scales")
 def _quantized_linear(c: Any, g: Tensor) -> Gradients:
-    return {"x": ops.matmul(g, ops.dequantize(c.packed, c.scales, c.shapes["x"][-1], c.group, c.check), 0, c.check)}
+    return {
+        "x": ops.matmul(
+            g, ops.dequantize_weight(c.packed, c.scales, c.shapes["x"][-1], c.group_size, c.check), 0, c.check
+        )
+    }
 
 
-_MASK = "bias query_lengths key_lengths query_starts key_starts pages"
+_MASK = "bias query_lengths key_lengths query_starts key_starts page_table"
 
 
 @_gradient("masked_attention", f"query key value {_MASK} out other")
-def _attention(c: Any, g: Tensor, of_log_sum_exp: Tensor | None) -> Gradients:
+def _attention(c: Any, g: Tensor, grad_log_sum_exp: Tensor | None) -> Gradients:
     # The kernel takes a key and a value for each batch, with equally many heads.
     heads = math.lcm(c.key.shape[-3], c.value.shape[-3]) if c.key.ndim > 2 else 1
 
     def widened(x: Tensor) -> Tensor:
         x = x.repeat_interleave(heads // x.shape[-3], -3) if x.ndim > 2 and x.shape[-3] != heads else x
-        return x.expand(c.query.shape[0], *x.shape[1:]) if x.ndim == 4 and c.pages is None else x
+        return x.expand(c.query.shape[0], *x.shape[1:]) if x.ndim == 4 and c.page_table is None else x
 
     def narrowed(x: Tensor, shape: torch.Size) -> Tensor:
         return (
@@ -159,7 +163,7 @@ def _attention(c: Any, g: Tensor, of_log_sum_exp: Tensor | None) -> Gradients:
         ).sum_to_size(shape)
 
     mask = (getattr(c, name) for name in _MASK.split())
-    sight = c.causal, c.scale, c.aligns_ends, c.before, c.after
+    sight = c.causal, c.scale, c.bottom_right, c.before, c.after
     query, key, value, bias = ops.attention_backward(
         c.query,
         widened(c.key),
@@ -168,7 +172,7 @@ def _attention(c: Any, g: Tensor, of_log_sum_exp: Tensor | None) -> Gradients:
         c.out,
         c.other,
         g,
-        of_log_sum_exp,
+        grad_log_sum_exp,
         *sight,
         torch.are_deterministic_algorithms_enabled(),
         "bias" in c.needs,
@@ -178,10 +182,10 @@ def _attention(c: Any, g: Tensor, of_log_sum_exp: Tensor | None) -> Gradients:
     return {"query": query, "key": narrowed(key, c.key.shape), "value": narrowed(value, c.value.shape), "bias": bias}
 
 
-@_gradient("self_attention", "parts out other")
-def _self_attention(c: Any, g: Tensor, of_log_sum_exp: Tensor | None) -> Gradients:
+@_gradient("self_attention", "qkv out other")
+def _self_attention(c: Any, g: Tensor, grad_log_sum_exp: Tensor | None) -> Gradients:
     options = c.causal, c.scale, torch.are_deterministic_algorithms_enabled(), c.check
-    return {"parts": ops.self_attention_backward(c.parts, c.out, c.other, g, of_log_sum_exp, *options)}
+    return {"qkv": ops.self_attention_backward(c.qkv, c.out, c.other, g, grad_log_sum_exp, *options)}
 
 
 @_gradient("softmax", "out")
@@ -194,8 +198,8 @@ def _log_softmax(c: Any, g: Tensor) -> Gradients:
     return {"x": ops.softmax_backward(c.out, g, c.axis, True, c.check)}
 
 
-def _norm(c: Any, x: Tensor, g: Tensor, centred: bool, of_total: Tensor | None = None) -> dict[str, Any]:
-    found = ops.norm_backward(x, c.weight, g, of_total, c.axes, c.epsilon, centred, c.check)
+def _norm(c: Any, x: Tensor, g: Tensor, centred: bool, grad_total: Tensor | None = None) -> dict[str, Any]:
+    found = ops.norm_backward(x, c.weight, g, grad_total, c.axes, c.epsilon, centred, c.check)
     return dict(zip(("x", "weight", "bias"), found, strict=True))
 
 
@@ -210,11 +214,11 @@ def _rms_norm(c: Any, g: Tensor) -> Gradients:
 
 
 @_gradient("add_norm", "other weight bias")
-def _add_norm(c: Any, g: Tensor, of_total: Tensor | None) -> Gradients:
+def _add_norm(c: Any, g: Tensor, grad_total: Tensor | None) -> Gradients:
     if c.activation != 0:
         norm, parameters = (ops.layer_norm, (c.weight, c.bias)) if c.centred else (ops.rms_norm, (c.weight,))
         g = ops.activate(norm(c.other, *parameters, c.axes, c.epsilon, c.check), g, c.activation, c.check)
-    found = _norm(c, c.other, g, c.centred, of_total)
+    found = _norm(c, c.other, g, c.centred, grad_total)
     return found | {"residual": found["x"]}
 
 
@@ -222,19 +226,19 @@ def _add_norm(c: Any, g: Tensor, of_total: Tensor | None) -> Gradients:
 def _cross_entropy(c: Any, g: Tensor, _: Tensor | None) -> Gradients:
     return (
         {}
-        if "factors" in c.shapes
+        if "grad_losses" in c.shapes
         else {"logits": ops.cross_entropy(c.logits, c.labels, g, c.ignore_index, c.check)[1]}
     )
 
 
 @_gradient("linear_cross_entropy", "x weight labels other")
-def _linear_cross_entropy(c: Any, g: Tensor, of_slopes: Tensor | None) -> Gradients:
+def _linear_cross_entropy(c: Any, g: Tensor, grad_slopes: Tensor | None) -> Gradients:
     # Each row's factor goes to the narrow matrices, which spares a pass over the wide one.
     slopes, factors = c.other[:, : c.weight.shape[0]], g[:, None]
-    if of_slopes is not None:  # for a second derivative
+    if grad_slopes is not None:  # for a second derivative
         classes = torch.arange(slopes.shape[1], device=slopes.device)
         softmax = slopes + ((c.labels[:, None] == classes) & (classes != c.ignore_index))
-        bend = ops.softmax_backward(softmax, of_slopes[:, : slopes.shape[1]], -1, False, c.check)
+        bend = ops.softmax_backward(softmax, grad_slopes[:, : slopes.shape[1]], -1, False, c.check)
         slopes, factors = (slopes * factors + bend).to(slopes.dtype), torch.ones_like(factors)
     found: Gradients = {}
     if "x" in c.needs:

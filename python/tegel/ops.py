@@ -21,7 +21,7 @@ __all__ = [
     "conv2d",
     "copy",
     "cross_entropy",
-    "dequantize",
+    "dequantize_weight",
     "fill",
     "grouped_matmul",
     "layer_norm",
@@ -33,7 +33,7 @@ __all__ = [
     "permute",
     "pool1d",
     "pool2d",
-    "quantize",
+    "quantize_weight",
     "quantized_linear",
     "rms_norm",
     "scaled_matmul",
@@ -173,33 +173,33 @@ def grouped_matmul(a: Array, b: Array, sizes: Array, out: Array | None = None, *
     return run("grouped_matmul", (a, b, sizes), out, (), check)
 
 
-def quantize(weight: Array, *, bits: int = 4, group: int = 128, check: bool = False) -> Any:
+def quantize_weight(weight: Array, *, bits: int = 4, group_size: int = 128, check: bool = False) -> Any:
     """Returns the packed weight and its scales."""
     if bits not in (4, 8):
-        raise ArgumentError(f"quantize: argument 'bits': it is {bits!r}, but must be 4 or 8")
-    return into_new("quantize", [weight, bits, group], bool(check))
+        raise ArgumentError(f"quantize_weight: argument 'bits': it is {bits!r}, but must be 4 or 8")
+    return into_new("quantize_weight", [weight, bits, group_size], bool(check))
 
 
-def dequantize(
+def dequantize_weight(
     packed: Any,
     scales: Array,
     out: Array | None = None,
     *,
     length: int | None = None,
-    group: int = 128,
+    group_size: int = 128,
     check: bool = False,
 ) -> Any:
     """`length` is that of the weight's rows; by default, all that `packed` holds."""
     if out is None and length is None:
         length = packed.shape[-1] * (2 if "uint8" in str(packed.dtype) else 1)
-    return run("dequantize", (packed, scales), out, (length or 0, group), check)
+    return run("dequantize_weight", (packed, scales), out, (length or 0, group_size), check)
 
 
 def quantized_linear(
-    x: Any, packed: Array, scales: Array, out: Array | None = None, *, group: int = 128, check: bool = False
+    x: Any, packed: Array, scales: Array, out: Array | None = None, *, group_size: int = 128, check: bool = False
 ) -> Any:
-    """x weight^T, for the weight that `quantize` packed."""
-    result = run("quantized_linear", (_matrix(x) if out is None else x, packed, scales), out, (group,), check)
+    """x weight^T, for the weight that `quantize_weight` packed."""
+    result = run("quantized_linear", (_matrix(x) if out is None else x, packed, scales), out, (group_size,), check)
     return result.reshape(*x.shape[:-1], result.shape[-1]) if out is None else result
 
 
@@ -211,14 +211,14 @@ def attention(
     *,
     causal: bool = False,
     scale: float | None = None,
-    aligns_ends: bool = False,
+    bottom_right: bool = False,
     window: int | Sequence[int | None] | None = None,
     bias: Array | None = None,
     query_lengths: Array | None = None,
     key_lengths: Array | None = None,
     query_starts: Array | None = None,
     key_starts: Array | None = None,
-    pages: Array | None = None,
+    page_table: Array | None = None,
     log_sum_exp: Array | bool = False,
     check: bool = False,
 ) -> Any:
@@ -227,12 +227,12 @@ def attention(
     `window` is how many keys before and after its own a query sees. `log_sum_exp` is an array to fill beside `out`;
     without `out`, True returns the two.
     """
-    mask = bias, query_lengths, key_lengths, query_starts, key_starts, pages
-    if not aligns_ends and window is None and log_sum_exp is False and all(part is None for part in mask):
+    mask = bias, query_lengths, key_lengths, query_starts, key_starts, page_table
+    if not bottom_right and window is None and log_sum_exp is False and all(part is None for part in mask):
         return run("attention", (query, key, value), out, (causal, scale), check)
     if (log_sum_exp is True and out is not None) or (not isinstance(log_sum_exp, bool) and out is None):
         raise ArgumentTypeError("attention: argument 'log_sum_exp': it must be an array with `out`, and a bool without")
-    options = causal, scale, aligns_ends, *_pair("attention", "window", window)
+    options = causal, scale, bottom_right, *_pair("attention", "window", window)
     if out is None:
         both = into_new("masked_attention", [query, key, value, *mask, *options], bool(check))
         return both if log_sum_exp else both[0]
@@ -242,12 +242,12 @@ def attention(
     return out
 
 
-def self_attention(parts: Array, *, causal: bool = False, scale: float | None = None, check: bool = False) -> Any:
+def self_attention(qkv: Array, *, causal: bool = False, scale: float | None = None, check: bool = False) -> Any:
     """Attention on the queries, keys and values in one array, as a linear layer gives them; their gradient is one too.
 
     Its axes are (batch, position, 3, head, feature), and the result's (batch, position, head, feature).
     """
-    return into_new("self_attention", [parts, causal, scale], bool(check))[0]
+    return into_new("self_attention", [qkv, causal, scale], bool(check))[0]
 
 
 def pool1d(

@@ -35,7 +35,7 @@ TEST(ModelOps, TheFusedGradientOfCausalAttention) {
     for (Index f = 0; f < width; ++f) sum += a[i * width + f] * b[j * width + f];
     return sum;
   };
-  std::vector<double> out(size), of_query(size), of_key(size), of_value(size);
+  std::vector<double> out(size), grad_query(size), grad_key(size), grad_value(size);
   std::vector<float> log_sum_exp;
   for (Index i = 0; i < length; ++i) {
     double total = 0;
@@ -44,13 +44,15 @@ TEST(ModelOps, TheFusedGradientOfCausalAttention) {
     for (Index j = 0; j <= i; ++j) {
       const double weight = std::exp(dot(queries, i, keys, j)) / total;
       for (Index f = 0; f < width; ++f)
-        out[i * width + f] += weight * values[j * width + f], of_value[j * width + f] += weight * pulls[i * width + f];
+        out[i * width + f] += weight * values[j * width + f],
+            grad_value[j * width + f] += weight * pulls[i * width + f];
     }
     for (Index j = 0; j <= i; ++j) {
       const double slope =
           std::exp(dot(queries, i, keys, j)) / total * (dot(pulls, i, values, j) - dot(pulls, i, out, i));
       for (Index f = 0; f < width; ++f)
-        of_query[i * width + f] += slope * keys[j * width + f], of_key[j * width + f] += slope * queries[i * width + f];
+        grad_query[i * width + f] += slope * keys[j * width + f],
+            grad_key[j * width + f] += slope * queries[i * width + f];
     }
   }
   Queue q;
@@ -58,16 +60,16 @@ TEST(ModelOps, TheFusedGradientOfCausalAttention) {
   const auto a = matrix(given[0]), b = matrix(given[1]), c = matrix(given[2]), d = matrix(given[3]),
              e = matrix({out.begin(), out.end()});
   const auto sums = q.upload(log_sum_exp);
-  const auto of_a = poisoned<f16>(q, length, width), of_b = poisoned<f16>(q, length, width),
-             of_c = poisoned<f16>(q, length, width);
+  const auto grad_a = poisoned<f16>(q, length, width), grad_b = poisoned<f16>(q, length, width),
+             grad_c = poisoned<f16>(q, length, width);
   EXPECT_TRUE((runs_clean_on_hopper<plans::StartGradient<f16, 64>, plans::WarpgroupGradient<f16, 64>,
                                     plans::FinishGradient<f16>>(q, [&](plans::Plan& plan) {
-    plans::plan_attention_backward(plan, {a, b, c, e}, {of_a, of_b, of_c, d}, {}, {}, {.causal = true, .scale = 1},
-                                   {.log_sum_exp = sums}, false);
+    plans::plan_attention_backward(plan, {a, b, c, e}, {grad_a, grad_b, grad_c, d}, {}, {},
+                                   {.causal = true, .scale = 1}, {.log_sum_exp = sums}, false);
   })));
-  EXPECT_TRUE(near(q.download(of_a), of_query, 5e-3));
-  EXPECT_TRUE(near(q.download(of_b), of_key, 5e-3));
-  EXPECT_TRUE(near(q.download(of_c), of_value, 5e-3));
+  EXPECT_TRUE(near(q.download(grad_a), grad_query, 5e-3));
+  EXPECT_TRUE(near(q.download(grad_b), grad_key, 5e-3));
+  EXPECT_TRUE(near(q.download(grad_c), grad_value, 5e-3));
 }
 
 TEST(ModelOps, GroupedProducts) {
@@ -112,7 +114,7 @@ TEST(ModelOps, AFewRowsTimesAPackedWeight) {
 TEST(ModelOps, StreamedNorms) {
   constexpr Index m = 43, n = 1004;
   const auto given = noise<double>(m * n, 1), pulls = noise<double>(m * n, 2), gains = noise<double>(n, 3);
-  std::vector<double> normed(m * n), of_in(m * n), of_gain(n);
+  std::vector<double> normed(m * n), grad_in(m * n), grad_gain(n);
   for (Index i = 0; i < m * n; i += n) {
     double squares = 0, along = 0;
     for (Index j = 0; j < n; ++j)
@@ -121,23 +123,23 @@ TEST(ModelOps, StreamedNorms) {
     for (Index j = 0; j < n; ++j) {
       const double x = 2 * given[i + j] * scale;
       normed[i + j] = x * gains[j];
-      of_in[i + j] = (pulls[i + j] * gains[j] - x * along * scale / n) * scale;
-      of_gain[j] += x * pulls[i + j];
+      grad_in[i + j] = (pulls[i + j] * gains[j] - x * along * scale / n) * scale;
+      grad_gain[j] += x * pulls[i + j];
     }
   }
   Queue q;
   const auto x = q.upload(noise<float>(m * n, 1), m, n), g = q.upload(noise<float>(m * n, 2), m, n),
-             out = poisoned<float>(q, m, n), total = poisoned<float>(q, m, n), of_x = poisoned<float>(q, m, n);
-  const auto weight = q.upload(noise<float>(n, 3)), of_weight = poisoned<float>(q, n);
+             out = poisoned<float>(q, m, n), total = poisoned<float>(q, m, n), grad_x = poisoned<float>(q, m, n);
+  const auto weight = q.upload(noise<float>(n, 3)), grad_weight = poisoned<float>(q, n);
   EXPECT_TRUE((runs_clean_on_hopper<plans::StreamedAddNorm<float, float, 64, 16, 3, false, 0>,
                                     plans::StreamedNormGradient<float, float, 64, 16, 3, false, false>,
                                     plans::SumRows<float, float>>(q, [&](plans::Plan& plan) {
     plans::plan_add_norm(plan, false, {x, weight, {}}, x, out, total, {}, ops::Activation::none);
-    plans::plan_norm_backward(plan, false, {total, weight, {}}, g, {of_x, of_weight, {}}, {});
+    plans::plan_norm_backward(plan, false, {total, weight, {}}, g, {grad_x, grad_weight, {}}, {});
   })));
   EXPECT_TRUE(near(q.download(out), normed, 1e-5));
-  EXPECT_TRUE(near(q.download(of_x), of_in, 1e-5));
-  EXPECT_TRUE(near(q.download(of_weight), of_gain, 1e-5));
+  EXPECT_TRUE(near(q.download(grad_x), grad_in, 1e-5));
+  EXPECT_TRUE(near(q.download(grad_weight), grad_gain, 1e-5));
 }
 
 // The rows reach past shared memory and the registers, and end within a run.

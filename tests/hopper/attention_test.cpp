@@ -49,7 +49,7 @@ TEST(HopperAttention, AWindow) {
   const auto sums = poisoned<float>(q, 2, queries);
   for (const Index before : {0, 150}) {
     attend_on_demand<KeysIn::window, 2>(q, {query, key, key, out}, {.causal = true, .scale = 1},
-                                        {.before = before, .log_sum_exp = sums});
+                                        {.window = {.before = before}, .log_sum_exp = sums});
     std::vector<double> expected, logarithms;
     for (Index i = 0; i < 2 * queries; ++i) {
       std::vector<const f16*> seen;
@@ -86,8 +86,8 @@ TEST(HopperAttention, PagesAndLengths) {
       const auto sums = poisoned<float>(q, batches, group, 1);
       const auto pages = q.upload(table, batches, count);
       const auto key_lengths = q.upload(lengths);
-      ops::AttentionMask mask{.aligns_ends = true, .key_lengths = key_lengths, .log_sum_exp = sums};
-      if (count > 1) mask.pages = pages;
+      ops::AttentionMask mask{.bottom_right = true, .key_lengths = key_lengths, .log_sum_exp = sums};
+      if (count > 1) mask.page_table = pages;
       attend_on_demand<KeysIn::cache, 1>(q, {query, key, key, out}, {.causal = true, .scale = 1}, mask);
       EXPECT_TRUE(near(q.download(out), expected, 1e-3)) << batches << " batches, pages of " << page;
       EXPECT_TRUE(near(floored(q.download(sums)), logarithms, 1e-4)) << batches << " batches, pages of " << page;

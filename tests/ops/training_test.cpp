@@ -26,12 +26,12 @@ TEST(Training, CrossEntropyAndSoftmaxGradient) {
     const auto totals =
         tabulated(3, 1, [&](Index i, Index) { return summed(n, [&](Index j) { return std::exp(x[i * n + j]); }); });
     const auto chance = [&](Index i, Index j) { return std::exp(x[i * n + j]) / totals[i]; };
-    const auto data = q.upload(x, 3, n), chances = poisoned<float>(q, 3, n), of_in = poisoned<float>(q, 3, n);
+    const auto data = q.upload(x, 3, n), chances = poisoned<float>(q, 3, n), grad_in = poisoned<float>(q, 3, n);
     ops::softmax(q, data, chances);
-    ops::softmax_backward(q, chances, data, of_in);
+    ops::softmax_backward(q, chances, data, grad_in);
     const auto means = tabulated(
         3, 1, [&](Index i, Index) { return summed(n, [&](Index j) { return chance(i, j) * x[i * n + j]; }); });
-    EXPECT_TRUE(near(q.download(of_in),
+    EXPECT_TRUE(near(q.download(grad_in),
                      tabulated(3, n, [&](Index i, Index j) { return chance(i, j) * (x[i * n + j] - means[i]); }),
                      1e-7));
 
@@ -55,13 +55,13 @@ TEST(Training, RmsNormWithItsResidualAndGradient) {
     });
     const auto unit = [&](Index i, Index j) { return 2 * x[i * n + j] * scales[i]; };
     const auto data = q.upload(x, 19, n), total = q.upload(x, 19, n), out = poisoned<float>(q, 19, n);
-    const auto weight = q.upload(w), of_weight = poisoned<float>(q, n);
+    const auto weight = q.upload(w), grad_weight = poisoned<float>(q, n);
     ops::add_rms_norm<ops::Activation::relu>(q, data, total, weight, out, total);
     EXPECT_TRUE(near(q.download(out),
                      tabulated(19, n, [&](Index i, Index j) { return std::fmax(unit(i, j) * w[j], 0); }), 1e-6));
-    ops::rms_norm_backward(q, total, weight, data, out, of_weight);
+    ops::rms_norm_backward(q, total, weight, data, out, grad_weight);
     EXPECT_TRUE(near(
-        q.download(of_weight),
+        q.download(grad_weight),
         tabulated(1, n, [&](Index, Index j) { return summed(19, [&](Index i) { return unit(i, j) * x[i * n + j]; }); }),
         1e-5));
   }
@@ -87,7 +87,7 @@ TEST(Training, GroupedAndPackedProducts) {
   EXPECT_TRUE(near(q.download(c), products([](Index i) { return i < 13 ? 0 : 2; }), 0x1p-7));
 
   const auto packed = q.allocate<std::uint8_t>(n, 96);
-  ops::quantize(q, slice(weights, 1), packed, scales, 32);
+  ops::quantize_weight(q, slice(weights, 1), packed, scales, 32);
   ops::quantized_linear(q, x, packed, scales, c, 32);
   EXPECT_TRUE(near(q.download(c), products([](Index) { return 1; }), 0x1p-7));
 }

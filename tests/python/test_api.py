@@ -23,8 +23,8 @@ FUNCTIONS = {
     "tegel.ops.matmul": "(a, b, out=None, *, precision='full', check=False)",
     "tegel.ops.scaled_matmul": "(a, a_scales, b, b_scales, out=None, *, check=False)",
     "tegel.ops.attention": (
-        "(query, key, value, out=None, *, causal=False, scale=None, aligns_ends=False, window=None, bias=None, "
-        "query_lengths=None, key_lengths=None, query_starts=None, key_starts=None, pages=None, log_sum_exp=False, "
+        "(query, key, value, out=None, *, causal=False, scale=None, bottom_right=False, window=None, bias=None, "
+        "query_lengths=None, key_lengths=None, query_starts=None, key_starts=None, page_table=None, log_sum_exp=False, "
         "check=False)"
     ),
     "tegel.ops.pool1d": "(x, out=None, size=None, *, stride=1, padding=0, kind='average', check=False)",
@@ -48,15 +48,15 @@ FUNCTIONS = {
     "tegel.ops.cross_entropy": (
         "(logits, labels, out=None, *, gradient=None, ignore_index=-100, reduction=None, check=False)"
     ),
-    "tegel.ops.dequantize": "(packed, scales, out=None, *, length=None, group=128, check=False)",
+    "tegel.ops.dequantize_weight": "(packed, scales, out=None, *, length=None, group_size=128, check=False)",
     "tegel.ops.grouped_matmul": "(a, b, sizes, out=None, *, check=False)",
     "tegel.ops.linear": (
         "(x, weight, out=None, *, bias=None, activation='none', residual=None, precision='full', check=False)"
     ),
     "tegel.ops.linear_cross_entropy": "(x, weight, labels, *, ignore_index=-100, reduction='mean', check=False)",
-    "tegel.ops.quantize": "(weight, *, bits=4, group=128, check=False)",
-    "tegel.ops.quantized_linear": "(x, packed, scales, out=None, *, group=128, check=False)",
-    "tegel.ops.self_attention": "(parts, *, causal=False, scale=None, check=False)",
+    "tegel.ops.quantize_weight": "(weight, *, bits=4, group_size=128, check=False)",
+    "tegel.ops.quantized_linear": "(x, packed, scales, out=None, *, group_size=128, check=False)",
+    "tegel.ops.self_attention": "(qkv, *, causal=False, scale=None, check=False)",
 }
 
 # With the classes that each derives from.

@@ -30,10 +30,10 @@ def integers(way, *values):
 MASKS = {
     "none": ({}, None),
     "causal": ({"causal": True}, lambda i, j: j <= i),
-    "causal_at_the_end": ({"causal": True, "aligns_ends": True}, lambda i, j: j <= i + 58),
+    "causal_at_the_end": ({"causal": True, "bottom_right": True}, lambda i, j: j <= i + 58),
     "window": ({"window": (70, 3)}, lambda i, j: (j >= i - 70) & (j <= i + 3)),
     "only_before": ({"window": (40, 0)}, lambda i, j: (j >= i - 40) & (j <= i)),
-    "causal_window": ({"window": 9, "causal": True, "aligns_ends": True}, lambda i, j: (j >= i + 49) & (j <= i + 58)),
+    "causal_window": ({"window": 9, "causal": True, "bottom_right": True}, lambda i, j: (j >= i + 49) & (j <= i + 58)),
 }
 
 
@@ -53,7 +53,7 @@ def test_masks(way, mask):
 @pytest.mark.parametrize("features", [7, 72, 128, 160, 256])
 def test_sizes_of_heads(way, features):
     assert_same_function(
-        lambda *x: ops.attention(*x, causal=True, aligns_ends=True, check=way[2]),
+        lambda *x: ops.attention(*x, causal=True, bottom_right=True, check=way[2]),
         lambda *x: exact(*x, lambda i, j: j <= i - 20)[0],
         randn(way, (2, 131, features), (1, 111, features), (2, 111, features)),
     )
@@ -118,7 +118,7 @@ def test_what_lies_past_a_length_has_no_effect(way):
     def ours(query, key, value):
         given = poisoned(query, queries), poisoned(key, keys), poisoned(value, keys)
         lengths = {"query_lengths": queries.int(), "key_lengths": keys}
-        return ops.attention(*given, causal=True, aligns_ends=True, **lengths, check=way[2])
+        return ops.attention(*given, causal=True, bottom_right=True, **lengths, check=way[2])
 
     m, n = queries[:, None, None, None], keys[:, None, None, None]
     assert_same_function(
@@ -161,9 +161,9 @@ def test_pages(way, queries, page):
         key,
         value,
         causal=True,
-        aligns_ends=True,
+        bottom_right=True,
         key_lengths=lengths,
-        pages=pages,
+        page_table=pages,
         log_sum_exp=True,
         check=way[2],
     )
@@ -187,8 +187,8 @@ def test_deterministic_gradients_have_the_same_bits_every_time(way, request):
         (4, {"key_lengths": [9, 10]}, "sequence 1 has length 10"),
         (4, {"query_lengths": [-1, 2]}, "sequence 0 has length -1"),
         (4, {"key_lengths": [2**40, 1]}, f"length {2**40}"),
-        (4, {"pages": [[0], [2]]}, "has number 2 but there are 2 pages"),
-        (4, {"pages": [[-7], [1]]}, "has number -7"),
+        (4, {"page_table": [[0], [2]]}, "has number 2 but there are 2 pages"),
+        (4, {"page_table": [[-7], [1]]}, "has number -7"),
         (3, {"query_starts": [0, 6, 4], "key_starts": [0, 1, 2]}, "sequence 1 goes from 6 to 4"),
         (3, {"query_starts": [0, 1, 2], "key_starts": [0, 1, 99]}, "sequence 1 goes from 1 to 99"),
     ],

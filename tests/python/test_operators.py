@@ -46,7 +46,7 @@ def test_opcheck(device):
         loss = layer(*inputs) + ops.grouped_matmul(x, weight[None], torch.tensor([19], device=device)).sum()
         loss += ops.linear_cross_entropy(x, weight, inputs[3][0])
         loss += ops.self_attention(x[:18].view(1, 6, 3, 2, 16), causal=True).sum()
-        loss += ops.quantized_linear(x, *ops.quantize(weight.detach())).sum()
+        loss += ops.quantized_linear(x, *ops.quantize_weight(weight.detach())).sum()
         loss += ops.pool2d(ops.conv2d(x[None], weight[:2, None, None, :3]), size=2).sum()
     with Recorder() as backward:
         loss.backward()

@@ -61,14 +61,14 @@ def unpacked(packed, scales, length, group):
 def test_packed_weights(way, bits, rows, length, group):
     x, weight = randn(way, (rows, length), (75, length))
     weight[1] = 0
-    packed, scales = ops.quantize(weight, bits=bits, group=group, check=way[2])
+    packed, scales = ops.quantize_weight(weight, bits=bits, group_size=group, check=way[2])
     exact = unpacked(packed, scales, length, group)
     steps = scales.double().repeat_interleave(group, 1)[:, :length]
     assert ((exact - weight).abs() <= 0.501 * steps).all()
     assert_near(scales[:, 0], weight[:, :group].double().abs().amax(1) / (2 ** (bits - 1) - 1), way[1])
-    assert_near(ops.dequantize(packed, scales, length=length, group=group, check=way[2]), exact, way[1])
+    assert_near(ops.dequantize_weight(packed, scales, length=length, group_size=group, check=way[2]), exact, way[1])
     assert_same_function(
-        lambda x: ops.quantized_linear(x, packed, scales, group=group, check=way[2]), lambda x: x @ exact.T, [x]
+        lambda x: ops.quantized_linear(x, packed, scales, group_size=group, check=way[2]), lambda x: x @ exact.T, [x]
     )
 
 
@@ -80,16 +80,16 @@ def test_packed_weights(way, bits, rows, length, group):
 )
 def test_large_packed_weights(dtype, bits, rows, outputs, length, group):
     x, weight = randn(("cuda", dtype), (rows, length), (outputs, length))
-    packed, scales = ops.quantize(weight, bits=bits, group=group)
+    packed, scales = ops.quantize_weight(weight, bits=bits, group_size=group)
     expected = x.double() @ unpacked(packed, scales, length, group).T
-    assert_near(ops.quantized_linear(x, packed, scales, group=group), expected, dtype)
+    assert_near(ops.quantized_linear(x, packed, scales, group_size=group), expected, dtype)
 
 
 def test_wrong_packing():
     weight = torch.ones(4, 256)
     with pytest.raises(tegel.ArgumentError, match="multiple of 32"):
-        ops.quantize(weight, group=48)
+        ops.quantize_weight(weight, group_size=48)
     with pytest.raises(tegel.ArgumentError, match="must be 4 or 8"):
-        ops.quantize(weight, bits=3)
+        ops.quantize_weight(weight, bits=3)
     with pytest.raises(tegel.ArgumentError, match="in groups of 64"):
-        ops.quantized_linear(weight, *ops.quantize(weight), group=64)
+        ops.quantized_linear(weight, *ops.quantize_weight(weight), group_size=64)

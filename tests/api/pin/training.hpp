@@ -5,7 +5,7 @@
 namespace pin {
 
 #ifndef __clang__  // it takes no optional operand in a constant expression
-static_assert(!ops::AttentionMask{}.aligns_ends && ops::CrossEntropy{}.ignored == -100);
+static_assert(!ops::AttentionMask{}.bottom_right && ops::CrossEntropy{}.ignore_index == -100);
 #endif
 static_assert(same<ops::Fused<float>, ops::Fused<float, ops::Activation::none>>);
 
@@ -25,15 +25,14 @@ inline void score_rules(Queue& q, Matrix<float> x) {
 }
 
 inline void training(Queue& q, Matrix<float> x, Span<float> line, Span<const int> numbers, Matrix<std::int8_t> packed) {
-  const ops::AttentionMask mask{.aligns_ends = true,
-                                .before = 1,
-                                .after = 2,
+  const ops::AttentionMask mask{.bottom_right = true,
+                                .window = ops::AttentionWindow{.before = 1, .after = 2},
                                 .bias = x,
                                 .query_lengths = numbers,
                                 .key_lengths = numbers,
                                 .query_starts = numbers,
                                 .key_starts = numbers,
-                                .pages = numbers,
+                                .page_table = numbers,
                                 .log_sum_exp = line};
   ops::attention(q, x, x, x, x, {}, mask);
   ops::attention_backward(q, x, x, x, x, x,
@@ -51,11 +50,11 @@ inline void training(Queue& q, Matrix<float> x, Span<float> line, Span<const int
   ops::softmax_backward(q, x, x, x);
   ops::log_softmax_backward(q, x, x, x, 0);
   ops::cross_entropy(q, x, numbers, line);
-  ops::cross_entropy(q, x, numbers, line, x, ops::CrossEntropy{.ignored = 0, .factors = line});
+  ops::cross_entropy(q, x, numbers, line, x, ops::CrossEntropy{.ignore_index = 0, .grad_losses = line});
   ops::grouped_matmul(q, x, x, numbers, x);
   ops::grouped_matmul_backward(q, x, x, numbers, x);
-  ops::quantize(q, x, packed, x);
-  ops::dequantize(q, packed, x, x, 32);
+  ops::quantize_weight(q, x, packed, x);
+  ops::dequantize_weight(q, packed, x, x, 32);
   ops::quantized_linear(q, x, packed, x, x);
 }
 

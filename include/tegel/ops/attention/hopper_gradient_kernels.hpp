@@ -24,7 +24,7 @@ TEGEL_FN constexpr int starting_rows(int head) { return 4096 / head; }
 inline constexpr KernelTemplate start_gradient{"StartGradient", 1, 1,
                                                "tegel/ops/attention/hopper_gradient_kernels.hpp"};
 
-/// Clears the sums, and gives each query two `lines`: what to take off its scores times log2(e), and its drift. x
+/// Clears the sums, and gives each query two `lines`: what to take off its scores times log2(e), and its delta. x
 /// counts tiles of queries, y heads and z batches.
 template <class T, int Head>
 struct StartGradient {
@@ -32,7 +32,7 @@ struct StartGradient {
   static constexpr LaunchOptions options{.target = Target::gpu};
   static constexpr int rows = starting_rows(Head);
 
-  TEGEL_FN void operator()(Block<128> blk, const AttentionGradientWork& work, const Untyped<4>& of_out, float* lines,
+  TEGEL_FN void operator()(Block<128> blk, const AttentionGradientWork& work, const Untyped<4>& grad_out, float* lines,
                            const QuerySums& sums) const {
     using Rows = Fragment<float, rows, Head, 128, Spread<4, 4, 1, 8>>;
     const auto heads = [&](const Untyped<4>& all) {
@@ -45,14 +45,14 @@ struct StartGradient {
     };
     constexpr float infinity = NumericLimits<float>::infinity();
     const auto log_sum_exp = line(work.log_sum_exp, -infinity);
-    const auto out = heads(work.out), pulls = heads(of_out);
-    auto drifts = reduce_rows(blk, convert<float>(out) * convert<float>(pulls));
-    if (work.of_log_sum_exp.data != nullptr) drifts -= line(work.of_log_sum_exp, 0);
+    const auto out = heads(work.out), grads = heads(grad_out);
+    auto deltas = reduce_rows(blk, convert<float>(out) * convert<float>(grads));
+    if (work.grad_log_sum_exp.data != nullptr) deltas -= line(work.grad_log_sum_exp, 0);
     const Index head = blk.index.z * blk.grid_size.y + blk.index.y;
     const auto mine = view(lines + 2 * head * sums.queries, 2, sums.queries);
     tegel::copy(blk, elementwise([](float x) { return x == -infinity ? infinity : x * log2_e; }, log_sum_exp),
                 tile<rows>(slice(mine, 0), blk.index.x));
-    tegel::copy(blk, drifts, tile<rows>(slice(mine, 1), blk.index.x));
+    tegel::copy(blk, deltas, tile<rows>(slice(mine, 1), blk.index.x));
     const Index count = sums.queries * Head;
     tegel::copy(blk, Fragment<float, 1, rows * Head, 128, Spread<1, 1, 1, 4>>{},
                 tile<1, rows * Head>(view(sums.data + head * count, 1, count), 0, blk.index.x));
@@ -70,7 +70,7 @@ struct FinishGradient {
   static constexpr int rows = 2 * QuerySums::run;
 
   TEGEL_FN void operator()(Thread t, const QuerySums& sums, int parts, float scale, const Divisor& heads,
-                           const Untyped<4>& of_query) const {
+                           const Untyped<4>& grad_query) const {
     constexpr int features = QuerySums::features, run = QuerySums::run;
     const auto feature = static_cast<unsigned>(t.global.x);
     const Index first = t.global.y * rows;
@@ -81,10 +81,10 @@ struct FinishGradient {
     unroll<rows / 4>([&](auto i) { values[i] = load_run<float, 4>(from + i / 2 * features * run + i % 2 * 4); });
     auto batch = static_cast<unsigned>(t.global.z);
     const unsigned head = heads.take(batch);
-    T* const to = &of_query.as<Heads<T>>()(batch, head, first, feature);
-    const auto count = static_cast<int>(of_query.shape[2] - first);
+    T* const to = &grad_query.as<Heads<T>>()(batch, head, first, feature);
+    const auto count = static_cast<int>(grad_query.shape[2] - first);
     unroll<rows>([&](auto i) {
-      if (int{i} < count) to[i * of_query.strides[2]] = T(values[i / 4][i % 4] * scale);
+      if (int{i} < count) to[i * grad_query.strides[2]] = T(values[i / 4][i % 4] * scale);
     });
   }
 };
@@ -99,7 +99,7 @@ struct WarpgroupGradientWork {
   /// Whether a block takes an early tile of keys together with a late one, which evens out causal work.
   bool paired;
   float scale;
-  Untyped<4> of_key, of_value;
+  Untyped<4> grad_key, grad_value;
 };
 
 inline constexpr int gradient_keys = 128;
@@ -165,7 +165,7 @@ struct WarpgroupGradient {
   }
 
   TEGEL_FN void operator()(Block<384> blk, const WarpgroupGradientWork& work, TmaSource<QueryTile, 4> query,
-                           TmaSource<QueryTile, 4> of_out, TmaSource<KeyTile, 4> key, TmaSource<KeyTile, 4> value,
+                           TmaSource<QueryTile, 4> grad_out, TmaSource<KeyTile, 4> key, TmaSource<KeyTile, 4> value,
                            TmaSource<LineTile, 4> lines, TmaTarget<Staged, 4> query_sums,
                            SharedTile<T, 2 * gradient_keys, width> slopes,
                            Shared<float, 2, staged_lines, QuerySums::line> staging,
@@ -183,7 +183,7 @@ struct WarpgroupGradient {
           TEGEL_NO_UNROLL
           for (int i = item.first; i < item.end; ++i) {
             numbers.load(lines.tile(item.batch, head, 0, i));
-            queries.load(query.tile(item.batch, head, i, 0), of_out.tile(item.batch, head, i, 0));
+            queries.load(query.tile(item.batch, head, i, 0), grad_out.tile(item.batch, head, i, 0));
           }
         }
       });
@@ -207,10 +207,10 @@ struct WarpgroupGradient {
         TEGEL_NO_UNROLL
         for (int step = 0, head = item.head * work.group, i = item.first; step < steps; ++step) {
           const auto stage = queries.wait();
-          const auto q = stage.template get<0>(), pulls = stage.template get<1>();
+          const auto q = stage.template get<0>(), grads = stage.template get<1>();
           Scores scores{}, slope{};
           mma_async(wg, k, transposed(q), scores, MmaOptions{false});
-          mma_async(wg, v, transposed(pulls), slope, MmaOptions{false});
+          mma_async(wg, v, transposed(grads), slope, MmaOptions{false});
           const auto line = [&, both = numbers.wait()](int number) {
             return load<PerCol<float, Scores>>(wg, slice(both, number));
           };
@@ -219,10 +219,10 @@ struct WarpgroupGradient {
           scores = elementwise([=](float score, float offset) { return fast_exp2(fma(score, factor, -offset)); },
                                scores, line(0));
           wait_mma(wg, slope);
-          const auto gradient = elementwise([](float weight, float x, float drift) { return T(weight * (x - drift)); },
+          const auto gradient = elementwise([](float weight, float x, float delta) { return T(weight * (x - delta)); },
                                             scores, slope, line(1));
           const auto weights = elementwise([](float weight) { return T(weight); }, scores);
-          mma_async(wg, weights, pulls, value_sums, MmaOptions{true, true});
+          mma_async(wg, weights, grads, value_sums, MmaOptions{true, true});
           stage_columns<0>(wg, gradient, tile<64, width>(slopes, 2 * phase + wg.number, 0));
           wait_stores(wg);
           fence_async(wg);
@@ -248,8 +248,8 @@ struct WarpgroupGradient {
         const auto mine = [&](const Untyped<4>& all) {
           return tile<64, Head>(slice(all.as<Heads<T>>(), item.batch, item.head), row / 64, 0);
         };
-        tegel::copy(wg, value_sums, mine(work.of_value));
-        tegel::copy(wg, key_sums * work.scale, mine(work.of_key));
+        tegel::copy(wg, value_sums, mine(work.grad_value));
+        tegel::copy(wg, key_sums * work.scale, mine(work.grad_key));
       });
       wait_stores(wg);
     };

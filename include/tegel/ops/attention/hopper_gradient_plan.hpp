@@ -15,7 +15,7 @@ inline bool suits_warpgroup_gradient(const AnyLayout& query, const AnyLayout& ke
 
 /// A query sees the keys whose position less its own is from `least` to `most`.
 inline void add_warpgroup_gradient(Plan& plan, const AnyOperand& query, const AnyOperand& key, const AnyOperand& value,
-                                   const AnyOperand& of_out, const AttentionGradientWork& work, float scale,
+                                   const AnyOperand& grad_out, const AttentionGradientWork& work, float scale,
                                    Index least, Index most) {
   const auto narrow = [](Index count) { return static_cast<int>(count); };
   const auto for_tma = [&](const AnyOperand& t) {
@@ -37,7 +37,7 @@ inline void add_warpgroup_gradient(Plan& plan, const AnyOperand& query, const An
   const AnyOperand all =
       floats(Dims(batches, heads * parts, padded * QuerySums::features / QuerySums::line, QuerySums::line));
   const QuerySums sums{static_cast<float*>(all.data), padded};
-  const TmaOperand in[] = {for_tma(query), for_tma(of_out), for_tma(key), for_tma(value)};
+  const TmaOperand in[] = {for_tma(query), for_tma(grad_out), for_tma(key), for_tma(value)};
   plan.launch(start_gradient(query.dtype, head),
               Grid{.blocks = {ceil_div(padded, starting_rows(head)), heads, batches}}, work,
               in[1].tensor.last_axes<4>(), lines.data, sums);
@@ -54,14 +54,14 @@ inline void add_warpgroup_gradient(Plan& plan, const AnyOperand& query, const An
                                    narrow(min(most, keys)),
                                    paired,
                                    scale,
-                                   work.of_key,
-                                   work.of_value};
+                                   work.grad_key,
+                                   work.grad_value};
   plan.launch(warpgroup_gradient(query.dtype, head),
               persistent_grid(plan.machine, key_heads * (paired ? ceil_div(tiles, 2) : tiles)), main, in[0], in[1],
               in[2], in[3], TmaOperand{lines}, TmaOperand{all});
   plan.launch(finish_gradient(query.dtype),
               Grid::over(batches * heads, ceil_div(queries, FinishGradient<bf16>::rows), query.extent(3)), sums, parts,
-              scale, Divisor(heads), work.of_query);
+              scale, Divisor(heads), work.grad_query);
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail

@@ -6,13 +6,17 @@
 
 namespace TEGEL_NAMESPACE::ops {
 
+/// How many keys before and after its own position a query sees. A side that is left out has no limit.
+struct AttentionWindow {
+  std::optional<Index> before{}, after{};
+};
+
 /// Which keys a query sees, and where the sequences lie. Lengths, starts and pages are integers of 32 or 64 bits on the
 /// device. What lies past a sequence's end has no effect, and gets zeros.
 struct AttentionMask {
   /// Whether, for `causal` and the window, the last query stands at the last key, and not the first at the first.
-  bool aligns_ends = false;
-  /// The window: how many keys before and after its own position a query sees.
-  std::optional<Index> before{}, after{};
+  bool bottom_right = false;
+  AttentionWindow window{};
   /// Added to the scaled scores, to whose shape it broadcasts. It holds floats, the query's type, or bools, of which
   /// false hides.
   std::optional<kit::AnyOperand> bias{};
@@ -21,7 +25,7 @@ struct AttentionMask {
   /// For tensors with no batch axis, whose sequences follow each other: where each starts, and where the last ends.
   std::optional<kit::AnyOperand> query_starts{}, key_starts{};
   /// (batch, page). Key and value are then pools with the axes (page, head, position, feature).
-  std::optional<kit::AnyOperand> pages{};
+  std::optional<kit::AnyOperand> page_table{};
   /// Floats with the output's axes but the last. `attention` writes it, and its gradient needs it.
   std::optional<kit::AnyOperand> log_sum_exp{};
 };
@@ -53,8 +57,8 @@ struct AttentionOperands {
 TEGEL_PLAN void plan_masked_attention(Plan& plan, const AttentionOperands& tensors, const Attention& options,
                                       const AttentionMask& mask, ScoreRule rule = {});
 TEGEL_PLAN void plan_attention_backward(Plan& plan, const AttentionOperands& tensors,
-                                        const AttentionOperands& gradients, const MaybeOperand& of_bias,
-                                        const MaybeOperand& of_log_sum_exp, const Attention& options,
+                                        const AttentionOperands& gradients, const MaybeOperand& grad_bias,
+                                        const MaybeOperand& grad_log_sum_exp, const Attention& options,
                                         const AttentionMask& mask, bool deterministic, ScoreRule rule = {});
 
 template <template <class, int, int, int, bool, class> class Kernel, class T, class F, int Divider, int... Heads>
@@ -115,9 +119,9 @@ TEGEL_LAUNCHES void attention(Queue& q, const Q& query, const K& key, const V& v
 
 /// The gradients of query, key and value from that of `out`. The other arguments are those of the call that gave `out`
 /// and `mask.log_sum_exp`. A function that changes scores needs `derivative`, with the same parameters.
-template <TensorLike Q, TensorLike K, TensorLike V, TensorLike Out, TensorLike OfOut, class F = kit::NoState>
+template <TensorLike Q, TensorLike K, TensorLike V, TensorLike Out, TensorLike GradOut, class F = kit::NoState>
 TEGEL_LAUNCHES void attention_backward(Queue& q, const Q& query, const K& key, const V& value, const Out& out,
-                                       const OfOut& of_out, const AttentionGradients<typename Q::value_type>& of,
+                                       const GradOut& grad_out, const AttentionGradients<typename Q::value_type>& grads,
                                        const Attention& options, const AttentionMask& mask, const F& f = {}) {
   using namespace detail;
   using T = typename Q::value_type;
@@ -126,10 +130,11 @@ TEGEL_LAUNCHES void attention_backward(Queue& q, const Q& query, const K& key, c
       "a function that changes scores needs derivative(score, batch, head, query, key) for the gradient");
   using Both = Kernels<ForHeads<QueryGradient, T, F, 2, 64, 128, 256>, ForHeads<KeyGradient, T, F, 2, 64, 128, 256>>;
   run_masked<Both, T>(q, "attention_backward", f, [&](Plan& plan, ScoreRule rule) {
-    plan_attention_backward(plan, {query, key, value, out},
-                            {output_operand(of.query), output_operand(of.key), output_operand(of.value), of_out},
-                            of.bias ? MaybeOperand(*of.bias) : std::nullopt, of.log_sum_exp, options, mask,
-                            of.deterministic, rule);
+    plan_attention_backward(
+        plan, {query, key, value, out},
+        {output_operand(grads.query), output_operand(grads.key), output_operand(grads.value), grad_out},
+        grads.bias ? MaybeOperand(*grads.bias) : std::nullopt, grads.log_sum_exp, options, mask, grads.deterministic,
+        rule);
   });
 }
 

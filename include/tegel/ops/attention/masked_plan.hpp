@@ -18,9 +18,9 @@ class MaskedAttention {
       return static_cast<int>(min(keys.value_or(INT32_MAX), INT32_MAX));
     };
     job_.scale = static_cast<float>(scale_of(options, given.query));
-    job_.before = reach(mask.before);
-    job_.after = options.causal ? min(reach(mask.after), 0) : reach(mask.after);
-    job_.aligns_ends = mask.aligns_ends;
+    job_.before = reach(mask.window.before);
+    job_.after = options.causal ? min(reach(mask.window.after), 0) : reach(mask.window.after);
+    job_.bottom_right = mask.bottom_right;
     take_sequences(given.query.rank());
     if (mask.bias) take_bias(*mask.bias);
     if (!mask.log_sum_exp) return;
@@ -43,16 +43,17 @@ class MaskedAttention {
   bool add_quickly(const Attention& options) const {
     const auto& [query, key, value, out] = tensors;
     AttentionRule rule = rule_of(options, query);
-    const bool sees_later = mask_.aligns_ends && query.extent(2) == 1;
-    const bool is_shifted = mask_.aligns_ends && query.extent(2) != key.extent(2);
-    const bool is_cached = mask_.pages || has_spare(true);
+    const bool sees_later = mask_.bottom_right && query.extent(2) == 1;
+    const bool is_shifted = mask_.bottom_right && query.extent(2) != key.extent(2);
+    const bool is_cached = mask_.page_table || has_spare(true);
     rule.causal = job_.after == 0 && !sees_later;
-    if (mask_.before) rule.window = min(job_.before, 1 << 30);
-    const bool reaches = rule.causal ? !is_shifted && !is_cached : !mask_.before && (!mask_.after || sees_later);
+    if (mask_.window.before) rule.window = min(job_.before, 1 << 30);
+    const bool reaches =
+        rule.causal ? !is_shifted && !is_cached : !mask_.window.before && (!mask_.window.after || sees_later);
     const bool has_boxes =
-        !mask_.pages || (key.extent(2) % KeyCache::box == 0 && key.stride(0) > 0 && value.stride(0) > 0);
+        !mask_.page_table || (key.extent(2) % KeyCache::box == 0 && key.stride(0) > 0 && value.stride(0) > 0);
     if (!reaches || !has_boxes || rule_.is_given || mask_.bias || has_spare(false) || key_positions() == 0 ||
-        ((is_cached || mask_.before) && !plan_.machine.compiles_on_demand) ||
+        ((is_cached || mask_.window.before) && !plan_.machine.compiles_on_demand) ||
         !suits_warpgroups(plan_.machine, query, key, out, rule))
       return false;
     KeyCache cache;
@@ -61,20 +62,20 @@ class MaskedAttention {
                job_.pages,
                batches_,
                key.extent(0),
-               Divisor(mask_.pages ? key.extent(2) : Index{1} << 31),
+               Divisor(mask_.page_table ? key.extent(2) : Index{1} << 31),
                static_cast<int>(key_positions())};
     add_warpgroup_attention(plan_, query, key, value, out, rule, log_sum_exp, cache);
     return true;
   }
 
   /// The same for the gradient.
-  bool add_gradient_quickly(const AnyOperand& of_out, const AttentionGradientWork& work) const {
+  bool add_gradient_quickly(const AnyOperand& grad_out, const AttentionGradientWork& work) const {
     const auto& [query, key, value, out] = tensors;
     if (!is_free() || !plan_.machine.has_mma_async || rule_.is_given || mask_.bias || has_spare(false) ||
         has_spare(true) || !(job_.scale > 0) || !suits_warpgroup_gradient(query, key, value))
       return false;
-    const Index offset = job_.aligns_ends ? key.extent(2) - query.extent(2) : 0;
-    add_warpgroup_gradient(plan_, query, key, value, of_out, work, job_.scale, offset - job_.before,
+    const Index offset = job_.bottom_right ? key.extent(2) - query.extent(2) : 0;
+    add_warpgroup_gradient(plan_, query, key, value, grad_out, work, job_.scale, offset - job_.before,
                            offset + job_.after);
     return true;
   }
@@ -97,7 +98,7 @@ class MaskedAttention {
       demand_apart("attention", out, "an input", *in);
     for (const AnyOperand* other : others) demand_apart("attention", out, "another tensor", *other);
     for (const MaybeOperand* in : {&mask_.bias, &mask_.query_lengths, &mask_.key_lengths, &mask_.query_starts,
-                                   &mask_.key_starts, &mask_.pages}) {
+                                   &mask_.key_starts, &mask_.page_table}) {
       if (*in) demand_apart("attention", out, "a tensor of the mask", **in);
     }
   }
@@ -118,13 +119,13 @@ class MaskedAttention {
   /// Adds the launches that come before a kernel with these tiles, and returns its job and its grid.
   std::pair<AttentionJob, Grid> prepare(int queries, int keys, bool from_keys) const {
     AttentionJob job = job_;
-    const Index page = mask_.pages ? tensors.key.extent(2) : keys;
+    const Index page = mask_.page_table ? tensors.key.extent(2) : keys;
     job.queries = {sequences(false, tensors.query.extent(2), queries), Divisor(queries), Divisor(1)};
     job.keys = {sequences(true, key_positions(), keys), Divisor(page), Divisor(ceil_div(page, keys))};
     const Index heads = tensors.query.extent(1);
     job.key_group = Divisor(heads / tensors.key.extent(1));
     job.value_group = Divisor(heads / tensors.value.extent(1));
-    if (mask_.pages)
+    if (mask_.page_table)
       plan_.launch(check_pages(), Grid::over(batches_, job.pages.all.shape[1]), job, tensors.key.extent(0));
 
     const Segments& own = (from_keys ? job.keys : job.queries).sequences;
@@ -144,7 +145,7 @@ class MaskedAttention {
 
  private:
   static AttentionOperands checked(Plan& plan, const AttentionOperands& given, const AttentionMask& mask, bool writes) {
-    check_attention(plan, given.query, given.key, given.value, given.out, mask.pages.has_value(), writes);
+    check_attention(plan, given.query, given.key, given.value, given.out, mask.page_table.has_value(), writes);
     if (max(given.query.extent(-1), given.out.extent(-1)) > 256)
       refuse<LimitError>("attention: a mask and a gradient take at most 256 features, but there are ",
                          max(given.query.extent(-1), given.out.extent(-1)));
@@ -152,12 +153,12 @@ class MaskedAttention {
     return {input(given.query), input(given.key), input(given.value), writes ? four_axes(given.out) : input(given.out)};
   }
 
-  Index key_positions() const { return tensors.key.extent(2) * (mask_.pages ? job_.pages.all.shape[1] : 1); }
+  Index key_positions() const { return tensors.key.extent(2) * (mask_.page_table ? job_.pages.all.shape[1] : 1); }
 
   void take_sequences(int rank) {
     const bool packed = mask_.query_starts || mask_.key_starts;
     if (packed && (!mask_.query_starts || !mask_.key_starts || mask_.query_lengths || mask_.key_lengths ||
-                   mask_.pages || mask_.bias || rank == 4)) {
+                   mask_.page_table || mask_.bias || rank == 4)) {
       refuse(
           "attention: packed sequences need query_starts and key_starts, tensors with no batch axis, and no lengths, "
           "pages or bias");
@@ -174,8 +175,9 @@ class MaskedAttention {
     };
     lengths_[0] = packed ? take("query_starts", mask_.query_starts, 1) : take("query_lengths", mask_.query_lengths, 1);
     lengths_[1] = packed ? take("key_starts", mask_.key_starts, 1) : take("key_lengths", mask_.key_lengths, 1);
-    job_.pages = take("pages", mask_.pages, 2);
-    if (mask_.pages && (rank != 4 || tensors.key.extent(0) != tensors.value.extent(0) || tensors.key.extent(2) == 0))
+    job_.pages = take("page_table", mask_.page_table, 2);
+    if (mask_.page_table &&
+        (rank != 4 || tensors.key.extent(0) != tensors.value.extent(0) || tensors.key.extent(2) == 0))
       refuse(
           "attention: with pages, key and value need the axes (page, head, position, feature), equally many pages, and "
           "a position in each");
@@ -234,8 +236,8 @@ TEGEL_PLAN void plan_masked_attention(Plan& plan, const AttentionOperands& tenso
   int keys = queries;
   if (call.is_free()) {
     queries = t.query.extent(2) > 64 ? 128 : 64;
-    keys =
-        power_of_two_for(mask.pages ? t.key.extent(2) : 128, 16, queries > 64 && head <= 128 && !mask.bias ? 128 : 64);
+    keys = power_of_two_for(mask.page_table ? t.key.extent(2) : 128, 16,
+                            queries > 64 && head <= 128 && !mask.bias ? 128 : 64);
   }
   const auto [job, grid] = call.prepare(queries, keys, false);
   plan.launch(tiled_attention(t.query.dtype, head, queries, keys, call.may_have_bias()), grid, job, t.query, t.key,
@@ -243,11 +245,11 @@ TEGEL_PLAN void plan_masked_attention(Plan& plan, const AttentionOperands& tenso
 }
 
 TEGEL_PLAN void plan_attention_backward(Plan& plan, const AttentionOperands& tensors,
-                                        const AttentionOperands& gradients, const MaybeOperand& of_bias,
-                                        const MaybeOperand& of_log_sum_exp, const Attention& options,
+                                        const AttentionOperands& gradients, const MaybeOperand& grad_bias,
+                                        const MaybeOperand& grad_log_sum_exp, const Attention& options,
                                         const AttentionMask& mask, bool deterministic, ScoreRule rule) {
   if (!mask.log_sum_exp) refuse("attention_backward: the mask needs the log_sum_exp that attention wrote");
-  if (mask.pages) refuse("attention_backward: paged keys have no gradient");
+  if (mask.page_table) refuse("attention_backward: paged keys have no gradient");
   const MaskedAttention call(plan, tensors, options, mask, rule, false);
   const AttentionOperands& t = call.tensors;
   if (t.key.extent(0) != t.query.extent(0) || t.value.extent(0) != t.query.extent(0) ||
@@ -277,24 +279,24 @@ TEGEL_PLAN void plan_attention_backward(Plan& plan, const AttentionOperands& ten
       take("the key's gradient", gradients.key, tensors.key, gradients.value, keys_have_gaps),
       take("the value's gradient", gradients.value, tensors.value, gradients.query, keys_have_gaps),
       {}};
-  if (of_log_sum_exp) {
-    demand_like("the gradient of the log-sum-exp", *of_log_sum_exp, *mask.log_sum_exp);
-    plan.check_input("attention_backward", "the gradient of the log-sum-exp", *of_log_sum_exp);
-    work.of_log_sum_exp = realigned(plan, *of_log_sum_exp).last_axes<3>();
+  if (grad_log_sum_exp) {
+    demand_like("the gradient of the log-sum-exp", *grad_log_sum_exp, *mask.log_sum_exp);
+    plan.check_input("attention_backward", "the gradient of the log-sum-exp", *grad_log_sum_exp);
+    work.grad_log_sum_exp = realigned(plan, *grad_log_sum_exp).last_axes<3>();
   }
-  if (of_bias) {
+  if (grad_bias) {
     if (!mask.bias) refuse("attention_backward: there is a gradient for the bias, but the mask has none");
     Dims scores = tensors.out.shape();
     scores[scores.size() - 1] = t.key.extent(2);
-    work.of_bias = take("the bias's gradient", *of_bias, AnyOperand(AnyLayout(scores), nullptr, Dtype::f32),
-                        gradients.query, true);
+    work.grad_bias = take("the bias's gradient", *grad_bias, AnyOperand(AnyLayout(scores), nullptr, Dtype::f32),
+                          gradients.query, true);
   }
   if (t.query.size() == 0) return;
 
-  const AnyOperand of_out = four_axes(realigned(plan, gradients.out));
-  if (!deterministic && call.add_gradient_quickly(of_out, work)) return;
+  const AnyOperand grad_out = four_axes(realigned(plan, gradients.out));
+  if (!deterministic && call.add_gradient_quickly(grad_out, work)) return;
   const Coord<3> lines = call.log_sum_exp.shape;
-  work.drifts = {
+  work.deltas = {
       plan.scratch(lines[0] * lines[1] * lines[2], sizeof(float)), lines, {lines[1] * lines[2], lines[2], 1}};
   const int head = call.head();
   const int side = modest_side(head, t.query.element_bytes);
@@ -305,7 +307,7 @@ TEGEL_PLAN void plan_attention_backward(Plan& plan, const AttentionOperands& ten
     const int other = is_large ? (from_keys || mask.bias ? 64 : 128) : max(side / 2, 16);
     const auto [job, grid] = call.prepare(from_keys ? other : own, from_keys ? own : other, from_keys);
     plan.launch((from_keys ? key_gradient : query_gradient)(t.query.dtype, head, own, other, call.may_have_bias()),
-                grid, job, t.query, of_out, t.key, t.value, work);
+                grid, job, t.query, grad_out, t.key, t.value, work);
   }
 }
 

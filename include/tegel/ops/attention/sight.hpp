@@ -38,7 +38,7 @@ struct AttentionJob {
   float scale;
   /// How far before and after its own position a query sees.
   int before, after;
-  bool aligns_ends;
+  bool bottom_right;
   /// Whether a tile's rows are the heads of a group, each with one query.
   bool rows_are_heads;
   /// The query's heads that share one of keys, and one of values; and whether each input has batches of its own.
@@ -85,7 +85,7 @@ class Sight {
     count = static_cast<int>(tegel::clamp(rest, 0, own().sequences.tile));
     tile = count > 0 ? static_cast<int>(at[1]) : 0;
     start = tile * own().sequences.tile;
-    const Index offset = job.aligns_ends ? keys.count - (job.rows_are_heads ? 1 : queries.count) : 0;
+    const Index offset = job.bottom_right ? keys.count - (job.rows_are_heads ? 1 : queries.count) : 0;
     least_ = static_cast<int>(tegel::max(offset - job.before, -(1 << 30)));
     most_ = static_cast<int>(tegel::min(offset + job.after, 1 << 30));
   }

@@ -65,12 +65,12 @@ struct TiledAttention {
   }
 };
 
-/// What the two kernels of the gradient read in place, or write. The first finds the `drifts`: for each query, the sum
+/// What the two kernels of the gradient read in place, or write. The first finds the `deltas`: for each query, the sum
 /// of its output times that output's gradient, less the gradient of its log-sum-exp.
 struct AttentionGradientWork {
   Untyped<4> out;
-  Untyped<3> log_sum_exp, of_log_sum_exp, drifts;
-  Untyped<4> of_query, of_key, of_value, of_bias;
+  Untyped<3> log_sum_exp, grad_log_sum_exp, deltas;
+  Untyped<4> grad_query, grad_key, grad_value, grad_bias;
 };
 
 inline constexpr KernelTemplate query_gradient{"QueryGradient", 1, 4, "tegel/ops/attention/tiled_kernels.hpp"};
@@ -83,7 +83,7 @@ struct QueryGradient {
   F f;
 
   TEGEL_FN void operator()(Block<threads> blk, const AttentionJob& job, HeldRows<T, Own, Head> q,
-                           HeldRows<T, Own, Head> of_out, StreamedRows<T, Other, Head> k,
+                           HeldRows<T, Own, Head> grad_out, StreamedRows<T, Other, Head> k,
                            StreamedRows<T, Other, Head> v, const AttentionGradientWork& work) const {
     const Sight<F> sight(job, f, blk.grid_size.x - 1 - blk.index.x);
     if (sight.count == 0) return;
@@ -97,28 +97,29 @@ struct QueryGradient {
     using Scores = Fragment<float, Own, Other, threads>;
     const auto offsets = offsets_of(load<PerRow<float, Scores>>(blk, line(work.log_sum_exp), tegel::fill(0)));
     Fragment<float, Own, Head, threads> sums{};
-    for (const auto [queries, pulls] : pipelined(blk, only(q, mine), only(of_out, mine))) {
+    for (const auto [queries, grads] : pipelined(blk, only(q, mine), only(grad_out, mine))) {
       const auto out = load<float>(blk, tile<Own, Head>(sight.template part_of<const T>(work.out, head), sight.tile, 0),
                                    tegel::fill(0));
-      auto drifts = reduce_rows(blk, out * load<float>(blk, pulls));
-      if (work.of_log_sum_exp.data != nullptr)
-        drifts -= load<decltype(drifts)>(blk, line(work.of_log_sum_exp), tegel::fill(0));
-      tegel::copy(blk, drifts, line(work.drifts));
+      auto deltas = reduce_rows(blk, out * load<float>(blk, grads));
+      if (work.grad_log_sum_exp.data != nullptr)
+        deltas -= load<decltype(deltas)>(blk, line(work.grad_log_sum_exp), tegel::fill(0));
+      tegel::copy(blk, deltas, line(work.deltas));
       for (const auto [step, keys, values] :
            pipelined(blk, Range(0, walk.count), k.sequence(walk.count, keys_at), v.sequence(walk.count, keys_at))) {
         const Scores products = mma(blk, queries, transposed(keys));
         Scores gradient = products;
         sight.template score<MayHaveBias, T>(blk, gradient, head, walk(step));
-        gradient = fast_exp2(gradient - offsets) * (mma(blk, pulls, transposed(values)) - drifts);
+        gradient = fast_exp2(gradient - offsets) * (mma(blk, grads, transposed(values)) - deltas);
         if constexpr (ChangesScores<F>)
           sight.template unchange<MayHaveBias, T>(blk, gradient, products, head, walk(step));
-        if (MayHaveBias && work.of_bias.data != nullptr)
+        if (MayHaveBias && work.grad_bias.data != nullptr)
           tegel::copy(blk, gradient,
-                      tile<Own, Other>(sight.template part_of<float>(work.of_bias, head), sight.tile, walk(step)));
+                      tile<Own, Other>(sight.template part_of<float>(work.grad_bias, head), sight.tile, walk(step)));
         mma(blk, convert<T>(gradient), keys, sums);
       }
     }
-    tegel::copy(blk, sums * job.scale, tile<Own, Head>(sight.template part_of<T>(work.of_query, head), sight.tile, 0));
+    tegel::copy(blk, sums * job.scale,
+                tile<Own, Head>(sight.template part_of<T>(work.grad_query, head), sight.tile, 0));
   }
 };
 
@@ -133,7 +134,7 @@ struct KeyGradient {
   F f;
 
   TEGEL_FN void operator()(Block<threads> blk, const AttentionJob& job, StreamedRows<T, Other, Head> q,
-                           StreamedRows<T, Other, Head> of_out, HeldRows<T, Own, Head> k, HeldRows<T, Own, Head> v,
+                           StreamedRows<T, Other, Head> grad_out, HeldRows<T, Own, Head> k, HeldRows<T, Own, Head> v,
                            const AttentionGradientWork& work) const {
     const Sight<F, true> sight(job, f, blk.index.x);
     if (sight.count == 0) return;
@@ -144,9 +145,9 @@ struct KeyGradient {
       for (Index head = blk.index.y * job.key_group.value; head < (blk.index.y + 1) * job.key_group.value; ++head) {
         const TileWalk walk = sight.walk(head);
         const auto queries_at = [&](Index step) { return sight.query_rows(head, walk(step)); };
-        for (const auto [step, queries, pulls] :
+        for (const auto [step, queries, grads] :
              pipelined(blk, Range(0, walk.count), q.sequence(walk.count, queries_at),
-                       of_out.sequence(walk.count, queries_at))) {
+                       grad_out.sequence(walk.count, queries_at))) {
           const auto line = [&, number = walk(step)](const Untyped<3>& all) {
             return load<PerCol<float, Scores>>(
                 blk, tile<Other>(sight.template part_of<const float>(all, head, false), number), tegel::fill(0));
@@ -156,9 +157,9 @@ struct KeyGradient {
           Scores weights = products;
           sight.template score<MayHaveBias, T>(blk, weights, head, walk(step));
           weights = fast_exp2(weights - offsets_of(log_sum_exp));
-          const auto drifts = line(work.drifts);
-          mma(blk, convert<T>(weights), pulls, value_sums);
-          Scores gradient = weights * (mma(blk, values, transposed(pulls)) - drifts);
+          const auto deltas = line(work.deltas);
+          mma(blk, convert<T>(weights), grads, value_sums);
+          Scores gradient = weights * (mma(blk, values, transposed(grads)) - deltas);
           if constexpr (ChangesScores<F>)
             sight.template unchange<MayHaveBias, T>(blk, gradient, products, head, walk(step));
           mma(blk, convert<T>(gradient), queries, key_sums);
@@ -166,8 +167,9 @@ struct KeyGradient {
       }
     }
     tegel::copy(blk, key_sums * job.scale,
-                tile<Own, Head>(sight.template part_of<T>(work.of_key, blk.index.y), sight.tile, 0));
-    tegel::copy(blk, value_sums, tile<Own, Head>(sight.template part_of<T>(work.of_value, blk.index.y), sight.tile, 0));
+                tile<Own, Head>(sight.template part_of<T>(work.grad_key, blk.index.y), sight.tile, 0));
+    tegel::copy(blk, value_sums,
+                tile<Own, Head>(sight.template part_of<T>(work.grad_value, blk.index.y), sight.tile, 0));
   }
 };
 

@@ -26,14 +26,14 @@ TEGEL_LAUNCHES void grouped_matmul(Queue& q, const A& a, const B& b, const Sizes
       [&](Plan& plan) { plan_grouped_matmul(plan, a, b, sizes, output_operand(c), false); });
 }
 
-/// The gradient of b. That of a is `grouped_matmul` of `of_c` and b with its last two axes swapped.
-template <TensorLike A, TensorLike OfC, TensorLike Sizes, TensorLike OfB>
-TEGEL_LAUNCHES void grouped_matmul_backward(Queue& q, const A& a, const OfC& of_c, const Sizes& sizes,
-                                            const OfB& of_b) {
+/// The gradient of b. That of a is `grouped_matmul` of `grad_c` and b with its last two axes swapped.
+template <TensorLike A, TensorLike GradC, TensorLike Sizes, TensorLike GradB>
+TEGEL_LAUNCHES void grouped_matmul_backward(Queue& q, const A& a, const GradC& grad_c, const Sizes& sizes,
+                                            const GradB& grad_b) {
   using namespace detail;
   run_plan<Kernels<ListGroups, GroupedGradient<typename A::value_type, 64>>>(
       q, "grouped_matmul_backward", machine_of(q),
-      [&](Plan& plan) { plan_grouped_matmul(plan, a, output_operand(of_b), sizes, of_c, true); });
+      [&](Plan& plan) { plan_grouped_matmul(plan, a, output_operand(grad_b), sizes, grad_c, true); });
 }
 
 }  // namespace TEGEL_NAMESPACE::ops

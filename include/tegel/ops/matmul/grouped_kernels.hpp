@@ -57,7 +57,7 @@ struct GroupedProduct {
 
 inline constexpr KernelTemplate grouped_gradient{"GroupedGradient", 1, 1, "tegel/ops/matmul/grouped_kernels.hpp"};
 
-/// of_b(g) = a^T of_c, over the rows of group g, which z counts.
+/// grad_b(g) = a^T grad_c, over the rows of group g, which z counts.
 template <class T, int Cols>
 struct GroupedGradient {
   static constexpr KernelId id = grouped_gradient(dtype_of<T>, Cols);
@@ -66,7 +66,7 @@ struct GroupedGradient {
   static constexpr int depth = Tiles::depth;
 
   TEGEL_FN void operator()(typename Tiles::Scope blk, const Segments& groups, Tiled<const T, depth, Tiles::rows> a,
-                           Tiled<const T, depth, Cols> of_c, const Untyped<3>& of_b) const {
+                           Tiled<const T, depth, Cols> grad_c, const Untyped<3>& grad_b) const {
     const Segment mine = groups[blk.index.z];
     const auto down = [&](const auto& input, Index col) {
       return input.sequence(ceil_div(mine.count, depth), [=](Index k) {
@@ -74,9 +74,9 @@ struct GroupedGradient {
       });
     };
     typename Tiles::Sums sums{};
-    for (const auto [x, y] : pipelined(blk, down(a, blk.index.y), down(of_c, blk.index.x)))
+    for (const auto [x, y] : pipelined(blk, down(a, blk.index.y), down(grad_c, blk.index.x)))
       mma(blk, transposed(x), y, sums);
-    const auto all = of_b.as<Tensor<T, Strided<dyn, dyn, dyn>>>();
+    const auto all = grad_b.as<Tensor<T, Strided<dyn, dyn, dyn>>>();
     tegel::copy(blk, sums, tile<Tiles::rows, Cols>(slice(all, blk.index.z), blk.index.y, blk.index.x));
   }
 };

@@ -9,9 +9,9 @@ namespace TEGEL_NAMESPACE::ops {
 namespace detail {
 
 TEGEL_PLAN void plan_packing(Plan& plan, const AnyOperand& weight, const AnyOperand& packed, const AnyOperand& scales,
-                             Index group, bool unpacks);
+                             Index group_size, bool unpacks);
 TEGEL_PLAN void plan_quantized_linear(Plan& plan, const AnyOperand& x, const AnyOperand& packed,
-                                      const AnyOperand& scales, const AnyOperand& out, Index group);
+                                      const AnyOperand& scales, const AnyOperand& out, Index group_size);
 
 template <class T, Packing Stage>
 using PackingKernel = PackWeight<T, static_cast<int>(Stage)>;
@@ -20,28 +20,29 @@ using PackingKernel = PackWeight<T, static_cast<int>(Stage)>;
 
 /// Rounds to nearest. A group's scale is its greatest magnitude over 127, or over 7.
 template <TensorLike Weight, TensorLike Packed, TensorLike Scales>
-TEGEL_LAUNCHES void quantize(Queue& q, const Weight& weight, const Packed& packed, const Scales& scales,
-                             Index group = 128) {
+TEGEL_LAUNCHES void quantize_weight(Queue& q, const Weight& weight, const Packed& packed, const Scales& scales,
+                                    Index group_size = 128) {
   using namespace detail;
   using T = typename Weight::value_type;
   run_plan<Kernels<PackingKernel<T, Packing::find_scales>, PackingKernel<T, Packing::pack>>>(
-      q, "quantize", machine_of(q),
-      [&](Plan& plan) { plan_packing(plan, weight, output_operand(packed), output_operand(scales), group, false); });
+      q, "quantize_weight", machine_of(q), [&](Plan& plan) {
+        plan_packing(plan, weight, output_operand(packed), output_operand(scales), group_size, false);
+      });
 }
 
 template <TensorLike Packed, TensorLike Scales, TensorLike Weight>
-TEGEL_LAUNCHES void dequantize(Queue& q, const Packed& packed, const Scales& scales, const Weight& weight,
-                               Index group = 128) {
+TEGEL_LAUNCHES void dequantize_weight(Queue& q, const Packed& packed, const Scales& scales, const Weight& weight,
+                                      Index group_size = 128) {
   using namespace detail;
   run_plan<PackingKernel<typename Weight::value_type, Packing::unpack>>(
-      q, "dequantize", machine_of(q),
-      [&](Plan& plan) { plan_packing(plan, output_operand(weight), packed, scales, group, true); });
+      q, "dequantize_weight", machine_of(q),
+      [&](Plan& plan) { plan_packing(plan, output_operand(weight), packed, scales, group_size, true); });
 }
 
 /// out = x weight^T, for matrices of the scales' type.
 template <TensorLike X, TensorLike Packed, TensorLike Scales, TensorLike Out>
 TEGEL_LAUNCHES void quantized_linear(Queue& q, const X& x, const Packed& packed, const Scales& scales, const Out& out,
-                                     Index group = 128) {
+                                     Index group_size = 128) {
   using namespace detail;
   using T = typename X::value_type;
   constexpr bool warpgroups = builds_mma_async && Half<T> && !is_checked;
@@ -50,7 +51,7 @@ TEGEL_LAUNCHES void quantized_linear(Queue& q, const X& x, const Packed& packed,
       Kernels<KernelsIf<Half<T>, QuantizedProduct<T, bits>>, PackingKernel<T, Packing::unpack>, MapKernels<T, T>,
               typename MatmulKernels<Precision::full, warpgroups, T, T, NoEpilogue, true, false>::type>;
   run_plan<All>(q, "quantized_linear", machine_of<warpgroups>(q),
-                [&](Plan& plan) { plan_quantized_linear(plan, x, packed, scales, output_operand(out), group); });
+                [&](Plan& plan) { plan_quantized_linear(plan, x, packed, scales, output_operand(out), group_size); });
 }
 
 }  // namespace TEGEL_NAMESPACE::ops

@@ -9,25 +9,25 @@ namespace TEGEL_NAMESPACE::ops::detail {
 
 /// `weight` has the shape and the type that they stand for.
 inline PackedWeight checked_packing(Plan& plan, const char* op, const AnyOperand& weight, const AnyOperand& packed,
-                                    const AnyOperand& scales, Index group) {
+                                    const AnyOperand& scales, Index group_size) {
   if (weight.rank() != 2 || (weight.dtype != Dtype::f32 && weight.dtype != Dtype::f16 && weight.dtype != Dtype::bf16))
     refuse(op, ": the weight holds ", weight.dtype, " in shape ", weight.shape(),
            ", but needs a matrix of float, f16 or bf16");
-  if (group <= 0 || group % 32 != 0 || group > 1 << 30)
-    refuse(op, ": a group has ", group, " values, but needs a positive multiple of 32, up to 2^30");
+  if (group_size <= 0 || group_size % 32 != 0 || group_size > 1 << 30)
+    refuse(op, ": a group has ", group_size, " values, but needs a positive multiple of 32, up to 2^30");
   if (packed.dtype != Dtype::i8 && packed.dtype != Dtype::u8)
     refuse(op, ": the packed weight holds ", packed.dtype, ", but needs int8, or uint8 for 4 bits");
   const int bits = packed.dtype == Dtype::i8 ? 8 : 4;
   const Dims bytes(weight.extent(0), bits == 8 ? weight.extent(1) : 32 * ceil_div(weight.extent(1), 64));
-  const Dims groups(weight.extent(0), ceil_div(weight.extent(1), group));
+  const Dims groups(weight.extent(0), ceil_div(weight.extent(1), group_size));
   if (packed.shape() != bytes || scales.shape() != groups || scales.dtype != weight.dtype) {
     refuse(op, ": the packed weight has shape ", packed.shape(), " and the scales hold ", scales.dtype, " in ",
-           scales.shape(), ", but ", bits, " bits of a weight of shape ", weight.shape(), " in groups of ", group,
+           scales.shape(), ", but ", bits, " bits of a weight of shape ", weight.shape(), " in groups of ", group_size,
            " need ", bytes, ", and ", weight.dtype, " in ", groups);
   }
   plan.check_input(op, "the packed weight", packed);
   plan.check_input(op, "the scales", scales);
-  return {packed.last_axes<2>(), realigned(plan, scales).last_axes<2>(), bits, group};
+  return {packed.last_axes<2>(), realigned(plan, scales).last_axes<2>(), bits, group_size};
 }
 
 inline void add_packing(Plan& plan, Packing stage, const AnyOperand& weight, const PackedWeight& w,
@@ -36,14 +36,14 @@ inline void add_packing(Plan& plan, Packing stage, const AnyOperand& weight, con
 }
 
 TEGEL_PLAN void plan_packing(Plan& plan, const AnyOperand& weight, const AnyOperand& packed, const AnyOperand& scales,
-                             Index group, bool unpacks) {
-  const char* const op = unpacks ? "dequantize" : "quantize";
+                             Index group_size, bool unpacks) {
+  const char* const op = unpacks ? "dequantize_weight" : "quantize_weight";
   unpacks ? plan.check_output(op, "the weight", weight) : plan.check_input(op, "the weight", weight);
   for (const AnyOperand* part : {&packed, &scales}) {
     if (!unpacks) plan.check_output(op, part == &packed ? "the packed weight" : "the scales", *part);
     demand_apart(op, unpacks ? weight : *part, "the input", unpacks ? *part : weight);
   }
-  const PackedWeight w = checked_packing(plan, op, weight, packed, scales, group);
+  const PackedWeight w = checked_packing(plan, op, weight, packed, scales, group_size);
   if (unpacks) return add_packing(plan, Packing::unpack, weight, w, weight.last_axes<2>().shape);
   demand_apart(op, packed, "the scales", scales);
   const AnyOperand values = realigned(plan, weight);
@@ -52,7 +52,7 @@ TEGEL_PLAN void plan_packing(Plan& plan, const AnyOperand& weight, const AnyOper
 }
 
 TEGEL_PLAN void plan_quantized_linear(Plan& plan, const AnyOperand& x, const AnyOperand& packed,
-                                      const AnyOperand& scales, const AnyOperand& out, Index group) {
+                                      const AnyOperand& scales, const AnyOperand& out, Index group_size) {
   const char* const op = "quantized_linear";
   if (x.rank() != 2 || packed.rank() != 2 || out.dtype != x.dtype ||
       out.shape() != Dims(x.extent(0), packed.extent(0))) {
@@ -60,7 +60,7 @@ TEGEL_PLAN void plan_quantized_linear(Plan& plan, const AnyOperand& x, const Any
            out.dtype, " in ", out.shape(), ", but they must be (m, k), (n, ...) and (m, n), with one type");
   }
   const AnyOperand model(AnyLayout(Dims(packed.extent(0), x.extent(1))), nullptr, x.dtype);
-  const PackedWeight w = checked_packing(plan, op, model, packed, scales, group);
+  const PackedWeight w = checked_packing(plan, op, model, packed, scales, group_size);
   plan.check_input(op, "x", x);
   plan.check_output(op, "out", out);
   for (const AnyOperand* in : {&x, &packed, &scales}) demand_apart(op, out, "an input", *in);
@@ -77,10 +77,10 @@ TEGEL_PLAN void plan_quantized_linear(Plan& plan, const AnyOperand& x, const Any
   const std::uint32_t base = x.dtype == Dtype::bf16 ? bf16(128).bits : f16(1024).bits;
   const auto by_slabs = [&, lines = row_major(plan, given)](int slab) {
     return SlabScales{lines.data, static_cast<unsigned>(lines.extent(0)), static_cast<unsigned>(lines.extent(1)),
-                      Divisor(group / slab), base << 16 | base};
+                      Divisor(group_size / slab), base << 16 | base};
   };
   if (x.extent(0) <= 16 && plan.machine.compiles_on_demand && plan.machine.has_mma_async) {
-    const int slab = static_cast<int>(min(group & -group, 512 / w.bits));
+    const int slab = static_cast<int>(min(group_size & -group_size, 512 / w.bits));
     const int cols = x.extent(0) <= 8 ? 8 : 16;
     const Index tiles = ceil_div(out.extent(1), streamed_rows);
     const Index depth = ceil_div(x.extent(1) * w.bits, 8 * streamed_bytes);
@@ -96,7 +96,8 @@ TEGEL_PLAN void plan_quantized_linear(Plan& plan, const AnyOperand& x, const Any
     return;
   }
   const bool is_free = plan.machine.compiles_on_demand && plan.machine.shared_bytes > 200'000;
-  const int slab = plan.machine.compiles_on_demand ? static_cast<int>(min(group & -group, quantized_depth)) : 32;
+  const int slab =
+      plan.machine.compiles_on_demand ? static_cast<int>(min(group_size & -group_size, quantized_depth)) : 32;
   const int cols = is_free ? power_of_two_for(x.extent(0), 16, 64) : 16, rows = is_free ? 128 : 64;
   const Coord<2> tiles{ceil_div(out.extent(1), rows), ceil_div(out.extent(0), cols)};
   const Index depth = ceil_div(x.extent(1), quantized_depth);

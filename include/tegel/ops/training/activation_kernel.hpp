@@ -9,7 +9,7 @@ inline constexpr int activation_cols = 2048;
 
 inline constexpr KernelTemplate activate_row{"ActivateRow", 1, 1, "tegel/ops/training/activation_kernel.hpp"};
 
-/// For matrices of one row, whose parts x counts. With `of_out` it gives the gradient.
+/// For matrices of one row, whose parts x counts. With `grad_out` it gives the gradient.
 template <class T, int Kind>
 struct ActivateRow {
   static constexpr KernelId id = activate_row(dtype_of<T>, Kind);
@@ -17,14 +17,14 @@ struct ActivateRow {
   using W = Computed<T>;
   using Tiles = RowTiles<T, activation_cols>;
 
-  TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& in, const Untyped<2>& of_out,
+  TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& in, const Untyped<2>& grad_out,
                            const Untyped<2>& out) const {
     const Tiles tiles{blk, 0, in.shape[1]};
     auto x = tiles.template read<T>(in, blk.index.x);
-    if (of_out.data == nullptr) {
+    if (grad_out.data == nullptr) {
       x = elementwise([](W value) { return activated<Activation{Kind}>(value); }, x);
     } else {
-      x = tiles.template read<T>(of_out, blk.index.x) *
+      x = tiles.template read<T>(grad_out, blk.index.x) *
           elementwise([](W value) { return activation_slope<Activation{Kind}>(value); }, x);
     }
     tiles.template write<T>(x, out, blk.index.x);

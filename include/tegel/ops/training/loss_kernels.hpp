@@ -10,9 +10,9 @@ namespace TEGEL_NAMESPACE::ops::detail {
 struct LossWork {
   Untyped<2> logits;
   Integers labels;
-  Index ignored;
+  Index ignore_index;
   /// Null, or the caller's.
-  Untyped<1> factors;
+  Untyped<1> grad_losses;
   /// For each row: the label's logit, and the gradient's factor.
   float* picked;
   float* weights;
@@ -20,11 +20,11 @@ struct LossWork {
   /// Null, or with rows that have no gaps.
   Untyped<2> gradient;
 
-  TEGEL_FN bool counts(Index label) const { return label != ignored && label >= 0 && label < logits.shape[1]; }
+  TEGEL_FN bool counts(Index label) const { return label != ignore_index && label >= 0 && label < logits.shape[1]; }
 
   TEGEL_FN float weight_of(Index row, Index label) const {
     if (!counts(label)) return 0;
-    return factors.data != nullptr ? factors.as<Tensor<const float, Strided<dyn>>>()(row) : 1;
+    return grad_losses.data != nullptr ? grad_losses.as<Tensor<const float, Strided<dyn>>>()(row) : 1;
   }
 
   template <class T>
@@ -40,7 +40,7 @@ struct LossWork {
     losses.as<Tensor<float, Strided<dyn>>>()(row) = loss;
     if (gradient.data != nullptr && counts(label))
       gradient.as<Tensor<T, Strided<dyn, dyn>>>()(row, label) = T(tegel::expm1(-loss) * weight);
-    require(t, counts(label) || label == ignored, "row", row, "has label", label, "but there are", logits.shape[1],
+    require(t, counts(label) || label == ignore_index, "row", row, "has label", label, "but there are", logits.shape[1],
             "classes");
   }
 };

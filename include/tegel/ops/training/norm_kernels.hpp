@@ -30,12 +30,12 @@ struct Normalizer {
   using W = typename Part::value_type;
   /// Rows whose squares could overflow shrink by `factor` first. The mean is a `guess`, and what that `misses`.
   Line factor, guess, misses, scale;
-  /// The means of `pull()`, for a norm that is centred, and of its product with the normalised elements.
+  /// The means of `grad()`, for a norm that is centred, and of its product with the normalised elements.
   Line level, along;
 
-  /// fetch(part) sets `x`, and whatever pull() needs.
-  template <class Fetch, class Pull>
-  TEGEL_FN Normalizer(const Tiles& tiles, const NormSettings& norm, const Part& x, Fetch fetch, Pull pull) {
+  /// fetch(part) sets `x`, and whatever grad() needs.
+  template <class Fetch, class Grad>
+  TEGEL_FN Normalizer(const Tiles& tiles, const NormSettings& norm, const Part& x, Fetch fetch, Grad grad) {
     using Two = Array<W, 2>;
     using Four = Array<W, 4>;
     const auto lane = [](const auto& values, int i) {
@@ -62,7 +62,7 @@ struct Normalizer {
           [](W d, W g) {
             return Four{{d, d * d, g, g * d}};
           },
-          tiles.within(x * factor - guess, part), pull());
+          tiles.within(x * factor - guess, part), grad());
       second = elementwise(added, second, reduce_rows(tiles.blk, terms, added));
     });
     misses = lane(second, 0) * centring;
@@ -74,9 +74,9 @@ struct Normalizer {
 
   TEGEL_FN Part operator()(const Part& x) const { return (x * factor - guess - misses) * scale; }
 
-  /// The gradient of x, from `pull()`.
-  TEGEL_FN Part gradient(const Part& x, const Part& pull) const {
-    return (pull - level - (*this)(x)*along) * (scale * factor);
+  /// The gradient of x, from `grad()`.
+  TEGEL_FN Part gradient(const Part& x, const Part& grad) const {
+    return (grad - level - (*this)(x)*along) * (scale * factor);
   }
 };
 
@@ -109,7 +109,7 @@ struct AddNorm {
 /// What the gradient's kernels write. A block takes every so many tiles of rows, and what those add to the gradients of
 /// the weight and the bias goes to rows of its own in two more matrices, which may be null.
 struct NormResults {
-  Untyped<2> of_in, of_weight, of_bias;
+  Untyped<2> grad_in, grad_weight, grad_bias;
 };
 
 inline constexpr KernelTemplate norm_gradient{"NormGradient", 2, 1, "tegel/ops/training/norm_kernels.hpp"};
@@ -122,35 +122,35 @@ struct NormGradient {
   using Tiles = RowTiles<T, Cols>;
   static constexpr LaunchOptions options{.min_blocks = 512 / Tiles::Scope::threads};
 
-  TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& in, const Untyped<2>& of_out,
+  TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& in, const Untyped<2>& grad_out,
                            const Untyped<2>& added, const NormSettings& norm, const NormResults& results) const {
-    const Untyped<2>&of_weight = results.of_weight, &of_bias = results.of_bias;
+    const Untyped<2>&grad_weight = results.grad_weight, &grad_bias = results.grad_bias;
     const Tiles own{blk, blk.index.x, in.shape[1]};
-    typename Tiles::Part x{}, pull{}, weight_sums{}, bias_sums{};
+    typename Tiles::Part x{}, grad{}, weight_sums{}, bias_sums{};
     const auto keep_sums = [&](Index part) {
-      if (of_weight.data != nullptr) own.template write<W>(weight_sums, of_weight, part);
-      if (of_bias.data != nullptr) own.template write<W>(bias_sums, of_bias, part);
+      if (grad_weight.data != nullptr) own.template write<W>(weight_sums, grad_weight, part);
+      if (grad_bias.data != nullptr) own.template write<W>(bias_sums, grad_bias, part);
     };
     PerCol<W, typename Tiles::Part> weight{};
     for (Tiles tiles = own; tiles.number * Tiles::rows < in.shape[0]; tiles.number += blk.grid_size.x) {
       const auto fetch = [&](Index part) {
-        x = tiles.template read<T>(in, part), pull = tiles.template read<T>(of_out, part);
+        x = tiles.template read<T>(in, part), grad = tiles.template read<T>(grad_out, part);
         weight = tiles.template columns<Weight>(norm.weight, part, 1);
       };
-      const Normalizer<Tiles> normalized(tiles, norm, x, fetch, [&] { return pull * weight; });
+      const Normalizer<Tiles> normalized(tiles, norm, x, fetch, [&] { return grad * weight; });
       tiles.pass(false, fetch, [&](Index part) {
-        auto gradient = normalized.gradient(x, pull * weight);
+        auto gradient = normalized.gradient(x, grad * weight);
         if (added.data != nullptr) gradient += tiles.template read<T>(added, part);
-        tiles.template write<T>(gradient, results.of_in, part);
+        tiles.template write<T>(gradient, results.grad_in, part);
         if (tiles.parts() > 1) {
           const bool has_sums = tiles.number != own.number;
-          weight_sums =
-              has_sums && of_weight.data != nullptr ? own.template read<W>(of_weight, part) : typename Tiles::Part{};
+          weight_sums = has_sums && grad_weight.data != nullptr ? own.template read<W>(grad_weight, part)
+                                                                : typename Tiles::Part{};
           bias_sums =
-              has_sums && of_bias.data != nullptr ? own.template read<W>(of_bias, part) : typename Tiles::Part{};
+              has_sums && grad_bias.data != nullptr ? own.template read<W>(grad_bias, part) : typename Tiles::Part{};
         }
-        weight_sums += pull * normalized(x);
-        bias_sums += pull;
+        weight_sums += grad * normalized(x);
+        bias_sums += grad;
         if (tiles.parts() > 1) keep_sums(part), blk.barrier();
       });
     }

@@ -107,25 +107,26 @@ class RowMatrices {
   std::vector<std::pair<AnyOperand, AnyOperand>> outputs_;
 };
 
-TEGEL_PLAN void plan_activate(Plan& plan, Activation kind, const AnyOperand& in, const MaybeOperand& of_out,
+TEGEL_PLAN void plan_activate(Plan& plan, Activation kind, const AnyOperand& in, const MaybeOperand& grad_out,
                               const AnyOperand& out) {
   RowMatrices all(plan, "activate", in, in.rank());
   const Untyped<2> values = all.input("the input", in);
-  const Untyped<2> pulls = of_out ? all.input("the output's gradient", *of_out) : Untyped<2>{};
+  const Untyped<2> grads = grad_out ? all.input("the output's gradient", *grad_out) : Untyped<2>{};
   const Untyped<2> results = all.output("the output", out);
-  plan.launch(activate_row(in.dtype, kind), Grid{.blocks = ceil_div(in.size(), activation_cols)}, values, pulls,
+  plan.launch(activate_row(in.dtype, kind), Grid{.blocks = ceil_div(in.size(), activation_cols)}, values, grads,
               results);
   all.finish();
 }
 
-TEGEL_PLAN void plan_softmax_backward(Plan& plan, bool is_log, const AnyOperand& out, const AnyOperand& of_out,
-                                      const AnyOperand& of_in, Index axis) {
-  const char* const op = is_log ? "log_softmax_backward" : "softmax_backward";
+TEGEL_PLAN void plan_softmax_backward(Plan& plan, bool logarithmic, const AnyOperand& out, const AnyOperand& grad_out,
+                                      const AnyOperand& grad_in, Index axis) {
+  const char* const op = logarithmic ? "log_softmax_backward" : "softmax_backward";
   RowMatrices all(plan, op, out, 1, axis_position(op, axis, out.rank()));
   const Untyped<2> values = all.input("the output", out);
-  const Untyped<2> pulls = all.input("the output's gradient", of_out);
-  const Untyped<2> results = all.output("the input's gradient", of_in);
-  plan.launch(softmax_gradient(out.dtype, all.cols()), Grid{.blocks = all.tiles()}, values, pulls, is_log, results);
+  const Untyped<2> grads = all.input("the output's gradient", grad_out);
+  const Untyped<2> results = all.output("the input's gradient", grad_in);
+  plan.launch(softmax_gradient(out.dtype, all.cols()), Grid{.blocks = all.tiles()}, values, grads, logarithmic,
+              results);
   all.finish();
 }
 
@@ -148,15 +149,17 @@ TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const A
   };
   demand_line("labels", labels, labels.dtype);
   demand_line("losses", losses, Dtype::f32);
-  if (options.factors) demand_line("factors", *options.factors, Dtype::f32);
+  if (options.grad_losses) demand_line("grad_losses", *options.grad_losses, Dtype::f32);
   plan.check_output(op, "the losses", losses);
   demand_apart(op, losses, "the logits", logits);
   const Untyped<2> values = all.input("the logits", logits);
   const Untyped<2> results = gradient ? all.output("the gradient", *gradient) : Untyped<2>{};
-  const Untyped<1> factors = options.factors ? realigned(plan, *options.factors).last_axes<1>() : Untyped<1>{};
+  const Untyped<1> grad_losses =
+      options.grad_losses ? realigned(plan, *options.grad_losses).last_axes<1>() : Untyped<1>{};
   if (all.rows == 0) return;
   const auto floats = [&] { return static_cast<float*>(plan.scratch(all.rows, sizeof(float))); };
-  const LossWork work{values, numbers, options.ignored, factors, floats(), floats(), losses.last_axes<1>(), results};
+  const LossWork work{values,   numbers,  options.ignore_index,  grad_losses,
+                      floats(), floats(), losses.last_axes<1>(), results};
   Lines lines{values.data, gradient ? results.data : values.data, {}, {1, 1}, all.length};
   lines.starts.add(all.rows, {values.strides[0], (gradient ? results : values).strides[0]});
   lines.weight = work.weights;
@@ -224,15 +227,15 @@ TEGEL_PLAN void plan_add_norm(Plan& plan, bool centred, const NormOperands& in, 
   all.finish();
 }
 
-TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& of_out,
-                                   const NormOperands& of, const Norm& norm, const MaybeOperand& of_total) {
+TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& grad_out,
+                                   const NormOperands& gradients, const Norm& norm, const MaybeOperand& grad_total) {
   const char* const op = centred ? "layer_norm_backward" : "rms_norm_backward";
   RowMatrices all(plan, op, in.values,
-                  checked_norm_axes(plan, op, in.weight, std::nullopt, in.values, {&of.values}, norm));
+                  checked_norm_axes(plan, op, in.weight, std::nullopt, in.values, {&gradients.values}, norm));
   const Untyped<2> values = all.input("the input", in.values);
-  const Untyped<2> pulls = all.input("the output's gradient", of_out);
-  const Untyped<2> added = of_total ? all.input("the total's gradient", *of_total) : Untyped<2>{};
-  const Untyped<2> results = all.output("the input's gradient", of.values);
+  const Untyped<2> grads = all.input("the output's gradient", grad_out);
+  const Untyped<2> added = grad_total ? all.input("the total's gradient", *grad_total) : Untyped<2>{};
+  const Untyped<2> results = all.output("the input's gradient", gradients.values);
   const Dtype weight = in.weight ? in.weight->dtype : in.values.dtype;
   const Dtype number = computed_dtype(in.values.dtype);
   // A block's sums are one chain, which must stay short. Otherwise the fewer blocks, the fewer sums there are to add.
@@ -247,20 +250,20 @@ TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands&
       refuse(op, ": ", name, " holds ", gradient->dtype, " in shape ", gradient->shape(),
              ", but needs the weight's type and shape");
     plan.check_output(op, name, *gradient);
-    demand_apart(op, *gradient, "the input's gradient", of.values);
+    demand_apart(op, *gradient, "the input's gradient", gradients.values);
     return Untyped<2>{
         plan.scratch(partial_rows * all.length, bytes_of(number)), {partial_rows, all.length}, {all.length, 1}};
   };
-  const NormResults written{results, sums_for("the weight's gradient", of.weight),
-                            sums_for("the bias's gradient", of.bias)};
-  if (of.weight && of.bias) demand_apart(op, *of.weight, "the bias's gradient", *of.bias);
+  const NormResults written{results, sums_for("the weight's gradient", gradients.weight),
+                            sums_for("the bias's gradient", gradients.bias)};
+  if (gradients.weight && gradients.bias) demand_apart(op, *gradients.weight, "the bias's gradient", *gradients.bias);
   const NormSettings settings = settings_of(plan, centred, in, norm);
   if (s) {
     plan.launch(
-        streamed_norm_gradient(in.values.dtype, weight, s->lanes, s->count, s->stages, centred, of_total.has_value()),
-        Grid{blocks, s->threads}, Array<Untyped<2>, 3>{{values, pulls, added}}, settings, written);
+        streamed_norm_gradient(in.values.dtype, weight, s->lanes, s->count, s->stages, centred, grad_total.has_value()),
+        Grid{blocks, s->threads}, Array<Untyped<2>, 3>{{values, grads, added}}, settings, written);
   } else {
-    plan.launch(norm_gradient(in.values.dtype, weight, all.cols()), Grid{.blocks = blocks}, values, pulls, added,
+    plan.launch(norm_gradient(in.values.dtype, weight, all.cols()), Grid{.blocks = blocks}, values, grads, added,
                 settings, written);
   }
   all.finish();
@@ -268,10 +271,10 @@ TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands&
   Array<Untyped<2>, 2> terms{};
   Array<void*, 2> totals{};
   std::vector<std::pair<AnyOperand, AnyOperand>> targets;
-  for (const MaybeOperand* wanted : {&of.weight, &of.bias}) {
+  for (const MaybeOperand* wanted : {&gradients.weight, &gradients.bias}) {
     if (!*wanted || all.length == 0) continue;
     const AnyOperand total = (*wanted)->is_row_major() ? **wanted : scratch_like(plan, **wanted);
-    terms[std::ssize(targets)] = wanted == &of.weight ? written.of_weight : written.of_bias;
+    terms[std::ssize(targets)] = wanted == &gradients.weight ? written.grad_weight : written.grad_bias;
     totals[std::ssize(targets)] = total.data;
     targets.emplace_back(total, **wanted);
   }

@@ -12,17 +12,17 @@ struct SoftmaxGradient {
   static constexpr LaunchOptions options{};
   using Tiles = RowTiles<T, Cols>;
 
-  TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& out, const Untyped<2>& of_out, bool is_log,
-                           const Untyped<2>& of_in) const {
+  TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& out, const Untyped<2>& grad_out,
+                           bool logarithmic, const Untyped<2>& grad_in) const {
     const Tiles tiles{blk, blk.index.x, out.shape[1]};
-    typename Tiles::Part y{}, pull{};
+    typename Tiles::Part y{}, grad{};
     typename Tiles::Line total{};
     const auto fetch = [&](Index part) {
-      y = tiles.template read<T>(out, part), pull = tiles.template read<T>(of_out, part);
+      y = tiles.template read<T>(out, part), grad = tiles.template read<T>(grad_out, part);
     };
-    tiles.pass(true, fetch, [&](Index /*part*/) { total += reduce_rows(blk, is_log ? pull : pull * y); });
+    tiles.pass(true, fetch, [&](Index /*part*/) { total += reduce_rows(blk, logarithmic ? grad : grad * y); });
     tiles.pass(false, fetch, [&](Index part) {
-      tiles.template write<T>(is_log ? pull - exp(y) * total : y * (pull - total), of_in, part);
+      tiles.template write<T>(logarithmic ? grad - exp(y) * total : y * (grad - total), grad_in, part);
     });
   }
 };

@@ -80,9 +80,9 @@ class StreamedRow {
     });
   }
 
-  /// Leaves `x` so that (x - misses) scale is normalised. With `Pulls`, pull(e) is the gradient of that.
-  template <bool Pulls, class Pull>
-  TEGEL_FN Moments moments_of(Values& x, const NormSettings& norm, Pull pull) const {
+  /// Leaves `x` so that (x - misses) scale is normalised. With `HasGrad`, grad(e) is the gradient of that.
+  template <bool HasGrad, class Grad>
+  TEGEL_FN Moments moments_of(Values& x, const NormSettings& norm, Grad grad) const {
     const float share = 1 / static_cast<float>(length_);
     Array<float, 4> first{}, second{};
     unroll<Count>([&](auto e) { first[0] = quick_max(first[0], tegel::abs(x[e])), first[1] += x[e] * share; });
@@ -90,10 +90,10 @@ class StreamedRow {
     const float factor = factor_for(first[0]);
     unroll<Count>([&](auto e) {
       x[e] = x[e] * factor - (Centred && exists(row_, e / run) ? first[1] * factor : 0);
-      const float g = pull(e);
+      const float g = grad(e);
       second[0] += x[e] * x[e], second[1] += x[e], second[2] += g * x[e], second[3] += g;
     });
-    across_row<(1 + 2 * Centred) * (1 + 4 * Pulls)>(second, 1);
+    across_row<(1 + 2 * Centred) * (1 + 4 * HasGrad)>(second, 1);
     const float misses = Centred ? second[1] * share : 0, level = Centred ? second[3] * share : 0;
     const float variance = tegel::max(second[0] * share - misses * misses, 0.0F);
     const float scale =
@@ -211,19 +211,19 @@ struct StreamedNormGradient {
     typename Row::Values weight_sums{}, bias_sums{};
     row.for_rows([&] {
       auto x = row.landed(0);
-      const auto pull = row.landed(1);
-      const auto m = row.template moments_of<true>(x, norm, [&](Index e) { return pull[e] * weight[e]; });
+      const auto grad = row.landed(1);
+      const auto m = row.template moments_of<true>(x, norm, [&](Index e) { return grad[e] * weight[e]; });
       const auto added = Adds ? row.landed(1 + int{Adds}) : typename Row::Values{};
-      row.write(results.of_in, [&](int e) {
+      row.write(results.grad_in, [&](int e) {
         const float normalized = (x[e] - m.misses) * m.scale;
-        weight_sums[e] += pull[e] * normalized;
-        bias_sums[e] += pull[e];
-        const float slope = (pull[e] * weight[e] - m.level - normalized * m.along) * (m.scale * m.factor);
+        weight_sums[e] += grad[e] * normalized;
+        bias_sums[e] += grad[e];
+        const float slope = (grad[e] * weight[e] - m.level - normalized * m.along) * (m.scale * m.factor);
         return Adds ? slope + added[e] : slope;
       });
     });
-    row.keep(weight_sums, results.of_weight);
-    if constexpr (Centred) row.keep(bias_sums, results.of_bias);
+    row.keep(weight_sums, results.grad_weight);
+    if constexpr (Centred) row.keep(bias_sums, results.grad_bias);
   }
 };
 

@@ -8,22 +8,22 @@
 #include "tegel/ops/training/sum_kernels.hpp"
 
 // What training a model needs beside products and attention. All take any strides, and give the same bits on every run.
-// `of_x` is the gradient of x, and has its shape and type.
+// `grad_x` is the gradient of x, and has its shape and type.
 namespace TEGEL_NAMESPACE::ops {
 
 struct CrossEntropy {
   /// Rows with this label have no loss and no gradient.
-  Index ignored = -100;
-  /// A float for each row, by which its gradient is multiplied.
-  std::optional<kit::AnyOperand> factors{};
+  Index ignore_index = -100;
+  /// The gradient of each loss, as floats; by default 1.
+  std::optional<kit::AnyOperand> grad_losses{};
 };
 
 namespace detail {
 
-TEGEL_PLAN void plan_activate(Plan& plan, Activation kind, const AnyOperand& in, const MaybeOperand& of_out,
+TEGEL_PLAN void plan_activate(Plan& plan, Activation kind, const AnyOperand& in, const MaybeOperand& grad_out,
                               const AnyOperand& out);
-TEGEL_PLAN void plan_softmax_backward(Plan& plan, bool is_log, const AnyOperand& out, const AnyOperand& of_out,
-                                      const AnyOperand& of_in, Index axis);
+TEGEL_PLAN void plan_softmax_backward(Plan& plan, bool logarithmic, const AnyOperand& out, const AnyOperand& grad_out,
+                                      const AnyOperand& grad_in, Index axis);
 TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const AnyOperand& labels,
                                    const AnyOperand& losses, const MaybeOperand& gradient, const CrossEntropy& options);
 
@@ -38,9 +38,10 @@ struct NormOperands {
 
 TEGEL_PLAN void plan_add_norm(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& residual,
                               const AnyOperand& out, const AnyOperand& total, const Norm& norm, Activation kind);
-/// `of_total` is a second gradient of the input, which is added.
-TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& of_out,
-                                   const NormOperands& of, const Norm& norm, const MaybeOperand& of_total = {});
+/// `grad_total` is a second gradient of the input, which is added.
+TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& grad_out,
+                                   const NormOperands& gradients, const Norm& norm,
+                                   const MaybeOperand& grad_total = {});
 
 /// The columns of a tile that programs compile ahead of time.
 inline constexpr int short_part = 256;
@@ -62,25 +63,26 @@ TEGEL_LAUNCHES void run_add_norm(Queue& q, bool centred, const NormOperands& in,
 }
 
 template <class T, class Weight>
-TEGEL_LAUNCHES void run_norm_backward(Queue& q, bool centred, const NormOperands& in, const AnyOperand& of_out,
-                                      const NormOperands& of, const Norm& norm) {
+TEGEL_LAUNCHES void run_norm_backward(Queue& q, bool centred, const NormOperands& in, const AnyOperand& grad_out,
+                                      const NormOperands& gradients, const Norm& norm) {
   using List = Kernels<NormGradient<T, Weight, short_part>, NormGradient<T, Weight, long_part>,
                        SumRows<Computed<T>, Weight>, MapKernels<Weight, Weight>>;
   run_on_rows<T, List>(q, "norm_backward",
-                       [&](Plan& plan) { plan_norm_backward(plan, centred, in, of_out, of, norm); });
+                       [&](Plan& plan) { plan_norm_backward(plan, centred, in, grad_out, gradients, norm); });
 }
 
 template <class T>
-TEGEL_LAUNCHES void run_softmax_backward(Queue& q, bool is_log, const AnyOperand& out, const AnyOperand& of_out,
-                                         const AnyOperand& of_in, Index axis) {
+TEGEL_LAUNCHES void run_softmax_backward(Queue& q, bool logarithmic, const AnyOperand& out, const AnyOperand& grad_out,
+                                         const AnyOperand& grad_in, Index axis) {
   run_on_rows<T, Kernels<SoftmaxGradient<T, short_part>, SoftmaxGradient<T, long_part>>>(
-      q, "softmax_backward", [&](Plan& plan) { plan_softmax_backward(plan, is_log, out, of_out, of_in, axis); });
+      q, "softmax_backward",
+      [&](Plan& plan) { plan_softmax_backward(plan, logarithmic, out, grad_out, grad_in, axis); });
 }
 
 template <Activation Kind, class T>
-TEGEL_LAUNCHES void run_activate(Queue& q, const AnyOperand& in, const MaybeOperand& of_out, const AnyOperand& out) {
+TEGEL_LAUNCHES void run_activate(Queue& q, const AnyOperand& in, const MaybeOperand& grad_out, const AnyOperand& out) {
   run_on_rows<T, ActivateRow<T, static_cast<int>(Kind)>>(
-      q, "activate", [&](Plan& plan) { plan_activate(plan, Kind, in, of_out, out); });
+      q, "activate", [&](Plan& plan) { plan_activate(plan, Kind, in, grad_out, out); });
 }
 
 template <class T>
@@ -100,22 +102,22 @@ TEGEL_LAUNCHES void activate(Queue& q, const In& in, const Out& out) {
   detail::run_activate<Kind, typename In::value_type>(q, in, std::nullopt, kit::output_operand(out));
 }
 
-template <Activation Kind, TensorLike In, TensorLike OfOut, TensorLike OfIn>
-TEGEL_LAUNCHES void activate_backward(Queue& q, const In& in, const OfOut& of_out, const OfIn& of_in) {
-  detail::run_activate<Kind, typename In::value_type>(q, in, of_out, kit::output_operand(of_in));
+template <Activation Kind, TensorLike In, TensorLike GradOut, TensorLike GradIn>
+TEGEL_LAUNCHES void activate_backward(Queue& q, const In& in, const GradOut& grad_out, const GradIn& grad_in) {
+  detail::run_activate<Kind, typename In::value_type>(q, in, grad_out, kit::output_operand(grad_in));
 }
 
 /// `out` is what `softmax` gave.
-template <TensorLike Out, TensorLike OfOut, TensorLike OfIn>
-TEGEL_LAUNCHES void softmax_backward(Queue& q, const Out& out, const OfOut& of_out, const OfIn& of_in,
+template <TensorLike Out, TensorLike GradOut, TensorLike GradIn>
+TEGEL_LAUNCHES void softmax_backward(Queue& q, const Out& out, const GradOut& grad_out, const GradIn& grad_in,
                                      Index axis = -1) {
-  detail::run_softmax_backward<typename Out::value_type>(q, false, out, of_out, kit::output_operand(of_in), axis);
+  detail::run_softmax_backward<typename Out::value_type>(q, false, out, grad_out, kit::output_operand(grad_in), axis);
 }
 
-template <TensorLike Out, TensorLike OfOut, TensorLike OfIn>
-TEGEL_LAUNCHES void log_softmax_backward(Queue& q, const Out& out, const OfOut& of_out, const OfIn& of_in,
+template <TensorLike Out, TensorLike GradOut, TensorLike GradIn>
+TEGEL_LAUNCHES void log_softmax_backward(Queue& q, const Out& out, const GradOut& grad_out, const GradIn& grad_in,
                                          Index axis = -1) {
-  detail::run_softmax_backward<typename Out::value_type>(q, true, out, of_out, kit::output_operand(of_in), axis);
+  detail::run_softmax_backward<typename Out::value_type>(q, true, out, grad_out, kit::output_operand(grad_in), axis);
 }
 
 /// total = in + residual, and out = activation(layer_norm(total)). `total` may be either input.
@@ -135,20 +137,21 @@ TEGEL_LAUNCHES void add_rms_norm(Queue& q, const In& in, const Residual& residua
       q, false, {in, weight, {}}, residual, kit::output_operand(out), kit::output_operand(total), norm);
 }
 
-template <TensorLike In, TensorLike Weight, TensorLike OfOut, TensorLike OfIn, TensorLike OfWeight, TensorLike OfBias>
-TEGEL_LAUNCHES void layer_norm_backward(Queue& q, const In& in, const Weight& weight, const OfOut& of_out,
-                                        const OfIn& of_in, const OfWeight& of_weight, const OfBias& of_bias,
+template <TensorLike In, TensorLike Weight, TensorLike GradOut, TensorLike GradIn, TensorLike GradWeight,
+          TensorLike GradBias>
+TEGEL_LAUNCHES void layer_norm_backward(Queue& q, const In& in, const Weight& weight, const GradOut& grad_out,
+                                        const GradIn& grad_in, const GradWeight& grad_weight, const GradBias& grad_bias,
                                         const Norm& norm = {}) {
   detail::run_norm_backward<typename In::value_type, typename Weight::value_type>(
-      q, true, {in, weight, {}}, of_out,
-      {kit::output_operand(of_in), kit::output_operand(of_weight), kit::output_operand(of_bias)}, norm);
+      q, true, {in, weight, {}}, grad_out,
+      {kit::output_operand(grad_in), kit::output_operand(grad_weight), kit::output_operand(grad_bias)}, norm);
 }
 
-template <TensorLike In, TensorLike Weight, TensorLike OfOut, TensorLike OfIn, TensorLike OfWeight>
-TEGEL_LAUNCHES void rms_norm_backward(Queue& q, const In& in, const Weight& weight, const OfOut& of_out,
-                                      const OfIn& of_in, const OfWeight& of_weight, const Norm& norm = {}) {
+template <TensorLike In, TensorLike Weight, TensorLike GradOut, TensorLike GradIn, TensorLike GradWeight>
+TEGEL_LAUNCHES void rms_norm_backward(Queue& q, const In& in, const Weight& weight, const GradOut& grad_out,
+                                      const GradIn& grad_in, const GradWeight& grad_weight, const Norm& norm = {}) {
   detail::run_norm_backward<typename In::value_type, typename Weight::value_type>(
-      q, false, {in, weight, {}}, of_out, {kit::output_operand(of_in), kit::output_operand(of_weight), {}}, norm);
+      q, false, {in, weight, {}}, grad_out, {kit::output_operand(grad_in), kit::output_operand(grad_weight), {}}, norm);
 }
 
 /// losses(i) = -log_softmax(logits)(i, labels(i)), as floats. The labels are integers of 32 or 64 bits.
@@ -160,11 +163,11 @@ TEGEL_LAUNCHES void cross_entropy(Queue& q, const Logits& logits, const Labels& 
 }
 
 /// The same, and in the same pass the gradient of each loss, which may take the logits' place.
-template <TensorLike Logits, TensorLike Labels, TensorLike Losses, TensorLike OfLogits>
+template <TensorLike Logits, TensorLike Labels, TensorLike Losses, TensorLike GradLogits>
 TEGEL_LAUNCHES void cross_entropy(Queue& q, const Logits& logits, const Labels& labels, const Losses& losses,
-                                  const OfLogits& of_logits, const CrossEntropy& options = {}) {
+                                  const GradLogits& grad_logits, const CrossEntropy& options = {}) {
   detail::run_cross_entropy<typename Logits::value_type>(q, logits, labels, kit::output_operand(losses),
-                                                         kit::output_operand(of_logits), options);
+                                                         kit::output_operand(grad_logits), options);
 }
 
 }  // namespace TEGEL_NAMESPACE::ops

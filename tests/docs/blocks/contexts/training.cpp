@@ -6,8 +6,8 @@ using namespace tegel;
 
 void attend(Queue& q, AnyTensor<const float> query, AnyTensor<const float> key, AnyTensor<const float> value,
             AnyTensor<float> out, Span<const int> lengths, Matrix<const int> pages, AnyTensor<float> sums,
-            AnyTensor<const float> of_out, AnyTensor<float> of_query, AnyTensor<float> of_key,
-            AnyTensor<float> of_value) {
+            AnyTensor<const float> grad_out, AnyTensor<float> grad_query, AnyTensor<float> grad_key,
+            AnyTensor<float> grad_value) {
 #include "gradients.inc"
 #include "masks.inc"
 }
