@@ -40,14 +40,13 @@ void fuse(Plan& plan, ops::kit::Dtype dtype, int activation, const ops::Fused<fl
           tegel::detail::text("ops::Fused<", static_cast<ops::kit::Dtype>(i / 5), ", ops::Activation{", i % 5, "}>"));
     return all;
   }();
+  if (!plan.steps.back().kernel.of->takes_epilogue)
+    ops::kit::refuse<tegel::Error>("linear: ", plan.steps.back().kernel, " writes the output, but takes no epilogue");
   for (tegel::detail::Step& step : plan.steps) {
-    for (const auto* kernel : {&plans::warpgroup_matmul, &plans::tiled_matmul, &plans::vector_matmul,
-                               &plans::direct_matmul, &plans::sum_splits}) {
-      if (step.kernel.of != kernel) continue;
-      step.kernel.last_argument = names.at(5 * static_cast<int>(dtype) + activation).c_str();
-      step.state.resize(sizeof epilogue);
-      std::memcpy(step.state.data(), &epilogue, sizeof epilogue);
-    }
+    if (!step.kernel.of->takes_epilogue) continue;
+    step.kernel.last_argument = names.at(5 * static_cast<int>(dtype) + activation).c_str();
+    step.state.resize(sizeof epilogue);
+    std::memcpy(step.state.data(), &epilogue, sizeof epilogue);
   }
 }
 
@@ -76,7 +75,7 @@ static void linear(Queue& q, In x, In weight, MaybeIn bias, MaybeIn residual, Ou
       epilogue.residual = added("the residual", *residual, shape).last_axes<2>().as<decltype(epilogue.residual)>();
     plans::plan_matmul(plan, as_matrix("x", x), transposed_matrix(weight), as_matrix("out", out),
                        {static_cast<tegel::Precision>(precision)});
-    if (bias || residual || activation != 0) fuse(plan, out.dtype, activation, epilogue);
+    if (out.size() > 0 && (bias || residual || activation != 0)) fuse(plan, out.dtype, activation, epilogue);
   });
 }
 TEGEL_EXPORT(linear, x, weight, bias, residual, out, activation, precision, checked);

@@ -34,6 +34,8 @@ struct KernelTemplate {
   int constants;
   /// Only for the library's own, in `tegel::ops::detail`, which can be compiled on demand.
   const char* header = nullptr;
+  /// Whether one more parameter, the `last_argument`, is an epilogue, which is then the kernel's one data member.
+  bool takes_epilogue = false;
 
   /// The instance for these arguments: a `Dtype` for each type, and then the integers.
   template <class... Arguments>

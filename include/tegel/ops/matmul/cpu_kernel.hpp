@@ -4,7 +4,8 @@
 
 namespace TEGEL_NAMESPACE::ops::detail {
 
-inline constexpr KernelTemplate direct_matmul{"DirectMatmul", 2, 3, "tegel/ops/matmul/cpu_kernel.hpp"};
+inline constexpr KernelTemplate direct_matmul{"DirectMatmul", 2, 3, "tegel/ops/matmul/cpu_kernel.hpp",
+                                              /*takes_epilogue=*/true};
 
 /// The rows and columns of the CPU's tiles.
 inline constexpr int large_cpu_tile[] = {512, 256};

@@ -41,7 +41,8 @@ struct WarpgroupWork {
   TEGEL_FN int first_step(int split) const { return split * steps + tegel::min(split, longer); }
 };
 
-inline constexpr KernelTemplate warpgroup_matmul{"WarpgroupMatmul", 2, 4, "tegel/ops/matmul/hopper_kernel.hpp"};
+inline constexpr KernelTemplate warpgroup_matmul{"WarpgroupMatmul", 2, 4, "tegel/ops/matmul/hopper_kernel.hpp",
+                                                 /*takes_epilogue=*/true};
 
 /// Hopper's kernel. Each operand has the axes (plane, batch, line, along the line). Floats are taken as tf32.
 template <class T, class Out, int Number, bool ARows, bool BRows, int How, class Epilogue = NoEpilogue>

@@ -128,7 +128,8 @@ class TileFetcher {
 /// Which operands of floats are fetched an element at a time, since their lines are not in whole runs of 16 bytes.
 enum Unaligned { unaligned_a = 1, unaligned_b = 2 };
 
-inline constexpr KernelTemplate tiled_matmul{"TiledMatmul", 2, 4, "tegel/ops/matmul/portable_kernel.hpp"};
+inline constexpr KernelTemplate tiled_matmul{"TiledMatmul", 2, 4, "tegel/ops/matmul/portable_kernel.hpp",
+                                             /*takes_epilogue=*/true};
 
 /// It reads b transposed, so that k is the last axis of both operands.
 template <class T, class Out, int Number, bool ARowMajor, bool BRowMajor, int Loose = 0, class Epilogue = NoEpilogue>

@@ -59,7 +59,7 @@ struct Results {
   }
 };
 
-inline constexpr KernelTemplate sum_splits{"SumSplits", 1, 0, "tegel/ops/matmul/results.hpp"};
+inline constexpr KernelTemplate sum_splits{"SumSplits", 1, 0, "tegel/ops/matmul/results.hpp", /*takes_epilogue=*/true};
 
 inline constexpr int summing_threads = 256;
 

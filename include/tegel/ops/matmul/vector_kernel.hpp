@@ -12,7 +12,8 @@ inline constexpr int vector_threads = 256;
 /// The neighbours that a thread loads at once, where they are aligned. Across k, each has a sum of its own.
 TEGEL_FN constexpr int vector_run(int element_bytes, bool along_k) { return along_k ? 16 / element_bytes : 4; }
 
-inline constexpr KernelTemplate vector_matmul{"VectorMatmul", 2, 3, "tegel/ops/matmul/vector_kernel.hpp"};
+inline constexpr KernelTemplate vector_matmul{"VectorMatmul", 2, 3, "tegel/ops/matmul/vector_kernel.hpp",
+                                              /*takes_epilogue=*/true};
 
 /// A block's x goes the way in which b's elements are neighbours: `AlongK`, or else along its rows.
 template <class T, class Out, int Count, bool HasRuns, bool AlongK, class Epilogue = NoEpilogue>
