@@ -40,8 +40,8 @@ class Dense(nn.Module):
         self.weight = nn.Parameter(0.02 * torch.randn(inputs, outputs))
         self.bias = nn.Parameter(torch.zeros(outputs))
 
-    def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = ops.linear(x, self.weight.T, bias=self.bias)
+    def forward(self, x: Tensor, activation: ops.Activation = "none") -> Tensor:
+        y: Tensor = ops.linear(x, self.weight.T, bias=self.bias, activation=activation)
         return y
 
 
@@ -80,7 +80,7 @@ class Block(nn.Module):
             query, hides = qkv[:, :, 0].transpose(1, 2), length > 1  # the last position sees all keys
             mixed = ops.attention(query, cache[0], cache[1], causal=hides, bottom_right=hides).transpose(1, 2)
         x, total = self.ln_2(self.attn["c_proj"](mixed.reshape(x.shape)), total)
-        return self.mlp["c_proj"](ops.activate(self.mlp["c_fc"](x), kind="gelu_tanh")), total
+        return self.mlp["c_proj"](self.mlp["c_fc"](x, "gelu_tanh")), total
 
 
 class GPT2(nn.Module):

@@ -57,6 +57,12 @@ class Arrays {
     return gpu;
   }
 
+  /// Whether its library describes it in C, as values that lie in memory.
+  bool is_plain(nb::handle array) const {
+    DLTensor tensor;
+    return describe_quickly(family_of(array), array, tensor);
+  }
+
   /// Shows the garbage collector what this holds.
   int traverse(visitproc visit, void* arg) const {
     Py_VISIT(families_.ptr());

@@ -52,53 +52,74 @@ void fuse(Plan& plan, ops::kit::Dtype dtype, int activation, const ops::Fused<fl
 
 }  // namespace
 
+static void plan_linear(Plan& plan, const In& x, const In& weight, const MaybeIn& bias, const MaybeIn& residual,
+                        const Out& out, int activation, int precision) {
+  Dims shape = x.shape();
+  if (x.rank() > 0 && weight.rank() == 2) shape[x.rank() - 1] = weight.extent(0);
+  if (weight.rank() != 2 || x.rank() == 0 || x.extent(-1) != weight.extent(1) || out.shape() != shape) {
+    ops::kit::refuse("linear: x has shape ", x.shape(), ", the weight ", weight.shape(), " and out ", out.shape(),
+                     ", but they must be (..., k), (n, k) and (..., n)");
+  }
+  const auto added = [&](const char* name, const AnyOperand& given, const Dims& needed) {
+    if (given.dtype != out.dtype || given.shape() != needed)
+      ops::kit::refuse("linear: ", name, " holds ", given.dtype, " in shape ", given.shape(), ", but needs ", out.dtype,
+                       " in ", needed);
+    ops::kit::demand_apart_or_in_place("linear", out, given);
+    return as_matrix(name, plans::realigned(plan, given));
+  };
+  ops::Fused<float> epilogue;
+  if (bias)
+    epilogue.bias = added("the bias", *bias, Dims(weight.extent(0))).last_axes<1>().as<decltype(epilogue.bias)>();
+  if (residual)
+    epilogue.residual = added("the residual", *residual, shape).last_axes<2>().as<decltype(epilogue.residual)>();
+  plans::plan_matmul(plan, as_matrix("x", x), transposed_matrix(weight), as_matrix("out", out),
+                     {static_cast<tegel::Precision>(precision)});
+  if (out.size() > 0 && (bias || residual || activation != 0)) fuse(plan, out.dtype, activation, epilogue);
+}
+
 static void linear(Queue& q, In x, In weight, MaybeIn bias, MaybeIn residual, Out out, int activation, int precision,
                    bool checked) {
-  run(q, "linear", checked, [&](Plan& plan) {
-    Dims shape = x.shape();
-    if (x.rank() > 0 && weight.rank() == 2) shape[x.rank() - 1] = weight.extent(0);
-    if (weight.rank() != 2 || x.rank() == 0 || x.extent(-1) != weight.extent(1) || out.shape() != shape) {
-      ops::kit::refuse("linear: x has shape ", x.shape(), ", the weight ", weight.shape(), " and out ", out.shape(),
-                       ", but they must be (..., k), (n, k) and (..., n)");
-    }
-    const auto added = [&](const char* name, const AnyOperand& given, const Dims& needed) {
-      if (given.dtype != out.dtype || given.shape() != needed)
-        ops::kit::refuse("linear: ", name, " holds ", given.dtype, " in shape ", given.shape(), ", but needs ",
-                         out.dtype, " in ", needed);
-      ops::kit::demand_apart_or_in_place("linear", out, given);
-      return as_matrix(name, plans::realigned(plan, given));
-    };
-    ops::Fused<float> epilogue;
-    if (bias)
-      epilogue.bias = added("the bias", *bias, Dims(weight.extent(0))).last_axes<1>().as<decltype(epilogue.bias)>();
-    if (residual)
-      epilogue.residual = added("the residual", *residual, shape).last_axes<2>().as<decltype(epilogue.residual)>();
-    plans::plan_matmul(plan, as_matrix("x", x), transposed_matrix(weight), as_matrix("out", out),
-                       {static_cast<tegel::Precision>(precision)});
-    if (out.size() > 0 && (bias || residual || activation != 0)) fuse(plan, out.dtype, activation, epilogue);
-  });
+  run(q, "linear", checked,
+      [&](Plan& plan) { plan_linear(plan, x, weight, bias, residual, out, activation, precision); });
 }
 TEGEL_EXPORT(linear, x, weight, bias, residual, out, activation, precision, checked);
 
+/// Keeps what the activation's gradient needs.
+static void activated_linear(Queue& q, In x, In weight, MaybeIn bias, Out out, Out preactivation, int activation,
+                             int precision, bool checked) {
+  run(q, "linear", checked, [&](Plan& plan) {
+    plan_linear(plan, x, weight, bias, {}, preactivation, 0, precision);
+    plans::plan_activate(plan, static_cast<ops::Activation>(activation), preactivation, {}, out);
+  });
+}
+TEGEL_EXPORT(activated_linear, x, weight, bias, out, preactivation, activation, precision, checked);
+
 /// For matrices. One call finds all three, since a call from Python takes as long as a small product.
-static void linear_backward(Queue& q, In x, In weight, In grad_out, MaybeOut grad_x, MaybeOut grad_weight,
-                            MaybeOut grad_bias, int precision, bool /*needs_x*/, bool /*needs_weight*/,
-                            bool /*needs_bias*/, bool checked) {
+static void linear_backward(Queue& q, In x, In weight, In grad_out, MaybeIn preactivation, MaybeOut grad_x,
+                            MaybeOut grad_weight, MaybeOut grad_bias, MaybeOut grad_preactivation, int activation,
+                            int precision, bool /*needs_x*/, bool /*needs_weight*/, bool /*needs_bias*/, bool checked) {
   run(q, "linear_backward", checked, [&](Plan& plan) {
     if (x.rank() != 2 || weight.rank() != 2 || grad_out.rank() != 2)
       ops::kit::refuse("linear_backward: it needs matrices");
-    const plans::MatmulRequest request{static_cast<tegel::Precision>(precision)};
-    if (grad_x) plans::plan_matmul(plan, grad_out, weight, *grad_x, request);
-    if (grad_weight && grad_weight->stride(0) == 1) {
-      plans::plan_matmul(plan, transposed_matrix(x), grad_out, transposed_matrix(*grad_weight), request);
-    } else if (grad_weight) {
-      plans::plan_matmul(plan, transposed_matrix(grad_out), x, *grad_weight, request);
+    const auto kind = static_cast<ops::Activation>(activation);
+    if (grad_bias) {
+      plans::plan_bias_backward(plan, kind, preactivation, grad_out, grad_preactivation, *grad_bias);
+    } else if (preactivation && grad_preactivation) {
+      plans::plan_activate(plan, kind, *preactivation, grad_out, *grad_preactivation);
     }
-    if (grad_bias) plans::plan_sum_rows(plan, grad_out, *grad_bias);
+    const AnyOperand grad = grad_preactivation ? AnyOperand(*grad_preactivation) : grad_out;
+    const plans::MatmulRequest request{static_cast<tegel::Precision>(precision)};
+    if (grad_weight && grad_weight->stride(0) == 1) {
+      plans::plan_matmul(plan, transposed_matrix(x), grad, transposed_matrix(*grad_weight), request);
+    } else if (grad_weight) {
+      plans::plan_matmul(plan, transposed_matrix(grad), x, *grad_weight, request);
+    }
+    // This comes last, and so is in the cache for the layer before.
+    if (grad_x) plans::plan_matmul(plan, grad, weight, *grad_x, request);
   });
 }
-TEGEL_EXPORT(linear_backward, x, weight, grad_out, grad_x, grad_weight, grad_bias, precision, needs_x, needs_weight,
-             needs_bias, checked);
+TEGEL_EXPORT(linear_backward, x, weight, grad_out, preactivation, grad_x, grad_weight, grad_bias, grad_preactivation,
+             activation, precision, needs_x, needs_weight, needs_bias, checked);
 
 static void activate(Queue& q, In x, MaybeIn grad_out, Out out, int kind, bool checked) {
   run(q, "activate", checked,

@@ -2,11 +2,13 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <span>
 #include <unordered_map>
 
 #include "arrays.hpp"
+#include "results.hpp"
 
 namespace tegel::python {
 namespace {
@@ -100,6 +102,44 @@ class Dispatcher {
     return call(owner, objects, checks, waits, Mode::run);
   }
 
+  /// Takes all arguments but the outputs, which stand together, and makes and returns those.
+  nb::object into_new(nb::handle owner, nb::handle describe, const nb::tuple& given) {
+    const int first = std::countr_zero(outputs_), end = first + std::popcount(outputs_);
+    if (static_cast<int>(given.size()) != count_ - (end - first)) throw nb::type_error("wrong number of arguments");
+    nb::list objects;
+    for (int i = 0; i < count_; ++i)
+      objects.append(i < first ? given[i] : (i < end ? nb::none() : nb::object(given[i - (end - first)])));
+    Value values[most_arguments];
+    Call call{values, count_, -1, nullptr, {}, false, Mode::run, {}, -1, nullptr};
+    Gradients untracked(objects, 0);
+    read(owner, objects, values, call, false, untracked);
+    const nb::tuple makers = results_.makers_for(describe, given, std::span(values, count_), call.gpu);
+    nb::list made;
+    for (int i = first; i < end; ++i) {
+      if (const nb::object maker = makers[i - first]; !maker.is_none()) {
+        objects[i] = Results::make(maker);
+        arrays_.read(objects, i, call.stream, values[i], untracked);
+      }
+      made.append(objects[i]);
+    }
+    run(owner, call, false, untracked);
+    return made.size() == 1 ? nb::object(made[0]) : nb::object(nb::tuple(made));
+  }
+
+  /// Whether any of the arguments before the outputs requires a gradient. None unless each is None, or a plain tensor
+  /// of one of the two types.
+  nb::object requires_grad(const nb::tuple& given, nb::handle tensor, nb::handle parameter) const {
+    static PyObject* const member = PyUnicode_InternFromString("requires_grad");
+    bool any = false;
+    for (int i = 0; i < std::countr_zero(outputs_); ++i) {
+      const nb::object input = given[i];
+      if (input.is_none()) continue;
+      if (!(input.type().is(tensor) || input.type().is(parameter)) || !arrays_.is_plain(input)) return nb::none();
+      any = any || nb::getattr(input, member).is(Py_True);
+    }
+    return nb::bool_(any);
+  }
+
   nb::object measure(nb::handle owner, nb::list objects, int mode) {
     return call(owner, objects, static_cast<Mode>(mode) == Mode::profile, true, static_cast<Mode>(mode));
   }
@@ -125,7 +165,10 @@ class Dispatcher {
   /// see would keep all of those from being finalised at exit, unflushed files among them.
   static int traverse(PyObject* self, visitproc visit, void* arg) {
     Py_VISIT(Py_TYPE(self));
-    return nb::inst_ready(self) ? nb::inst_ptr<Dispatcher>(self)->arrays_.traverse(visit, arg) : 0;
+    if (!nb::inst_ready(self)) return 0;
+    const Dispatcher& dispatcher = *nb::inst_ptr<Dispatcher>(self);
+    const int stopped = dispatcher.arrays_.traverse(visit, arg);
+    return stopped != 0 ? stopped : dispatcher.results_.traverse(visit, arg);
   }
 
  private:
@@ -147,8 +190,11 @@ class Dispatcher {
     Call call{values, count_, -1, nullptr, {}, waits, mode, {}, -1, nullptr};
     Gradients gradients(objects, outputs_);
     read(owner, objects, values, call, checks, gradients);
+    return run(owner, call, checks, gradients);
+  }
 
-    const Entry entry = find_entry(owner, values, count_, call.gpu >= 0, checks);
+  nb::object run(nb::handle owner, Call& call, bool checks, const Gradients& gradients) {
+    const Entry entry = find_entry(owner, call.arguments, count_, call.gpu >= 0, checks);
     Status status = Status::done;
     std::string earlier_fault;
     {
@@ -165,7 +211,7 @@ class Dispatcher {
     // A call that failed may have written too, unless it never began.
     if (call.culprit < 0) gradients.bump_versions();
     if (raised) throw nb::python_error(std::move(*raised));
-    if (mode == Mode::profile && status == Status::done) return text_of(call.message);
+    if (call.mode == Mode::profile && status == Status::done) return text_of(call.message);
     if (call.message != nullptr) owner.attr("_conclude")(static_cast<int>(status), call.culprit, text_of(call.message));
     return result_of(call.result);
   }
@@ -206,6 +252,7 @@ class Dispatcher {
   std::uint64_t outputs_;
   bool checks_;
   Arrays arrays_;
+  Results results_;
   std::unordered_map<std::string, Entry> entries_;
 };
 
@@ -245,6 +292,8 @@ NB_MODULE(_core, module) {
   static const PyType_Slot slots[] = {{Py_tp_traverse, reinterpret_cast<void*>(Dispatcher::traverse)}, {0, nullptr}};
   nb::class_<Dispatcher>(module, "Dispatcher", nb::type_slots(slots))
       .def(nb::init<int, std::uint64_t, std::uint64_t, bool, const nb::dict&, const nb::object&>())
+      .def("into_new", &Dispatcher::into_new)
+      .def("requires_grad", &Dispatcher::requires_grad)
       .def("measure", &Dispatcher::measure)
       .def("inspect", &Dispatcher::inspect);
 }

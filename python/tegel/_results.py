@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from ._bound import BOUND
 
@@ -15,6 +15,10 @@ class Result(NamedTuple):
     dtype: Any
     # For PyTorch: its axes from the outermost in memory, unless it is row-major.
     order: Sequence[int] | None = None
+
+
+# A function that makes an array, and its arguments.
+Maker: TypeAlias = tuple[Callable[..., Any], tuple[Any, ...]]
 
 
 @dataclass(frozen=True)
@@ -60,12 +64,14 @@ def _attention_gradients(query: Any, key: Any, value: Any, *rest: Any) -> list[R
     return [*(_heads(x, x.shape[-1]) for x in (query, key, value)), scores]
 
 
-def _linear_gradients(x: Any, weight: Any, _of_out: Any, _precision: int, *needs: bool) -> list[Result | None]:
+def _linear_gradients(x: Any, weight: Any, _grad_out: Any, preactivation: Any, *rest: Any) -> list[Result | None]:
     """The weight's has the weight's own order, which spares a copy."""
+    needs = rest[-3:]
     return [
         like(x) if needs[0] else None,
         Result(weight.shape, weight.dtype, (1, 0) if weight.stride(0) == 1 else None) if needs[1] else None,
         Result(weight.shape[:1], weight.dtype) if needs[2] else None,
+        None if preactivation is None else like(preactivation),
     ]
 
 
@@ -135,9 +141,13 @@ OPERATORS = {
     "linear": Operator(
         "Tensor x, Tensor weight, Tensor? bias, Tensor? residual, int activation, int precision", 1, _outputs
     ),
+    "activated_linear": Operator(
+        "Tensor x, Tensor weight, Tensor? bias, int activation, int precision", 2, lambda *given: _outputs(*given) * 2
+    ),
     "linear_backward": Operator(
-        "Tensor x, Tensor weight, Tensor grad_out, int precision, bool needs_x, bool needs_weight, bool needs_bias",
-        3,
+        "Tensor x, Tensor weight, Tensor grad_out, Tensor? preactivation, int activation, int precision, "
+        "bool needs_x, bool needs_weight, bool needs_bias",
+        4,
         _linear_gradients,
     ),
     "grouped_matmul": Operator(
@@ -235,16 +245,20 @@ OPERATORS = {
 }
 
 
-def allocated(name: str, arguments: Sequence[Any], allocate: Callable[[Result], Any]) -> list[Any]:
+def described(name: str, arguments: Sequence[Any]) -> Sequence[Result | None]:
+    """The last argument is `check`."""
     operator = OPERATORS[name]
     try:
-        results = operator.describe(*arguments)
+        return operator.describe(*arguments[:-1])
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         # The operation itself says best what is wrong with its arguments.
-        results = [like(arguments[0])] * operator.results
-    return [None if result is None else allocate(result) for result in results]
+        return [like(arguments[0])] * operator.results
 
 
-def fill_results(name: str, arguments: Sequence[Any], results: Sequence[Any], check: bool) -> None:
-    tensors = OPERATORS[name].tensors
-    BOUND[name](*arguments[:tensors], *results, *arguments[tensors:], check)
+def allocating(name: str, maker: Callable[[Any, Result], Maker]) -> Callable[[tuple[Any, ...]], Any]:
+    """The operation, for a tuple of all arguments but the outputs. `maker` takes the first of them, and a result."""
+
+    def makers(*arguments: Any) -> tuple[Maker | None, ...]:
+        return tuple(result and maker(arguments[0], result) for result in described(name, arguments))
+
+    return partial(BOUND[name]._dispatcher.into_new, BOUND[name], makers)

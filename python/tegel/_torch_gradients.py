@@ -1,7 +1,9 @@
 """The gradients of the operators in torch.ops.tegel."""
 
+import functools
 import itertools
 import math
+from collections import namedtuple
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
@@ -13,7 +15,7 @@ from torch.nn import functional as F
 from ._results import OPERATORS
 
 Gradients = dict[str, Tensor | None]
-# Takes what was kept of a call, and the gradient of each result. That of a second one may be None.
+# Takes what was kept of a call, and the gradient of each result. Where there are several, any may be None.
 Formula = Callable[..., Gradients]
 
 # The operators, by name. _torch_ops.py puts them here.
@@ -34,38 +36,40 @@ def _gradient(name: str, keeps: str = "") -> Callable[[Formula], Formula]:
 def gradient_of(name: str) -> tuple[Callable[..., None], Callable[..., Any]] | None:
     """What keeps a call in autograd's context, and its backward function.
 
-    A formula finds the call's other arguments by name too, each tensor's shape in `shapes`, and what it `needs`.
+    A formula finds the call's options by name too, the first input's `shape`, and what it `needs`.
     """
     if name not in _FORMULAS:
         return None
     keeps, formula = _FORMULAS[name]
     operator = OPERATORS[name]
-    names, count = [*operator.names, "check"], operator.tensors
+    names, count, is_single = [*operator.names, "check"], operator.tensors, operator.results == 1
     places = [[*names, "out", "other"].index(key) for key in keeps]
+    call: Any = namedtuple("Call", ["needs", "shape", *names[count:], *keeps])  # type: ignore[misc]
 
-    def keep(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-        ctx.shapes = {key: x.shape for key, x in zip(names, inputs[:count], strict=False) if x is not None}
-        ctx.options = inputs[count:]
-        if operator.results == 1:
-            given = *inputs, output
-        else:
-            given = *inputs, *output
-            ctx.set_materialize_grads(False)
-            ctx.result = output[0].shape, output[0].dtype, output[0].device
+    def keep(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        ctx.options = inputs[0].shape, *inputs[count:]
+        given = (*inputs, output) if is_single else (*inputs, *output)
         ctx.save_for_backward(*[given[place] for place in places])
+        if not is_single:
+            ctx.set_materialize_grads(False)
 
-    def backward(ctx: Any, first: Tensor | None, *others: Tensor | None) -> tuple[Tensor | None, ...]:
-        if first is None:
-            first = torch.zeros(ctx.result[0], dtype=ctx.result[1], device=ctx.result[2])
-        needs = {*itertools.compress(names, ctx.needs_input_grad)}
-        call = SimpleNamespace(shapes=ctx.shapes, needs=needs)
-        vars(call).update(zip(names[count:] + keeps, (*ctx.options, *ctx.saved_tensors), strict=True))
-        found = formula(call, first, *others)
-        if lost := needs - found.keys():
-            raise NotImplementedError(f"{name}: argument '{min(lost)}' has no gradient; detach it")
-        return tuple([found[key] if key in needs else None for key in names])
+    @functools.cache
+    def wanted(flags: tuple[bool, ...]) -> tuple[frozenset[str], list[str]]:
+        needs = frozenset(itertools.compress(names, flags))
+        return needs, [key if key in needs else "" for key in names]
+
+    def backward(ctx: Any, *grads: Tensor | None) -> tuple[Tensor | None, ...]:
+        needs, keys = wanted(ctx.needs_input_grad)
+        found = formula(call(needs, *ctx.options, *ctx.saved_tensors), *grads)
+        if not needs.issubset(found):
+            raise NotImplementedError(f"{name}: argument '{min(needs.difference(found))}' has no gradient; detach it")
+        return tuple(map(found.get, keys))
 
     return keep, backward
+
+
+def _or_zeros(g: Tensor | None, result: Tensor) -> Tensor:
+    return torch.zeros_like(result) if g is None else g
 
 
 @_gradient("copy")
@@ -78,9 +82,9 @@ def _leaky_relu(c: Any, g: Tensor) -> Gradients:
     return {"x": torch.where(c.x > 0, g, g * c.slope)}
 
 
-@_gradient("activate", "x")
+@_gradient("activate", "x grad_out")
 def _activate(c: Any, g: Tensor) -> Gradients:
-    return {} if "grad_out" in c.shapes else {"x": ops.activate(c.x, g, c.kind, c.check)}
+    return {} if c.grad_out is not None else {"x": ops.activate(c.x, g, c.kind, c.check)}
 
 
 @_gradient("transpose")
@@ -96,30 +100,48 @@ def _permute(c: Any, g: Tensor) -> Gradients:
 @_gradient("matmul", "a b")
 def _matmul(c: Any, g: Tensor) -> Gradients:
     def product(name: str, left: Tensor, right: Tensor) -> Tensor | None:
-        return ops.matmul(left, right, c.precision, c.check).sum_to_size(c.shapes[name]) if name in c.needs else None
+        shape = getattr(c, name).shape
+        return ops.matmul(left, right, c.precision, c.check).sum_to_size(shape) if name in c.needs else None
 
     if c.b.ndim == 2 and "b" in c.needs:  # all batches share b, and so make one product
         return {"a": product("a", g, c.b.mT), "b": product("b", c.a.flatten(0, -2).mT, g.flatten(0, -2))}
     return {"a": product("a", g, c.b.mT), "b": product("b", c.a.mT, g)}
 
 
-@_gradient("linear", "x weight bias")
-def _linear(c: Any, g: Tensor) -> Gradients:
-    grad = g
-    if c.activation != 0:
-        grad = ops.activate(ops.linear(c.x, c.weight, c.bias, None, 0, c.precision, c.check), g, c.activation, c.check)
+def _linear_gradients(c: Any, g: Tensor, preactivation: Tensor | None) -> Gradients:
     needs = "x" in c.needs, "weight" in c.needs, "bias" in c.needs
-    x, weight, bias = ops.linear_backward(c.x, c.weight, grad, c.precision, *needs, c.check)
+    x, weight, bias, _ = ops.linear_backward(
+        c.x, c.weight, g, preactivation, c.activation, c.precision, *needs, c.check
+    )
     return {"x": x, "weight": weight, "bias": bias, "residual": g}
 
 
-@_gradient("linear_backward", "x weight grad_out")
-def _linear_backward(c: Any, g: Tensor, grad_weight: Tensor | None, grad_bias: Tensor | None) -> Gradients:
+@_gradient("linear", "x weight bias")
+def _linear(c: Any, g: Tensor) -> Gradients:
+    sums = ops.linear(c.x, c.weight, c.bias, None, 0, c.precision, c.check) if c.activation != 0 else None
+    return _linear_gradients(c, g, sums)
+
+
+@_gradient("activated_linear", "x weight other")
+def _activated_linear(c: Any, g: Tensor | None, grad_preactivation: Tensor | None) -> Gradients:
+    g = _or_zeros(g, c.other)
+    if grad_preactivation is None:
+        return _linear_gradients(c, g, c.other)
+    return _linear_gradients(c, ops.activate(c.other, g, c.activation, c.check) + grad_preactivation, None)
+
+
+@_gradient("linear_backward", "x weight grad_out preactivation")
+def _linear_backward(
+    c: Any, g: Tensor | None, grad_weight: Tensor | None, grad_bias: Tensor | None, _: Tensor | None
+) -> Gradients:
+    if c.preactivation is not None:
+        return {}
+
     def product(left: Tensor, right: Tensor) -> Any:
         return ops.matmul(left, right, c.precision, c.check)
 
     x, weight, grad_out = map(torch.zeros_like, (c.x, c.weight, c.grad_out))
-    if c.needs_x:
+    if c.needs_x and g is not None:
         weight, grad_out = product(c.grad_out.mT, g), product(g, c.weight.mT)
     if c.needs_weight and grad_weight is not None:
         x, grad_out = product(c.grad_out, grad_weight), grad_out + product(c.x, grad_weight.mT)
@@ -138,18 +160,15 @@ def _grouped_matmul(c: Any, g: Tensor) -> Gradients:
 
 @_gradient("quantized_linear", "packed scales")
 def _quantized_linear(c: Any, g: Tensor) -> Gradients:
-    return {
-        "x": ops.matmul(
-            g, ops.dequantize_weight(c.packed, c.scales, c.shapes["x"][-1], c.group_size, c.check), 0, c.check
-        )
-    }
+    weight = ops.dequantize_weight(c.packed, c.scales, c.shape[-1], c.group_size, c.check)
+    return {"x": ops.matmul(g, weight, 0, c.check)}
 
 
 _MASK = "bias query_lengths key_lengths query_starts key_starts page_table"
 
 
 @_gradient("masked_attention", f"query key value {_MASK} out other")
-def _attention(c: Any, g: Tensor, grad_log_sum_exp: Tensor | None) -> Gradients:
+def _attention(c: Any, g: Tensor | None, grad_log_sum_exp: Tensor | None) -> Gradients:
     # The kernel takes a key and a value for each batch, with equally many heads.
     heads = math.lcm(c.key.shape[-3], c.value.shape[-3]) if c.key.ndim > 2 else 1
 
@@ -171,7 +190,7 @@ def _attention(c: Any, g: Tensor, grad_log_sum_exp: Tensor | None) -> Gradients:
         *mask,
         c.out,
         c.other,
-        g,
+        _or_zeros(g, c.out),
         grad_log_sum_exp,
         *sight,
         torch.are_deterministic_algorithms_enabled(),
@@ -183,9 +202,9 @@ def _attention(c: Any, g: Tensor, grad_log_sum_exp: Tensor | None) -> Gradients:
 
 
 @_gradient("self_attention", "qkv out other")
-def _self_attention(c: Any, g: Tensor, grad_log_sum_exp: Tensor | None) -> Gradients:
+def _self_attention(c: Any, g: Tensor | None, grad_log_sum_exp: Tensor | None) -> Gradients:
     options = c.causal, c.scale, torch.are_deterministic_algorithms_enabled(), c.check
-    return {"qkv": ops.self_attention_backward(c.qkv, c.out, c.other, g, grad_log_sum_exp, *options)}
+    return {"qkv": ops.self_attention_backward(c.qkv, c.out, c.other, _or_zeros(g, c.out), grad_log_sum_exp, *options)}
 
 
 @_gradient("softmax", "out")
@@ -198,9 +217,9 @@ def _log_softmax(c: Any, g: Tensor) -> Gradients:
     return {"x": ops.softmax_backward(c.out, g, c.axis, True, c.check)}
 
 
-def _norm(c: Any, x: Tensor, g: Tensor, centred: bool, grad_total: Tensor | None = None) -> dict[str, Any]:
-    found = ops.norm_backward(x, c.weight, g, grad_total, c.axes, c.epsilon, centred, c.check)
-    return dict(zip(("x", "weight", "bias"), found, strict=True))
+def _norm(c: Any, x: Tensor, g: Tensor, centred: bool, grad_total: Tensor | None = None) -> Gradients:
+    x, weight, bias = ops.norm_backward(x, c.weight, g, grad_total, c.axes, c.epsilon, centred, c.check)
+    return {"x": x, "residual": x, "weight": weight, "bias": bias}
 
 
 @_gradient("layer_norm", "x weight")
@@ -214,25 +233,25 @@ def _rms_norm(c: Any, g: Tensor) -> Gradients:
 
 
 @_gradient("add_norm", "other weight bias")
-def _add_norm(c: Any, g: Tensor, grad_total: Tensor | None) -> Gradients:
+def _add_norm(c: Any, g: Tensor | None, grad_total: Tensor | None) -> Gradients:
+    g = _or_zeros(g, c.other)
     if c.activation != 0:
         norm, parameters = (ops.layer_norm, (c.weight, c.bias)) if c.centred else (ops.rms_norm, (c.weight,))
         g = ops.activate(norm(c.other, *parameters, c.axes, c.epsilon, c.check), g, c.activation, c.check)
-    found = _norm(c, c.other, g, c.centred, grad_total)
-    return found | {"residual": found["x"]}
+    return _norm(c, c.other, g, c.centred, grad_total)
 
 
-@_gradient("cross_entropy", "logits labels")
-def _cross_entropy(c: Any, g: Tensor, _: Tensor | None) -> Gradients:
-    return (
-        {}
-        if "grad_losses" in c.shapes
-        else {"logits": ops.cross_entropy(c.logits, c.labels, g, c.ignore_index, c.check)[1]}
-    )
+@_gradient("cross_entropy", "logits labels grad_losses")
+def _cross_entropy(c: Any, g: Tensor | None, _: Tensor | None) -> Gradients:
+    if c.grad_losses is not None:
+        return {}
+    return {"logits": None if g is None else ops.cross_entropy(c.logits, c.labels, g, c.ignore_index, c.check)[1]}
 
 
 @_gradient("linear_cross_entropy", "x weight labels other")
-def _linear_cross_entropy(c: Any, g: Tensor, grad_slopes: Tensor | None) -> Gradients:
+def _linear_cross_entropy(c: Any, g: Tensor | None, grad_slopes: Tensor | None) -> Gradients:
+    if g is None:
+        g = c.x.new_zeros(c.labels.shape, dtype=torch.float32)
     # Each row's factor goes to the narrow matrices, which spares a pass over the wide one.
     slopes, factors = c.other[:, : c.weight.shape[0]], g[:, None]
     if grad_slopes is not None:  # for a second derivative

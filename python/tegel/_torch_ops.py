@@ -1,14 +1,15 @@
 """The ready operations as PyTorch's operators, in torch.ops.tegel. Each takes `check` last."""
 
 import functools
-import re
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
 
-from ._results import OPERATORS, Result, allocated, fill_results
+from ._bound import BOUND
+from ._results import OPERATORS, Maker, Result, allocating, described
 from ._torch_gradients import gradient_of, ops
 from .torch import _refuse_lost_derivatives
 
@@ -26,93 +27,106 @@ _NARROWED = (
     "conv2d",
 )
 _WIDENED = ("softmax", "log_softmax", "layer_norm", "rms_norm", "add_norm")
+# A thread has other dispatch keys than these while a mode, a transform or a trace watches its calls.
+_WATCHING = ~_C.DispatchKeySet(_C.DispatchKey.BackendSelect).add(_C.DispatchKey.ADInplaceOrView).raw_repr()
 
 
-def _results(name: str, fills: bool, *given: Any) -> Any:
-    arguments, first = given[:-1], given[0]
-
-    def allocate(result: Result) -> torch.Tensor:
-        shape, dtype, order = result
-        dtype = getattr(torch, dtype) if isinstance(dtype, str) else dtype
-        if order is None:
-            return torch.empty(shape, dtype=dtype, device=first.device)
-        return torch.empty_permuted(shape, [*order], dtype=dtype, device=first.device)
-
-    results = allocated(name, arguments, allocate)
-    if fills:
-        fill_results(name, arguments, results, given[-1])
-    return results[0] if len(results) == 1 else tuple([first.new_empty(0) if x is None else x for x in results])
+def _dtype(result: Result) -> Any:
+    return getattr(torch, result.dtype) if isinstance(result.dtype, str) else result.dtype
 
 
-@functools.cache
-def _are_plain(keys: str) -> bool:
-    """For the text of a set of dispatch keys. Any other than these may give a call another meaning."""
-    plain = "DispatchKeySet BackendSelect ADInplaceOrView CPU CUDA AutogradCPU AutogradCUDA AutocastCPU AutocastCUDA"
-    return {*re.findall(r"\w+", keys)} <= {*plain.split()}
+def _empty(result: Result, device: torch.device | str) -> torch.Tensor:
+    order = result.order or range(len(result.shape))
+    return torch.empty_permuted(result.shape, [*order], dtype=_dtype(result), device=device)
 
 
-def _with_shortcut(name: str, gradient: Any) -> Callable[..., Any]:
-    """The operator. Where nothing watches a call, it passes PyTorch's dispatcher by, which takes most of the time."""
-    operator, count = getattr(torch.ops.tegel, name), OPERATORS[name].tensors
+def _maker(first: torch.Tensor, result: Result) -> Maker:
+    """The functions with which Inductor allocates take a third of the time, but know only the current GPU."""
+    shape, strides, device = (*map(int, result.shape),), [1] * len(result.shape), first.device
+    for inner, outer in itertools.pairwise(reversed(result.order or range(len(shape)))):
+        strides[outer] = strides[inner] * max(shape[inner], 1)
+    quick = getattr(_C._dynamo.guards, f"_empty_strided_{device.type}", None)
+    if quick is not None and (device.type == "cpu" or torch.cuda.device_count() == 1):
+        return quick, (shape, (*strides,), _dtype(result))
+    return functools.partial(torch.empty_strided, dtype=_dtype(result), device=device), (shape, strides)
 
-    def forward(ctx: Any, *given: Any) -> Any:
-        results = _results(name, True, *given)
-        gradient[0](ctx, given, results)
-        return results
 
-    recorded = operator
-    if gradient:
-        methods = {"forward": staticmethod(forward), "backward": staticmethod(gradient[1])}
+def _register(name: str) -> Callable[..., Any]:
+    """Returns the operator. Where nothing watches a call, it passes PyTorch's dispatcher by, which is slow."""
+    signature, gradient, compute = OPERATORS[name], gradient_of(name), allocating(name, _maker)
+
+    def as_in_schema(results: Any, first: torch.Tensor) -> Any:
+        return results if signature.results == 1 else tuple([first.new_empty(0) if x is None else x for x in results])
+
+    def fake(*given: Any) -> Any:
+        results = [result and _empty(result, given[0].device) for result in described(name, given)]
+        return as_in_schema(results[0] if signature.results == 1 else results, given[0])
+
+    returns = "Tensor" if signature.results == 1 else f"({', '.join(['Tensor'] * signature.results)})"
+    op = torch.library.custom_op(
+        f"tegel::{name}",
+        lambda *given: as_in_schema(compute(given), given[0]),
+        mutates_args=(),
+        schema=f"({signature.parameters}, bool check) -> {returns}",
+    )
+    op.register_fake(fake)
+    operator = recorded = getattr(torch.ops.tegel, name)
+    if gradient is not None:
+        keep, backward = gradient
+        op.register_autograd(backward, setup_context=keep)
+
+        def forward(ctx: Any, *given: Any) -> Any:
+            results = compute(given)
+            keep(ctx, given, results)
+            return results
+
+        methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
         recorded = super(torch.autograd.Function, type(f"tegel_{name}", (torch.autograd.Function,), methods)).apply  # type: ignore[misc]
+    _refuse_lost_derivatives(name, op, signature.names, False)
+    requires_grad = BOUND[name]._dispatcher.requires_grad
 
     def shortcut(*given: Any) -> Any:
         if (
             torch.compiler.is_compiling()
             or forward_ad._current_level >= 0
-            or _C._has_torch_function(given[:count])
-            or not _are_plain(repr(_C._dispatch_tls_local_include_set()))
+            or _C._is_torch_function_mode_enabled()
+            or _C._dispatch_tls_local_include_set().raw_repr() & _WATCHING
+            or (tracks := requires_grad(given, torch.Tensor, torch.nn.Parameter)) is None
         ):
             return operator(*given)
-        requires_grad = False
-        for x in given[:count]:
-            if x is not None:
-                if not isinstance(x, torch.Tensor) or not _are_plain(repr(_C._dispatch_keys(x))):
-                    return operator(*given)
-                requires_grad |= x.requires_grad
-        return recorded(*given) if requires_grad and torch.is_grad_enabled() else _results(name, True, *given)
+        return recorded(*given) if tracks and torch.is_grad_enabled() else compute(given)
 
     return shortcut
 
 
-for _name, _operator in OPERATORS.items():
-    _returns = ", ".join(["Tensor"] * _operator.results)
-    _schema = f"({_operator.parameters}, bool check) -> " + (f"({_returns})" if _operator.results > 1 else _returns)
-    _op = torch.library.custom_op(
-        f"tegel::{_name}", functools.partial(_results, _name, True), mutates_args=(), schema=_schema
-    )
-    _op.register_fake(functools.partial(_results, _name, False))
-    if _gradient := gradient_of(_name):
-        _op.register_autograd(_gradient[1], setup_context=_gradient[0])
-    _refuse_lost_derivatives(_name, _op, _operator.names, False)
-    setattr(ops, _name, _with_shortcut(_name, _gradient))
+for _name in OPERATORS:
+    setattr(ops, _name, _register(_name))
 
 
-def call(name: str, arguments: Sequence[Any], check: bool) -> Any:
+def _autocast(name: str, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     device = arguments[0].device.type
-    if (
-        device != "meta"
-        and torch.is_autocast_enabled(device)
-        and (name in _NARROWED or (name in _WIDENED and device == "cuda"))
-    ):
-        dtype = torch.get_autocast_dtype(device) if name in _NARROWED else torch.float32
-        casts = (torch.float32, torch.float16, torch.bfloat16)
-        arguments = [x.to(dtype) if isinstance(x, torch.Tensor) and x.dtype in casts else x for x in arguments]
-        if name in ("matmul", "linear") and arguments[0].dtype == dtype:
-            arguments[-1] = 0  # the other precisions are for float32
-    if (
-        name == "attention"
-        and torch.is_grad_enabled()
-        and any(getattr(x, "requires_grad", False) for x in arguments[:3])
-    ):
-        return ops.masked_attention(*arguments[:3], *[None] * 6, *arguments[3:], False, None, None, check)[0]
-    return getattr(ops, name)(*arguments, check)
+    if device == "meta" or not torch.is_autocast_enabled(device):
+        return arguments
+    if name not in _NARROWED and (name not in _WIDENED or device != "cuda"):
+        return arguments
+    dtype = torch.get_autocast_dtype(device) if name in _NARROWED else torch.float32
+    casts = (torch.float32, torch.float16, torch.bfloat16)
+    cast = [x.to(dtype) if isinstance(x, torch.Tensor) and x.dtype in casts else x for x in arguments]
+    if name in ("matmul", "linear") and cast[0].dtype == dtype:
+        cast[-2] = 0  # the other precisions are for float32
+    return tuple(cast)
+
+
+def _records(inputs: tuple[Any, ...]) -> bool:
+    return torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in inputs)
+
+
+def call(name: str, arguments: tuple[Any, ...]) -> Any:
+    """Where there will be a gradient, two operations take a form that keeps more for it."""
+    if torch.compiler.is_compiling() or _C._is_any_autocast_enabled():
+        arguments = _autocast(name, arguments)
+    if name == "attention" and _records(arguments[:3]):
+        return ops.masked_attention(*arguments[:3], *[None] * 6, *arguments[3:5], False, None, None, arguments[5])[0]
+    if name == "linear" and arguments[4] != 0 and arguments[3] is None and _records(arguments[:3]):
+        return ops.activated_linear(*arguments[:3], *arguments[4:])[0]
+    return getattr(ops, name)(*arguments)

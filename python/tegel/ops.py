@@ -108,7 +108,7 @@ def _loss(
     _choice(op, "reduction", reduction, _REDUCTIONS)
     if labels.shape != x.shape[:-1]:
         raise ArgumentError(f"{op}: the labels have shape {(*labels.shape,)}, but need {(*x.shape[:-1],)}")
-    losses = into_new(op, [_matrix(x), *weights, labels.reshape(-1), *options], bool(check))[0]
+    losses = into_new(op, _matrix(x), *weights, labels.reshape(-1), *options, bool(check))[0]
     if reduction == "none":
         return losses.reshape(labels.shape)
     return losses.sum() / (labels != options[-1]).sum(dtype=losses.dtype) if reduction == "mean" else losses.sum()
@@ -177,7 +177,7 @@ def quantize_weight(weight: Array, *, bits: int = 4, group_size: int = 128, chec
     """Returns the packed weight and its scales."""
     if bits not in (4, 8):
         raise ArgumentError(f"quantize_weight: argument 'bits': it is {bits!r}, but must be 4 or 8")
-    return into_new("quantize_weight", [weight, bits, group_size], bool(check))
+    return into_new("quantize_weight", weight, bits, group_size, bool(check))
 
 
 def dequantize_weight(
@@ -234,7 +234,7 @@ def attention(
         raise ArgumentTypeError("attention: argument 'log_sum_exp': it must be an array with `out`, and a bool without")
     options = causal, scale, bottom_right, *_pair("attention", "window", window)
     if out is None:
-        both = into_new("masked_attention", [query, key, value, *mask, *options], bool(check))
+        both = into_new("masked_attention", query, key, value, *mask, *options, bool(check))
         return both if log_sum_exp else both[0]
     BOUND["masked_attention"](
         query, key, value, *mask, out, None if log_sum_exp is False else log_sum_exp, *options, bool(check)
@@ -247,7 +247,7 @@ def self_attention(qkv: Array, *, causal: bool = False, scale: float | None = No
 
     Its axes are (batch, position, 3, head, feature), and the result's (batch, position, head, feature).
     """
-    return into_new("self_attention", [qkv, causal, scale], bool(check))[0]
+    return into_new("self_attention", qkv, causal, scale, bool(check))[0]
 
 
 def pool1d(
@@ -389,7 +389,7 @@ def _add_norm(
         _choice(op, "activation", activation, _ACTIVATIONS),
     )
     if out is None:
-        return into_new("add_norm", [*inputs, *options], bool(check))
+        return into_new("add_norm", *inputs, *options, bool(check))
     BOUND["add_norm"](*inputs, out, total, *options, bool(check))
     return out, total
 

@@ -69,6 +69,21 @@ def test_compiles_whole(device, backend):
         torch.testing.assert_close(loss_and_gradients(compiled, inputs), loss_and_gradients(layer, inputs))
 
 
+def test_results_follow_each_call_of_many():
+    for _ in range(2):
+        for length in range(1, 300):
+            x = torch.arange(2.0 * length).view(2, length)
+            assert torch.equal(ops.transpose(x), x.T) and torch.equal(ops.transpose(x, first=1), x)
+    assert ops.transpose(x.numpy()).tolist() == x.T.tolist()
+
+
+def test_odd_tensors_take_the_dispatcher():
+    x = torch.linspace(-1, 1, 9).view(3, 3)
+    torch.testing.assert_close(ops.softmax(torch._neg_view(x)), (-x).softmax(-1))
+    with torch.inference_mode():
+        assert ops.softmax(x).is_inference()
+
+
 def test_follows_autocast(device):
     x, weight = (x.requires_grad_() for x in randn((device, torch.float32), (19, 32), (24, 32)))
     with torch.autocast(device, torch.bfloat16):

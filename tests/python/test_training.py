@@ -49,6 +49,16 @@ def test_linear(way, sizes):
 
 
 @ways
+@pytest.mark.parametrize("biases", [0, 1])
+def test_linear_keeps_its_preactivation(way, biases):
+    assert_same_function(
+        lambda x, w, b=None: ops.linear(x, w / 8, bias=b, activation="gelu_tanh", check=way[2]),
+        lambda x, w, b=None: ACTIVATIONS["gelu_tanh"](F.linear(x, w / 8, b)),
+        randn(way, (135, 45), (131, 45), *[(131,)] * biases),
+    )
+
+
+@ways
 def test_linear_adds_to_its_residual_in_place(way):
     x, weight, total = randn(way, (35, 45), (67, 45), (35, 67))
     expected = total.double() + ACTIVATIONS["gelu_tanh"](F.linear(x.double(), weight.double()))

@@ -20,14 +20,15 @@ struct ActivateRow {
   TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& in, const Untyped<2>& grad_out,
                            const Untyped<2>& out) const {
     const Tiles tiles{blk, 0, in.shape[1]};
-    auto x = tiles.template read<T>(in, blk.index.x);
+    const Index part = blk.grid_size.x - 1 - blk.index.x;  // the end is likeliest to be cached
+    auto x = tiles.template read<T>(in, part);
     if (grad_out.data == nullptr) {
       x = elementwise([](W value) { return activated<Activation{Kind}>(value); }, x);
     } else {
-      x = tiles.template read<T>(grad_out, blk.index.x) *
+      x = tiles.template read<T>(grad_out, part) *
           elementwise([](W value) { return activation_slope<Activation{Kind}>(value); }, x);
     }
-    tiles.template write<T>(x, out, blk.index.x);
+    tiles.template write<T>(x, out, part);
   }
 };
 

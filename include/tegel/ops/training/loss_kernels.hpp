@@ -95,23 +95,7 @@ struct LongLosses {
     total.centre = most;
   }
 
-  /// Successive calls need different `slots`.
-  TEGEL_FN static Summary<float> across_block(const Thread& t, Summary<float> own, Array<float, 2>* slots) {
-    const auto across_warp = [&] {
-      const float most = warp_reduce(t, own.centre, Rule::Fold{});
-      own = {most, warp_reduce(t, own.spread * Rule::term(own.centre, most)), 0, 1};
-    };
-    across_warp();
-    if (t.lane() == 0) slots[t.warp()] = {{own.centre, own.spread}};
-    t.barrier();
-    own = t.lane() * warp_size < t.block_size.x ? Summary<float>{slots[t.lane()][0], slots[t.lane()][1], 0, 1}
-                                                : Summary<float>{Rule::identity(), 0, 0, 1};
-    across_warp();
-    return own;
-  }
-
-  TEGEL_FN void operator()(Thread t, const LossWork& work, Shared<T, dyn> kept,
-                           Shared<Array<float, 2>, 2, warp_size> slots) const {
+  TEGEL_FN void operator()(Thread t, const LossWork& work, Shared<T, dyn> kept) const {
     constexpr int lag = 3, held = 2;
     const int first = t.local.x * run, apart = t.block_size.x * run;
     const auto length = static_cast<int>(work.logits.shape[1]), whole = length & -run;
@@ -124,8 +108,7 @@ struct LongLosses {
     const auto widened = [&](int i) { return load_run<float, run>(reinterpret_cast<const T*>(&words[i])); };
     float logit = 0, weight = 0;
     Index label = 0;
-    int turn = 0;
-    for (Index row = t.block.x - t.grid_size.x; row < rows; row += t.grid_size.x, turn ^= 1) {
+    for (Index row = t.block.x - t.grid_size.x; row < rows; row += t.grid_size.x) {
       const Index next_row = row + t.grid_size.x;
       const bool writes = row >= 0, reads = next_row < rows;
       const T* const in = static_cast<const T*>(work.logits.data) + row * work.logits.strides[0];
@@ -178,7 +161,8 @@ struct LongLosses {
       });
       wait_copies(t);
       for (; taken < end; taken += apart) take_next();
-      total = across_block(t, own, &slots(turn, 0));
+      const float most = block_reduce(t, own.centre, Rule::Fold{});
+      total = {most, block_reduce(t, own.spread * Rule::term(own.centre, most)), 0, 1};
     }
   }
 };

@@ -15,68 +15,88 @@ struct NormSettings {
   const void* bias;
 };
 
-/// What a row with this greatest magnitude is multiplied by, so that its squares cannot overflow.
+/// What normalises a row, and takes a gradient back through that. It comes from two reductions over the row: `widest`
+/// of its `first_terms`, and the sum of its `second_terms`.
 template <class W>
-TEGEL_FN W factor_for(W most) {
-  return most > static_cast<W>(sizeof(W) == 4 ? 0x1p40 : 0x1p400) ? static_cast<W>(sizeof(W) == 4 ? 0x1p-80 : 0x1p-600)
-                                                                  : 1;
-}
+struct Moments {
+  using Two = Array<W, 2>;
+  using Four = Array<W, 4>;
+  /// Rows whose squares could overflow shrink by `factor` first. The mean is a `guess`, and what that `misses`.
+  W factor, guess, misses, scale;
+  /// The means of the gradient, for a norm that is centred, and of its product with the normalised elements.
+  W level, along;
 
-/// What turns the elements of a block's rows into normalised ones, from two reductions.
+  /// `share` is one over the row's length.
+  TEGEL_FN static Two first_terms(W x, W share) { return {{tegel::abs(x), x * share}}; }
+  TEGEL_FN static Two widest(const Two& a, const Two& b) { return {{quick_max(a[0], b[0]), a[1] + b[1]}}; }
+
+  TEGEL_FN static Moments after_first(const Two& first, bool centred) {
+    const bool is_huge = first[0] > static_cast<W>(sizeof(W) == 4 ? 0x1p40 : 0x1p400);
+    const W factor = is_huge ? static_cast<W>(sizeof(W) == 4 ? 0x1p-80 : 0x1p-600) : 1;
+    return {factor, centred ? first[1] * factor : 0, 0, 0, 0, 0};
+  }
+
+  TEGEL_FN W distance(W x) const { return x * factor - guess; }
+  TEGEL_FN static Four second_terms(W distance, W grad) {
+    return {{distance * distance, distance, grad * distance, grad}};
+  }
+  TEGEL_FN static Four added(const Four& a, const Four& b) {
+    return {{a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]}};
+  }
+
+  TEGEL_FN Moments after_second(const Four& second, W share, bool centred, W epsilon) const {
+    const W missed = centred ? second[1] * share : 0, mean = centred ? second[3] * share : 0;
+    const W variance = tegel::max(second[0] * share - missed * missed, W{0});
+    const W inverse = tegel::rsqrt(tegel::max(variance + factor * factor * epsilon, NumericLimits<W>::min()));
+    return {factor, guess, missed, inverse, mean, (second[2] * share - missed * mean) * inverse};
+  }
+
+  TEGEL_FN W normalized(W distance) const { return (distance - misses) * scale; }
+  /// The gradient of an element, from that of its normalised value.
+  TEGEL_FN W gradient(W distance, W grad) const {
+    return (grad - level - normalized(distance) * along) * (scale * factor);
+  }
+};
+
+/// The `Moments` of a block's rows.
 template <class Tiles>
 struct Normalizer {
-  using Line = typename Tiles::Line;
   using Part = typename Tiles::Part;
   using W = typename Part::value_type;
-  /// Rows whose squares could overflow shrink by `factor` first. The mean is a `guess`, and what that `misses`.
-  Line factor, guess, misses, scale;
-  /// The means of `grad()`, for a norm that is centred, and of its product with the normalised elements.
-  Line level, along;
+  using M = Moments<W>;
+  PerRow<M, Part> moments;
 
   /// fetch(part) sets `x`, and whatever grad() needs.
   template <class Fetch, class Grad>
   TEGEL_FN Normalizer(const Tiles& tiles, const NormSettings& norm, const Part& x, Fetch fetch, Grad grad) {
-    using Two = Array<W, 2>;
-    using Four = Array<W, 4>;
-    const auto lane = [](const auto& values, int i) {
-      return elementwise([i](const auto& all) { return all[i]; }, values);
-    };
     const W share = 1 / static_cast<W>(tiles.length);
-    const W centring = norm.centred ? share : 0;
-
-    const auto widest = [](const Two& a, const Two& b) { return Two{{quick_max(a[0], b[0]), a[1] + b[1]}}; };
-    PerRow<Two, Part> first{};
+    const auto widest = [](const auto& a, const auto& b) { return M::widest(a, b); };
+    PerRow<typename M::Two, Part> first{};
     tiles.pass(true, fetch, [&](Index /*part*/) {
-      const auto terms = elementwise([=](W value) { return Two{{abs(value), value * centring}}; }, x);
+      const auto terms = elementwise([=](W value) { return M::first_terms(value, share); }, x);
       first = elementwise(widest, first, reduce_rows(tiles.blk, terms, widest));
     });
-    factor = elementwise([](W most) { return factor_for(most); }, lane(first, 0));
-    guess = lane(first, 1) * factor;
+    moments = elementwise([&](const auto& both) { return M::after_first(both, norm.centred); }, first);
 
-    const auto added = [](const Four& a, const Four& b) {
-      return Four{{a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]}};
-    };
-    PerRow<Four, Part> second{};
+    const auto added = [](const auto& a, const auto& b) { return M::added(a, b); };
+    PerRow<typename M::Four, Part> second{};
     tiles.pass(false, fetch, [&](Index part) {
-      const auto terms = elementwise(
-          [](W d, W g) {
-            return Four{{d, d * d, g, g * d}};
-          },
-          tiles.within(x * factor - guess, part), grad());
+      const Part distances = elementwise([](const M& m, W value) { return m.distance(value); }, moments, x);
+      const auto terms =
+          elementwise([](W d, W g) { return M::second_terms(d, g); }, tiles.within(distances, part), grad());
       second = elementwise(added, second, reduce_rows(tiles.blk, terms, added));
     });
-    misses = lane(second, 0) * centring;
-    const Line variance = max(lane(second, 1) * share - misses * misses, 0);
-    scale = rsqrt(max(variance + factor * factor * norm.epsilon.as<W>(), NumericLimits<W>::min()));
-    level = lane(second, 2) * centring;
-    along = (lane(second, 3) * share - misses * level) * scale;
+    moments = elementwise(
+        [&](const M& m, const auto& sums) { return m.after_second(sums, share, norm.centred, norm.epsilon.as<W>()); },
+        moments, second);
   }
 
-  TEGEL_FN Part operator()(const Part& x) const { return (x * factor - guess - misses) * scale; }
+  TEGEL_FN Part operator()(const Part& x) const {
+    return elementwise([](const M& m, W value) { return m.normalized(m.distance(value)); }, moments, x);
+  }
 
-  /// The gradient of x, from `grad()`.
   TEGEL_FN Part gradient(const Part& x, const Part& grad) const {
-    return (grad - level - (*this)(x)*along) * (scale * factor);
+    return elementwise([](const M& m, W value, W g) { return m.gradient(m.distance(value), g); }, moments, x, grad);
   }
 };
 

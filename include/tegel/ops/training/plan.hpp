@@ -180,24 +180,30 @@ TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const A
   all.finish();
 }
 
-TEGEL_PLAN void plan_sum_rows(Plan& plan, const AnyOperand& in, const AnyOperand& out) {
-  const char* const op = "sum_rows";
-  if (in.rank() != 2 || out.shape() != Dims(in.extent(1)) || out.dtype != in.dtype || !out.is_row_major())
-    refuse(op, ": the input has shape ", in.shape(), " and the output ", out.shape(),
+TEGEL_PLAN void plan_bias_backward(Plan& plan, Activation kind, const MaybeOperand& preactivation,
+                                   const AnyOperand& grad_out, const MaybeOperand& grad_preactivation,
+                                   const AnyOperand& grad_bias) {
+  const char* const op = "linear_backward";
+  if (grad_out.rank() != 2 || grad_bias.shape() != Dims(grad_out.extent(1)) || grad_bias.dtype != grad_out.dtype ||
+      !grad_bias.is_row_major())
+    refuse(op, ": the output's gradient has shape ", grad_out.shape(), " and the bias's ", grad_bias.shape(),
            ", but they must be (m, n) and (n), of one type");
-  RowMatrices all(plan, op, in, 1);
-  const Untyped<2> terms = all.input("the input", in);
-  plan.check_output(op, "the output", out);
-  using Bands = SumBands<float>;
-  const Dtype number = computed_dtype(in.dtype);
-  const Index across = ceil_div(max(all.length, 1), Bands::cols), down = ceil_div(max(all.rows, 1), Bands::rows);
-  const Index steps = min(ceil_div(down, max(3 * Index{plan.machine.compute_units} / across, 1)), 1024);
-  const Index bands = ceil_div(down, steps);
-  const Untyped<2> sums{plan.scratch(bands * all.length, bytes_of(number)), {bands, all.length}, {all.length, 1}};
+  RowMatrices all(plan, op, grad_out, 1);
+  const Untyped<2> terms = all.input("the output's gradient", grad_out);
+  const Untyped<2> in = preactivation ? all.input("the preactivation", *preactivation) : Untyped<2>{};
+  const Untyped<2> out = grad_preactivation ? all.output("its gradient", *grad_preactivation) : Untyped<2>{};
+  plan.check_output(op, "the bias's gradient", grad_bias);
   if (all.length == 0) return;
-  plan.launch(sum_bands(in.dtype), Grid{.blocks = {across, bands}}, terms, steps, sums);
-  plan.launch(sum_rows(number, in.dtype), Grid{.blocks = ceil_div(all.length, SumRows<float, float>::cols)},
-              Array<Untyped<2>, 2>{{sums, {}}}, Array<void*, 2>{{out.data, nullptr}});
+  if (!preactivation || !grad_preactivation) kind = Activation::none;
+  const Dtype number = computed_dtype(grad_out.dtype);
+  const Index across = ceil_div(all.length, band_cols), down = ceil_div(max(all.rows, 1), band_rows(kind));
+  const Index steps = min(ceil_div(down, max(3 * Index{plan.machine.compute_units} / across, 1)), 1024);
+  const Index blocks = ceil_div(down, steps);
+  const Untyped<2> totals{plan.scratch(blocks * all.length, bytes_of(number)), {blocks, all.length}, {all.length, 1}};
+  plan.launch(sum_bands(grad_out.dtype, kind), Grid{.blocks = {across, blocks}}, terms, in, out, totals);
+  all.finish();
+  plan.launch(sum_rows(number, grad_out.dtype), Grid{.blocks = ceil_div(all.length, SumRows<float, float>::cols)},
+              Array<Untyped<2>, 2>{{totals, {}}}, Array<void*, 2>{{grad_bias.data, nullptr}});
 }
 
 inline NormSettings settings_of(Plan& plan, bool centred, const NormOperands& in, const Norm& norm) {

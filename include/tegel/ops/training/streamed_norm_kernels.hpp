@@ -18,11 +18,7 @@ class StreamedRow {
   using Values = Array<float, Count>;
   using Ring = Shared<T, Stages, Inputs, runs, threads, run>;
   using Slots = Shared<Array<float, 4>, 2, threads / warp_size>;
-
-  /// As in `Normalizer`.
-  struct Moments {
-    float factor, misses, scale, level, along;
-  };
+  using M = Moments<float>;
 
   TEGEL_FN StreamedRow(const Thread& t, const Array<Untyped<2>, 3>& given, const Ring& ring, const Slots& slots)
       : t_(t),
@@ -80,25 +76,20 @@ class StreamedRow {
     });
   }
 
-  /// Leaves `x` so that (x - misses) scale is normalised. With `HasGrad`, grad(e) is the gradient of that.
+  /// Leaves the distances in `x`. With `HasGrad`, grad(e) is the gradient of the normalised element.
   template <bool HasGrad, class Grad>
-  TEGEL_FN Moments moments_of(Values& x, const NormSettings& norm, Grad grad) const {
+  TEGEL_FN M moments_of(Values& x, const NormSettings& norm, Grad grad) const {
     const float share = 1 / static_cast<float>(length_);
-    Array<float, 4> first{}, second{};
-    unroll<Count>([&](auto e) { first[0] = quick_max(first[0], tegel::abs(x[e])), first[1] += x[e] * share; });
-    across_row<1 + 2 * Centred>(first, 0);
-    const float factor = factor_for(first[0]);
+    M::Two first{};
+    unroll<Count>([&](auto e) { first = M::widest(first, M::first_terms(x[e], share)); });
+    const M rough = M::after_first(across_row<1 + 2 * Centred>(first), Centred);
+    M::Four second{};
     unroll<Count>([&](auto e) {
-      x[e] = x[e] * factor - (Centred && exists(row_, e / run) ? first[1] * factor : 0);
-      const float g = grad(e);
-      second[0] += x[e] * x[e], second[1] += x[e], second[2] += g * x[e], second[3] += g;
+      x[e] = !Centred || exists(row_, e / run) ? rough.distance(x[e]) : 0;
+      second = M::added(second, M::second_terms(x[e], grad(e)));
     });
-    across_row<(1 + 2 * Centred) * (1 + 4 * HasGrad)>(second, 1);
-    const float misses = Centred ? second[1] * share : 0, level = Centred ? second[3] * share : 0;
-    const float variance = tegel::max(second[0] * share - misses * misses, 0.0F);
-    const float scale =
-        tegel::rsqrt(tegel::max(variance + factor * factor * norm.epsilon.as<float>(), NumericLimits<float>::min()));
-    return {factor, misses, scale, level, (second[2] * share - misses * level) * scale};
+    return rough.after_second(across_row<(1 + 2 * Centred) * (1 + 4 * HasGrad)>(second), share, Centred,
+                              norm.epsilon.as<float>());
   }
 
   /// After the last rows: adds the threads' sums up, into the block's row of a matrix that may be null.
@@ -133,30 +124,30 @@ class StreamedRow {
     commit_copies(t_);
   }
 
-  /// Sums the values for which `Wanted` has a bit, but in round 0 takes the maximum of the first.
-  template <int Wanted>
-  TEGEL_FN void across_row(Array<float, 4>& values, int round) const {
+  /// The first or the second reduction, of the values for which `Wanted` has a bit. A block has several rows, and so
+  /// `block_reduce` does not serve.
+  template <int Wanted, Index Size>
+  TEGEL_FN Array<float, Size> across_row(Array<float, Size> values) const {
+    constexpr int round = Size == 2 ? 0 : 1;
     const auto each = [](auto f) {
-      unroll<4>([&](auto i) {
-        if ((Wanted >> int{i} & 1) != 0) f(i);
+      unroll<Size>([&](auto i) {
+        if constexpr ((Wanted >> decltype(i)::value & 1) != 0) f(i);
       });
     };
-    const auto among = [&](int lanes) {
-      TEGEL_UNROLL
-      for (int bit = 1; bit < lanes; bit *= 2) {
-        each([&](auto i) {
-          const float other = warp_shuffle_xor(t_, values[i], bit);
-          values[i] = round == 0 && i == 0 ? quick_max(values[i], other) : values[i] + other;
-        });
-      }
+    const auto among = [&]<Index Few>(Const<Few>) {
+      each([&](auto i) {
+        values[i] = warp_reduce<Few>(t_, values[i],
+                                     [=](float a, float b) { return round == 0 && i == 0 ? quick_max(a, b) : a + b; });
+      });
     };
-    among(tegel::min(Lanes, warp_size));
+    among(Const<tegel::min(Lanes, warp_size)>{});
     if constexpr (constexpr int warps = Lanes / warp_size; warps > 1) {
       if (t_.lane() == 0) each([&](auto i) { slots_(round, t_.warp())[i] = values[i]; });
       t_.barrier();
       each([&](auto i) { values[i] = slots_(round, t_.warp() / warps * warps + t_.lane() % warps)[i]; });
-      among(warps);
+      among(Const<warps>{});
     }
+    return values;
   }
 
   const Thread& t_;
@@ -187,8 +178,7 @@ struct StreamedAddNorm {
       unroll<Count>([&](auto e) { x[e] = T(x[e] + residual[e]); });
       row.write(total, [&](int e) { return x[e]; });
       const auto m = row.template moments_of<false>(x, norm, [](Index /*e*/) { return 0.0F; });
-      row.write(out,
-                [&](int e) { return activated<Activation{Kind}>((x[e] - m.misses) * m.scale * weight[e] + bias[e]); });
+      row.write(out, [&](int e) { return activated<Activation{Kind}>(m.normalized(x[e]) * weight[e] + bias[e]); });
     });
   }
 };
@@ -215,10 +205,9 @@ struct StreamedNormGradient {
       const auto m = row.template moments_of<true>(x, norm, [&](Index e) { return grad[e] * weight[e]; });
       const auto added = Adds ? row.landed(1 + int{Adds}) : typename Row::Values{};
       row.write(results.grad_in, [&](int e) {
-        const float normalized = (x[e] - m.misses) * m.scale;
-        weight_sums[e] += grad[e] * normalized;
+        weight_sums[e] += grad[e] * m.normalized(x[e]);
         bias_sums[e] += grad[e];
-        const float slope = (grad[e] * weight[e] - m.level - normalized * m.along) * (m.scale * m.factor);
+        const float slope = m.gradient(x[e], grad[e] * weight[e]);
         return Adds ? slope + added[e] : slope;
       });
     });

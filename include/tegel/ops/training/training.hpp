@@ -27,8 +27,11 @@ TEGEL_PLAN void plan_softmax_backward(Plan& plan, bool logarithmic, const AnyOpe
 TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const AnyOperand& labels,
                                    const AnyOperand& losses, const MaybeOperand& gradient, const CrossEntropy& options);
 
-/// For a matrix, and an output with no gaps.
-TEGEL_PLAN void plan_sum_rows(Plan& plan, const AnyOperand& in, const AnyOperand& out);
+/// Takes a matrix's gradient back through a bias, whose own has no gaps. With a `preactivation` it first goes through
+/// the activation, to `grad_preactivation`.
+TEGEL_PLAN void plan_bias_backward(Plan& plan, Activation kind, const MaybeOperand& preactivation,
+                                   const AnyOperand& grad_out, const MaybeOperand& grad_preactivation,
+                                   const AnyOperand& grad_bias);
 
 /// A tensor, with its weight and bias or their gradients.
 struct NormOperands {
