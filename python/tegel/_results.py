@@ -259,6 +259,10 @@ def allocating(name: str, maker: Callable[[Any, Result], Maker]) -> Callable[[tu
     """The operation, for a tuple of all arguments but the outputs. `maker` takes the first of them, and a result."""
 
     def makers(*arguments: Any) -> tuple[Maker | None, ...]:
-        return tuple(result and maker(arguments[0], result) for result in described(name, arguments))
+        # The operation refuses what would make an extent negative.
+        return tuple(
+            result and maker(arguments[0], result._replace(shape=tuple(max(int(n), 0) for n in result.shape)))
+            for result in described(name, arguments)
+        )
 
     return partial(BOUND[name]._dispatcher.into_new, BOUND[name], makers)

@@ -20,6 +20,7 @@ _NARROWED = (
     "linear",
     "linear_cross_entropy",
     "grouped_matmul",
+    "quantized_linear",
     "attention",
     "masked_attention",
     "self_attention",
@@ -42,7 +43,7 @@ def _empty(result: Result, device: torch.device | str) -> torch.Tensor:
 
 def _maker(first: torch.Tensor, result: Result) -> Maker:
     """The functions with which Inductor allocates take a third of the time, but know only the current GPU."""
-    shape, strides, device = (*map(int, result.shape),), [1] * len(result.shape), first.device
+    shape, strides, device = result.shape, [1] * len(result.shape), first.device
     for inner, outer in itertools.pairwise(reversed(result.order or range(len(shape)))):
         strides[outer] = strides[inner] * max(shape[inner], 1)
     quick = getattr(_C._dynamo.guards, f"_empty_strided_{device.type}", None)

@@ -152,7 +152,7 @@ def linear(
     precision: Precision = "full",
     check: bool = False,
 ) -> Any:
-    """activation(x weight^T + bias) + residual, in one kernel."""
+    """activation(x weight^T + bias) + residual."""
     op = "linear"
     options = _choice(op, "activation", activation, _ACTIVATIONS), _choice(op, "precision", precision, _PRECISIONS)
     if out is not None or getattr(x, "ndim", 0) == 2:
@@ -173,11 +173,12 @@ def grouped_matmul(a: Array, b: Array, sizes: Array, out: Array | None = None, *
     return run("grouped_matmul", (a, b, sizes), out, (), check)
 
 
-def quantize_weight(weight: Array, *, bits: int = 4, group_size: int = 128, check: bool = False) -> Any:
+def quantize_weight(weight: Any, *, bits: int = 4, group_size: int = 128, check: bool = False) -> Any:
     """Returns the packed weight and its scales."""
     if bits not in (4, 8):
         raise ArgumentError(f"quantize_weight: argument 'bits': it is {bits!r}, but must be 4 or 8")
-    return into_new("quantize_weight", weight, bits, group_size, bool(check))
+    values = weight.detach() if getattr(weight, "requires_grad", False) else weight
+    return into_new("quantize_weight", values, bits, group_size, bool(check))
 
 
 def dequantize_weight(

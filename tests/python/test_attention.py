@@ -83,6 +83,16 @@ def test_gradients_of_more_heads_than_blocks(queries, keys, features, window):
     )
 
 
+@needs_gpu
+@pytest.mark.parametrize("causal", [False, True])
+def test_gradients_of_large_groups_of_heads(causal):
+    assert_same_function(
+        lambda *x: ops.attention(*x, causal=causal),
+        lambda *x: exact(*x, lambda i, j: j <= (i if causal else i + 1001))[0],
+        randn(("cuda", torch.float16), (2, 28, 1001, 128), (2, 2, 1001, 128), (2, 2, 1001, 88)),
+    )
+
+
 @ways
 def test_self_attention(way):
     assert_same_function(

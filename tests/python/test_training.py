@@ -101,7 +101,7 @@ def test_norms(way, length):
 
 
 @needs_gpu
-@pytest.mark.parametrize("length", [768, 1000, 5120, 8192])
+@pytest.mark.parametrize("length", [768, 1000, 5120, 8192, 10000, 16384])
 def test_norms_of_more_rows_than_blocks(length):
     assert_same_function(
         lambda x, r, w, b: ops.add_layer_norm(x, r, weight=w, bias=b),

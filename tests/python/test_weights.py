@@ -85,10 +85,18 @@ def test_large_packed_weights(dtype, bits, rows, outputs, length, group):
     assert_near(ops.quantized_linear(x, packed, scales, group_size=group), expected, dtype)
 
 
+def test_a_packed_parameter_lets_gradients_pass(device):
+    x, weight = (x.requires_grad_() for x in randn((device, torch.float32), (3, 64), (5, 64)))
+    packed, scales = ops.quantize_weight(weight)
+    ops.quantized_linear(x, packed, scales).sum().backward()
+    assert_near(x.grad[0], unpacked(packed, scales, 64, 128).sum(0), torch.float32)
+
+
 def test_wrong_packing():
     weight = torch.ones(4, 256)
-    with pytest.raises(tegel.ArgumentError, match="multiple of 32"):
-        ops.quantize_weight(weight, group_size=48)
+    for size in (48, -32):
+        with pytest.raises(tegel.ArgumentError, match="multiple of 32"):
+            ops.quantize_weight(weight, group_size=size)
     with pytest.raises(tegel.ArgumentError, match="must be 4 or 8"):
         ops.quantize_weight(weight, bits=3)
     with pytest.raises(tegel.ArgumentError, match="in groups of 64"):

@@ -89,10 +89,30 @@ struct FinishGradient {
   }
 };
 
+inline constexpr KernelTemplate sum_heads{"SumHeads", 1, 0, "tegel/ops/attention/hopper_gradient_kernels.hpp"};
+
+/// Adds up the gradients that the splits of a group of query heads give to its keys or values. x counts features, y
+/// positions, and z the heads of all batches.
+template <class T>
+struct SumHeads {
+  static constexpr KernelId id = sum_heads(dtype_of<T>);
+  static constexpr LaunchOptions options{.target = Target::gpu};
+
+  TEGEL_FN void operator()(Thread t, const Untyped<4>& parts, int splits, const Divisor& heads,
+                           const Untyped<4>& out) const {
+    auto batch = static_cast<unsigned>(t.global.z);
+    const Index head = heads.take(batch);
+    const T* const first = &parts.as<Heads<const T>>()(batch, head * splits, t.global.y, t.global.x);
+    float sum = 0;
+    for (int i = 0; i < splits; ++i) sum += static_cast<float>(first[i * parts.strides[1]]);
+    out.as<Heads<T>>()(batch, head, t.global.y, t.global.x) = T(sum);
+  }
+};
+
 struct WarpgroupGradientWork {
   int batches, queries, keys;
-  /// Those of the keys, and how many of the query's share each.
-  Divisor heads;
+  /// Those of the keys' gradient, which has `splits` for each head of keys; and how many of the query's share each.
+  Divisor heads, splits;
   int group;
   /// The bounds on a key's position less a query's.
   int least, most;
@@ -176,7 +196,7 @@ struct WarpgroupGradient {
       auto queries = q_ring.producer(me);
       auto numbers = line_ring.producer(me);
       for_my_items(blk, work, [&](const Item& item) {
-        const Coord<4> mine(item.batch, item.head, item.key, 0);
+        const Coord<4> mine(item.batch, work.splits.quotient(item.head), item.key, 0);
         keys.load(key.window(mine), value.window(mine));
         TEGEL_NO_UNROLL
         for (int head = item.head * work.group; head < (item.head + 1) * work.group; ++head) {
