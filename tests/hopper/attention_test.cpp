@@ -67,8 +67,9 @@ TEST(HopperAttention, PagesAndLengths) {
   constexpr Index group = 3, capacity = 1536;
   for (const std::vector<int>& lengths : {std::vector{1301, 7}, std::vector{0, 128, 1536, 16, 129, 31}}) {
     for (const Index page : {Index{16}, Index{48}, capacity}) {
-      const auto batches = std::ssize(lengths), count = capacity / page;
-      const std::vector<f16> a = noise<f16>(batches * group * width, 1), values = noise<f16>(capacity * width, 2);
+      const Index batches = std::ssize(lengths), count = capacity / page, queries = page == 16 ? 1 : 9;
+      const std::vector<f16> a = noise<f16>(batches * group * queries * width, 1),
+                             values = noise<f16>(capacity * width, 2);
       std::vector<f16> pool(batches * capacity * width, NumericLimits<f16>::quiet_NaN());
       std::vector<int> table(batches * count, -5);
       std::vector<double> expected, logarithms;
@@ -79,11 +80,15 @@ TEST(HopperAttention, PagesAndLengths) {
           seen.push_back(&values[(j + b) % capacity * width]);
           std::copy_n(seen.back(), width, &pool[(number * page + j % page) * width]);
         }
-        for (Index h = 0; h < group; ++h) add_attended(&a[(b * group + h) * width], seen, expected, logarithms);
+        for (Index i = 0; i < group * queries; ++i) {
+          const auto end = seen.begin() + max(lengths[b] - queries + i % queries + 1, 0);
+          add_attended(&a[(b * group * queries + i) * width], {seen.begin(), end}, expected, logarithms);
+        }
       }
-      const auto query = q.upload(a, batches, group, 1, width), key = q.upload(pool, batches * count, 1, page, width);
-      const auto out = poisoned<f16>(q, batches, group, 1, width);
-      const auto sums = poisoned<float>(q, batches, group, 1);
+      const auto query = q.upload(a, batches, group, queries, width),
+                 key = q.upload(pool, batches * count, 1, page, width);
+      const auto out = poisoned<f16>(q, batches, group, queries, width);
+      const auto sums = poisoned<float>(q, batches, group, queries);
       const auto pages = q.upload(table, batches, count);
       const auto key_lengths = q.upload(lengths);
       ops::AttentionMask mask{.bottom_right = true, .key_lengths = key_lengths, .log_sum_exp = sums};

@@ -93,6 +93,15 @@ def test_gradients_of_large_groups_of_heads(causal):
     )
 
 
+@needs_gpu
+@pytest.mark.parametrize(("queries", "keys"), [(5, 3003), (32, 130), (9, 4)])
+def test_a_few_queries_at_the_end(queries, keys):
+    inputs = randn(("cuda", torch.bfloat16), (3, 8, queries, 64), (3, 2, keys, 64), (3, 2, keys, 64))
+    expected = exact(*(x.double() for x in inputs), lambda i, j: j <= i + keys - queries)
+    for y, z in zip(ops.attention(*inputs, causal=True, bottom_right=True, log_sum_exp=True), expected, strict=True):
+        assert_near(y, z, torch.bfloat16)
+
+
 @ways
 def test_self_attention(way):
     assert_same_function(
@@ -154,7 +163,7 @@ def test_packed_sequences(way):
 
 
 @ways
-@pytest.mark.parametrize(("queries", "page"), [(1, 16), (3, 16), (1, 5), (70, 100)])
+@pytest.mark.parametrize(("queries", "page"), [(1, 16), (3, 16), (1, 5), (70, 100), (90, 32)])
 def test_pages(way, queries, page):
     count = 300 // page
     query, key, value = randn(way, (3, 8, queries, 64), (3 * count + 1, 2, page, 64), (3 * count + 1, 2, page, 64))

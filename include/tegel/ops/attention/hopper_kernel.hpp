@@ -33,6 +33,8 @@ struct KeyCache {
   Divisor page{};
   /// The most keys of a sequence. 0 for keys that are in no cache.
   int capacity = 0;
+  /// A head's queries stand at so many last keys, and see none after their own.
+  Divisor queries{1};
 
   TEGEL_FN int length_of(Index batch) const {
     return lengths.all.data != nullptr ? static_cast<int>(tegel::clamp(lengths(batch), 0, capacity)) : capacity;
@@ -168,12 +170,16 @@ struct WarpgroupAttention {
     });
   }
 
-  /// Hides all but the `count` keys of a tile that `load_cached` brought.
-  TEGEL_FN static void hide_uncached(const Warpgroup& wg, Scores& scores, int count) {
-    const int whole = count & -KeyCache::box;
-    for_each(wg, scores, [&](float& score, int /*row*/, int col) {
-      if (col >= whole && (count < 0 || col >= whole + KeyCache::box || col < 2 * whole + KeyCache::box - count))
-        score = -NumericLimits<float>::infinity();
+  /// For the queries from `row` on, and a tile that `load_cached` brought, from whose start the sequence has `count`
+  /// keys.
+  TEGEL_FN static void hide_uncached(const Warpgroup& wg, const KeyCache& cache, Scores& scores, int row, int count) {
+    const int first_own = count - static_cast<int>(cache.queries.value);
+    if (first_own >= Keys - 1) return;
+    const int whole = count & -KeyCache::box, back = whole + KeyCache::box - count;
+    for_each(wg, scores, [&](float& score, int i, int col) {
+      auto head = static_cast<unsigned>(row + i);
+      const int own = first_own + static_cast<int>(cache.queries.take(head));
+      if (col < whole ? col > own : col - back < whole || col - back > own) score = -NumericLimits<float>::infinity();
     });
   }
 
@@ -249,7 +255,7 @@ struct WarpgroupAttention {
         wait_mma(wg, scores);
         keys.release();
         if constexpr (has_cache) {
-          if (end * Keys > item.keys) hide_uncached(wg, scores, item.keys - (end - 1) * Keys);
+          hide_uncached(wg, work.cache, scores, row, item.keys - (end - 1) * Keys);
         } else if (rule.causal || end * Keys > work.keys) {
           rule.mask(wg, scores, row, first_key(work, end - 1), (end - 1) * Keys, work.keys);
         }
@@ -265,6 +271,7 @@ struct WarpgroupAttention {
           keys.release();
           if (Keys % 64 != 0 && rule.causal && j * Keys > row + 1)
             rule.mask(wg, scores, row, (j - 1) * Keys, 0, work.keys);
+          if constexpr (has_cache) hide_uncached(wg, work.cache, scores, row, item.keys - (j - 1) * Keys);
           hide_early((j - 1) * Keys);
           decay = softmax.add(wg, scores, rule.factor);
           wait_mma(wg, sums);

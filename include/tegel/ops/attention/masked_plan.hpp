@@ -43,9 +43,13 @@ class MaskedAttention {
   bool add_quickly(const Attention& options) const {
     const auto& [query, key, value, out] = tensors;
     AttentionRule rule = rule_of(options, query);
-    const bool sees_later = mask_.bottom_right && query.extent(2) == 1;
     const bool is_shifted = mask_.bottom_right && query.extent(2) != key.extent(2);
-    const bool is_cached = mask_.page_table || has_spare(true);
+    const bool has_cache = mask_.page_table || has_spare(true);
+    // Queries at the end of the keys take all of those, and hide the last few. Only small pages repay that for many.
+    const bool are_last = mask_.bottom_right && job_.after == 0 && (is_shifted || has_cache) &&
+                          (mask_.page_table || query.extent(2) <= 32);
+    const bool sees_later = are_last || (mask_.bottom_right && query.extent(2) == 1);
+    const bool is_cached = has_cache || (are_last && query.extent(2) > 1);
     rule.causal = job_.after == 0 && !sees_later;
     if (mask_.window.before) rule.window = min(job_.before, 1 << 30);
     const bool reaches =
@@ -63,7 +67,8 @@ class MaskedAttention {
                batches_,
                key.extent(0),
                Divisor(mask_.page_table ? key.extent(2) : Index{1} << 31),
-               static_cast<int>(key_positions())};
+               static_cast<int>(key_positions()),
+               Divisor(are_last ? query.extent(2) : 1)};
     add_warpgroup_attention(plan_, query, key, value, out, rule, log_sum_exp, cache);
     return true;
   }
