@@ -6,7 +6,7 @@ import math
 from collections import namedtuple
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -44,7 +44,7 @@ def gradient_of(name: str) -> tuple[Callable[..., None], Callable[..., Any]] | N
     operator = OPERATORS[name]
     names, count, is_single = [*operator.names, "check"], operator.tensors, operator.results == 1
     places = [[*names, "out", "other"].index(key) for key in keeps]
-    call: Any = namedtuple("Call", ["needs", "shape", *names[count:], *keeps])  # type: ignore[misc]
+    call = cast(Any, namedtuple)("Call", ["needs", "shape", *names[count:], *keeps])
 
     def keep(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         ctx.options = inputs[0].shape, *inputs[count:]

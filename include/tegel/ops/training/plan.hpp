@@ -9,8 +9,8 @@ namespace TEGEL_NAMESPACE::ops::detail {
 
 struct Streaming {
   int lanes, count, stages, threads;
-  /// Of rows, of which a block takes one at a time.
-  Index groups;
+  /// Of rows, of which a block takes one at a time; and the blocks that run at once.
+  Index groups, resident;
 };
 
 /// Tensors of one shape and type, as matrices whose rows have no gaps. Those that are no such matrix pass through
@@ -59,14 +59,20 @@ class RowMatrices {
   std::optional<Streaming> streaming() const {
     const Index bytes = model_.element_bytes;
     if (!plan_.machine.compiles_on_demand || !are_aligned() || bytes < 2 || bytes > 4 || length * bytes % 16 != 0 ||
-        length > 8192 || rows * length == 0)
+        length > 16384 || rows * length == 0)
       return {};
     int lanes = power_of_two_for(ceil_div(length, 16), 4, 512), count = 16;
     if (lanes > 4 && length <= 12 * lanes) lanes /= 2, count = 24;
-    const int threads = streamed_threads(count);
-    const Index stages = min((plan_.machine.shared_bytes - 1024) / (std::ssize(inputs_) * threads * count * bytes), 4);
+    if (length > 8192) lanes = 512, count = static_cast<int>(round_up(ceil_div(length, lanes), 8));
+    const int threads = streamed_threads(lanes, count), together = resident_threads(lanes, count);
+    const Index stages = min((plan_.machine.shared_bytes - 3072) / (std::ssize(inputs_) * together * count * bytes), 4);
     if (stages < 2) return {};
-    return Streaming{lanes, count, static_cast<int>(stages), threads, ceil_div(rows, threads / lanes)};
+    return Streaming{lanes,
+                     count,
+                     static_cast<int>(stages),
+                     threads,
+                     ceil_div(rows, threads / lanes),
+                     Index{plan_.machine.compute_units} * (together / threads)};
   }
 
   /// Comes after the launch.
@@ -169,7 +175,7 @@ TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const A
   const int together = 2 * (bytes + 6144) <= plan.machine.shared_bytes ? 2 : 1;
   const Index room = (plan.machine.shared_bytes / together - 2048) / 4096 * 4096;
   if (plan.machine.compiles_on_demand && gradient && all.are_aligned() && all.rows >= plan.machine.compute_units &&
-      bytes > plan.machine.shared_bytes / 4 && bytes <= 3 * room) {
+      bytes > plan.machine.shared_bytes / 4 && 4 * bytes <= 5 * room) {
     plan.launch(long_losses(logits.dtype), Grid{Index{plan.machine.compute_units} * together, 1024 / together}, work,
                 Coord<1>(min(room, round_up(bytes, 16)) / logits.element_bytes));
     return all.finish();
@@ -224,8 +230,8 @@ TEGEL_PLAN void plan_add_norm(Plan& plan, bool centred, const NormOperands& in, 
   const Dtype weight = in.weight ? in.weight->dtype : out.dtype;
   if (const std::optional<Streaming> s = all.streaming()) {
     plan.launch(streamed_add_norm(out.dtype, weight, s->lanes, s->count, s->stages, centred, kind),
-                Grid{min(s->groups, plan.machine.compute_units), s->threads}, Array<Untyped<2>, 3>{{values, added, {}}},
-                settings, results, sums);
+                Grid{min(s->groups, s->resident), s->threads}, Array<Untyped<2>, 3>{{values, added, {}}}, settings,
+                results, sums);
   } else {
     plan.launch(add_norm(out.dtype, weight, all.cols(), kind), Grid{.blocks = all.tiles()}, values, added, settings,
                 results, sums);
@@ -247,7 +253,7 @@ TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands&
   // A block's sums are one chain, which must stay short. Otherwise the fewer blocks, the fewer sums there are to add.
   const std::optional<Streaming> s = all.streaming();
   const Index groups = s ? s->groups : all.tiles();
-  const Index resident = Index{plan.machine.compute_units} * (s ? 1 : max(8192 / max(all.cols(), 2048), 1));
+  const Index resident = s ? s->resident : Index{plan.machine.compute_units} * max(8192 / max(all.cols(), 2048), 1);
   const Index blocks = min(groups, resident * max(ceil_div(groups, 1024 * resident), 1));
   const Index partial_rows = s ? blocks : blocks * rows_beside(all.cols());
   const auto sums_for = [&](const char* name, const MaybeOperand& gradient) {

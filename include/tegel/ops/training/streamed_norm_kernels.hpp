@@ -6,19 +6,24 @@
 // takes every so many groups of rows. A thread loads its own runs of the next ones into a ring in shared memory.
 namespace TEGEL_NAMESPACE::ops::detail {
 
-/// For threads that hold so many elements of a row each.
-TEGEL_FN constexpr int streamed_threads(int count) { return count > 16 ? 256 : 512; }
+/// Those of a multiprocessor, whose registers hold so many elements of a row each; and those of a block. Rows that need
+/// barriers are quicker in two blocks, which wait at different times.
+TEGEL_FN constexpr int resident_threads(int lanes, int count) { return tegel::max(count > 16 ? 256 : 512, lanes); }
+TEGEL_FN constexpr int streamed_threads(int lanes, int count) {
+  return tegel::max(resident_threads(lanes, count) / (lanes > warp_size ? 2 : 1), lanes);
+}
 
 /// One of the `Lanes` threads that share a row of each of the `Inputs`. Past the edges it holds zeros.
 template <class T, int Lanes, int Count, bool Centred, int Inputs, int Stages>
 class StreamedRow {
  public:
-  static constexpr int threads = streamed_threads(Count), rows = threads / Lanes;
+  static constexpr int threads = streamed_threads(Lanes, Count), rows = threads / Lanes;
   static constexpr int run = 16 / sizeof(T), runs = Count / run;
   using Values = Array<float, Count>;
   using Ring = Shared<T, Stages, Inputs, runs, threads, run>;
   using Slots = Shared<Array<float, 4>, 2, threads / warp_size>;
   using M = Moments<float>;
+  static constexpr LaunchOptions options{threads, resident_threads(Lanes, Count) / threads, Target::gpu};
 
   TEGEL_FN StreamedRow(const Thread& t, const Array<Untyped<2>, 3>& given, const Ring& ring, const Slots& slots)
       : t_(t),
@@ -76,17 +81,18 @@ class StreamedRow {
     });
   }
 
-  /// Leaves the distances in `x`. With `HasGrad`, grad(e) is the gradient of the normalised element.
-  template <bool HasGrad, class Grad>
-  TEGEL_FN M moments_of(Values& x, const NormSettings& norm, Grad grad) const {
+  /// Leaves the distances in `x`. With `HasGrad`, grads() gives the gradients of the normalised elements.
+  template <bool HasGrad, class Grads>
+  TEGEL_FN M moments_of(Values& x, const NormSettings& norm, Grads grads) const {
     const float share = 1 / static_cast<float>(length_);
     M::Two first{};
     unroll<Count>([&](auto e) { first = M::widest(first, M::first_terms(x[e], share)); });
     const M rough = M::after_first(across_row<1 + 2 * Centred>(first), Centred);
+    const Values grad = grads();
     M::Four second{};
     unroll<Count>([&](auto e) {
       x[e] = !Centred || exists(row_, e / run) ? rough.distance(x[e]) : 0;
-      second = M::added(second, M::second_terms(x[e], grad(e)));
+      second = M::added(second, M::second_terms(x[e], grad[e]));
     });
     return rough.after_second(across_row<(1 + 2 * Centred) * (1 + 4 * HasGrad)>(second), share, Centred,
                               norm.epsilon.as<float>());
@@ -124,8 +130,8 @@ class StreamedRow {
     commit_copies(t_);
   }
 
-  /// The first or the second reduction, of the values for which `Wanted` has a bit. A block has several rows, and so
-  /// `block_reduce` does not serve.
+  /// The first or the second reduction, of the values for which `Wanted` has a bit. `block_reduce` takes only one row,
+  /// and `warp_reduce` keeps the lanes' order, for which it needs one more shuffle.
   template <int Wanted, Index Size>
   TEGEL_FN Array<float, Size> across_row(Array<float, Size> values) const {
     constexpr int round = Size == 2 ? 0 : 1;
@@ -134,18 +140,21 @@ class StreamedRow {
         if constexpr ((Wanted >> decltype(i)::value & 1) != 0) f(i);
       });
     };
-    const auto among = [&]<Index Few>(Const<Few>) {
-      each([&](auto i) {
-        values[i] = warp_reduce<Few>(t_, values[i],
-                                     [=](float a, float b) { return round == 0 && i == 0 ? quick_max(a, b) : a + b; });
-      });
+    const auto among = [&](int lanes) {
+      TEGEL_UNROLL
+      for (int bit = 1; bit < lanes; bit *= 2) {
+        each([&](auto i) {
+          const float other = warp_shuffle_xor(t_, values[i], bit);
+          values[i] = round == 0 && i == 0 ? quick_max(values[i], other) : values[i] + other;
+        });
+      }
     };
-    among(Const<tegel::min(Lanes, warp_size)>{});
+    among(tegel::min(Lanes, warp_size));
     if constexpr (constexpr int warps = Lanes / warp_size; warps > 1) {
       if (t_.lane() == 0) each([&](auto i) { slots_(round, t_.warp())[i] = values[i]; });
       t_.barrier();
       each([&](auto i) { values[i] = slots_(round, t_.warp() / warps * warps + t_.lane() % warps)[i]; });
-      among(Const<warps>{});
+      among(warps);
     }
     return values;
   }
@@ -166,7 +175,7 @@ template <class T, class Weight, int Lanes, int Count, int Stages, bool Centred,
 struct StreamedAddNorm {
   static constexpr KernelId id = streamed_add_norm(dtype_of<T>, dtype_of<Weight>, Lanes, Count, Stages, Centred, Kind);
   using Row = StreamedRow<T, Lanes, Count, Centred, 2, Stages>;
-  static constexpr LaunchOptions options{Row::threads, 1, Target::gpu};
+  static constexpr LaunchOptions options = Row::options;
 
   TEGEL_FN void operator()(Thread t, const Array<Untyped<2>, 3>& given, const NormSettings& norm, const Untyped<2>& out,
                            const Untyped<2>& total, typename Row::Ring ring, typename Row::Slots slots) const {
@@ -177,7 +186,7 @@ struct StreamedAddNorm {
       const auto residual = row.landed(1);
       unroll<Count>([&](auto e) { x[e] = T(x[e] + residual[e]); });
       row.write(total, [&](int e) { return x[e]; });
-      const auto m = row.template moments_of<false>(x, norm, [](Index /*e*/) { return 0.0F; });
+      const auto m = row.template moments_of<false>(x, norm, [] { return typename Row::Values{}; });
       row.write(out, [&](int e) { return activated<Activation{Kind}>(m.normalized(x[e]) * weight[e] + bias[e]); });
     });
   }
@@ -192,7 +201,7 @@ struct StreamedNormGradient {
   static constexpr KernelId id =
       streamed_norm_gradient(dtype_of<T>, dtype_of<Weight>, Lanes, Count, Stages, Centred, Adds);
   using Row = StreamedRow<T, Lanes, Count, Centred, 2 + int{Adds}, Stages>;
-  static constexpr LaunchOptions options{Row::threads, 1, Target::gpu};
+  static constexpr LaunchOptions options = Row::options;
 
   TEGEL_FN void operator()(Thread t, const Array<Untyped<2>, 3>& given, const NormSettings& norm,
                            const NormResults& results, typename Row::Ring ring, typename Row::Slots slots) const {
@@ -201,8 +210,16 @@ struct StreamedNormGradient {
     typename Row::Values weight_sums{}, bias_sums{};
     row.for_rows([&] {
       auto x = row.landed(0);
-      const auto grad = row.landed(1);
-      const auto m = row.template moments_of<true>(x, norm, [&](Index e) { return grad[e] * weight[e]; });
+      typename Row::Values grad;
+      const auto m = row.template moments_of<true>(x, norm, [&] {
+        auto weighted = grad = row.landed(1);
+        unroll<Count>([&](auto e) { weighted[e] *= weight[e]; });
+        return weighted;
+      });
+      if constexpr (Lanes * Count > 8192) {  // the registers cannot hold such rows across a barrier
+        x = row.landed(0), grad = row.landed(1);
+        unroll<Count>([&](auto e) { x[e] = m.distance(x[e]); });
+      }
       const auto added = Adds ? row.landed(1 + int{Adds}) : typename Row::Values{};
       row.write(results.grad_in, [&](int e) {
         weight_sums[e] += grad[e] * m.normalized(x[e]);
