@@ -303,14 +303,15 @@ TEGEL_PLAN void plan_attention_backward(Plan& plan, const AttentionOperands& ten
   const Coord<3> lines = call.log_sum_exp.shape;
   work.deltas = {
       plan.scratch(lines[0] * lines[1] * lines[2], sizeof(float)), lines, {lines[1] * lines[2], lines[2], 1}};
-  const int head = call.head();
+  const int head = call.head() > 128 ? 256 : call.head();
   const int side = modest_side(head, t.query.element_bytes);
-  const bool is_large = call.is_free() && head <= 128;
+  const bool is_large = call.is_free();
   const int own = is_large ? 128 : side;
   for (const bool from_keys : {false, true}) {
     // The queries' kernel has one fragment of sums fewer.
-    const int other = is_large ? (from_keys || mask.bias ? 64 : 128) : max(side / 2, 16);
-    const auto [job, grid] = call.prepare(from_keys ? other : own, from_keys ? own : other, from_keys);
+    const int other = is_large ? (head > 128 ? 32 : (from_keys || mask.bias ? 64 : 128)) : max(side / 2, 16);
+    auto [job, grid] = call.prepare(from_keys ? other : own, from_keys ? own : other, from_keys);
+    if (from_keys) grid.blocks.z = feature_splits(head, own);
     plan.launch((from_keys ? key_gradient : query_gradient)(t.query.dtype, head, own, other, call.may_have_bias()),
                 grid, job, t.query, grad_out, t.key, t.value, work);
   }

@@ -123,9 +123,13 @@ struct QueryGradient {
   }
 };
 
+/// The blocks among which the features of a tile of keys are split, so that its sums fit the registers.
+TEGEL_FN constexpr int feature_splits(int head, int own) { return head * own > 128 * 128 ? 2 : 1; }
+
 inline constexpr KernelTemplate key_gradient{"KeyGradient", 1, 4, "tegel/ops/attention/tiled_kernels.hpp"};
 
-/// It finds the values' gradient too. Its scores have keys as their rows, and y counts the heads of keys.
+/// It finds the values' gradient too. Its scores have keys as their rows, y counts the heads of keys, and z the splits
+/// of the features.
 template <class T, int Head, int Own, int Other, bool MayHaveBias, class F = NoState>
 struct KeyGradient {
   static constexpr KernelId id = key_gradient(dtype_of<T>, Head, Own, Other, MayHaveBias);
@@ -140,7 +144,9 @@ struct KeyGradient {
     if (sight.count == 0) return;
     const TileRows<4> mine = sight.key_rows(1, blk.index.y, sight.tile);
     using Scores = Fragment<float, Own, Other, threads>;
-    Fragment<float, Own, Head, threads> key_sums{}, value_sums{};
+    constexpr int width = Head / feature_splits(Head, Own);
+    const Index split = width < Head ? blk.index.z : 0;
+    Fragment<float, Own, width, threads> key_sums{}, value_sums{};
     for (const auto [keys, values] : pipelined(blk, only(k, mine), only(v, mine))) {
       for (Index head = blk.index.y * job.key_group.value; head < (blk.index.y + 1) * job.key_group.value; ++head) {
         const TileWalk walk = sight.walk(head);
@@ -158,18 +164,18 @@ struct KeyGradient {
           sight.template score<MayHaveBias, T>(blk, weights, head, walk(step));
           weights = fast_exp2(weights - offsets_of(log_sum_exp));
           const auto deltas = line(work.deltas);
-          mma(blk, convert<T>(weights), grads, value_sums);
+          mma(blk, convert<T>(weights), tile<Other, width>(grads, 0, split), value_sums);
           Scores gradient = weights * (mma(blk, values, transposed(grads)) - deltas);
           if constexpr (ChangesScores<F>)
             sight.template unchange<MayHaveBias, T>(blk, gradient, products, head, walk(step));
-          mma(blk, convert<T>(gradient), queries, key_sums);
+          mma(blk, convert<T>(gradient), tile<Other, width>(queries, 0, split), key_sums);
         }
       }
     }
     tegel::copy(blk, key_sums * job.scale,
-                tile<Own, Head>(sight.template part_of<T>(work.grad_key, blk.index.y), sight.tile, 0));
+                tile<Own, width>(sight.template part_of<T>(work.grad_key, blk.index.y), sight.tile, split));
     tegel::copy(blk, value_sums,
-                tile<Own, Head>(sight.template part_of<T>(work.grad_value, blk.index.y), sight.tile, 0));
+                tile<Own, width>(sight.template part_of<T>(work.grad_value, blk.index.y), sight.tile, split));
   }
 };
 
