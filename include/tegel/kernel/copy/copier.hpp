@@ -41,7 +41,7 @@ class Copier {
       return false;
     } else {
       const Thread t = sharing_thread(scope);
-      if constexpr (static_threads < S >> 0 && is_short(static_threads<S>)) {
+      if constexpr (0 < static_threads<S> && is_short(static_threads<S>)) {
         if (is_full() && both_have_runs<widest()>()) {
           report<widest()>();
           copy_full<static_threads<S>>(t.number());
