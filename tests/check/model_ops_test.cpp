@@ -25,8 +25,17 @@ template <class... Kernels, class Planner>
 
 std::vector<double> widened(const std::vector<f16>& values) { return {values.begin(), values.end()}; }
 
-TEST(ModelOps, TheFusedGradientOfCausalAttention) {
-  constexpr Index length = 261, width = 24, size = length * width;
+template <class T>
+std::vector<T> repeated(const std::vector<T>& values, Index times) {
+  std::vector<T> all;
+  for (Index i = 0; i < times; ++i) all.insert(all.end(), values.begin(), values.end());
+  return all;
+}
+
+/// The query's heads are all alike, and share one of keys.
+void test_causal_gradient(Index length, Index heads) {
+  constexpr Index width = 24;
+  const Index size = length * width;
   const std::vector<f16> given[] = {noise<f16>(size, 1), noise<f16>(size, 2), noise<f16>(size, 3), noise<f16>(size, 4)};
   const auto queries = widened(given[0]), keys = widened(given[1]), values = widened(given[2]),
              pulls = widened(given[3]);
@@ -56,21 +65,28 @@ TEST(ModelOps, TheFusedGradientOfCausalAttention) {
     }
   }
   Queue q;
-  const auto matrix = [&](const std::vector<f16>& all) { return q.upload(all, length, width); };
-  const auto a = matrix(given[0]), b = matrix(given[1]), c = matrix(given[2]), d = matrix(given[3]),
-             e = matrix({out.begin(), out.end()});
-  const auto sums = q.upload(log_sum_exp);
-  const auto grad_a = poisoned<f16>(q, length, width), grad_b = poisoned<f16>(q, length, width),
-             grad_c = poisoned<f16>(q, length, width);
+  const auto upload = [&](const std::vector<f16>& one, Index count) {
+    return q.upload(repeated(one, count), count, length, width);
+  };
+  const auto a = upload(given[0], heads), b = upload(given[1], 1), c = upload(given[2], 1), d = upload(given[3], heads),
+             e = upload({out.begin(), out.end()}, heads);
+  const auto sums = q.upload(repeated(log_sum_exp, heads), heads, length);
+  const auto grad_a = poisoned<f16>(q, heads, length, width), grad_b = poisoned<f16>(q, 1, length, width),
+             grad_c = poisoned<f16>(q, 1, length, width);
   EXPECT_TRUE((runs_clean_on_hopper<plans::StartGradient<f16, 64>, plans::WarpgroupGradient<f16, 64>,
-                                    plans::FinishGradient<f16>>(q, [&](plans::Plan& plan) {
+                                    plans::FinishGradient<f16>, plans::SumHeads<f16>>(q, [&](plans::Plan& plan) {
     plans::plan_attention_backward(plan, {a, b, c, e}, {grad_a, grad_b, grad_c, d}, {}, {},
                                    {.causal = true, .scale = 1}, {.log_sum_exp = sums}, false);
   })));
-  EXPECT_TRUE(near(q.download(grad_a), grad_query, 5e-3));
-  EXPECT_TRUE(near(q.download(grad_b), grad_key, 5e-3));
-  EXPECT_TRUE(near(q.download(grad_c), grad_value, 5e-3));
+  const auto count = static_cast<double>(heads);
+  for (Index i = 0; i < size; ++i) grad_key[i] *= count, grad_value[i] *= count;
+  EXPECT_TRUE(near(q.download(grad_a), repeated(grad_query, heads), 5e-3));
+  EXPECT_TRUE(near(q.download(grad_b), grad_key, 5e-3 * count));
+  EXPECT_TRUE(near(q.download(grad_c), grad_value, 5e-3 * count));
 }
+
+TEST(ModelOps, TheFusedGradientOfCausalAttention) { test_causal_gradient(261, 1); }
+TEST(ModelOps, TheSameWithItsHeadsInSplits) { test_causal_gradient(37, 18); }
 
 TEST(ModelOps, GroupedProducts) {
   constexpr Index m = 339, n = 104, k = 72;
@@ -91,8 +107,8 @@ TEST(ModelOps, GroupedProducts) {
   EXPECT_TRUE(near(q.download(c), expected, 1e-2));
 }
 
-TEST(ModelOps, AFewRowsTimesAPackedWeight) {
-  constexpr Index m = 3, n = 131, k = 1088, groups = k / 64;
+void test_packed_weight(Index n, Index k, double rounding) {
+  const Index m = 3, groups = k / 64;
   const auto rows = noise<f16>(m * k, 1), factors = noise<f16>(n * groups, 2);
   std::vector<std::uint8_t> bytes(n * k / 2);
   std::vector<double> expected(m * n);
@@ -106,10 +122,13 @@ TEST(ModelOps, AFewRowsTimesAPackedWeight) {
   Queue q;
   const auto x = q.upload(rows, m, k), scales = q.upload(factors, n, groups), out = poisoned<f16>(q, m, n);
   const auto packed = q.upload(bytes, n, k / 2);
-  EXPECT_TRUE((runs_clean_on_hopper<plans::StreamedQuantized<f16, 4, 64, 8>>(
+  EXPECT_TRUE((runs_clean_on_hopper<plans::StreamedQuantized<f16, 4, 64, 8>, plans::SumSplits<f16>>(
       q, [&](plans::Plan& plan) { plans::plan_quantized_linear(plan, x, packed, scales, out, 64); })));
-  EXPECT_TRUE(near(q.download(out), expected, 0.07));
+  EXPECT_TRUE(near(q.download(out), expected, rounding));
 }
+
+TEST(ModelOps, AFewRowsTimesAPackedWeight) { test_packed_weight(131, 1088, 0.07); }
+TEST(ModelOps, APackedWeightInSplits) { test_packed_weight(35, 5184, 0.13); }
 
 TEST(ModelOps, StreamedNorms) {
   constexpr Index m = 43, n = 1004;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "tegel/arch/mma.hpp"
 #include "tegel/kernel/hopper/persistent.hpp"
 #include "tegel/kernel/hopper/store_fragment_async.hpp"
 #include "tegel/plan/kit.hpp"
@@ -9,14 +8,7 @@
 // The part of the kit that only kernels for Hopper parse.
 namespace TEGEL_NAMESPACE::ops::kit {
 
-using tegel::detail::stage_columns, tegel::detail::arch::load_matrices;
-
-/// One step of a warp's tensor cores, for f16 or bf16: c(16, 8) += a(16, 16) b(16, 8), in the words of `mma.sync`.
-template <Half T>
-TEGEL_FN void warp_mma(const Thread& t, const std::uint32_t (&a)[4], const std::uint32_t (&b)[2], float (&c)[4]) {
-  using Input = tegel::detail::arch::MmaInput;
-  tegel::detail::arch::mma<std::is_same_v<T, f16> ? Input::f16 : Input::bf16>(a, b, c, t.lane());
-}
+using tegel::detail::stage_columns;
 
 /// `PersistentTiles` that a plan has prepared, which spares the kernel all divisions. There is at least one.
 using PlannedTiles = tegel::detail::TileWalk<tegel::detail::Divisor>;

@@ -11,3 +11,8 @@
 #include "tegel/runtime/launch/carried_tiles.hpp"
 
 // All that an op's tile kernels need, and no host code.
+namespace TEGEL_NAMESPACE::ops::kit {
+
+using tegel::detail::arch::load_matrices, tegel::detail::multiply_words;
+
+}  // namespace TEGEL_NAMESPACE::ops::kit

@@ -25,10 +25,10 @@ struct Pinned {
     const kit::Array<T, Count> run = kit::load_run<T, Count>(kit::address_of(matrix, {0, 0}, {1, 0}));
     is<unsigned>(kit::banded_tile(0, 1, 1, 8)[0]);
     is<unsigned>(kit::thread_number(blk));
-    std::uint32_t words[4] = {};
-    float sums[4] = {};
-    kit::load_matrices<false>(words, staged.data(), kit::thread_of(blk).lane());
-    kit::warp_mma<f16>(kit::thread_of(blk), words, {0, 0}, sums);
+    std::uint32_t words[1][4] = {};
+    Fragment<float, 16, 8, 32> sums{};
+    kit::load_matrices<false>(words[0], staged.data(), kit::thread_of(blk).lane());
+    kit::multiply_words<f16>(sums, words, {{0, 0}}, 0);
     kit::prefetch(matrix.data(), 64);
     kit::StreamingStores().copy(nullptr, nullptr, kit::StreamingStores::least_bytes);
     kit::store_run(matrix.data(), run);

@@ -13,6 +13,8 @@ struct QuantizedWork {
   unsigned items;
   /// Of each split.
   int steps;
+  /// The packed weight and x, as bytes.
+  Untyped<2> packed, x;
 };
 
 /// The weight's tile.
@@ -22,7 +24,8 @@ inline constexpr KernelTemplate streamed_quantized{"StreamedQuantized", 1, 3,
                                                    "tegel/ops/matmul/quantized_hopper_kernel.hpp"};
 
 /// `QuantizedProduct` for up to 16 rows of x, with TMA. On so few columns wgmma spends its time on descriptors and
-/// waits. So each of eight warps multiplies all 64 rows by its own part of k, by `warp_mma`.
+/// waits. So each warp multiplies its rows by one of eight parts of k, by mma.sync, and another warpgroup adds those
+/// up.
 template <class T, int Bits, int Slab, int Cols>
 struct StreamedQuantized {
   static constexpr KernelId id = streamed_quantized(dtype_of<T>, Bits, Slab, Cols);
@@ -32,12 +35,14 @@ struct StreamedQuantized {
   static constexpr int slabs = own / Slab;
   static constexpr int stages =
       tegel::min((226 * 1024 - 4 * parts * rows * Cols) / (streamed_bytes * rows + 2 * Cols * depth), 12);
-  using Bytes = SharedTile<std::uint8_t, rows, streamed_bytes>;
-  using Values = SharedTile<T, Cols, depth>;
+  /// Each of two warpgroups has a ring for its half of a step. The first starts sooner, and they wait at different
+  /// times.
+  static constexpr int rings = 2, ring_bytes = streamed_bytes / rings, ring_depth = depth / rings;
+  using Bytes = SharedTile<std::uint8_t, rows, ring_bytes>;
+  using Values = SharedTile<T, Cols, ring_depth>;
+  using Ring = Pipeline<stages, Bytes, Values>;
   using Words = std::uint32_t[4];
-  struct Sums {
-    float of[tiles][Cols / 8][4];
-  };
+  using Sums = Fragment<float, rows, Cols, warp_size, Spread<1, 8, 1, 2>>;
 
   /// The operands are the integers times this.
   static constexpr float unit = std::is_same_v<T, bf16> ? 0x1p-7F : 0x1p-9F;
@@ -74,13 +79,14 @@ struct StreamedQuantized {
         unroll<2>([&](auto e) { right[j][e] = bit_cast<std::uint32_t>(Vec<T, 2>(four[e], four[2 + e])); });
       }
     });
-    unroll<steps * tiles>([&](auto n) {
-      constexpr int step = n / tiles, i = n % tiles;
-      Words left;
-      unroll<2>([&](auto half) { widen(packed[i][Unit % 2 * 2 + half] >> 8 * step, left[half], left[2 + half]); });
-      unroll<Cols / 8>([&](auto j) {
-        warp_mma<T>(t, left, {right[j][2 * step], right[j][2 * step + 1]}, sums.of[i][j]);
+    unroll<steps>([&](auto step) {
+      Words left[tiles];
+      std::uint32_t across[Cols / 8][2];
+      unroll<2 * tiles>([&](auto n) {
+        widen(packed[n / 2][Unit % 2 * 2 + n % 2] >> 8 * step, left[n / 2][n % 2], left[n / 2][2 + n % 2]);
       });
+      unroll<Cols / 4>([&](auto n) { across[n / 2][n % 2] = right[n / 2][2 * step + n % 2]; });
+      multiply_words<T>(sums, left, across, t.lane());
     });
   }
 
@@ -96,22 +102,45 @@ struct StreamedQuantized {
     }
   }
 
-  TEGEL_FN void operator()(Block<384> blk, const QuantizedWork& work, const SlabScales& scales, const Results& results,
-                           TmaSource<Bytes> packed, TmaSource<Values> x, Pipeline<stages, Bytes, Values> pipeline,
-                           Shared<Mbarrier, 1> met, Shared<float, parts, rows * Cols> slots) const {
+  /// For one of 128 threads. TMA must first load its maps, and the first scales would wait behind all its loads. Asking
+  /// for more of the weight than one ring's first stage is slower.
+  TEGEL_FN static void prefetch_start(const QuantizedWork& work, const SlabScales& scales, unsigned block, int thread) {
+    unsigned tile = block;
+    const Index first = Index{work.splits.take(tile)} * work.steps * streamed_bytes;
+    const auto ask = [](const Untyped<2>& bytes, Index row, Index col) {
+      if (row < bytes.shape[0] && col < bytes.shape[1])
+        prefetch(static_cast<const char*>(bytes.data) + row * bytes.strides[0] + col, 1);
+    };
+    if (thread >= 96) ask(work.x, thread / 2 - 48, Index{block} * 128 + thread % 2 * 64);
+    const unsigned start = tile * rows * scales.groups, at = start + 32 * thread;
+    if (at < tegel::min(start + rows * scales.groups, scales.rows * scales.groups))
+      prefetch(static_cast<const T*>(scales.data) + at, 1);
+    for (int col = thread % 2 * 64; col < ring_bytes; col += 128)
+      ask(work.packed, Index{tile} * rows + thread / 2, first + col);
+  }
+
+  TEGEL_FN void operator()(Block<512> blk, const QuantizedWork& work, const SlabScales& scales, const Results& results,
+                           TmaSource<Bytes> packed, TmaSource<Values> x, Ring first_ring, Ring second_ring,
+                           Shared<Mbarrier, 2> slot_barriers, Shared<float, parts, rows * Cols> slots) const {
+    constexpr int filled = 0, emptied = 1;
     const auto fetch = [&](Solo me) {
-      auto ring = pipeline.producer(me);
+      typename Ring::Producer producers[] = {first_ring.producer(me), second_ring.producer(me)};
       for_my_items(me, work, [&](int row, int split) {
         TEGEL_NO_UNROLL
-        for (int step = split * work.steps; step < (split + 1) * work.steps; ++step)
-          ring.load(packed.window({row, step * streamed_bytes}), x.window({0, step * depth}));
+        for (int step = split * work.steps; step < (split + 1) * work.steps; ++step) {
+          unroll<rings>([&](auto half) {
+            const int number = rings * step + int{half};
+            producers[half].load(packed.window({row, number * ring_bytes}), x.window({0, number * ring_depth}));
+          });
+        }
       });
     };
 
     const auto consume = [&](Warpgroup wg) {
-      auto ring = pipeline.consumer(wg);
+      auto ring = (wg.number == 0 ? first_ring : second_ring).consumer(wg);
       const Thread t = thread_of(wg);
       const int part = 4 * wg.number + t.warp();
+      int phase = 1;
       for_my_items(wg, work, [&](int row, int split) {
         // The four lanes that share rows load the scales of four slabs, well ahead: a release waits for loads on their
         // way.
@@ -130,68 +159,87 @@ struct StreamedQuantized {
           const auto stage = ring.wait();
           Words words[2][tiles];
           unroll<2 * tiles>([&](auto n) {
-            load_matrices<false>(words[n / tiles][n % tiles],
-                                 address_of(stage.template get<0>(), {t.lane() % 16, 64 * part + t.lane() / 16 * 16},
-                                            {16 * (n % tiles), 32 * (n / tiles)}),
-                                 t.lane());
+            load_matrices<false>(
+                words[n / tiles][n % tiles],
+                address_of(stage.template get<0>(), {t.lane() % 16, 64 * t.warp() + t.lane() / 16 * 16},
+                           {16 * (n % tiles), 32 * (n / tiles)}),
+                t.lane());
           });
           unroll<slabs>([&](auto slab) {
+            const int n = step * slabs + slab;
+            float scale[2 * tiles];
+            unroll<2 * tiles>([&](auto i) {
+              scale[i] = T::from_bits(static_cast<std::uint16_t>(warp_shuffle(t, now[i], (t.lane() & -4) + n % 4)));
+            });
             Sums sums{};
             unroll<4 / slabs>([&]<Index I>(Const<I>) {
               constexpr int number = decltype(slab)::value * (4 / slabs) + I;
-              multiply<number>(t, words[number / 2], stage.template get<1>(), own * part, sums);
+              multiply<number>(t, words[number / 2], stage.template get<1>(), own * t.warp(), sums);
             });
             if (slab + 1 == slabs) ring.release();
-            const int n = step * slabs + slab;
-            if (n % 4 == 0 && n > 0) {
+            unroll<2 * tiles>(
+                [&](auto i) { unroll<Cols / 4>([&](auto e) { totals.held[i][e] += scale[i] * sums.held[i][e]; }); });
+            if (n % 4 == 3) {
               unroll<2 * tiles>([&](auto i) { now[i] = next[i]; });
-              if (n + 4 < work.steps * slabs) load_scales(n + 4);
+              if (n + 5 < work.steps * slabs) load_scales(n + 5);
             }
-            unroll<2 * tiles>([&](auto i) {
-              const float scale =
-                  T::from_bits(static_cast<std::uint16_t>(warp_shuffle(t, now[i], (t.lane() & -4) + n % 4)));
-              unroll<Cols / 4>([&](auto e) {
-                totals.of[i / 2][e / 2][i % 2 * 2 + e % 2] += scale * sums.of[i / 2][e / 2][i % 2 * 2 + e % 2];
-              });
-            });
           });
         }
 
+        wait_phase(wg, slot_barriers(emptied), phase);
+        phase ^= 1;
         unroll<tiles * Cols / 8>([&](auto n) {
-          const float* const four = totals.of[n / (Cols / 8)][n % (Cols / 8)];
-          store_run(&slots(part, 128 * n + 4 * t.lane()), Array<float, 4>{{four[0], four[1], four[2], four[3]}});
+          constexpr int i = n / (Cols / 8) * 2, j = n % (Cols / 8) * 2;
+          const auto& held = totals.held;
+          store_run(&slots(part, 128 * n + 4 * t.lane()),
+                    Array<float, 4>{{held[i][j], held[i][j + 1], held[i + 1][j], held[i + 1][j + 1]}});
         });
-        arrive(wg, met(0));
-        wait_phase(wg, met(0), 0);
-        if (part < Cols / 2) {
-          Vec<float, 4> sum{};
-          unroll<parts>([&](auto i) {
-            sum += bit_cast<Vec<float, 4>>(load_run<float, 4>(&slots(i, 128 * part + 4 * t.lane())));
-          });
-          unroll<4>([&](auto e) {
-            const int i = part % (Cols / 8) * 8 + t.lane() % 4 * 2 + int{e} % 2;
-            const int j = row + part / (Cols / 8) * 16 + t.lane() / 4 + int{e} / 2 * 8;
-            if (results.splits > 1) {
-              results.partial_tile<1, 1>(split, i, j)(0, 0) = sum[e] / unit;
-            } else if (i < results.c.shape[1] && j < results.c.shape[2]) {
-              results.row_start<T>(0, i)[j * results.c.strides[2]] = T(sum[e] / unit);
-            }
-          });
-        }
-        if (work.items <= wg.grid_size.x) return;
-        arrive(wg, met(0));
-        wait_phase(wg, met(0), 1);
+        arrive(wg, slot_barriers(filled));
       });
     };
 
-    // The first tile's scales would otherwise wait behind all the loads of the ring.
-    const unsigned first = work.splits.quotient(blk.index.x) * rows * scales.groups,
-                   at = first + 32 * thread_number(blk);
-    if (at < tegel::min(first + rows * scales.groups, scales.rows * scales.groups))
-      prefetch(static_cast<const T*>(scales.data) + at, 1);
-    init_barrier(blk, met(0), 2 * Warpgroup::threads);
-    start_pipelines(blk, 2 * Warpgroup::threads, pipeline);
-    by_roles(blk, solo<40>(fetch), warpgroups<2, 232>(consume));
+    // It finds its places before it waits, so that little is left to do once the last product has ended.
+    const auto finish = [&](Warpgroup wg) {
+      const Thread t = thread_of(wg);
+      int phase = 0;
+      for_my_items(wg, work, [&](int row, int split) {
+        const int i = t.lane() % 4 * 2, j = row + 16 * t.warp() + t.lane() / 4;
+        const auto store = [&]<class Out>(Out* to, Index down, Index across) {
+          const auto rest = static_cast<int>(results.c.shape[1] - i);
+          const bool exists[] = {j < results.c.shape[2], j + 8 < results.c.shape[2]};
+          wait_phase(wg, slot_barriers(filled), phase);
+          TEGEL_NO_UNROLL
+          for (int n = 0; n < Cols; n += 8) {
+            Vec<float, 4> sum{};
+            unroll<parts>([&](auto part) {
+              sum +=
+                  bit_cast<Vec<float, 4>>(load_run<float, 4>(&slots(part, 16 * (t.warp() * Cols + n) + 4 * t.lane())));
+            });
+            unroll<4>([&](auto e) {
+              if (n + int{e} % 2 < rest && exists[e / 2])
+                to[(n + e % 2) * down + e / 2 * 8 * across] = Out(sum[e] / unit);
+            });
+          }
+        };
+        if (results.splits > 1) {
+          store(results.partial_tile<1, 1>(split, i, j).data(), results.partials.strides[1], 1);
+        } else {
+          const Coord<3>& strides = results.c.strides;
+          store(static_cast<T*>(results.c.data) + i * strides[1] + j * strides[2], strides[1], strides[2]);
+        }
+        arrive(wg, slot_barriers(emptied));
+        phase ^= 1;
+      });
+    };
+
+    const Thread t = thread_of(blk);
+    if (t.warp() / 4 == 1)
+      prefetch_start(work, scales, static_cast<unsigned>(blk.index.x), t.number() - Warpgroup::threads);
+    // Each barrier has a fence, so other warps than the first set them up.
+    if (t.number() == warp_size) init_barrier(t, slot_barriers(filled), rings * Warpgroup::threads);
+    if (t.number() == 2 * warp_size) init_barrier(t, slot_barriers(emptied), Warpgroup::threads);
+    start_pipelines(blk, Warpgroup::threads, first_ring, second_ring);
+    by_roles(blk, solo<32>(fetch), warpgroups<1, 48>(finish), warpgroups<rings, 216>(consume));
   }
 };
 

@@ -12,6 +12,8 @@ struct PackedWeight {
   Untyped<2> packed, scales;
   int bits;
   Index group;
+  /// Whether its rows, and those of the weight, have no gaps and start at multiples of 16 bytes.
+  bool has_runs = false;
 
   TEGEL_FN std::uint8_t& byte(Index row, Index col) const {
     return packed.as<Tensor<std::uint8_t, Strided<dyn, dyn>>>()(row, col);
@@ -22,8 +24,9 @@ struct PackedWeight {
   }
 };
 
-/// A thread has a group's scale, a packed byte, or a value of the weight.
+/// A thread has a group's scale, a packed byte, or a run of the weight.
 enum class Packing { find_scales, pack, unpack };
+inline constexpr int unpacked_run = 8;
 
 inline constexpr KernelTemplate pack_weight{"PackWeight", 1, 1, "tegel/ops/matmul/quantized_kernels.hpp"};
 
@@ -51,9 +54,33 @@ struct PackWeight {
       w.byte(t.global.y, i) =
           static_cast<std::uint8_t>(w.bits == 8 ? rounded(i) : rounded(k) + 8 + (rounded(k + 8) + 8) * 16);
     } else {
-      const std::uint8_t byte = w.byte(t.global.y, w.bits == 8 ? i : i / 32 * 16 + i % 8 * 2 + i % 32 / 16);
-      const int value = w.bits == 8 ? static_cast<std::int8_t>(byte) : (i % 16 >= 8 ? byte >> 4 : byte & 15) - 8;
-      weight(i) = T(static_cast<float>(value) * static_cast<float>(w.scale<T>(t.global.y, i)));
+      const Index first = i * unpacked_run;
+      const auto scale = static_cast<float>(w.scale<T>(t.global.y, first));
+      if (w.has_runs && first + unpacked_run <= weight.size())
+        return unpack_run(w, t.global.y, first, scale, &weight(first));
+      for (Index k = first; k < tegel::min(first + unpacked_run, weight.size()); ++k) {
+        const std::uint8_t byte = w.byte(t.global.y, w.bits == 8 ? k : k / 32 * 16 + k % 8 * 2 + k % 32 / 16);
+        const int value = w.bits == 8 ? static_cast<std::int8_t>(byte) : (k % 16 >= 8 ? byte >> 4 : byte & 15) - 8;
+        weight(k) = T(static_cast<float>(value) * scale);
+      }
+    }
+  }
+
+  TEGEL_FN static void unpack_run(const PackedWeight& w, Index row, Index first, float scale, T* to) {
+    const auto store = [&](auto integer) {
+      constexpr int run = 16 / sizeof(T);
+      unroll<unpacked_run / run>([&](auto part) {
+        Array<T, run> values;
+        unroll<run>([&](auto e) { values[e] = T(static_cast<float>(integer(part * run + e)) * scale); });
+        store_run(to + part * run, values);
+      });
+    };
+    if (w.bits == 8) {
+      const auto bytes = load_run<std::uint8_t, 8>(&w.byte(row, first));
+      store([&](Index e) { return static_cast<std::int8_t>(bytes[e]); });
+    } else {
+      const auto pairs = bit_cast<Array<std::uint16_t, 8>>(load_run<std::uint8_t, 16>(&w.byte(row, first / 32 * 16)));
+      store([&, shift = static_cast<int>(first % 32 / 2)](Index e) { return (pairs[e] >> shift & 15) - 8; });
     }
   }
 };

@@ -35,6 +35,24 @@ inline void add_packing(Plan& plan, Packing stage, const AnyOperand& weight, con
   plan.launch(pack_weight(weight.dtype, stage), Grid::over(threads), weight.last_axes<2>(), w);
 }
 
+inline void add_unpacking(Plan& plan, const AnyOperand& weight, const AnyOperand& packed, PackedWeight w) {
+  w.has_runs = has_aligned_lines(weight, true, false) && has_aligned_lines(packed, true, false);
+  add_packing(plan, Packing::unpack, weight, w, {weight.extent(0), ceil_div(weight.extent(1), unpacked_run)});
+}
+
+/// The steps of k in each split of `StreamedQuantized`. In units of a step, a tile's end takes about a quarter, and the
+/// launch that sums the splits four.
+inline Index quickest_steps(Index units, Index tiles, Index depth) {
+  const auto quarters = [&](Index steps) {
+    return ceil_div(tiles * ceil_div(depth, steps), units) * (4 * steps + 1) + (steps < depth ? 16 : 0);
+  };
+  Index best = depth;
+  for (Index splits = 2; splits <= min(depth, units); ++splits) {
+    if (quarters(ceil_div(depth, splits)) < quarters(best)) best = ceil_div(depth, splits);
+  }
+  return best;
+}
+
 TEGEL_PLAN void plan_packing(Plan& plan, const AnyOperand& weight, const AnyOperand& packed, const AnyOperand& scales,
                              Index group_size, bool unpacks) {
   const char* const op = unpacks ? "dequantize_weight" : "quantize_weight";
@@ -44,7 +62,7 @@ TEGEL_PLAN void plan_packing(Plan& plan, const AnyOperand& weight, const AnyOper
     demand_apart(op, unpacks ? weight : *part, "the input", unpacks ? *part : weight);
   }
   const PackedWeight w = checked_packing(plan, op, weight, packed, scales, group_size);
-  if (unpacks) return add_packing(plan, Packing::unpack, weight, w, weight.last_axes<2>().shape);
+  if (unpacks) return add_unpacking(plan, weight, packed, w);
   demand_apart(op, packed, "the scales", scales);
   const AnyOperand values = realigned(plan, weight);
   add_packing(plan, Packing::find_scales, values, w, w.scales.shape);
@@ -66,11 +84,12 @@ TEGEL_PLAN void plan_quantized_linear(Plan& plan, const AnyOperand& x, const Any
   for (const AnyOperand* in : {&x, &packed, &scales}) demand_apart(op, out, "an input", *in);
   if (out.size() == 0) return;
 
+  const bool is_free = plan.machine.compiles_on_demand && plan.machine.shared_bytes > 200'000;
   // With more rows, unpacking the weight once takes less time than unpacking it for each tile of them.
-  if (plan.machine.is_cpu || x.element_bytes != 2 || x.extent(0) > 64 || x.size() == 0 || x.extent(1) > 1 << 30 ||
-      scales.size() > 1 << 30) {
+  if (plan.machine.is_cpu || x.element_bytes != 2 || x.extent(0) > (is_free ? 384 : 64) || x.size() == 0 ||
+      x.extent(1) > 1 << 30 || scales.size() > 1 << 30) {
     const AnyOperand weight = scratch_like(plan, model);
-    add_packing(plan, Packing::unpack, weight, w, weight.last_axes<2>().shape);
+    add_unpacking(plan, weight, packed, w);
     return add_matmul(plan, {{realigned(plan, x)}, mirror_of({weight}), out, true, false}, Precision::full);
   }
   const AnyOperand given = realigned(plan, scales);
@@ -84,18 +103,20 @@ TEGEL_PLAN void plan_quantized_linear(Plan& plan, const AnyOperand& x, const Any
     const int cols = x.extent(0) <= 8 ? 8 : 16;
     const Index tiles = ceil_div(out.extent(1), streamed_rows);
     const Index depth = ceil_div(x.extent(1) * w.bits, 8 * streamed_bytes);
-    const Index steps = ceil_div(depth, clamp(plan.machine.compute_units / tiles, 1, ceil_div(depth, 2)));
+    const Index steps = quickest_steps(plan.machine.compute_units, tiles, depth);
     Results results{out.last_axes<3>()};
     if (steps < depth) add_partials(plan, results, ceil_div(depth, steps), cols, streamed_rows);
-    const QuantizedWork work{Divisor(results.splits), static_cast<unsigned>(tiles * results.splits),
-                             static_cast<int>(steps)};
+    const AnyOperand weight = aligned(plan, packed, true), values = aligned(plan, realigned(plan, x), true);
+    const QuantizedWork work{Divisor(results.splits),
+                             static_cast<unsigned>(tiles * results.splits),
+                             static_cast<int>(steps),
+                             weight.last_axes<2>(),
+                             {values.data, {values.extent(0), 2 * values.extent(1)}, {2 * values.stride(0), 1}}};
     plan.launch(streamed_quantized(x.dtype, w.bits, slab, cols), persistent_grid(plan.machine, work.items), work,
-                by_slabs(slab), results, TmaOperand{aligned(plan, packed, true)},
-                TmaOperand{aligned(plan, realigned(plan, x), true)});
+                by_slabs(slab), results, TmaOperand{weight}, TmaOperand{values});
     if (steps < depth) add_sum_of_splits(plan, out.dtype, results);
     return;
   }
-  const bool is_free = plan.machine.compiles_on_demand && plan.machine.shared_bytes > 200'000;
   const int slab =
       plan.machine.compiles_on_demand ? static_cast<int>(min(group_size & -group_size, quantized_depth)) : 32;
   const int cols = is_free ? power_of_two_for(x.extent(0), 16, 64) : 16, rows = is_free ? 128 : 64;
