@@ -46,7 +46,7 @@ def test_opcheck(device):
         loss = layer(*inputs) + ops.grouped_matmul(x, weight[None], torch.tensor([19], device=device)).sum()
         loss += ops.linear_cross_entropy(x, weight, inputs[3][0])
         loss += ops.self_attention(x[:18].view(1, 6, 3, 2, 16), causal=True).sum()
-        loss += ops.quantized_linear(x, *ops.quantize(weight.detach())).sum()
+        loss += ops.quantized_linear(x, *ops.quantize_weight(weight.detach())).sum()
         loss += ops.pool2d(ops.conv2d(x[None], weight[:2, None, None, :3]), size=2).sum()
     with Recorder() as backward:
         loss.backward()
@@ -67,6 +67,21 @@ def test_compiles_whole(device, backend):
     for length in (19, 23):
         inputs = inputs_of_layer(device, length)
         torch.testing.assert_close(loss_and_gradients(compiled, inputs), loss_and_gradients(layer, inputs))
+
+
+def test_results_follow_each_call_of_many():
+    for _ in range(2):
+        for length in range(1, 300):
+            x = torch.arange(2.0 * length).view(2, length)
+            assert torch.equal(ops.transpose(x), x.T) and torch.equal(ops.transpose(x, first=1), x)
+    assert ops.transpose(x.numpy()).tolist() == x.T.tolist()
+
+
+def test_odd_tensors_take_the_dispatcher():
+    x = torch.linspace(-1, 1, 9).view(3, 3)
+    torch.testing.assert_close(ops.softmax(torch._neg_view(x)), (-x).softmax(-1))
+    with torch.inference_mode():
+        assert ops.softmax(x).is_inference()
 
 
 def test_follows_autocast(device):

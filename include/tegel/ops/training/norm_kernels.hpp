@@ -15,68 +15,88 @@ struct NormSettings {
   const void* bias;
 };
 
-/// What a row with this greatest magnitude is multiplied by, so that its squares cannot overflow.
+/// What normalises a row, and takes a gradient back through that. It comes from two reductions over the row: `widest`
+/// of its `first_terms`, and the sum of its `second_terms`.
 template <class W>
-TEGEL_FN W factor_for(W most) {
-  return most > static_cast<W>(sizeof(W) == 4 ? 0x1p40 : 0x1p400) ? static_cast<W>(sizeof(W) == 4 ? 0x1p-80 : 0x1p-600)
-                                                                  : 1;
-}
-
-/// What turns the elements of a block's rows into normalised ones, from two reductions.
-template <class Tiles>
-struct Normalizer {
-  using Line = typename Tiles::Line;
-  using Part = typename Tiles::Part;
-  using W = typename Part::value_type;
+struct Moments {
+  using Two = Array<W, 2>;
+  using Four = Array<W, 4>;
   /// Rows whose squares could overflow shrink by `factor` first. The mean is a `guess`, and what that `misses`.
-  Line factor, guess, misses, scale;
-  /// The means of `pull()`, for a norm that is centred, and of its product with the normalised elements.
-  Line level, along;
+  W factor, guess, misses, scale;
+  /// The means of the gradient, for a norm that is centred, and of its product with the normalised elements.
+  W level, along;
 
-  /// fetch(part) sets `x`, and whatever pull() needs.
-  template <class Fetch, class Pull>
-  TEGEL_FN Normalizer(const Tiles& tiles, const NormSettings& norm, const Part& x, Fetch fetch, Pull pull) {
-    using Two = Array<W, 2>;
-    using Four = Array<W, 4>;
-    const auto lane = [](const auto& values, int i) {
-      return elementwise([i](const auto& all) { return all[i]; }, values);
-    };
-    const W share = 1 / static_cast<W>(tiles.length);
-    const W centring = norm.centred ? share : 0;
+  /// `share` is one over the row's length.
+  TEGEL_FN static Two first_terms(W x, W share) { return {{tegel::abs(x), x * share}}; }
+  TEGEL_FN static Two widest(const Two& a, const Two& b) { return {{quick_max(a[0], b[0]), a[1] + b[1]}}; }
 
-    const auto widest = [](const Two& a, const Two& b) { return Two{{quick_max(a[0], b[0]), a[1] + b[1]}}; };
-    PerRow<Two, Part> first{};
-    tiles.pass(true, fetch, [&](Index /*part*/) {
-      const auto terms = elementwise([=](W value) { return Two{{abs(value), value * centring}}; }, x);
-      first = elementwise(widest, first, reduce_rows(tiles.blk, terms, widest));
-    });
-    factor = elementwise([](W most) { return factor_for(most); }, lane(first, 0));
-    guess = lane(first, 1) * factor;
-
-    const auto added = [](const Four& a, const Four& b) {
-      return Four{{a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]}};
-    };
-    PerRow<Four, Part> second{};
-    tiles.pass(false, fetch, [&](Index part) {
-      const auto terms = elementwise(
-          [](W d, W g) {
-            return Four{{d, d * d, g, g * d}};
-          },
-          tiles.within(x * factor - guess, part), pull());
-      second = elementwise(added, second, reduce_rows(tiles.blk, terms, added));
-    });
-    misses = lane(second, 0) * centring;
-    const Line variance = max(lane(second, 1) * share - misses * misses, 0);
-    scale = rsqrt(max(variance + factor * factor * norm.epsilon.as<W>(), NumericLimits<W>::min()));
-    level = lane(second, 2) * centring;
-    along = (lane(second, 3) * share - misses * level) * scale;
+  TEGEL_FN static Moments after_first(const Two& first, bool centred) {
+    const bool is_huge = first[0] > static_cast<W>(sizeof(W) == 4 ? 0x1p40 : 0x1p400);
+    const W factor = is_huge ? static_cast<W>(sizeof(W) == 4 ? 0x1p-80 : 0x1p-600) : 1;
+    return {factor, centred ? first[1] * factor : 0, 0, 0, 0, 0};
   }
 
-  TEGEL_FN Part operator()(const Part& x) const { return (x * factor - guess - misses) * scale; }
+  TEGEL_FN W distance(W x) const { return x * factor - guess; }
+  TEGEL_FN static Four second_terms(W distance, W grad) {
+    return {{distance * distance, distance, grad * distance, grad}};
+  }
+  TEGEL_FN static Four added(const Four& a, const Four& b) {
+    return {{a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3]}};
+  }
 
-  /// The gradient of x, from `pull()`.
-  TEGEL_FN Part gradient(const Part& x, const Part& pull) const {
-    return (pull - level - (*this)(x)*along) * (scale * factor);
+  TEGEL_FN Moments after_second(const Four& second, W share, bool centred, W epsilon) const {
+    const W missed = centred ? second[1] * share : 0, mean = centred ? second[3] * share : 0;
+    const W variance = tegel::max(second[0] * share - missed * missed, W{0});
+    const W inverse = tegel::rsqrt(tegel::max(variance + factor * factor * epsilon, NumericLimits<W>::min()));
+    return {factor, guess, missed, inverse, mean, (second[2] * share - missed * mean) * inverse};
+  }
+
+  TEGEL_FN W normalized(W distance) const { return (distance - misses) * scale; }
+  /// The gradient of an element, from that of its normalised value.
+  TEGEL_FN W gradient(W distance, W grad) const {
+    return (grad - level - normalized(distance) * along) * (scale * factor);
+  }
+};
+
+/// The `Moments` of a block's rows.
+template <class Tiles>
+struct Normalizer {
+  using Part = typename Tiles::Part;
+  using W = typename Part::value_type;
+  using M = Moments<W>;
+  PerRow<M, Part> moments;
+
+  /// fetch(part) sets `x`, and whatever grad() needs.
+  template <class Fetch, class Grad>
+  TEGEL_FN Normalizer(const Tiles& tiles, const NormSettings& norm, const Part& x, Fetch fetch, Grad grad) {
+    const W share = 1 / static_cast<W>(tiles.length);
+    const auto widest = [](const auto& a, const auto& b) { return M::widest(a, b); };
+    PerRow<typename M::Two, Part> first{};
+    tiles.pass(true, fetch, [&](Index /*part*/) {
+      const auto terms = elementwise([=](W value) { return M::first_terms(value, share); }, x);
+      first = elementwise(widest, first, reduce_rows(tiles.blk, terms, widest));
+    });
+    moments = elementwise([&](const auto& both) { return M::after_first(both, norm.centred); }, first);
+
+    const auto added = [](const auto& a, const auto& b) { return M::added(a, b); };
+    PerRow<typename M::Four, Part> second{};
+    tiles.pass(false, fetch, [&](Index part) {
+      const Part distances = elementwise([](const M& m, W value) { return m.distance(value); }, moments, x);
+      const auto terms =
+          elementwise([](W d, W g) { return M::second_terms(d, g); }, tiles.within(distances, part), grad());
+      second = elementwise(added, second, reduce_rows(tiles.blk, terms, added));
+    });
+    moments = elementwise(
+        [&](const M& m, const auto& sums) { return m.after_second(sums, share, norm.centred, norm.epsilon.as<W>()); },
+        moments, second);
+  }
+
+  TEGEL_FN Part operator()(const Part& x) const {
+    return elementwise([](const M& m, W value) { return m.normalized(m.distance(value)); }, moments, x);
+  }
+
+  TEGEL_FN Part gradient(const Part& x, const Part& grad) const {
+    return elementwise([](const M& m, W value, W g) { return m.gradient(m.distance(value), g); }, moments, x, grad);
   }
 };
 
@@ -109,7 +129,7 @@ struct AddNorm {
 /// What the gradient's kernels write. A block takes every so many tiles of rows, and what those add to the gradients of
 /// the weight and the bias goes to rows of its own in two more matrices, which may be null.
 struct NormResults {
-  Untyped<2> of_in, of_weight, of_bias;
+  Untyped<2> grad_in, grad_weight, grad_bias;
 };
 
 inline constexpr KernelTemplate norm_gradient{"NormGradient", 2, 1, "tegel/ops/training/norm_kernels.hpp"};
@@ -122,35 +142,35 @@ struct NormGradient {
   using Tiles = RowTiles<T, Cols>;
   static constexpr LaunchOptions options{.min_blocks = 512 / Tiles::Scope::threads};
 
-  TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& in, const Untyped<2>& of_out,
+  TEGEL_FN void operator()(typename Tiles::Scope blk, const Untyped<2>& in, const Untyped<2>& grad_out,
                            const Untyped<2>& added, const NormSettings& norm, const NormResults& results) const {
-    const Untyped<2>&of_weight = results.of_weight, &of_bias = results.of_bias;
+    const Untyped<2>&grad_weight = results.grad_weight, &grad_bias = results.grad_bias;
     const Tiles own{blk, blk.index.x, in.shape[1]};
-    typename Tiles::Part x{}, pull{}, weight_sums{}, bias_sums{};
+    typename Tiles::Part x{}, grad{}, weight_sums{}, bias_sums{};
     const auto keep_sums = [&](Index part) {
-      if (of_weight.data != nullptr) own.template write<W>(weight_sums, of_weight, part);
-      if (of_bias.data != nullptr) own.template write<W>(bias_sums, of_bias, part);
+      if (grad_weight.data != nullptr) own.template write<W>(weight_sums, grad_weight, part);
+      if (grad_bias.data != nullptr) own.template write<W>(bias_sums, grad_bias, part);
     };
     PerCol<W, typename Tiles::Part> weight{};
     for (Tiles tiles = own; tiles.number * Tiles::rows < in.shape[0]; tiles.number += blk.grid_size.x) {
       const auto fetch = [&](Index part) {
-        x = tiles.template read<T>(in, part), pull = tiles.template read<T>(of_out, part);
+        x = tiles.template read<T>(in, part), grad = tiles.template read<T>(grad_out, part);
         weight = tiles.template columns<Weight>(norm.weight, part, 1);
       };
-      const Normalizer<Tiles> normalized(tiles, norm, x, fetch, [&] { return pull * weight; });
+      const Normalizer<Tiles> normalized(tiles, norm, x, fetch, [&] { return grad * weight; });
       tiles.pass(false, fetch, [&](Index part) {
-        auto gradient = normalized.gradient(x, pull * weight);
+        auto gradient = normalized.gradient(x, grad * weight);
         if (added.data != nullptr) gradient += tiles.template read<T>(added, part);
-        tiles.template write<T>(gradient, results.of_in, part);
+        tiles.template write<T>(gradient, results.grad_in, part);
         if (tiles.parts() > 1) {
           const bool has_sums = tiles.number != own.number;
-          weight_sums =
-              has_sums && of_weight.data != nullptr ? own.template read<W>(of_weight, part) : typename Tiles::Part{};
+          weight_sums = has_sums && grad_weight.data != nullptr ? own.template read<W>(grad_weight, part)
+                                                                : typename Tiles::Part{};
           bias_sums =
-              has_sums && of_bias.data != nullptr ? own.template read<W>(of_bias, part) : typename Tiles::Part{};
+              has_sums && grad_bias.data != nullptr ? own.template read<W>(grad_bias, part) : typename Tiles::Part{};
         }
-        weight_sums += pull * normalized(x);
-        bias_sums += pull;
+        weight_sums += grad * normalized(x);
+        bias_sums += grad;
         if (tiles.parts() > 1) keep_sums(part), blk.barrier();
       });
     }

@@ -9,8 +9,8 @@ namespace TEGEL_NAMESPACE::ops::detail {
 
 struct Streaming {
   int lanes, count, stages, threads;
-  /// Of rows, of which a block takes one at a time.
-  Index groups;
+  /// Of rows, of which a block takes one at a time; and the blocks that run at once.
+  Index groups, resident;
 };
 
 /// Tensors of one shape and type, as matrices whose rows have no gaps. Those that are no such matrix pass through
@@ -59,14 +59,20 @@ class RowMatrices {
   std::optional<Streaming> streaming() const {
     const Index bytes = model_.element_bytes;
     if (!plan_.machine.compiles_on_demand || !are_aligned() || bytes < 2 || bytes > 4 || length * bytes % 16 != 0 ||
-        length > 8192 || rows * length == 0)
+        length > 16384 || rows * length == 0)
       return {};
     int lanes = power_of_two_for(ceil_div(length, 16), 4, 512), count = 16;
     if (lanes > 4 && length <= 12 * lanes) lanes /= 2, count = 24;
-    const int threads = streamed_threads(count);
-    const Index stages = min((plan_.machine.shared_bytes - 1024) / (std::ssize(inputs_) * threads * count * bytes), 4);
+    if (length > 8192) lanes = 512, count = static_cast<int>(round_up(ceil_div(length, lanes), 8));
+    const int threads = streamed_threads(lanes, count), together = resident_threads(lanes, count);
+    const Index stages = min((plan_.machine.shared_bytes - 3072) / (std::ssize(inputs_) * together * count * bytes), 4);
     if (stages < 2) return {};
-    return Streaming{lanes, count, static_cast<int>(stages), threads, ceil_div(rows, threads / lanes)};
+    return Streaming{lanes,
+                     count,
+                     static_cast<int>(stages),
+                     threads,
+                     ceil_div(rows, threads / lanes),
+                     Index{plan_.machine.compute_units} * (together / threads)};
   }
 
   /// Comes after the launch.
@@ -107,25 +113,26 @@ class RowMatrices {
   std::vector<std::pair<AnyOperand, AnyOperand>> outputs_;
 };
 
-TEGEL_PLAN void plan_activate(Plan& plan, Activation kind, const AnyOperand& in, const MaybeOperand& of_out,
+TEGEL_PLAN void plan_activate(Plan& plan, Activation kind, const AnyOperand& in, const MaybeOperand& grad_out,
                               const AnyOperand& out) {
   RowMatrices all(plan, "activate", in, in.rank());
   const Untyped<2> values = all.input("the input", in);
-  const Untyped<2> pulls = of_out ? all.input("the output's gradient", *of_out) : Untyped<2>{};
+  const Untyped<2> grads = grad_out ? all.input("the output's gradient", *grad_out) : Untyped<2>{};
   const Untyped<2> results = all.output("the output", out);
-  plan.launch(activate_row(in.dtype, kind), Grid{.blocks = ceil_div(in.size(), activation_cols)}, values, pulls,
+  plan.launch(activate_row(in.dtype, kind), Grid{.blocks = ceil_div(in.size(), activation_cols)}, values, grads,
               results);
   all.finish();
 }
 
-TEGEL_PLAN void plan_softmax_backward(Plan& plan, bool is_log, const AnyOperand& out, const AnyOperand& of_out,
-                                      const AnyOperand& of_in, Index axis) {
-  const char* const op = is_log ? "log_softmax_backward" : "softmax_backward";
+TEGEL_PLAN void plan_softmax_backward(Plan& plan, bool logarithmic, const AnyOperand& out, const AnyOperand& grad_out,
+                                      const AnyOperand& grad_in, Index axis) {
+  const char* const op = logarithmic ? "log_softmax_backward" : "softmax_backward";
   RowMatrices all(plan, op, out, 1, axis_position(op, axis, out.rank()));
   const Untyped<2> values = all.input("the output", out);
-  const Untyped<2> pulls = all.input("the output's gradient", of_out);
-  const Untyped<2> results = all.output("the input's gradient", of_in);
-  plan.launch(softmax_gradient(out.dtype, all.cols()), Grid{.blocks = all.tiles()}, values, pulls, is_log, results);
+  const Untyped<2> grads = all.input("the output's gradient", grad_out);
+  const Untyped<2> results = all.output("the input's gradient", grad_in);
+  plan.launch(softmax_gradient(out.dtype, all.cols()), Grid{.blocks = all.tiles()}, values, grads, logarithmic,
+              results);
   all.finish();
 }
 
@@ -148,15 +155,17 @@ TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const A
   };
   demand_line("labels", labels, labels.dtype);
   demand_line("losses", losses, Dtype::f32);
-  if (options.factors) demand_line("factors", *options.factors, Dtype::f32);
+  if (options.grad_losses) demand_line("grad_losses", *options.grad_losses, Dtype::f32);
   plan.check_output(op, "the losses", losses);
   demand_apart(op, losses, "the logits", logits);
   const Untyped<2> values = all.input("the logits", logits);
   const Untyped<2> results = gradient ? all.output("the gradient", *gradient) : Untyped<2>{};
-  const Untyped<1> factors = options.factors ? realigned(plan, *options.factors).last_axes<1>() : Untyped<1>{};
+  const Untyped<1> grad_losses =
+      options.grad_losses ? realigned(plan, *options.grad_losses).last_axes<1>() : Untyped<1>{};
   if (all.rows == 0) return;
   const auto floats = [&] { return static_cast<float*>(plan.scratch(all.rows, sizeof(float))); };
-  const LossWork work{values, numbers, options.ignored, factors, floats(), floats(), losses.last_axes<1>(), results};
+  const LossWork work{values,   numbers,  options.ignore_index,  grad_losses,
+                      floats(), floats(), losses.last_axes<1>(), results};
   Lines lines{values.data, gradient ? results.data : values.data, {}, {1, 1}, all.length};
   lines.starts.add(all.rows, {values.strides[0], (gradient ? results : values).strides[0]});
   lines.weight = work.weights;
@@ -166,7 +175,7 @@ TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const A
   const int together = 2 * (bytes + 6144) <= plan.machine.shared_bytes ? 2 : 1;
   const Index room = (plan.machine.shared_bytes / together - 2048) / 4096 * 4096;
   if (plan.machine.compiles_on_demand && gradient && all.are_aligned() && all.rows >= plan.machine.compute_units &&
-      bytes > plan.machine.shared_bytes / 4 && bytes <= 3 * room) {
+      bytes > plan.machine.shared_bytes / 4 && 4 * bytes <= 5 * room) {
     plan.launch(long_losses(logits.dtype), Grid{Index{plan.machine.compute_units} * together, 1024 / together}, work,
                 Coord<1>(min(room, round_up(bytes, 16)) / logits.element_bytes));
     return all.finish();
@@ -177,24 +186,30 @@ TEGEL_PLAN void plan_cross_entropy(Plan& plan, const AnyOperand& logits, const A
   all.finish();
 }
 
-TEGEL_PLAN void plan_sum_rows(Plan& plan, const AnyOperand& in, const AnyOperand& out) {
-  const char* const op = "sum_rows";
-  if (in.rank() != 2 || out.shape() != Dims(in.extent(1)) || out.dtype != in.dtype || !out.is_row_major())
-    refuse(op, ": the input has shape ", in.shape(), " and the output ", out.shape(),
+TEGEL_PLAN void plan_bias_backward(Plan& plan, Activation kind, const MaybeOperand& preactivation,
+                                   const AnyOperand& grad_out, const MaybeOperand& grad_preactivation,
+                                   const AnyOperand& grad_bias) {
+  const char* const op = "linear_backward";
+  if (grad_out.rank() != 2 || grad_bias.shape() != Dims(grad_out.extent(1)) || grad_bias.dtype != grad_out.dtype ||
+      !grad_bias.is_row_major())
+    refuse(op, ": the output's gradient has shape ", grad_out.shape(), " and the bias's ", grad_bias.shape(),
            ", but they must be (m, n) and (n), of one type");
-  RowMatrices all(plan, op, in, 1);
-  const Untyped<2> terms = all.input("the input", in);
-  plan.check_output(op, "the output", out);
-  using Bands = SumBands<float>;
-  const Dtype number = computed_dtype(in.dtype);
-  const Index across = ceil_div(max(all.length, 1), Bands::cols), down = ceil_div(max(all.rows, 1), Bands::rows);
-  const Index steps = min(ceil_div(down, max(3 * Index{plan.machine.compute_units} / across, 1)), 1024);
-  const Index bands = ceil_div(down, steps);
-  const Untyped<2> sums{plan.scratch(bands * all.length, bytes_of(number)), {bands, all.length}, {all.length, 1}};
+  RowMatrices all(plan, op, grad_out, 1);
+  const Untyped<2> terms = all.input("the output's gradient", grad_out);
+  const Untyped<2> in = preactivation ? all.input("the preactivation", *preactivation) : Untyped<2>{};
+  const Untyped<2> out = grad_preactivation ? all.output("its gradient", *grad_preactivation) : Untyped<2>{};
+  plan.check_output(op, "the bias's gradient", grad_bias);
   if (all.length == 0) return;
-  plan.launch(sum_bands(in.dtype), Grid{.blocks = {across, bands}}, terms, steps, sums);
-  plan.launch(sum_rows(number, in.dtype), Grid{.blocks = ceil_div(all.length, SumRows<float, float>::cols)},
-              Array<Untyped<2>, 2>{{sums, {}}}, Array<void*, 2>{{out.data, nullptr}});
+  if (!preactivation || !grad_preactivation) kind = Activation::none;
+  const Dtype number = computed_dtype(grad_out.dtype);
+  const Index across = ceil_div(all.length, band_cols), down = ceil_div(max(all.rows, 1), band_rows(kind));
+  const Index steps = min(ceil_div(down, max(3 * Index{plan.machine.compute_units} / across, 1)), 1024);
+  const Index blocks = ceil_div(down, steps);
+  const Untyped<2> totals{plan.scratch(blocks * all.length, bytes_of(number)), {blocks, all.length}, {all.length, 1}};
+  plan.launch(sum_bands(grad_out.dtype, kind), Grid{.blocks = {across, blocks}}, terms, in, out, totals);
+  all.finish();
+  plan.launch(sum_rows(number, grad_out.dtype), Grid{.blocks = ceil_div(all.length, SumRows<float, float>::cols)},
+              Array<Untyped<2>, 2>{{totals, {}}}, Array<void*, 2>{{grad_bias.data, nullptr}});
 }
 
 inline NormSettings settings_of(Plan& plan, bool centred, const NormOperands& in, const Norm& norm) {
@@ -215,8 +230,8 @@ TEGEL_PLAN void plan_add_norm(Plan& plan, bool centred, const NormOperands& in, 
   const Dtype weight = in.weight ? in.weight->dtype : out.dtype;
   if (const std::optional<Streaming> s = all.streaming()) {
     plan.launch(streamed_add_norm(out.dtype, weight, s->lanes, s->count, s->stages, centred, kind),
-                Grid{min(s->groups, plan.machine.compute_units), s->threads}, Array<Untyped<2>, 3>{{values, added, {}}},
-                settings, results, sums);
+                Grid{min(s->groups, s->resident), s->threads}, Array<Untyped<2>, 3>{{values, added, {}}}, settings,
+                results, sums);
   } else {
     plan.launch(add_norm(out.dtype, weight, all.cols(), kind), Grid{.blocks = all.tiles()}, values, added, settings,
                 results, sums);
@@ -224,21 +239,21 @@ TEGEL_PLAN void plan_add_norm(Plan& plan, bool centred, const NormOperands& in, 
   all.finish();
 }
 
-TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& of_out,
-                                   const NormOperands& of, const Norm& norm, const MaybeOperand& of_total) {
+TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands& in, const AnyOperand& grad_out,
+                                   const NormOperands& gradients, const Norm& norm, const MaybeOperand& grad_total) {
   const char* const op = centred ? "layer_norm_backward" : "rms_norm_backward";
   RowMatrices all(plan, op, in.values,
-                  checked_norm_axes(plan, op, in.weight, std::nullopt, in.values, {&of.values}, norm));
+                  checked_norm_axes(plan, op, in.weight, std::nullopt, in.values, {&gradients.values}, norm));
   const Untyped<2> values = all.input("the input", in.values);
-  const Untyped<2> pulls = all.input("the output's gradient", of_out);
-  const Untyped<2> added = of_total ? all.input("the total's gradient", *of_total) : Untyped<2>{};
-  const Untyped<2> results = all.output("the input's gradient", of.values);
+  const Untyped<2> grads = all.input("the output's gradient", grad_out);
+  const Untyped<2> added = grad_total ? all.input("the total's gradient", *grad_total) : Untyped<2>{};
+  const Untyped<2> results = all.output("the input's gradient", gradients.values);
   const Dtype weight = in.weight ? in.weight->dtype : in.values.dtype;
   const Dtype number = computed_dtype(in.values.dtype);
   // A block's sums are one chain, which must stay short. Otherwise the fewer blocks, the fewer sums there are to add.
   const std::optional<Streaming> s = all.streaming();
   const Index groups = s ? s->groups : all.tiles();
-  const Index resident = Index{plan.machine.compute_units} * (s ? 1 : max(8192 / max(all.cols(), 2048), 1));
+  const Index resident = s ? s->resident : Index{plan.machine.compute_units} * max(8192 / max(all.cols(), 2048), 1);
   const Index blocks = min(groups, resident * max(ceil_div(groups, 1024 * resident), 1));
   const Index partial_rows = s ? blocks : blocks * rows_beside(all.cols());
   const auto sums_for = [&](const char* name, const MaybeOperand& gradient) {
@@ -247,20 +262,20 @@ TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands&
       refuse(op, ": ", name, " holds ", gradient->dtype, " in shape ", gradient->shape(),
              ", but needs the weight's type and shape");
     plan.check_output(op, name, *gradient);
-    demand_apart(op, *gradient, "the input's gradient", of.values);
+    demand_apart(op, *gradient, "the input's gradient", gradients.values);
     return Untyped<2>{
         plan.scratch(partial_rows * all.length, bytes_of(number)), {partial_rows, all.length}, {all.length, 1}};
   };
-  const NormResults written{results, sums_for("the weight's gradient", of.weight),
-                            sums_for("the bias's gradient", of.bias)};
-  if (of.weight && of.bias) demand_apart(op, *of.weight, "the bias's gradient", *of.bias);
+  const NormResults written{results, sums_for("the weight's gradient", gradients.weight),
+                            sums_for("the bias's gradient", gradients.bias)};
+  if (gradients.weight && gradients.bias) demand_apart(op, *gradients.weight, "the bias's gradient", *gradients.bias);
   const NormSettings settings = settings_of(plan, centred, in, norm);
   if (s) {
     plan.launch(
-        streamed_norm_gradient(in.values.dtype, weight, s->lanes, s->count, s->stages, centred, of_total.has_value()),
-        Grid{blocks, s->threads}, Array<Untyped<2>, 3>{{values, pulls, added}}, settings, written);
+        streamed_norm_gradient(in.values.dtype, weight, s->lanes, s->count, s->stages, centred, grad_total.has_value()),
+        Grid{blocks, s->threads}, Array<Untyped<2>, 3>{{values, grads, added}}, settings, written);
   } else {
-    plan.launch(norm_gradient(in.values.dtype, weight, all.cols()), Grid{.blocks = blocks}, values, pulls, added,
+    plan.launch(norm_gradient(in.values.dtype, weight, all.cols()), Grid{.blocks = blocks}, values, grads, added,
                 settings, written);
   }
   all.finish();
@@ -268,10 +283,10 @@ TEGEL_PLAN void plan_norm_backward(Plan& plan, bool centred, const NormOperands&
   Array<Untyped<2>, 2> terms{};
   Array<void*, 2> totals{};
   std::vector<std::pair<AnyOperand, AnyOperand>> targets;
-  for (const MaybeOperand* wanted : {&of.weight, &of.bias}) {
+  for (const MaybeOperand* wanted : {&gradients.weight, &gradients.bias}) {
     if (!*wanted || all.length == 0) continue;
     const AnyOperand total = (*wanted)->is_row_major() ? **wanted : scratch_like(plan, **wanted);
-    terms[std::ssize(targets)] = wanted == &of.weight ? written.of_weight : written.of_bias;
+    terms[std::ssize(targets)] = wanted == &gradients.weight ? written.grad_weight : written.grad_bias;
     totals[std::ssize(targets)] = total.data;
     targets.emplace_back(total, **wanted);
   }

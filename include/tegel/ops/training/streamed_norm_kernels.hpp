@@ -6,23 +6,24 @@
 // takes every so many groups of rows. A thread loads its own runs of the next ones into a ring in shared memory.
 namespace TEGEL_NAMESPACE::ops::detail {
 
-/// For threads that hold so many elements of a row each.
-TEGEL_FN constexpr int streamed_threads(int count) { return count > 16 ? 256 : 512; }
+/// Those of a multiprocessor, whose registers hold so many elements of a row each; and those of a block. Rows that need
+/// barriers are quicker in two blocks, which wait at different times.
+TEGEL_FN constexpr int resident_threads(int lanes, int count) { return tegel::max(count > 16 ? 256 : 512, lanes); }
+TEGEL_FN constexpr int streamed_threads(int lanes, int count) {
+  return tegel::max(resident_threads(lanes, count) / (lanes > warp_size ? 2 : 1), lanes);
+}
 
 /// One of the `Lanes` threads that share a row of each of the `Inputs`. Past the edges it holds zeros.
 template <class T, int Lanes, int Count, bool Centred, int Inputs, int Stages>
 class StreamedRow {
  public:
-  static constexpr int threads = streamed_threads(Count), rows = threads / Lanes;
+  static constexpr int threads = streamed_threads(Lanes, Count), rows = threads / Lanes;
   static constexpr int run = 16 / sizeof(T), runs = Count / run;
   using Values = Array<float, Count>;
   using Ring = Shared<T, Stages, Inputs, runs, threads, run>;
   using Slots = Shared<Array<float, 4>, 2, threads / warp_size>;
-
-  /// As in `Normalizer`.
-  struct Moments {
-    float factor, misses, scale, level, along;
-  };
+  using M = Moments<float>;
+  static constexpr LaunchOptions options{threads, resident_threads(Lanes, Count) / threads, Target::gpu};
 
   TEGEL_FN StreamedRow(const Thread& t, const Array<Untyped<2>, 3>& given, const Ring& ring, const Slots& slots)
       : t_(t),
@@ -80,25 +81,21 @@ class StreamedRow {
     });
   }
 
-  /// Leaves `x` so that (x - misses) scale is normalised. With `Pulls`, pull(e) is the gradient of that.
-  template <bool Pulls, class Pull>
-  TEGEL_FN Moments moments_of(Values& x, const NormSettings& norm, Pull pull) const {
+  /// Leaves the distances in `x`. With `HasGrad`, grads() gives the gradients of the normalised elements.
+  template <bool HasGrad, class Grads>
+  TEGEL_FN M moments_of(Values& x, const NormSettings& norm, Grads grads) const {
     const float share = 1 / static_cast<float>(length_);
-    Array<float, 4> first{}, second{};
-    unroll<Count>([&](auto e) { first[0] = quick_max(first[0], tegel::abs(x[e])), first[1] += x[e] * share; });
-    across_row<1 + 2 * Centred>(first, 0);
-    const float factor = factor_for(first[0]);
+    M::Two first{};
+    unroll<Count>([&](auto e) { first = M::widest(first, M::first_terms(x[e], share)); });
+    const M rough = M::after_first(across_row<1 + 2 * Centred>(first), Centred);
+    const Values grad = grads();
+    M::Four second{};
     unroll<Count>([&](auto e) {
-      x[e] = x[e] * factor - (Centred && exists(row_, e / run) ? first[1] * factor : 0);
-      const float g = pull(e);
-      second[0] += x[e] * x[e], second[1] += x[e], second[2] += g * x[e], second[3] += g;
+      x[e] = !Centred || exists(row_, e / run) ? rough.distance(x[e]) : 0;
+      second = M::added(second, M::second_terms(x[e], grad[e]));
     });
-    across_row<(1 + 2 * Centred) * (1 + 4 * Pulls)>(second, 1);
-    const float misses = Centred ? second[1] * share : 0, level = Centred ? second[3] * share : 0;
-    const float variance = tegel::max(second[0] * share - misses * misses, 0.0F);
-    const float scale =
-        tegel::rsqrt(tegel::max(variance + factor * factor * norm.epsilon.as<float>(), NumericLimits<float>::min()));
-    return {factor, misses, scale, level, (second[2] * share - misses * level) * scale};
+    return rough.after_second(across_row<(1 + 2 * Centred) * (1 + 4 * HasGrad)>(second), share, Centred,
+                              norm.epsilon.as<float>());
   }
 
   /// After the last rows: adds the threads' sums up, into the block's row of a matrix that may be null.
@@ -133,12 +130,14 @@ class StreamedRow {
     commit_copies(t_);
   }
 
-  /// Sums the values for which `Wanted` has a bit, but in round 0 takes the maximum of the first.
-  template <int Wanted>
-  TEGEL_FN void across_row(Array<float, 4>& values, int round) const {
+  /// The first or the second reduction, of the values for which `Wanted` has a bit. `block_reduce` takes only one row,
+  /// and `warp_reduce` keeps the lanes' order, for which it needs one more shuffle.
+  template <int Wanted, Index Size>
+  TEGEL_FN Array<float, Size> across_row(Array<float, Size> values) const {
+    constexpr int round = Size == 2 ? 0 : 1;
     const auto each = [](auto f) {
-      unroll<4>([&](auto i) {
-        if ((Wanted >> int{i} & 1) != 0) f(i);
+      unroll<Size>([&](auto i) {
+        if constexpr ((Wanted >> decltype(i)::value & 1) != 0) f(i);
       });
     };
     const auto among = [&](int lanes) {
@@ -157,6 +156,7 @@ class StreamedRow {
       each([&](auto i) { values[i] = slots_(round, t_.warp() / warps * warps + t_.lane() % warps)[i]; });
       among(warps);
     }
+    return values;
   }
 
   const Thread& t_;
@@ -175,7 +175,7 @@ template <class T, class Weight, int Lanes, int Count, int Stages, bool Centred,
 struct StreamedAddNorm {
   static constexpr KernelId id = streamed_add_norm(dtype_of<T>, dtype_of<Weight>, Lanes, Count, Stages, Centred, Kind);
   using Row = StreamedRow<T, Lanes, Count, Centred, 2, Stages>;
-  static constexpr LaunchOptions options{Row::threads, 1, Target::gpu};
+  static constexpr LaunchOptions options = Row::options;
 
   TEGEL_FN void operator()(Thread t, const Array<Untyped<2>, 3>& given, const NormSettings& norm, const Untyped<2>& out,
                            const Untyped<2>& total, typename Row::Ring ring, typename Row::Slots slots) const {
@@ -186,9 +186,8 @@ struct StreamedAddNorm {
       const auto residual = row.landed(1);
       unroll<Count>([&](auto e) { x[e] = T(x[e] + residual[e]); });
       row.write(total, [&](int e) { return x[e]; });
-      const auto m = row.template moments_of<false>(x, norm, [](Index /*e*/) { return 0.0F; });
-      row.write(out,
-                [&](int e) { return activated<Activation{Kind}>((x[e] - m.misses) * m.scale * weight[e] + bias[e]); });
+      const auto m = row.template moments_of<false>(x, norm, [] { return typename Row::Values{}; });
+      row.write(out, [&](int e) { return activated<Activation{Kind}>(m.normalized(x[e]) * weight[e] + bias[e]); });
     });
   }
 };
@@ -202,7 +201,7 @@ struct StreamedNormGradient {
   static constexpr KernelId id =
       streamed_norm_gradient(dtype_of<T>, dtype_of<Weight>, Lanes, Count, Stages, Centred, Adds);
   using Row = StreamedRow<T, Lanes, Count, Centred, 2 + int{Adds}, Stages>;
-  static constexpr LaunchOptions options{Row::threads, 1, Target::gpu};
+  static constexpr LaunchOptions options = Row::options;
 
   TEGEL_FN void operator()(Thread t, const Array<Untyped<2>, 3>& given, const NormSettings& norm,
                            const NormResults& results, typename Row::Ring ring, typename Row::Slots slots) const {
@@ -211,19 +210,26 @@ struct StreamedNormGradient {
     typename Row::Values weight_sums{}, bias_sums{};
     row.for_rows([&] {
       auto x = row.landed(0);
-      const auto pull = row.landed(1);
-      const auto m = row.template moments_of<true>(x, norm, [&](Index e) { return pull[e] * weight[e]; });
+      typename Row::Values grad;
+      const auto m = row.template moments_of<true>(x, norm, [&] {
+        auto weighted = grad = row.landed(1);
+        unroll<Count>([&](auto e) { weighted[e] *= weight[e]; });
+        return weighted;
+      });
+      if constexpr (Lanes * Count > 8192) {  // the registers cannot hold such rows across a barrier
+        x = row.landed(0), grad = row.landed(1);
+        unroll<Count>([&](auto e) { x[e] = m.distance(x[e]); });
+      }
       const auto added = Adds ? row.landed(1 + int{Adds}) : typename Row::Values{};
-      row.write(results.of_in, [&](int e) {
-        const float normalized = (x[e] - m.misses) * m.scale;
-        weight_sums[e] += pull[e] * normalized;
-        bias_sums[e] += pull[e];
-        const float slope = (pull[e] * weight[e] - m.level - normalized * m.along) * (m.scale * m.factor);
+      row.write(results.grad_in, [&](int e) {
+        weight_sums[e] += grad[e] * m.normalized(x[e]);
+        bias_sums[e] += grad[e];
+        const float slope = m.gradient(x[e], grad[e] * weight[e]);
         return Adds ? slope + added[e] : slope;
       });
     });
-    row.keep(weight_sums, results.of_weight);
-    if constexpr (Centred) row.keep(bias_sums, results.of_bias);
+    row.keep(weight_sums, results.grad_weight);
+    if constexpr (Centred) row.keep(bias_sums, results.grad_bias);
   }
 };
 
