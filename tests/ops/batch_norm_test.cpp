@@ -24,14 +24,14 @@ void expect_batch_norm(Index batch, Index inner, bool are_last, float size) {
   const auto shaped = [&](float* data) {
     return view(data, {batch, channels, inner}, {channels * inner, are_last ? 1 : inner, are_last ? channels : 1});
   };
-  ops::BatchNorm norm{.weight = weight, .bias = bias, .mean = mean, .variance = variance, .epsilon = 0.01};
-  ops::batch_norm(q, shaped(in.data()), shaped(out.data()), norm);
+  ops::BatchNorm norm{.mean = mean, .variance = variance, .epsilon = 0.01};
+  ops::batch_norm(q, shaped(in.data()), weight, bias, shaped(out.data()), norm);
   EXPECT_TRUE(near(q.download(out), expected, 1e-5)) << batch << " x " << inner;
   EXPECT_TRUE(near(q.download(mean), means, 2e-6 * size));
   if (size > 1) return;
   EXPECT_TRUE(near(q.download(variance), variances, 1e-6));
   norm.is_training = false;
-  ops::batch_norm(q, shaped(in.data()), shaped(in.data()), norm);
+  ops::batch_norm(q, shaped(in.data()), weight, bias, shaped(in.data()), norm);
   EXPECT_TRUE(near(q.download(in), expected, 1e-5));
 }
 

@@ -63,9 +63,9 @@ inline void sorting_and_volumes(Queue& q, AnyTensor<float> x, Matrix<float> in, 
   ops::sort(q, in, in, indices, {.axis = std::nullopt, .descending = true});
   ops::sort_by_key(q, in, indices, in, indices);
   ops::top_k(q, in, in, indices, {.axis = 0, .largest = false});
-  ops::batch_norm(
-      q, in, in,
-      ops::BatchNorm{.weight = line, .bias = line, .mean = line, .variance = line, .is_training = false, .epsilon = 1});
+  ops::batch_norm(q, in, line, line, in,
+                  ops::BatchNorm{.mean = line, .variance = line, .is_training = false, .epsilon = 1});
+  ops::batch_norm(q, in, in);
   const ops::Conv3d conv{.stride = {1, 2, 3}, .padding = 1, .dilation = 2, .groups = 1};
   const ops::Pool3d pool{.size = 3, .stride = 2, .padding = 1, .kind = ops::PoolKind::max, .dilation = 2};
   ops::conv3d(q, x, x, x, conv);

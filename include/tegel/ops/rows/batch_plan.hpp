@@ -14,7 +14,8 @@ inline AnyOperand channels_last(const AnyOperand& t) {
   return t.viewed(shape, strides);
 }
 
-TEGEL_PLAN void plan_batch_norm(Plan& plan, const AnyOperand& in, const AnyOperand& out, const BatchNorm& norm) {
+TEGEL_PLAN void plan_batch_norm(Plan& plan, const AnyOperand& in, const MaybeOperand& weight, const MaybeOperand& bias,
+                                const AnyOperand& out, const BatchNorm& norm) {
   const char* const op = "batch_norm";
   check_lines(plan, op, in, out);
   if (in.rank() < 2 || in.dtype != out.dtype)
@@ -32,13 +33,13 @@ TEGEL_PLAN void plan_batch_norm(Plan& plan, const AnyOperand& in, const AnyOpera
     is_written ? plan.check_output(op, name, *given) : plan.check_input(op, name, *given);
     demand_apart(op, out, name, *given);
     if (is_written) demand_apart(op, *given, "the input", in);
-    for (const MaybeOperand* other : {&norm.weight, &norm.bias, &norm.mean, &norm.variance}) {
+    for (const MaybeOperand* other : {&weight, &bias, &norm.mean, &norm.variance}) {
       if (is_written && *other && other != &given)
         demand_apart(op, *given, "another of the channels' tensors", **other);
     }
     return given->last_axes<1>();
   };
-  const ChannelValues given{checked("the weight", norm.weight, false), checked("the bias", norm.bias, false),
+  const ChannelValues given{checked("the weight", weight, false), checked("the bias", bias, false),
                             checked("the mean", norm.mean, norm.is_training),
                             checked("the variance", norm.variance, norm.is_training)};
   if (in.size() == 0 && channels > 0 && norm.is_training && (norm.mean || norm.variance))
