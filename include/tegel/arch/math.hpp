@@ -78,14 +78,16 @@ TEGEL_FN constexpr T soft_extreme(T a, T b) {
 namespace TEGEL_NAMESPACE::detail::arch {
 
 /// A CPU takes two loops: in one, so many steps would wait for one another that its queues could hold no other work.
-template <int Most, class Get, class Put>
+template <int Most, bool Coarse, class Get, class Put>
 TEGEL_FN void exps_of_nonpositive(int count, Get get, Put put) {
 #if defined(__CUDA_ARCH__) || defined(TEGEL_OPENCL_DEVICE)
   for (int i = 0; i < count; ++i) put(i, exp_of_nonpositive(get(i)));
 #else
   alignas(64) float powers[Most], fractions[Most];
-  for (int i = 0; i < count; ++i) split_exp(get(i), powers[i], fractions[i]);
-  for (int i = 0; i < count; ++i) put(i, powers[i] * exp2_of_fraction(fractions[i]));
+  const volatile float hidden = -127;
+  const float least = hidden;
+  for (int i = 0; i < count; ++i) split_exp(get(i), powers[i], fractions[i], least);
+  for (int i = 0; i < count; ++i) put(i, powers[i] * exp2_of_fraction<Coarse>(fractions[i]));
 #endif
 }
 

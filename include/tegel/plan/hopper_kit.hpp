@@ -9,7 +9,7 @@
 // The part of the kit that only kernels for Hopper parse.
 namespace TEGEL_NAMESPACE::ops::kit {
 
-using tegel::detail::stage_columns, tegel::detail::arch::load_matrices;
+using tegel::detail::stage_columns;
 
 /// One step of a warp's tensor cores, for f16 or bf16: c(16, 8) += a(16, 16) b(16, 8), in the words of `mma.sync`.
 template <Half T>

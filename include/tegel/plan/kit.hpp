@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "tegel/arch/mma.hpp"
 #include "tegel/kernel/copy/run.hpp"
 #include "tegel/kernel/scope.hpp"
 #include "tegel/kernel/shared.hpp"
@@ -20,14 +21,17 @@
 namespace TEGEL_NAMESPACE::ops::kit {
 
 using tegel::detail::address_of, tegel::detail::element_as, tegel::detail::load_run, tegel::detail::store_run;
-using tegel::detail::banded_tile, tegel::detail::arch::prefetch;
-using tegel::detail::Computed, tegel::detail::Floating, tegel::detail::Fp8, tegel::detail::Half;
+using tegel::detail::banded_tile, tegel::detail::arch::load_matrices, tegel::detail::arch::prefetch;
 using tegel::detail::Divisor, tegel::detail::Array, tegel::detail::Batches, tegel::detail::Real, tegel::detail::Untyped;
 using tegel::detail::Dtype, tegel::detail::dtype_of, tegel::detail::KernelId, tegel::detail::KernelTemplate,
     tegel::detail::NoState;
+using tegel::detail::HeldRun, tegel::detail::Computed, tegel::detail::Floating, tegel::detail::Fp8, tegel::detail::Half;
 
 /// Whether this is the checker's build.
 inline constexpr bool is_checked = tegel::detail::arch::is_checked;
+
+/// Whether `load_matrices` may be called. OpenCL lacks it.
+inline constexpr bool has_load_matrices = tegel::detail::arch::has_mma<tegel::detail::arch::MmaInput::f16>;
 
 /// The calling thread's number, in a block-level kernel that runs with real threads, as one for `Target::gpu` does.
 template <int Threads>
@@ -88,10 +92,11 @@ struct StreamingStores {
 /// `exp` for x <= 0, in the quickest way that each device has. Below 2^-126 it may give 0.
 TEGEL_FN float exp_of_nonpositive(float x) { return tegel::detail::arch::exp_of_nonpositive(x); }
 
-/// put(i, exp_of_nonpositive(get(i))) for each i below a `count` of at most `Most`.
-template <int Most, class Get, class Put>
+/// put(i, exp_of_nonpositive(get(i))) for each i below a `count` of at most `Most`. `Coarse` allows a relative
+/// error of 3e-6.
+template <int Most, bool Coarse = false, class Get, class Put>
 TEGEL_FN void exps_of_nonpositive(int count, Get get, Put put) {
-  tegel::detail::arch::exps_of_nonpositive<Most>(count, get, put);
+  tegel::detail::arch::exps_of_nonpositive<Most, Coarse>(count, get, put);
 }
 
 /// The greater of two numbers in one instruction. With a NaN it gives either.

@@ -10,6 +10,7 @@ static_assert(kit::Floating<f16> && kit::Half<bf16> && kit::Fp8<e4m3> && same<ki
 static_assert(kit::dtype_of<float> == kit::Dtype::f32 && kit::bytes_of(kit::Dtype::i16) == 2);
 static_assert(kit::is_floating(kit::Dtype::e5m2) && kit::computed_dtype(kit::Dtype::bf16) == kit::Dtype::f32);
 static_assert(kit::run_length(2, 4) == 4 && !kit::is_checked && !kit::builds_mma_async);
+static_assert(kit::has_load_matrices && sizeof(kit::HeldRun<f16, 8>) == 16);
 
 constexpr kit::KernelTemplate pinned_kernel{.name = "Pinned", .types = 1, .constants = 1};
 

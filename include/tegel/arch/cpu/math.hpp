@@ -60,24 +60,27 @@ TEGEL_FN float exp2(float x) {
 }
 
 /// For x <= 0, e^x is `power` times 2 to the `fraction`, which is at most 1/2 either way.
-TEGEL_FN void split_exp(float x, float& power, float& fraction) {
+/// A compiler that knows `least`, which is -127, takes two instructions for the maximum.
+TEGEL_FN void split_exp(float x, float& power, float& fraction, float least) {
   constexpr float anchor = 0x1.8p23F + 127;  // a sum with it has the biased exponent in its lowest bits
   const float twos = x * 1.44269504F;
-  const float held = float_of(blend(twos < -127, bits_of(-127), bits_of(twos)));
+  const float held = least > twos ? least : twos;
   const float whole = held + anchor;
   power = float_of(bits_of(whole) << 23);
   fraction = held - (whole - anchor);
 }
 
-/// Within 2e-9, by a minimax fit.
+/// Within 2e-9, or if `Coarse` 3e-6, by a minimax fit.
+template <bool Coarse = false>
 TEGEL_FN float exp2_of_fraction(float r) {
+  if constexpr (Coarse) return 1 + r * (0.69312419F + r * (0.240240986F + r * (0.0559064578F + r * 0.0095828635F)));
   const float tail = 0.0555033237F + r * (0.00961843692F + r * (0.0013398875F + r * 0.00015353362F));
   return 1 + r * (0.693147182F + r * (0.240226477F + r * tail));
 }
 
 TEGEL_FN float exp_of_nonpositive(float x) {
   float power = 0, fraction = 0;
-  split_exp(x, power, fraction);
+  split_exp(x, power, fraction, -127);
   return power * exp2_of_fraction(fraction);
 }
 

@@ -46,6 +46,12 @@ TEGEL_FN Array<To, Width> load_run(const T* from) {
   }
 }
 
+/// A run as it waits in registers. Small elements stay in their words, or a load under a condition would be followed at
+/// once by instructions that take them apart, and so wait for it.
+template <class T, int Count>
+using HeldRun = std::conditional_t<(sizeof(T) < 4 && Count * sizeof(T) % 4 == 0),
+                                   Array<std::uint32_t, Count * sizeof(T) / 4>, Array<T, Count>>;
+
 template <class T, Index Width>
 TEGEL_FN void store_run(T* to, const Array<T, Width>& run) {
   if constexpr (Width == 1) {
