@@ -67,6 +67,9 @@ struct DirectLines {
 
   static constexpr int run = std::is_same_v<T, bf16> && std::is_same_v<Out, T> && std::is_same_v<Weight, T> ? 2 : 1;
 
+  /// Whether the terms serve only results that are rounded a thousand times as coarsely.
+  static constexpr bool is_coarse = LineKind{Kind} == LineKind::softmax && std::is_same_v<Out, bf16>;
+
   /// During its longest step, the output and the `next` line come into the cache.
   TEGEL_FN static void along(const Lines& work, const Piece at, [[maybe_unused]] W* terms, const T* next,
                              const StreamingStores* streams) {
@@ -96,7 +99,7 @@ struct DirectLines {
         if constexpr (std::is_same_v<Out, W>) terms = terms != nullptr ? terms : at.out;
         if (work.pass == LinePass::whole && terms != nullptr) {
           if (static_cast<void*>(terms) == at.out) line.streams = nullptr;
-          summary.spread = line.keep_exps(
+          summary.spread = line.template keep_exps<is_coarse>(
               terms, [x, centre = summary.centre](auto part) { return x(part) - centre; }, fetch);
           const W scale = line_scale<Kind>(rule, work, at.line, summary, true);
           return line.store(

@@ -10,6 +10,18 @@ namespace TEGEL_NAMESPACE::ops::detail {
 
 inline constexpr int loop_chunk = 64;
 
+/// So many values, a power of two, combined by a commutative `op`.
+template <int Count, class W, class Op>
+TEGEL_FN W fold_halves(const W (&values)[Count], Op op) {
+  if constexpr (Count == 1) {
+    return values[0];
+  } else {
+    W halved[Count / 2];
+    for (int j = 0; j < Count / 2; ++j) halved[j] = op(values[j], values[j + Count / 2]);
+    return fold_halves(halved, op);
+  }
+}
+
 /// get(0), ..., get(count - 1) combined by a commutative `op`, in independent chains. Each whole chunk starts with
 /// on_chunk(first).
 template <class W, class Get, class Op, class OnChunk>
@@ -28,11 +40,7 @@ TEGEL_FN W fold_in_chains(Index count, W identity, Get get, Op op, OnChunk on_ch
     for (int j = 0; j < loop_chunk; ++j) partial[j] = op(partial[j], some[j]);
   }
   for (int j = 0; j < count - i; ++j) partial[j] = op(partial[j], get(i + j));
-  unroll<6>([&]<Index Round>(Const<Round>) {
-    constexpr int half = loop_chunk >> (Round + 1);
-    for (int j = 0; j < half; ++j) partial[j] = op(partial[j], partial[j + half]);
-  });
-  return partial[0];
+  return fold_halves(partial, op);
 }
 
 /// Element `Part` of run `number` of a line. A run of two is a word of bf16s, which widen and narrow where they lie;
@@ -90,19 +98,21 @@ struct LineRuns {
   }
 
   /// Writes the exponential of each value, which is not above 0, to its place `apart`. Returns their sum.
-  template <class W, class Get, class OnChunk>
+  template <bool Coarse, class W, class Get, class OnChunk>
   TEGEL_FN W keep_exps(W* values, Get get, OnChunk on_chunk) const {
     constexpr int most = 2 * loop_chunk;
-    alignas(64) W some[most] = {}, sums[most] = {};
+    alignas(64) W some[most] = {};
     const auto keep = [&some](W* to, int size, auto from) {
       const auto put = [&some, to](int i, W value) { to[i] = value, some[i] += value; };
       if constexpr (std::is_same_v<W, float>) {
-        exps_of_nonpositive<most>(size, from, put);
+        exps_of_nonpositive<most, Coarse>(size, from, put);
       } else {
         for (int i = 0; i < size; ++i) put(i, tegel::exp(from(i)));
       }
     };
     const Index all = runs();
+    // As in `fold_in_chains`, no chain grows long.
+    W total = 0;
     for (Index first = 0; first < all; first += most) {
       const auto size = static_cast<int>(tegel::min(all - first, most));
       unroll<Run>([&](auto part) {
@@ -112,14 +122,13 @@ struct LineRuns {
           return get(RunPart<Run, decltype(part)::value>{first + i, lead});
         });
       });
-      // As in `fold_in_chains`, no chain grows long.
       if (first / most % 16 == 15) {
-        for (int i = 0; i < most; ++i) sums[i] += some[i], some[i] = 0;
+        total += fold_halves(some, plus{});
+        for (W& sum : some) sum = 0;
       }
     }
     each_single([&](Index i) { keep(values + i, 1, [&](int /*same*/) { return get(RunPart<1>{i}); }); });
-    return fold_in_chains(
-        most, W{0}, [&](Index i) { return sums[i] + some[i]; }, plus{}, [](Index /*first*/) {});
+    return total + fold_halves(some, plus{});
   }
 
   /// Where it streams, each whole chunk starts with on_chunk(first element).
