@@ -118,23 +118,33 @@ class TeamMember {
           reinterpret_cast<std::uintptr_t>(weight) | reinterpret_cast<std::uintptr_t>(bias);
       const bool aligned = (addresses / sizeof *weight | static_cast<std::uintptr_t>(origin_)) % run == 0;
       const auto whole = [&](const auto* values, int j) { return widened<W>(run_at<run>(values + origin_ + j)); };
-      const int least = origin_ < run ? run - static_cast<int>(origin_) : 0;
-      const int most = static_cast<int>(tegel::min(work_.length - origin_, INT32_MAX)) - 2 * run;
-      const auto loose = [&](const auto* values, int j, W otherwise) {
-        if (values == nullptr) return Vec<W, run>(otherwise);
-        if constexpr (run * sizeof *values == 16) {
-          if (j >= least && j <= most) return widened<W>(shifted(values + origin_ + j));
-        }
-        Vec<W, run> found;
-        unroll<run>([&](auto e) { found[e] = static_cast<W>(values[origin_ + j + e]); });
-        return found;
-      };
       if (aligned && bias != nullptr) {
         visit_runs<2>([&](int j) { return whole(weight, j) * mapped(j) + whole(bias, j); }, put);
       } else if (aligned && weight != nullptr) {
         visit_runs<2>([&](int j) { return whole(weight, j) * mapped(j); }, put);
       } else {
-        visit_runs<1>([&](int j) { return loose(weight, j, 1) * mapped(j) + loose(bias, j, 0); }, put);
+        // A loop for each word of an aligned run in which the weights may start.
+        constexpr int words = run * sizeof *weight == 16 ? 4 : 1;
+        const unsigned offset = (reinterpret_cast<std::uintptr_t>(weight) + origin_ * sizeof *weight) % 16;
+        const bool shifts =
+            words > 1 &&
+            (bias == nullptr ||
+             (reinterpret_cast<std::uintptr_t>(weight) - reinterpret_cast<std::uintptr_t>(bias)) % 16 == 0);
+        const int least = origin_ < run ? run - static_cast<int>(origin_) : 0;
+        const int most = shifts ? static_cast<int>(tegel::min(work_.length - origin_, INT32_MAX)) - 2 * run : -1;
+        unroll<words>([&](auto word) {
+          const auto loose = [&](const auto* values, int j, W otherwise) {
+            if (values == nullptr) return Vec<W, run>(otherwise);
+            if constexpr (words > 1) {
+              if (j >= least && j <= most) return widened<W>(shifted(values + origin_ + j, word, offset));
+            }
+            Vec<W, run> found;
+            unroll<run>([&](auto e) { found[e] = static_cast<W>(values[origin_ + j + e]); });
+            return found;
+          };
+          if (offset / 4 % words == word)
+            visit_runs<1>([&](int j) { return loose(weight, j, 1) * mapped(j) + loose(bias, j, 0); }, put);
+        });
       }
     } else {
       visit_runs<2>(mapped, put);
@@ -173,19 +183,16 @@ class TeamMember {
     for (; j < runs_to_; j += stride) use(j, fetch(j));
   }
 
-  /// The 16 bytes at `from`, cut out of the two aligned runs around them: a load of each element would take the cache
-  /// as long as one of a run.
+  /// The 16 bytes at `from`, which lies so far into an aligned run and in this `word` of it. They are cut out of two
+  /// such runs: a load of each element would take the cache as long as one of a run.
   template <class U>
-  TEGEL_FN static Array<U, run> shifted(const U* from) {
-    const auto offset = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(from) % 16);
-    from -= offset / sizeof(U);
-    auto words = tegel::bit_cast<Array<std::uint32_t, 8>>(run_at<2 * run>(from));
-    unroll<6>([&](auto i) { words[i] = (offset & 8) != 0 ? words[i + 2] : words[i]; });
-    unroll<5>([&](auto i) { words[i] = (offset & 4) != 0 ? words[i + 1] : words[i]; });
+  TEGEL_FN static Array<U, run> shifted(const U* from, int word, unsigned offset) {
+    const auto words = tegel::bit_cast<Array<std::uint32_t, 8>>(run_at<2 * run>(from - offset / sizeof(U)));
     Array<std::uint32_t, 4> found;
     const unsigned bits = sizeof(U) < 4 ? offset % 4 * 8 : 0;
-    unroll<4>(
-        [&](auto i) { found[i] = static_cast<std::uint32_t>((std::uint64_t{words[i + 1]} << 32 | words[i]) >> bits); });
+    unroll<4>([&](auto i) {
+      found[i] = static_cast<std::uint32_t>((std::uint64_t{words[word + i + 1]} << 32 | words[word + i]) >> bits);
+    });
     return tegel::bit_cast<Array<U, run>>(found);
   }
 

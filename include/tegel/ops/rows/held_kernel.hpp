@@ -53,7 +53,8 @@ struct HeldLines {
   static constexpr int whole = 16 / sizeof(T);
   /// Few weights are loaded beside the line. Many, with as many biases, need more registers than two full blocks have.
   static constexpr bool early =
-      Form != 0 && Runs * run * ((Form & NormForm::bias) != 0 ? 2 : 1) * tegel::max(int{sizeof(Weight)}, 4 / run) <= 64;
+      Form != 0 && Runs * run * ((Form & NormForm::bias) != 0 ? 2 : 1) * tegel::max(int{sizeof(Weight)}, 4 / run) <=
+                       (sizeof(Weight) < 4 ? 64 : 96);
   static constexpr bool is_large =
       (Form & NormForm::bias) != 0 && !across && Runs * run * sizeof(Computed<T>) > 96 && Lanes <= 256;
   static constexpr LaunchOptions options{is_large ? 256 : held_threads(how), across ? 1 : (is_large ? 3 : 2),
@@ -116,12 +117,6 @@ struct HeldLines {
         if (is_sure(i) ? with_line : i < mine) f(i, from);
       }
     };
-    Array<T, run> given[Runs] = {};
-    each_run(exists, in, strides[0], [&](int i, const T* from) { given[i] = load_run<T, run>(from); });
-    // Registers hold too few long lines to keep the memory busy.
-    if (run > 1 && (Lanes == 0 || Lanes > 128) && ahead > 0 && line + ahead < work.starts.count() && 4 * start < length)
-      prefetch(in + ahead * pitches[0] + 4 * start, 1);
-    W first = Rule::needs_first && exists ? static_cast<W>(in[0]) : 0;
     [[maybe_unused]] const auto fetch = [&](const Weight* from, Weights& to) {
       TEGEL_UNROLL
       for (int i = 0, j = start; i < Runs; ++i, j += lanes * run)
@@ -131,19 +126,28 @@ struct HeldLines {
     if constexpr (Rule::is_affine && early) {
       if (has(NormForm::weight, false)) fetch(rule.weight, weights);
       if (has(NormForm::bias, false)) fetch(rule.bias, biases);
-    } else if constexpr (Rule::is_affine) {
+      warp_barrier(t);  // or ptxas puts these loads off until the line has come
+    }
+    HeldRun<T, run> given[Runs] = {};
+    each_run(exists, in, strides[0],
+             [&](int i, const T* from) { given[i] = tegel::bit_cast<HeldRun<T, run>>(load_run<T, run>(from)); });
+    W first = Rule::needs_first && exists ? static_cast<W>(in[0]) : 0;
+    if constexpr (Rule::is_affine && !early) {
       TEGEL_NO_UNROLL
       for (int j = start; t.block.x == 0 && j < length; j += lanes * run) {
         if (has(NormForm::weight, rule.weight != nullptr)) prefetch(rule.weight + j, 1);
         if (has(NormForm::bias, rule.bias != nullptr)) prefetch(rule.bias + j, 1);
       }
     }
+    // Registers hold too few long lines to keep the memory busy.
+    if (run > 1 && (Lanes == 0 || Lanes > 128) && ahead > 0 && line + ahead < work.starts.count() && 4 * start < length)
+      prefetch(in + ahead * pitches[0] + 4 * start, 1);
     W x[Runs][run];
     const auto each = [&](auto f) {
       TEGEL_UNROLL
       for (int e = 0; e < Runs * run; ++e) f(x[e / run][e % run], e / run, e % run);
     };
-    each([&](W& value, int i, int e) { value = widened<W>(given[i])[e]; });
+    each([&](W& value, int i, int e) { value = widened<W>(tegel::bit_cast<Array<T, run>>(given[i]))[e]; });
     const auto reduced = [&](W value, auto f, auto op, int row) {
       each_run(true, in, 0,
                [&](int i, const T* /*from*/) { unroll<run>([&](auto e) { value = op(value, f(x[i][e])); }); });

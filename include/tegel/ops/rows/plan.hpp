@@ -87,8 +87,10 @@ inline void add_staged_lines(Plan& plan, const LineTypes& types, Lines& work) {
   const Index groups = ceil_div(count, lines);
   const int cluster = machine.cluster_blocks;
   Index pieces = ceil_div(bytes, tegel::clamp(bytes * groups / (2 * Index{machine.compute_units}), Index{8192}, usual));
-  const bool whole =
-      work.pass == LinePass::whole && bytes / cluster <= (groups * cluster >= machine.compute_units ? most : usual);
+  // A cluster spares two launches, but with few lines leaves multiprocessors idle; the more so where elements go
+  // singly.
+  const Index share = groups * cluster >= machine.compute_units ? most : (teams.has_runs ? 2 * usual : usual);
+  const bool whole = work.pass == LinePass::whole && bytes / cluster <= share;
   if (whole) pieces = tegel::min(pieces, cluster);
   work.piece_length = static_cast<int>(round_up(ceil_div(places, pieces), teams.boundary));
   pieces = ceil_div(places, work.piece_length);
@@ -97,6 +99,11 @@ inline void add_staged_lines(Plan& plan, const LineTypes& types, Lines& work) {
   const Index runs = ceil_div(work.piece_length, run);
   int lanes = power_of_two_for(runs / 12, 1, 128);
   lanes = tegel::min(power_of_two_for(runs / 24, lanes, Teams::most_threads), Teams::most_threads / lines);
+  // A small tensor gets more threads, as long as each has a few loads.
+  const Index loads = teams.has_runs ? runs : work.piece_length;
+  while (count * pieces * lanes < 512 * Index{machine.compute_units} && 4 * lanes <= loads &&
+         2 * lanes * lines <= Teams::most_threads)
+    lanes *= 2;
   if (teams.across) {
     lanes = tegel::max(lanes, warp_size / lines);
   } else {
