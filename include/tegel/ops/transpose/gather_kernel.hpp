@@ -20,12 +20,13 @@ struct AxisWalk {
   /// Returns both offsets, and adds to `along` the index on each axis times its `weights`, if there are any.
   TEGEL_FN Coord<2> offsets(unsigned number, const int* weights = nullptr, int* along = nullptr) const {
     Coord<2> at;
-    TEGEL_NO_UNROLL
-    for (int axis = 0; axis < count; ++axis) {
-      const auto index = static_cast<int>(axes[axis].extent.take(number));
+    TEGEL_UNROLL
+    for (int axis = 0; axis <= max_rank; ++axis) {
+      if (axis >= count) break;
+      const unsigned index = axes[axis].extent.take(number);
       at[0] += index * axes[axis].strides[0];
       at[1] += index * axes[axis].strides[1];
-      if (weights != nullptr) *along += index * weights[axis];
+      if (weights != nullptr) *along += static_cast<int>(index) * weights[axis];
     }
     return at;
   }
@@ -34,7 +35,7 @@ struct AxisWalk {
 /// Each thread moves up to `most` units, `step` indices apart along one axis of `length`.
 struct Gathering {
   static constexpr int threads = 256;
-  static constexpr int most = 8;
+  TEGEL_FN static constexpr int most(int run) { return run > 1 ? 4 : 8; }
 
   const void* in;
   void* out;
@@ -61,14 +62,15 @@ struct GatherUnits {
     const int left = tegel::min(work.length - first, work.count * work.step);
     const T* in = static_cast<const T*>(work.in) + start[0];
     Out* out = static_cast<Out*>(work.out) + start[1];
-    Array<T, Run> held[Gathering::most] = {};
-    unroll<Gathering::most>([&](auto i) {
-      if (int{i} * work.step < left) held[i] = load_run<T, Run>(in);
+    HeldRun<T, Run> held[Gathering::most(Run)] = {};
+    unroll<Gathering::most(Run)>([&](auto i) {
+      if (int{i} * work.step < left) held[i] = tegel::bit_cast<HeldRun<T, Run>>(load_run<T, Run>(in));
       in += work.apart[0];
     });
-    unroll<Gathering::most>([&](auto i) {
+    unroll<Gathering::most(Run)>([&](auto i) {
+      const auto given = tegel::bit_cast<Array<T, Run>>(held[i]);
       Array<Out, Run> converted;
-      unroll<Run>([&](auto e) { converted[e] = element_as<Out>(held[i][e]); });
+      unroll<Run>([&](auto e) { converted[e] = element_as<Out>(given[e]); });
       if (int{i} * work.step < left) store_run(out, converted);
       out += work.apart[1];
     });

@@ -98,8 +98,7 @@ inline bool add_gathering(Plan& plan, const AnyOperand& in, const AnyOperand& ou
   }
   const Index steps = ceil_div(work.length, work.step);
   // Few elements get more threads.
-  const Index most =
-      clamp(out.size() / run / (Index{plan.machine.compute_units} * 1024), 1, run > 1 ? 4 : Gathering::most);
+  const Index most = clamp(out.size() / run / (Index{plan.machine.compute_units} * 1024), 1, Gathering::most(run));
   const Index groups = ceil_div(steps, most);
   work.count = static_cast<int>(ceil_div(steps, groups));
   const Coord<2> along = cut < 0 ? Coord<2>{} : axes.strides[cut];
