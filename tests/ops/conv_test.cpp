@@ -131,6 +131,9 @@ TEST(Conv2d, LayersWithAnEpilogue) {
     expect_layer({2, 40, 8, 16}, {40, 4, 3, 3}, {.padding = 1, .groups = 10}, last);
     expect_layer({1, 3, 9, 32}, {70, 3, 3, 3}, {.padding = 1, .dilation = {2, 1}}, last);
     expect_layer({1, 2, 5, 23}, {2, 2, 3, 3}, {.padding = 1}, last);
+    expect_layer({2, 24, 9, 13}, {18, 8, 3, 3}, {.stride = 2, .padding = 1, .dilation = {1, 3}, .groups = 3}, last);
+    expect_layer({1, 16, 5, 7}, {70, 16, 1, 1}, {}, last);
+    expect_layer({1, 32, 5, 6}, {40, 32, 3, 3}, {.padding = 1}, last);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/base/swap.hpp"
 #include "tegel/kernel/mma/mma.hpp"
 #include "tegel/ops/sliding/patch.hpp"
 #include "tegel/ops/sliding/plane_kernels.hpp"
@@ -159,8 +160,8 @@ struct GroupProducts {
   int groups;
   int outputs;
   Divisor tile_cols, channels, taps_down, taps_across;
-  /// Whether each even k and the next are neighbours in shared memory, and aligned.
-  bool has_pairs;
+  /// So many values of k at a time are aligned neighbours in shared memory: 1, 2 or 8.
+  int neighbours;
 };
 
 inline constexpr KernelTemplate multiply_groups{"MultiplyGroups", 2, 2, "tegel/ops/sliding/halo_kernels.hpp"};
@@ -176,12 +177,13 @@ struct MultiplyGroups {
   static_assert(pixels == Patch::threads);
   template <class E, int Width>
   using Pixels = Fragment<E, Rows, Width, Patch::threads, Spread<Patch::threads / warp_size, 8, 1, 2>>;
-  using Filter = Shared<T, dyn>;
   static constexpr int pitch = GroupProducts::pitch;
+  using Filter = Shared<T, dyn>;
   Epilogue epilogue;
 
   /// `filter` has the steps of each group's slices. `starts` gets the place of each pixel's window in the halo, and
-  /// `offsets` that of each k in a window, both in bytes. Any k past the last reads the two zeros that end `inputs`.
+  /// `offsets` that of each k in a window, both in bytes. Any k past the last reads the run of zeros that ends
+  /// `inputs`.
   TEGEL_FN void operator()(Block<Patch::threads> blk, const Sliding& work, const Halo& halo, const GroupProducts& own,
                            Shared<T, dyn> inputs, Filter filter, Shared<Out, dyn> results, Shared<int, pixels> starts,
                            Shared<int, dyn> offsets) const {
@@ -194,7 +196,7 @@ struct MultiplyGroups {
     load_filter(thread, own, tile[0] * halo.tile[0], static_cast<int>(work.out.shape[0]), filter);
     commit_copies(blk);
     list_places(thread, work, halo, own, starts, offsets);
-    if (thread < 2) inputs(inputs.size() - 1 - thread) = T{};
+    if (thread < 8) inputs(inputs.size() - 1 - thread) = T{};
     // The next image's halo is on its way while the results are stored.
     TEGEL_NO_UNROLL
     while (image < work.images.count()) {
@@ -213,15 +215,25 @@ struct MultiplyGroups {
   }
 
  private:
+  /// A thread's pixels, which are 8 apart. Of each 8 columns it has two neighbours.
+  static constexpr int held = Rows / 32;
+  using Slice = Tensor<const T, Padded<Cols, step, pitch - step>, 16>;
+  using Sums = Array<Array<float, Cols / 4>, held>;
+
   TEGEL_FN void multiply_halo(const Block<Patch::threads>& blk, const Sliding& work, const Halo& halo,
                               const GroupProducts& own, [[maybe_unused]] Index image, const Shared<T, dyn>& inputs,
                               const Filter& filter, const Shared<Out, dyn>& results, const Shared<int, pixels>& starts,
                               const Shared<int, dyn>& offsets) const {
     const unsigned thread = thread_number(blk);
     const int outputs = own.outputs;
-    const int zeros = 2 * (static_cast<int>(inputs.size()) - 2);
-    Pixels<int, step> windows;
-    for_each(blk, windows, [&](int& place, int pixel, int /*j*/) { place = starts(pixel); });
+    const int zeros = 2 * (static_cast<int>(inputs.size()) - 8);
+    const auto lane = static_cast<int>(thread) % warp_size, top = static_cast<int>(thread) / warp_size * (8 * held);
+    const bool by_matrices = has_load_matrices && own.neighbours == 8;
+    // The windows that the thread reads. For `load_matrices` it names a row of each 16 pixels instead.
+    int windows[held];
+    unroll<held>([&](auto i) {
+      windows[i] = starts(top + (by_matrices ? int{i} / 2 * 16 + lane % 16 : int{i} * 8 + lane / 4));
+    });
     const auto input_at = [&](int byte) {
       return reinterpret_cast<const T*>(reinterpret_cast<const char*>(inputs.data()) + tegel::min(byte, zeros));
     };
@@ -231,25 +243,37 @@ struct MultiplyGroups {
       TEGEL_NO_UNROLL
       for (int first = 0; first < outputs; first += Cols, block += own.steps) {
         Pixels<float, Cols> sums{};
-        const auto multiply = [&](auto element) {
+        // gather(places, i, words) gives the thread's pairs of k, two of pixel i and two of the next.
+        const auto multiply = [&](auto gather) {
           TEGEL_NO_UNROLL
           for (int number = 0; number < own.steps; ++number) {
-            Pixels<T, step> values;
-            for_each(blk, values, windows,
-                     [&](T& x, int place, int /*pixel*/, int j) { x = element(place, &offsets(number * step), j); });
-            mma(blk, values,
-                transposed(view(filter.data() + (block + number) * Cols * pitch, Padded<Cols, step, pitch - step>{})),
-                sums);
+            Array<std::uint32_t[4], held / 2> words;
+            const int* const places = &offsets(number * step);
+            unroll<held / 2>([&](auto i) { gather(places, 2 * int{i}, words[i]); });
+            mma(blk, share_as<Pixels<T, step>>(words),
+                transposed(Slice(filter.data() + (block + number) * Cols * pitch, {})), sums);
           }
         };
-        if (own.has_pairs) {
-          multiply([&](int window, const int* places, int j) {
-            // The even column, in a form that the compiler finds the same for both.
-            const Array<T, 2> both = load_run<T, 2>(input_at(window + (places + thread % 4 * 2)[j & 8]));
-            return (j & 1) == 0 ? both[0] : both[1];
+        const auto by_pairs = [&](auto pair_at) {
+          multiply([&](const int* places, int i, std::uint32_t(&words)[4]) {
+            unroll<4>([&](auto e) {
+              words[e] = tegel::bit_cast<std::uint32_t>(pair_at(windows[i + e / 2], places + lane % 4 * 2 + e % 2 * 8));
+            });
           });
+        };
+        if (by_matrices) {
+          if constexpr (has_load_matrices) {
+            multiply([&](const int* places, int i, std::uint32_t(&words)[4]) {
+              load_matrices<false>(words, input_at(windows[i] + places[lane / 16 * 8]), lane);
+              tegel::swap(words[1], words[2]);
+            });
+          }
+        } else if (own.neighbours > 1) {
+          by_pairs([&](int window, const int* places) { return load_run<T, 2>(input_at(window + places[0])); });
         } else {
-          multiply([&](int window, const int* places, int j) { return *input_at(window + places[j]); });
+          by_pairs([&](int window, const int* places) {
+            return Array<T, 2>{{*input_at(window + places[0]), *input_at(window + places[1])}};
+          });
         }
         const int base = group * outputs + first, left = outputs - first;
         if constexpr (!std::is_same_v<Epilogue, NoState>) {
@@ -268,11 +292,40 @@ struct MultiplyGroups {
             if (j < left) (results.data() + (pixel * apart + base * aside))[j * aside] = static_cast<Out>(sum);
           });
         };
-        own.out.channels_are_last ? keep(own.out.pitches[1], 1) : keep(1, pixels + 8);
+        if (!own.out.channels_are_last) {
+          keep(1, pixels + 8);
+        } else if (outputs % 2 != 0) {
+          keep(own.out.pitches[1], 1);
+        } else {
+          keep_pairs(share_as<Sums>(sums),
+                     results.data() + ((top + lane / 4) * own.out.pitches[1] + base + lane % 4 * 2),
+                     8 * own.out.pitches[1], left - lane % 4 * 2);
+        }
       }
-      for_each(blk, windows, [&](int& place, int /*pixel*/, int /*j*/) {
-        place += 2 * static_cast<int>(own.channels.value) * halo.strides[0];
-      });
+      for (int& window : windows) window += 2 * static_cast<int>(own.channels.value) * halo.strides[0];
+    }
+  }
+
+  /// Between a fragment and the thread's share of it. Their sizes differ in the host's pass, which never runs this.
+  template <class To, class From>
+  TEGEL_FN static To share_as([[maybe_unused]] const From& from) {
+    if constexpr (sizeof(To) == sizeof(From)) {
+      return tegel::bit_cast<To>(from);
+    } else {
+      return To{};
+    }
+  }
+
+  /// Stores the thread's sums as far as channels are `left`, with its pixels so far `apart`.
+  TEGEL_FN static void keep_pairs(const Sums& sums, Out* to, int apart, int left) {
+    TEGEL_UNROLL
+    for (int j = 0; j < Cols / 8; ++j) {
+      if (8 * j >= left) break;
+      TEGEL_UNROLL
+      for (int i = 0; i < held; ++i) {
+        const Vec<Out, 2> both = convert<Out>(Vec<float, 2>(sums[i][2 * j], sums[i][2 * j + 1]));
+        store_run(to + i * apart + 8 * j, tegel::bit_cast<Array<Out, 2>>(both));
+      }
     }
   }
 
@@ -297,7 +350,8 @@ struct MultiplyGroups {
   TEGEL_FN static void list_places(unsigned thread, const Sliding& work, const Halo& halo, const GroupProducts& own,
                                    const Shared<int, pixels>& starts, const Shared<int, dyn>& offsets) {
     const auto bytes_to = [&](unsigned channel, unsigned row, unsigned col) {
-      return 2 * static_cast<int>(channel * halo.strides[0] + row * halo.strides[1] + col * halo.strides[2]);
+      const int across = halo.in.channels_are_last ? halo.in.middle_at(static_cast<int>(col)) : static_cast<int>(col);
+      return 2 * (static_cast<int>(channel * halo.strides[0] + row * halo.strides[1]) + across);
     };
     auto row = static_cast<unsigned>(tegel::min(static_cast<int>(thread), halo.tile[1] * halo.tile[2] - 1));
     const unsigned col = own.tile_cols.take(row);

@@ -79,13 +79,15 @@ inline bool suits_halos(const Sliding& work) {
          is_small(work.cols, work.out.shape[2], work.in.shape[2]);
 }
 
-/// The halo of each `tile` of outputs, with so many input `channels`, which move on by `step` from tile to tile.
+/// The halo of each `tile` of outputs, with so many input `channels`, which move on by `step` from tile to tile. With
+/// `may_deal`, its even and odd columns may lie apart in shared memory.
 struct PlacedHalo {
   Halo halo;
   Index cells;
   Grid grid;
 
-  PlacedHalo(const Sliding& work, int element_bytes, const Coord<3>& tile, Index channels, Index step) {
+  PlacedHalo(const Sliding& work, int element_bytes, const Coord<3>& tile, Index channels, Index step,
+             bool may_deal = false) {
     const bool last = has_channels_last(work.in);
     Coord<3> box{channels, halo_length(work.rows, tile[1]), halo_length(work.cols, tile[2])};
     const Coord<3> steps{step, tile[1] * work.rows.stride, tile[2] * work.cols.stride};
@@ -98,9 +100,14 @@ struct PlacedHalo {
     before[2] += lead;
     if (!last) box[2] = round_up(box[2] + lead, run);
     PlacedPatch in(work.in, box, steps, before, run, run > 1 ? run : (last && channels % 2 == 0 ? 2 : 1));
-    // A tile's next row of windows then goes on in the banks where the last one ended.
-    if (last && run > 1 && work.rows.stride == 1) {
-      in.patch.pitches[0] += (static_cast<int>(steps[2]) * in.strides[2] - in.strides[1]) & (8 * run - 1);
+    if (last && run > 1) {
+      // Neighbouring windows then start in different banks, and a tile's next row of them goes on where the last ended.
+      if (may_deal && work.cols.stride == 2) in.patch.odd = static_cast<int>(ceil_div(box[2], 2)) * in.strides[2];
+      const Index gap = (in.patch.odd > 0 ? tile[2] : steps[2]) * in.strides[2];
+      const auto misses = [&](Index pitch) { return (pitch * work.rows.stride - gap) % (8 * run) != 0; };
+      int more = 0;
+      while (more < 8 * run && misses(in.strides[1] + more)) more += run;
+      in.patch.pitches[0] += more % (8 * run);
       in.strides[1] = in.patch.pitches[0];
       in.cells = in.strides[1] * box[1];
     }
@@ -199,38 +206,43 @@ inline bool add_group_products(Plan& plan, const Sliding& work, Dtype dtype, Dty
   const bool overlaps = work.rows.size > work.rows.stride || work.cols.size > work.cols.stride;
   // A product would read the few channels of a pointwise layer in steps of k that are mostly padding.
   const bool is_thin = depth == work.inputs && has_channels_last(work.in) && min(work.inputs + 1, work.outputs) <= 32;
-  if (work.inputs > (groups > 1 || is_thin ? 32 : 16) || depth > 512 ||
+  // With few outputs, runs of channels are quicker from a halo than by TMA, which brings them again for each tap.
+  const bool has_runs = has_channels_last(work.in) && work.inputs % 8 == 0;
+  const bool is_narrow = has_runs && work.outputs <= 32;
+  if (work.inputs > (groups > 1 || is_thin || is_narrow ? 32 : 16) || depth > (is_narrow ? 1600 : 512) ||
       (groups > 1 ? work.outputs > widest : !overlaps && !is_thin) || work.outputs < 2 || !suits_halos(work))
     return false;
   const bool last = has_channels_last(work.in);
-  const Index outputs = groups > 1 ? work.outputs : min(work.outputs, evened(work.outputs, widest, 16));
-  const Index slab = 16;
+  const Index outputs =
+      groups > 1 ? work.outputs : min(work.outputs, evened(work.outputs, is_thin ? 4 * widest : widest, 16));
+  const Index slab = last && work.cols.stride == 1 ? 32 : 16;
   const Index together = evened(groups, max(slab / max(work.inputs, outputs), 1), 1);
   const Coord<2> pixels = cheapest_pixels(work);
   const Coord<3> tile{together * outputs, pixels[0], pixels[1]};
-  const PlacedHalo placed(work, 2, tile, together * work.inputs, groups > 1 ? together * work.inputs : 0);
+  const PlacedHalo placed(work, 2, tile, together * work.inputs, groups > 1 ? together * work.inputs : 0, true);
   int run = run_length(bytes_of(out), 1);
   const int fastest = has_channels_last(work.out) ? 0 : 2;
   if (!lies_in_runs(work, 1, run, bytes_of(out)) || tile[fastest] % run != 0) run = 1;
   PlacedPatch results(work.out, tile, tile, {}, run, 8);
   if (fastest == 2)
     results.patch.pitches[0] = GroupProducts::pixels + 8, results.patch.pitches[1] = static_cast<int>(tile[2]);
-  const Index result_cells =
-      fastest == 2 ? tile[0] * results.patch.pitches[0] : Index{GroupProducts::pixels} * results.patch.pitches[1];
 
-  const int cols = plan.machine.compiles_on_demand ? power_of_two_for(outputs, 8, widest) : 32;
+  const int cols = plan.machine.compiles_on_demand ? power_of_two_for(outputs, 8, outputs > widest ? 32 : widest) : 32;
   const int rows = plan.machine.compiles_on_demand && pixels[0] * pixels[1] <= 64 ? 64 : GroupProducts::pixels;
+  const Index result_cells = fastest == 2 ? tile[0] * results.patch.pitches[0] : Index{rows} * results.patch.pitches[1];
   const Index steps = ceil_div(depth, GroupProducts::step), pitch = round_up(depth, 8);
   const Index blocks = together * ceil_div(outputs, cols) * steps;
-  const Index bytes = (placed.cells + blocks * cols * GroupProducts::pitch) * 2 + result_cells * bytes_of(out) + 4096;
+  const Index halo_cells = round_up(placed.cells, 8) + 8;
+  const Index bytes = (halo_cells + blocks * cols * GroupProducts::pitch) * 2 + result_cells * bytes_of(out) +
+                      4 * steps * GroupProducts::step + 2048;
   if (bytes > plan.machine.shared_bytes || work.out.shape[0] * pitch >= 1 << 30) return false;
   // Images share a block's copy of the filter, as far as that leaves the device enough blocks: more of them
-  // where the filter is small.
+  // where the filter is small and the windows are slow to gather.
   Grid grid = placed.grid;
   const Index resident = plan.machine.compute_units * min(plan.machine.shared_bytes / bytes, cols > 32 ? 4 : 6);
-  const Index waves = groups > 1 && outputs <= 16 ? 4 : 1;
+  const Index waves = groups > 1 && outputs <= 16 && !has_runs ? 4 : 1;
   const Index each = ceil_div(grid.blocks.z, max(waves * resident / (grid.blocks.x * grid.blocks.y), 1));
-  grid.blocks.z = ceil_div(grid.blocks.z, min(each, 8));
+  grid.blocks.z = ceil_div(grid.blocks.z, each);
   void* filter = work.filter.data;
   const AnyOperand taps(AnyLayout(work.filter.shape, work.filter.strides), work.filter.data, dtype);
   if (depth != pitch || taps.address() % 16 != 0 || !(last ? in_order(taps, {0, 2, 3, 1}) : taps).is_row_major()) {
@@ -252,10 +264,10 @@ inline bool add_group_products(Plan& plan, const Sliding& work, Dtype dtype, Dty
                                Divisor(work.inputs),
                                Divisor(work.rows.size),
                                Divisor(work.cols.size),
-                               last && work.inputs % 2 == 0};
-  plan.launch(multiply_groups(dtype, out, rows, cols), grid, work, placed.halo, products,
-              Coord<1>(round_up(placed.cells, 2) + 2), Coord<1>(blocks * cols * GroupProducts::pitch),
-              Coord<1>(result_cells), Coord<1>(steps * GroupProducts::step));
+                               !last || work.inputs % 2 != 0 ? 1 : (has_runs && placed.halo.in.has_runs ? 8 : 2)};
+  plan.launch(multiply_groups(dtype, out, rows, cols), grid, work, placed.halo, products, Coord<1>(halo_cells),
+              Coord<1>(blocks * cols * GroupProducts::pitch), Coord<1>(result_cells),
+              Coord<1>(steps * GroupProducts::step));
   return true;
 }
 

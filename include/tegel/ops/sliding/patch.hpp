@@ -25,6 +25,10 @@ struct Patch {
   bool channels_are_last;
   /// In shared memory.
   int pitches[2];
+  /// If not 0, the even places along the middle axis come first there, and the odd ones from this cell on.
+  int odd = 0;
+
+  TEGEL_FN int middle_at(int j) const { return odd == 0 ? j * pitches[1] : (j >> 1) * pitches[1] + (j & 1) * odd; }
 
   /// Zeros stand for what lies outside the image. `tile` is (channel, row, column).
   template <class T>
@@ -91,7 +95,7 @@ struct Patch {
       const auto i = static_cast<int>(rest) * batch;
       const int count = tegel::min(outer - i, batch), first = tegel::max(-(corner[0] + i), 0);
       const int end = within(1, j) && within(2, k) ? tegel::min(extents[0] - (corner[0] + i), count) : 0;
-      f(Batch{i * pitches[0] + j * pitches[1] + k,
+      f(Batch{i * pitches[0] + middle_at(j) + k,
               (corner[0] + i) * strides[0] + (corner[1] + j) * strides[1] + (corner[2] + k) * strides[2], count, first,
               static_cast<unsigned>(tegel::max(end - first, 0))});
     }

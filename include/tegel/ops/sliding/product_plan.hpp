@@ -43,6 +43,8 @@ inline AnyOperand pitched_copy(Plan& plan, const AnyOperand& t, Index pitch) {
 /// Copies the windows of `t`, whose axes are (outer, inner, row, column, channel), to rows of `pitch` elements.
 inline void add_unfolding(Plan& plan, const AnyOperand& t, const Slide& rows, const Slide& cols, const Coord<2>& plane,
                           bool channels_are_last, void* to, Index pitch) {
+  Index bits = t.address() / t.element_bytes | t.extent(4);
+  for (int axis = 0; axis < 4; ++axis) bits |= t.extent(axis) > 1 ? t.stride(axis) : 0;
   const Unfolding work{in_order(t, {4, 2, 3}).last_axes<3>(),
                        {t.stride(1), t.stride(0)},
                        to,
@@ -55,7 +57,8 @@ inline void add_unfolding(Plan& plan, const AnyOperand& t, const Slide& rows, co
                        Divisor(t.extent(4)),
                        Divisor(rows.size),
                        Divisor(cols.size),
-                       channels_are_last};
+                       channels_are_last,
+                       channels_are_last && t.stride(4) == 1 && bits * t.element_bytes % 16 == 0};
   plan.launch(unfold_windows(t.dtype),
               Grid::over(t.extent(0) * t.extent(1), plane[0] * plane[1], pitch * t.element_bytes / 16), work,
               plane[0] * plane[1]);
@@ -78,7 +81,11 @@ inline void merge_taps(Plan& plan, ConvLayer& layer, bool with_rows) {
   };
   const Coord<2> plane{with_rows ? layer.plane[0] : layer.in.extent(2), (layer.plane[1] - 1) * cols.stride + cols.size};
   layer.in = merged(layer.in, rows, plane, cols.before, layer.plane[1], cols.stride);
-  layer.filter = merged(layer.filter, {rows.size}, {layer.rows.size, cols.size}, 0, 1, 1);
+  const AnyOperand& taps = layer.filter;
+  layer.filter =
+      rows.size == 1 && pitch == taps.extent(4) && taps.is_row_major()
+          ? taps.viewed(Dims(taps.extent(0), taps.extent(1), taps.extent(2), 1, cols.size * pitch), taps.strides())
+          : merged(taps, {rows.size}, {layer.rows.size, cols.size}, 0, 1, 1);
 }
 
 /// Whether TMA takes a tensor of halves, once the axis `outer` is one with the next.

@@ -20,6 +20,8 @@ struct Unfolding {
   /// A group's channels, and the window's rows and columns.
   Divisor channels, taps_down, taps_across;
   bool channels_are_last;
+  /// Whether the channels come last in aligned runs.
+  bool has_runs;
 };
 
 /// x counts runs of 16 bytes in a row, y windows, and z groups and images. An int counts the pixels of an image with
@@ -46,13 +48,22 @@ struct UnfoldWindows {
     const auto top = static_cast<unsigned>(work.rows.source(row, 0));
     const auto start = static_cast<unsigned>(work.cols.source(col, 0));
     const auto narrow = [](Index value) { return static_cast<unsigned>(value); };
-    Array<T, run> values{};
-    unroll<run>([&](auto e) {
+    // Calls f(address) if element e of the run, which the digits name, lies in the image.
+    const auto if_inside = [&](int e, auto f) {
       const unsigned y = top + down * work.rows.dilation;
       const unsigned x = start + across * work.cols.dilation;
       const auto at =
           static_cast<int>(channel * narrow(in.stride(0)) + y * narrow(in.stride(1)) + x * narrow(in.stride(2)));
-      if (int{e} < left && y < narrow(in.extent(1)) && x < narrow(in.extent(2))) values[e] = in.data()[at];
+      if (e < left && y < narrow(in.extent(1)) && x < narrow(in.extent(2))) f(in.data() + at);
+    };
+    T* const to = static_cast<T*>(work.to) + ((t.global.z * windows + t.global.y) * work.pitch + t.global.x * run);
+    Array<T, run> values{};
+    if (work.has_runs) {
+      if_inside(0, [&](const T* from) { values = load_run<T, run>(from); });
+      return store_run(to, values);
+    }
+    unroll<run>([&](auto e) {
+      if_inside(e, [&](const T* from) { values[e] = *from; });
       const auto carries = [](unsigned& digit, bool steps, const Divisor& base) {
         digit += steps ? 1 : 0;
         const bool wraps = steps && digit == base.value;
@@ -62,7 +73,7 @@ struct UnfoldWindows {
       const bool moves = carries(channel, work.channels_are_last, work.channels) || !work.channels_are_last;
       channel += carries(down, carries(across, moves, work.taps_across), work.taps_down) ? 1 : 0;
     });
-    store_run(static_cast<T*>(work.to) + ((t.global.z * windows + t.global.y) * work.pitch + t.global.x * run), values);
+    store_run(to, values);
   }
 };
 
