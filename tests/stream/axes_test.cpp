@@ -35,6 +35,48 @@ struct FirstSet {
   TEGEL_FN int operator()(int a, int b) const { return a != 0 ? a : b; }
 };
 
+// A cluster shares each of a few lines, and a block has many small slabs.
+TEST(StreamAxes, ReductionsOfFewLinesAndOfSmallSlabs) {
+  Queue q;
+  for (const Coord<3>& shape : {Coord<3>{3, 20'011, 1}, Coord<3>{2, 701, 36}, Coord<3>{1, 1203, 9},
+                                Coord<3>{301, 23, 3}, Coord<3>{2, 2, 260}}) {
+    const Index length = shape[1], inner = shape[2];
+    std::vector<int> values(shape[0] * length * inner), totals(shape[0] * inner), first(totals.size());
+    for (Index i = 0; i < std::ssize(values); ++i) {
+      const Index line = i / (length * inner) * inner + i % inner;
+      values[i] = i / inner % length > line * 131 % length + length / 3 ? static_cast<int>(i % 1009) : 0;
+      totals[line] += values[i];
+      first[line] = FirstSet{}(first[line], values[i]);
+    }
+    const auto in = q.upload(values, shape);
+    const auto out = q.allocate<int>(shape[0], inner);
+    reduce(q, in, out, along(1));
+    EXPECT_TRUE(q.download(out) == totals) << to_string(shape);
+    reduce(q, in, out, with_identity(FirstSet{}, 0), along(1));
+    EXPECT_TRUE(q.download(out) == first) << to_string(shape);
+  }
+}
+
+TEST(StreamAxes, SumsAndScansOfHalvesInNarrowColumns) {
+  Queue q;
+  for (const Coord<3>& shape : {Coord<3>{2, 70, 37}, Coord<3>{2, 70, 38}, Coord<3>{1500, 7, 2}, Coord<3>{2000, 3, 1}}) {
+    const Index slab = shape[1] * shape[2];
+    std::vector<f16> values(shape[0] * slab), running(values.size());
+    std::vector<float> totals(shape[0] * shape[2]);
+    for (Index i = 0; i < std::ssize(values); ++i) {
+      const auto value = static_cast<float>(i * i % 23);
+      values[i] = f16(value);
+      running[i] = f16(totals[i / slab * shape[2] + i % shape[2]] += value);
+    }
+    const auto in = q.upload(values, shape);
+    const auto sums = q.allocate<float>(shape[0], shape[2]);
+    reduce(q, in, sums, along(1));
+    scan(q, in, in, along(1));
+    EXPECT_TRUE(q.download(sums) == totals) << to_string(shape);
+    EXPECT_TRUE(q.download(in) == running) << to_string(shape);
+  }
+}
+
 TEST(StreamAxes, ScansOfManyShortLines) {
   Queue q;
   for (const Index length : {1, 2, 3, 5, 12, 129, 255, 601}) {

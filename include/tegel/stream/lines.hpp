@@ -133,6 +133,12 @@ class Line {
 
 namespace detail::streams {
 
+/// A tensor's lines, how far apart their elements lie, and the threads that share each: a power of two.
+struct LineCut {
+  Index lines, length, inner;
+  int sharers;
+};
+
 /// The grid has a fixed size, and its blocks take the lines in turn.
 template <class Shape, class F>
 struct OverLines {
@@ -141,32 +147,36 @@ struct OverLines {
   F f;
 
   TEGEL_FN void operator()(Thread t, LineSlots slots) const {
-    const Index rank = shape.size();
-    const Index axis = given_axis < 0 ? given_axis + rank : given_axis;
-    require(t, (axis >= 0 && axis < rank) || t.global.x > 0, "for_each_line: the axis is", given_axis, "but the rank",
-            rank);
-    if (axis < 0 || axis >= rank) return;
-    Index extents[3] = {1, 1, 1};
-    for (int i = 0; i < rank; ++i) {
-      const auto extent = tegel::max(static_cast<Index>(extent_in(shape, i)), 0);
-      extents[0] *= i != axis ? extent : 1, extents[1] *= i == axis ? extent : 1, extents[2] *= i > axis ? extent : 1;
-    }
-    const Index lines = extents[0], length = extents[1], inner = extents[2];
-    const int threads = t.block_size.x;
+    const LineCut cut = cut_of(t);
     const auto take_lines = [&](int sharers, Index apart) {
-      const int teams = threads / sharers;
-      const int member = apart > 1 ? t.local.x / teams : t.local.x % sharers;
-      const LineTeam team{t, slots, apart > 1 ? teams : 1, sharers, member, (length + sharers - 1 - member) / sharers};
-      for (Index first = t.block.x * teams; first < lines; first += t.grid_size.x * teams) {
-        const Index line = first + (apart > 1 ? t.local.x % teams : t.local.x / sharers);
-        f(tegel::streams::Line(Trusted{}, team, tegel::min(line, lines - 1), length, apart, line < lines));
+      const int bits = ctz(sharers), teams = t.block_size.x >> bits;
+      const int member = apart > 1 ? t.local.x >> ctz(teams) : t.local.x & (sharers - 1);
+      const LineTeam team{t,       slots,  apart > 1 ? teams : 1,
+                          sharers, member, (cut.length + sharers - 1 - member) >> bits};
+      for (Index first = t.block.x * teams; first < cut.lines; first += t.grid_size.x * teams) {
+        const Index line = first + (apart > 1 ? t.local.x & (teams - 1) : t.local.x >> bits);
+        f(tegel::streams::Line(Trusted{}, team, tegel::min(line, cut.lines - 1), cut.length, apart, line < cut.lines));
       }
     };
-    const int sharers = sharers_of(lines, length, inner, threads, t.grid_size.x);
     // With constants, the addresses of a batch cost nothing.
-    if (inner == 1 && sharers == warp_size) return take_lines(warp_size, 1);
-    if (inner == 1 && sharers == warp_size / 2) return take_lines(warp_size / 2, 1);
-    take_lines(sharers, inner);
+    if (cut.inner == 1 && cut.sharers == warp_size) return take_lines(warp_size, 1);
+    if (cut.inner == 1 && cut.sharers == warp_size / 2) return take_lines(warp_size / 2, 1);
+    take_lines(cut.sharers, cut.inner);
+  }
+
+  TEGEL_FN LineCut cut_of(const Thread& t) const {
+    const Index rank = shape.size();
+    const Index axis = given_axis < 0 ? given_axis + rank : given_axis;
+    const bool exists = axis >= 0 && axis < rank;
+    require(t, exists || t.global.x > 0, "for_each_line: the axis is", given_axis, "but the rank", rank);
+    LineCut cut{exists ? 1 : 0, 1, 1, 1};
+    TEGEL_NO_UNROLL
+    for (int i = 0; i < rank; ++i) {
+      const auto extent = tegel::max(static_cast<Index>(extent_in(shape, i)), 0);
+      cut.lines *= i != axis ? extent : 1, cut.length *= i == axis ? extent : 1, cut.inner *= i > axis ? extent : 1;
+    }
+    cut.sharers = sharers_of(cut.lines, cut.length, cut.inner, t.block_size.x, t.grid_size.x);
+    return cut;
   }
 
   /// Neighbouring threads read neighbours. Beyond that, they share a line until all have work.

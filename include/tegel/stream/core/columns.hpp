@@ -23,22 +23,27 @@ struct ColumnCut {
 };
 
 /// Threads go down the lines until there are enough to fill the device, and then, where it pays for a second launch,
-/// blocks do. No thread sums so many elements in turn that floats would lose much.
+/// blocks do. Short lines are shared by up to a `cluster` of blocks instead. No thread sums so many elements in turn
+/// that floats would lose much.
 [[gnu::noinline]] inline ColumnCut cut_columns(const Lines& lines, Index units, int width, int runs,
-                                               Index parts_a_thread) {
+                                               Index parts_a_thread, Index cluster = 1) {
   constexpr Index longest_chain = 2048;
-  const Index columns = lines.inner / width;
+  const Index columns = ceil_div(lines.inner, width);
   const Index wanted = max(ceil_div(units * 768, lines.outer * columns), lines.length / longest_chain);
-  const Index narrowest = min(columns, width > 1 ? 8 : warp_size);
+  const Index narrowest = min(columns, width > 1 && runs < 16 ? 8 : warp_size);
   const Index useful = ceil_div(max(lines.length, 1), runs);
   const Index groups = ceil_div(columns, max(column_threads / min(wanted, useful), narrowest));
   const Index across = min(round_up(ceil_div(columns, groups), narrowest), columns);
   const Index down = clamp(column_threads / across, 1, useful);
   const Index steps = ceil_div(useful, down);
-  const Index parts =
-      steps > 4 && wanted > 3 * down ? min(min(ceil_div(wanted, down), steps), down * parts_a_thread) : 1;
-  const Index part = ceil_div(steps, parts) * down * runs;
-  return {Grid{{ceil_div(columns, across), max(ceil_div(lines.length, part), 1), lines.outer}, {across, down}}, part};
+  const bool joins = cluster > 1 && steps > 2 && steps <= 4 * cluster && wanted > 2 * down;
+  const Index most = joins ? cluster : (steps > 4 && wanted > 3 * down ? down * parts_a_thread : 1);
+  const Index part = ceil_div(steps, min(min(ceil_div(wanted, down), steps), most)) * down * runs;
+  const Index parts = max(ceil_div(lines.length, part), 1);
+  return {Grid{.blocks = {ceil_div(columns, across), parts, lines.outer},
+               .threads = {across, down},
+               .cluster = {1, joins ? static_cast<int>(parts) : 1}},
+          part};
 }
 
 /// A thread's `count` whole lines of packed operands, which it takes a few rows at a time. Neighbouring threads have
@@ -90,13 +95,11 @@ struct OwnLines {
   }
 };
 
-/// Whether threads should have whole lines: where those have at most `longest` elements, or would leave a block of a
-/// `ColumnCut` few threads.
+/// Whether threads should have whole lines: where those have at most `longest` elements, and are many.
 [[gnu::noinline]] inline bool suits_own_lines(const Lines& lines, Index longest, Index units) {
   const Index count = lines.outer * lines.inner;
-  const bool is_small = lines.length <= longest || (lines.inner > 1 && lines.length * lines.inner <= 400);
   // The longer a thread's work, the more threads it takes to make up for that.
-  return is_small && lines.length > 0 && count * lines.length <= 1 << 30 &&
+  return lines.length <= longest && lines.length > 0 && count * lines.length <= 1 << 30 &&
          count >= (lines.length <= 8 ? 128 : units * (lines.length <= 32 ? 256 : 1024));
 }
 

@@ -107,13 +107,16 @@ struct Leaf : Operand {
   TEGEL_FN void load_row(const S& share, Index offset, Step apart, Array<value_type, S::count>& values) const {
     if constexpr (!is_counter && S::width > 1) {
       if (apart == 1 && moves_runs(share, offset)) {
+        using Held = HeldRun<value_type, S::width>;
+        Held held[S::runs] = {};
         TEGEL_UNROLL
         for (int k = 0; k < S::count; k += S::width) {
-          if (!share.has(k)) continue;
-          const auto run = load_run<value_type, S::width>(data + offset + share.distance(k));
-          TEGEL_UNROLL
-          for (int i = 0; i < S::width; ++i) values[k + i] = run[i];
+          if (share.has(k))
+            held[k / S::width] = bit_cast<Held>(load_run<value_type, S::width>(data + offset + share.distance(k)));
         }
+        TEGEL_UNROLL
+        for (int k = 0; k < S::count; ++k)
+          values[k] = bit_cast<Array<value_type, S::width>>(held[k / S::width])[k % S::width];
         return;
       }
     }

@@ -1,12 +1,17 @@
 #pragma once
 
 #include "tegel/kernel/block_collectives.hpp"
+#include "tegel/kernel/cluster.hpp"
 #include "tegel/stream/core/columns.hpp"
 #include "tegel/stream/core/leaf.hpp"
+#include "tegel/stream/core/slabs.hpp"
 
 // One pass of a reduction cuts each line into parts, and combines each part in order. The cuts depend only on the shape
 // and the device, and nothing is atomic, so the bits never vary.
 namespace TEGEL_NAMESPACE::detail::streams {
+
+/// The most blocks in a cluster.
+inline constexpr int most_joined = 8;
 
 template <class In, class M, class Out>
 struct ReducePass {
@@ -15,30 +20,44 @@ struct ReducePass {
   M monoid;
   Leaf<Out> out;
   Lines lines;
-  /// Elements in a part, and parts in a line. With more than one, the totals go to `partials`.
+  /// Elements in a part, and parts in a line. With more than one, the totals go to `partials`, unless the blocks
+  /// that have a line's parts are a cluster and join them.
   Index part = 0;
   Index parts = 1;
   A* partials = nullptr;
+  bool is_clustered = false;
 
   /// Cuts `length` into about `wanted` parts, each a multiple of `step`.
-  void cut(Queue& q, Buffer<A>& scratch, Index length, Index wanted, Index step) {
-    cut(q, scratch, length, round_up(max(ceil_div(length, max(wanted, 1)), 1), step));
-  }
-
-  void cut(Queue& q, Buffer<A>& scratch, Index length, Index each) {
-    part = each;
+  void cut(Index length, Index wanted, Index step) {
+    part = round_up(max(ceil_div(length, max(wanted, 1)), 1), step);
     parts = max(ceil_div(length, part), 1);
-    if (parts > 1) scratch = q.scratch<A>(Trusted{}, lines.outer * parts * lines.inner);
-    partials = scratch.data();
   }
 
   /// `number` counts outer x parts x inner.
   TEGEL_FN void put(Index number, const A& total) const {
-    if (parts > 1) {
+    if (partials != nullptr) {
       partials[number] = total;
     } else {
       out[number] = element_as<Out>(monoid.finish(total));
     }
+  }
+
+  /// For so many neighbouring lines from `first` on, whose parts' totals start the `cells` of a cluster's blocks.
+  template <class Cells>
+  TEGEL_FN void join(const Thread& t, const Cells& cells, Index first, int count) const {
+    const Cluster cluster(t);
+    cluster.barrier();
+    TEGEL_NO_UNROLL
+    for (int k = t.number(); cluster.rank == 0 && k < count; k += t.count()) {
+      A total = cells(k);
+      TEGEL_UNROLL
+      for (int rank = 1; rank < most_joined; ++rank) {
+        const A other = cluster.shared_of(rank < parts ? rank : 0, cells)(k);
+        if (rank < parts) total = monoid(total, other);
+      }
+      put(first + k, total);
+    }
+    cluster.barrier();
   }
 
   /// Some elements of a GPU thread's share, `Step` apart, combined.
@@ -105,6 +124,10 @@ struct ReduceRowsOnGpu {
       t.barrier();
       for (int i = 1; member == 0 && i < team / warp_size; ++i) total = pass.monoid(total, totals(t.warp() + i));
     }
+    if (pass.is_clustered) {
+      if (member == 0) totals(0) = total;
+      return pass.join(t, totals, line, 1);
+    }
     if (member == 0 && !idle) pass.put(number, total);
   }
 
@@ -143,15 +166,22 @@ template <class In, class M, class Out, bool Packed>
 struct ReduceColumnsOnGpu {
   using A = typename M::value_type;
   static constexpr int threads = column_threads;
-  /// Small elements that go singly must be more, to keep the memory as busy.
-  using ThreadShare = std::conditional_t<!Packed && sizeof(typename In::value_type) <= 2 && sizeof(A) <= 4,
-                                         Share<32, 1>, ColumnShare<A, In::width, Packed>>;
+  /// Small elements that lie in no whole runs go in pairs, which are one access wherever they are aligned.
+  using ThreadShare =
+      std::conditional_t<!Packed && sizeof(typename In::value_type) <= 2 && sizeof(A) <= 4 && In::width >= 2,
+                         Share<16, 2>, ColumnShare<A, In::width, Packed>>;
   static constexpr int width = ThreadShare::width;
   ReducePass<In, M, Out> pass;
 
   TEGEL_FN void operator()(Thread t, Shared<A, threads * width> cells) const {
     const Lines& lines = pass.lines;
     const Index column = t.global.x * width;
+    if (Packed && lines.length == 2 && pass.out.is_packed()) {  // all else would take longer than the loads
+      if (column >= lines.inner) return;
+      const Share<2, width, true> share(2 * t.block.z * lines.inner + column, lines.inner);
+      const auto values = pass.in.load(share);
+      return store(t, [&](int k) { return pass.template fold<width>(share, values, k, 2); });
+    }
     const int down = t.block_size.y;
     const Index rows = M::commutes ? pass.part : pass.part / down;
     const Index from = t.block.y * pass.part + t.local.y * (M::commutes ? 1 : rows);
@@ -173,17 +203,19 @@ struct ReduceColumnsOnGpu {
       };
       if constexpr (Packed) {
         ThreadShare(first, gap, left).visit(take);
-      } else if (pass.in.is_packed() && left >= ThreadShare::runs) {
-        take(Share<ThreadShare::runs, 1, true>(first, gap));
+      } else if (pass.in.is_packed() && left >= ThreadShare::runs && column + width <= lines.inner) {
+        Share<ThreadShare::runs, width, true> share(first, gap);
+        share.whole_runs = gap % width == 0;
+        take(share);
       } else {
-        take(ThreadShare(first, gap, left));
+        ThreadShare share(first, gap, left);
+        if (column + width > lines.inner) share.present &= 0x55555555;
+        share.whole_runs = gap % width == 0 && column + width <= lines.inner;
+        take(share);
       }
     }
     if (Packed && down == 1 && pass.parts == 1 && pass.out.is_packed()) {
-      using Totals = ShareOf<width, Leaf<Out>::width, true>;
-      if (column < lines.inner)
-        pass.out.store(Totals(t.block.z * lines.inner + column, Totals::width),
-                       [&](int k) { return pass.monoid.finish(totals[k]); });
+      if (column < lines.inner) store(t, [&](int k) { return totals[k]; });
       return;
     }
     // Rows of threads join in pairs until few are left. Then a thread takes each column through those.
@@ -199,12 +231,27 @@ struct ReduceColumnsOnGpu {
       unroll<width>([&](auto k) { totals[k] = pass.monoid(totals[k], cells(own + distance * across + k)); });
     }
     const Index corner = t.block.x * across;
+    const auto count = static_cast<int>(min(lines.inner - corner, across));
     TEGEL_NO_UNROLL
-    for (int k = t.number(); k < min(lines.inner - corner, across); k += t.count()) {
+    for (int k = t.number(); k < count; k += t.count()) {
       A total = cells(k);
       for (int row = distance; row < down; row += distance) total = pass.monoid(total, cells(row * across + k));
-      pass.put((t.block.z * pass.parts + t.block.y) * lines.inner + corner + k, total);
+      if (pass.is_clustered) {
+        cells(k) = total;
+      } else {
+        pass.put((t.block.z * pass.parts + t.block.y) * lines.inner + corner + k, total);
+      }
     }
+    if (pass.is_clustered) pass.join(t, cells, t.block.z * lines.inner + corner, count);
+  }
+
+ private:
+  /// Writes total(k) for each of the thread's lines to a packed output.
+  template <class Total>
+  TEGEL_FN void store(const Thread& t, Total total) const {
+    using Totals = ShareOf<width, Leaf<Out>::width, true>;
+    pass.out.store(Totals(t.block.z * pass.lines.inner + t.global.x * width, Totals::width),
+                   [&](int k) { return pass.monoid.finish(total(k)); });
   }
 };
 
@@ -225,6 +272,23 @@ struct ReduceShortOnGpu {
     });
     own.numbers.visit(
         [&](const auto& share) { pass.out.store(share, [&](int k) { return pass.monoid.finish(totals[k]); }); });
+  }
+};
+
+template <class In, class M, class Out>
+struct ReduceSlabsOnGpu {
+  using A = typename M::value_type;
+  using Cut = Slabs<A, In::width>;
+  static constexpr int threads = Cut::threads;
+  ReducePass<In, M, Out> pass;
+  Cut slabs;
+
+  TEGEL_FN void operator()(Thread t, typename Cut::Cells cells) const {
+    slabs.visit(t, pass.in, cells, [&](Index number, auto walk) {
+      A total = pass.monoid.identity;
+      walk([&](const A& value, A& /*cell*/) { total = pass.monoid(total, value); });
+      pass.out.store(Share<1, 1, true>(number, 0), [&](int /*only*/) { return pass.monoid.finish(total); });
+    });
   }
 };
 
@@ -308,13 +372,11 @@ struct ReduceOnCpu {
   }
 };
 
-/// The longest lines that are quicker with `OwnLines`: rows within a sector, and short columns, above all of small
-/// elements that lie in no runs.
+/// The longest lines that are quicker with `OwnLines`: short columns that lie in no runs, above all of small elements.
 template <class In, class M, class Out>
 Index longest_own(const Lines& lines) {
-  if (lines.inner == 1) return 32 / sizeof(typename In::value_type);
-  if (lines.inner % ReduceColumnsOnGpu<In, M, Out, true>::width == 0) return 2;
-  return sizeof(typename In::value_type) < 4 ? 64 : 12;
+  if (lines.inner == 1 || lines.inner % ReduceColumnsOnGpu<In, M, Out, true>::width == 0) return 0;
+  return sizeof(typename In::value_type) < 4 ? 32 : 12;
 }
 
 /// Runs one pass. Returns the parts' totals and sets `lines.length` to their number, unless it wrote the output.
@@ -327,23 +389,40 @@ TEGEL_LAUNCHES Buffer<typename M::value_type> reduce_once(Queue& q, const In& in
   const Index count = lines.outer * lines.inner;
   // A part is never so long that a running total of floats would lose much.
   constexpr Index longest_chain = 2048;
+  const auto allocate = [&] {
+    lines.length = pass.is_clustered ? 1 : pass.parts;
+    if (lines.length > 1) partials = q.scratch<typename M::value_type>(Trusted{}, count * lines.length);
+    pass.partials = partials.data();
+  };
+  // A cluster spares a small tensor the second launch.
+  const Index cluster = min(q.max_cluster_blocks(), most_joined);
+  [[maybe_unused]] const bool is_packed = in.is_packed() && out.is_packed();
   by_device(q, [&](auto gpu) {
     if constexpr (!decltype(gpu)::value) {
       const Index width = min(lines.inner, chunk);
       const Index wanted = ceil_div(lines.length, width == 1 ? 4 * task : min(4 * task / width, longest_chain));
-      pass.cut(q, partials, lines.length, wanted, width == 1 && wanted > 1 ? chunk : 1);
+      pass.cut(lines.length, wanted, width == 1 && wanted > 1 ? chunk : 1);
+      allocate();
       const ReduceOnCpu<In, M, Out> kernel{pass, ceil_div(task, pass.part * width)};
       launch_tasks(q, ceil_div(kernel.pieces(), kernel.group), kernel);
-    } else if (in.is_packed() && out.is_packed() && suits_own_lines(lines, longest_own<In, M, Out>(lines), units)) {
+    } else if (const typename ReduceSlabsOnGpu<In, M, Out>::Cut slabs(lines, units);
+               is_packed && slabs.suit(lines.inner == 1 ? 32 : 256, units)) {
+      allocate();
+      launch_blocks(q, slabs.blocks(), ReduceSlabsOnGpu<In, M, Out>{pass, slabs});
+    } else if (is_packed && suits_own_lines(lines, longest_own<In, M, Out>(lines), units)) {
       using Own = OwnLines<typename M::value_type>;
+      allocate();
       launch_blocks(q, ceil_div(count, Own::threads * Own::count),
                     ReduceShortOnGpu<In, M, Out>{pass, Divisor(lines.inner)});
     } else if (lines.inner > 1) {
       by_packing(in.is_packed() && lines.inner % ReduceColumnsOnGpu<In, M, Out, true>::width == 0, [&](auto packed) {
         using Kernel = ReduceColumnsOnGpu<In, M, Out, decltype(packed)::value>;
         const ColumnCut cut =
-            cut_columns(lines, units, Kernel::width, Kernel::ThreadShare::runs, max_elements / column_threads);
-        pass.cut(q, partials, lines.length, cut.part);
+            cut_columns(lines, units, Kernel::width, Kernel::ThreadShare::runs, max_elements / column_threads, cluster);
+        pass.part = cut.part;
+        pass.parts = cut.grid.blocks.y;
+        pass.is_clustered = cut.grid.cluster.y > 1;
+        allocate();
         launch_on(q, cut.grid, Kernel{pass});
       });
     } else {
@@ -359,13 +438,21 @@ TEGEL_LAUNCHES Buffer<typename M::value_type> reduce_once(Queue& q, const In& in
                (team_bits < 3 || (count << team_bits) < units * 1024))
           ++team_bits;
         const Index step = ThreadShare::count << team_bits;
-        const Index wanted = max(min(units * 120 / count, length / (2 * step)), length / step / longest_chain);
-        pass.cut(q, partials, length, wanted, step);
-        launch_blocks(q, ceil_div(count * pass.parts << team_bits, Kernel::threads), Kernel{pass, team_bits});
+        const Index steps = ceil_div(length, step);
+        const bool joins =
+            cluster > 1 && team_bits == ctz(Kernel::threads) && steps <= 4 * cluster && 2 * count <= units;
+        pass.cut(length,
+                 joins ? cluster : max(min(units * 120 / count, length / (2 * step)), length / step / longest_chain),
+                 step);
+        pass.is_clustered = joins && pass.parts > 1;
+        allocate();
+        const Grid grid{.blocks = ceil_div(count * pass.parts << team_bits, Kernel::threads),
+                        .threads = Kernel::threads,
+                        .cluster = pass.is_clustered ? static_cast<int>(pass.parts) : 1};
+        launch_on(q, grid, Kernel{pass, team_bits});
       });
     }
   });
-  lines.length = pass.parts;
   return partials;
 }
 

@@ -3,6 +3,7 @@
 #include "tegel/kernel/block_collectives.hpp"
 #include "tegel/stream/core/columns.hpp"
 #include "tegel/stream/core/leaf.hpp"
+#include "tegel/stream/core/slabs.hpp"
 
 // Scans on a GPU in which no block waits for another. Where lines are too few, they are cut into parts: a first launch
 // leaves the total of each, and in a second each block starts from those before its own.
@@ -59,18 +60,20 @@ struct ScanRowsOnGpu {
     const Index step = t.block_size.x * ThreadShare::count;
     Index first = (begin & -Index{ThreadShare::width}) + t.block.y * pass.part +
                   (t.local.x & -warp_size) * ThreadShare::count + (t.local.x & (lanes - 1)) * ThreadShare::width;
-    A base = monoid.identity;
-    if (t.block.y > 0 && !pass.only_sums) {
-      A earlier = monoid.identity;
-      across_lanes(t, lanes, t.local.x < t.block.y ? pass.totals[line * t.grid_size.y + t.local.x] : monoid.identity,
-                   earlier);
-      across_warps(t, earlier, base, cells);
-    }
+    // The totals of the parts before are combined while the first elements are on their way.
+    const bool follows = t.block.y > 0 && !pass.only_sums;
+    A base = follows && t.local.x < t.block.y ? pass.totals[line * t.grid_size.y + t.local.x] : monoid.identity;
     A carry = monoid.identity;
     TEGEL_NO_UNROLL
     for (Index left = pass.part; left > 0; left -= step, first += step) {
       const ThreadShare share(first, lanes * ThreadShare::width, begin, end);
       Array<A, ThreadShare::count> values = pass.load(share);
+      if (follows && left == pass.part) {
+        A earlier = monoid.identity;
+        across_lanes(t, lanes, base, earlier);
+        base = monoid.identity;
+        across_warps(t, earlier, base, cells);
+      }
       Array<A, ThreadShare::runs> before;
       A total = monoid.identity;
       TEGEL_UNROLL
@@ -216,14 +219,15 @@ struct ScanColumnsOnGpu {
     Index row = t.block.y * pass.part + t.local.y * ThreadShare::runs;
     TEGEL_NO_UNROLL
     for (Index left = pass.part; left > 0; left -= step, row += step) {
-      const ThreadShare share((t.block.z * lines.length + row) * lines.inner + column, lines.inner,
-                              exists ? lines.length - row : 0);
+      ThreadShare share((t.block.z * lines.length + row) * lines.inner + column, lines.inner,
+                        exists ? lines.length - row : 0);
       Array<A, ThreadShare::count> values = pass.load(share);
       Values own = none;
       TEGEL_UNROLL
       for (int k = 0; k < ThreadShare::count; ++k) pass.advance(own[k % width], values[k]);
       Values before = down_block(t, own, carry, cells);
-      if (pass.only_sums) continue;
+      // PoCL miscompiles a branch past the stores.
+      if (pass.only_sums) share.present = 0;
       unroll<width>([&](auto k) { before[k] = monoid(base[k], before[k]); });
       pass.out.store(share, [&](int k) { return monoid.finish(monoid(before[k % width], values[k])); });
     }
@@ -237,15 +241,19 @@ struct ScanColumnsOnGpu {
   TEGEL_FN Values down_block(const Thread& t, Values value, Values& total, const Cells& cells) const {
     const int across = t.block_size.x;
     int side = 0;
-    t.barrier();
-    TEGEL_NO_UNROLL
-    for (int distance = 1;; distance *= 2, side ^= 1) {
+    const auto share = [&] {
       unroll<width>([&](auto k) { cells(side, k, t.number()) = value[k]; });
       t.barrier();
-      if (distance >= t.block_size.y) break;
+    };
+    t.barrier();
+    share();
+    TEGEL_NO_UNROLL
+    for (int distance = 1; distance < t.block_size.y; distance *= 2) {
       if (t.local.y >= distance)
         unroll<width>(
             [&](auto k) { value[k] = pass.monoid(cells(side, k, t.number() - distance * across), value[k]); });
+      side ^= 1;
+      share();
     }
     Values before = total;
     unroll<width>([&](auto k) {
@@ -272,6 +280,24 @@ struct ScanShortOnGpu {
       pass.advance(running[k], value);
       pass.out.store(element, [&](int /*only*/) { return pass.monoid.finish(value); });
     });
+  }
+};
+
+template <class In, class M, class Out>
+struct ScanSlabsOnGpu {
+  using A = typename M::value_type;
+  using Cut = Slabs<A, narrowest({In::width, Leaf<Out>::width})>;
+  static constexpr int threads = Cut::threads;
+  ScanPass<In, M, Out> pass;
+  Cut slabs;
+
+  TEGEL_FN void operator()(Thread t, typename Cut::Cells cells) const {
+    const auto share = slabs.visit(t, pass.in, cells, [&](Index /*number*/, auto walk) {
+      A running = pass.monoid.identity;
+      walk([&](A value, A& cell) { pass.advance(running, value), cell = value; });
+    });
+    t.barrier();
+    pass.out.store(share, [&](int k) { return pass.monoid.finish(Cut::own(t, cells, k)); });
   }
 };
 

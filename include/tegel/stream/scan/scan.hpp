@@ -66,9 +66,13 @@ TEGEL_LAUNCHES void scan_lines(Queue& q, const Operands& inputs, const Operands&
     if constexpr (decltype(gpu)::value) {
       const ScanPass<In, M, Out> pass{in, monoid, out, lines, exclusive};
       const bool is_packed = in.is_packed() && out.is_packed();
+      const Index units = q.device().compute_units;
+      if (const typename ScanSlabsOnGpu<In, M, Out>::Cut slabs(lines, units);
+          is_packed && lines.inner > 1 && slabs.suit(256, units))
+        return launch_blocks(q, slabs.blocks(), ScanSlabsOnGpu<In, M, Out>{pass, slabs});
       if (lines.inner == 1 && is_packed && scan_bundles_on_gpu(q, pass)) return;
       if (lines.inner == 1) return scan_in_rows(q, pass);
-      if (is_packed && suits_own_lines(lines, 8, q.device().compute_units)) {
+      if (is_packed && suits_own_lines(lines, 8, units)) {
         using Own = OwnLines<typename M::value_type>;
         return launch_blocks(q, ceil_div(lines.outer * lines.inner, Own::threads * Own::count),
                              ScanShortOnGpu<In, M, Out>{pass, Divisor(lines.inner)});
