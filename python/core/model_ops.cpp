@@ -42,7 +42,7 @@ void fuse(Plan& plan, ops::kit::Dtype dtype, int activation, const ops::Fused<fl
   }();
   for (tegel::detail::Step& step : plan.steps) {
     for (const auto* kernel : {&plans::warpgroup_matmul, &plans::tiled_matmul, &plans::vector_matmul,
-                               &plans::direct_matmul, &plans::sum_splits}) {
+                               &plans::direct_matmul, &plans::sum_splits, &plans::cluster_matmul}) {
       if (step.kernel.of != kernel) continue;
       step.kernel.last_argument = names.at(5 * static_cast<int>(dtype) + activation).c_str();
       step.state.resize(sizeof epilogue);

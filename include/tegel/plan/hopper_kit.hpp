@@ -21,6 +21,14 @@ TEGEL_FN void warp_mma(const Thread& t, const std::uint32_t (&a)[4], const std::
 /// `PersistentTiles` that a plan has prepared, which spares the kernel all divisions. There is at least one.
 using PlannedTiles = tegel::detail::TileWalk<tegel::detail::Divisor>;
 
+/// `start_pipelines` without its barrier. One of the block must come before the first load, and one of the cluster
+/// before the first release or multicast.
+template <int Threads, class Pipeline>
+TEGEL_FN void prepare_pipeline(const Block<Threads>& blk, int consumers, const Pipeline& pipeline) {
+  const int arrivals = consumers * Cluster(blk).size();
+  tegel::detail::init_barriers(blk, arrivals, [&] { pipeline.prepare(tegel::detail::Trusted{}, arrivals); });
+}
+
 /// Loads a tile of which only the first `length` rows, or else columns, matter. TMA takes several times as long to make
 /// up a row of zeros as to load one, so the rest of such a tile stays undefined.
 template <class Tile, bool ByRows, int Rank>

@@ -28,7 +28,7 @@ struct DirectMatmul {
     Fragment<float, Rows, Cols, warp_size> sums{};
     mma<Tf32 ? Precision::tf32 : Precision::full>(blk, slice(p.a.as<Operand>(at[0]), rows),
                                                   slice(p.b.as<Operand>(at[1]), whole, cols), sums);
-    p.store<Out>(blk, epilogue, sums, at[2], row, col);
+    tegel::copy(blk, sums, p.finish<Out>(blk, epilogue, sums, at[2], row, col));
   }
 };
 

@@ -47,23 +47,28 @@ inline constexpr KernelTemplate warpgroup_matmul{"WarpgroupMatmul", 2, 4, "tegel
 template <class T, class Out, int Number, bool ARows, bool BRows, int How, class Epilogue = NoEpilogue>
 struct WarpgroupMatmul {
   static constexpr KernelId id = warpgroup_matmul(dtype_of<T>, dtype_of<Out>, Number, ARows, BRows, How);
-  static constexpr LaunchOptions options{0, 1, Target::gpu};
+  static constexpr LaunchOptions options{0, warpgroup_tilings[Number].resident, Target::gpu};
   static constexpr Summing summing{How};
   static constexpr int rows = warpgroup_tilings[Number].rows;
   static constexpr int cols = warpgroup_tilings[Number].cols;
   static constexpr int multicast = warpgroup_tilings[Number].multicast;
+  static constexpr bool stores_down = warpgroup_tilings[Number].stores_down;
   static constexpr int consumers = rows / 64;
   static constexpr int depth = 128 / sizeof(T);
   /// Beside true floats, the registers hold the tensor cores' sums for only half of a wide tile.
   static constexpr int parts = summing != Summing::plain && cols > 192 ? 2 : 1;
   static constexpr int width = cols / parts;
+  /// How many stages fit a block's share of shared memory, beside so many columns of results.
+  TEGEL_FN static constexpr int stages_beside(int count) {
+    const int bytes = (228 / options.min_blocks - 2) * 1024 - rows * count * int{sizeof(Out)};
+    return tegel::min(bytes / ((rows + cols) * 128), 16);
+  }
   static constexpr int staged_cols = [] {
     int count = width;
-    while (count * sizeof(Out) > 320) count /= 2;
+    while (count * sizeof(Out) > 320 || stages_beside(count) < 4) count /= rows > 128 && count % 3 == 0 ? 3 : 2;
     return count;
   }();
-  static constexpr int stages =
-      tegel::min((226 * 1024 - rows * staged_cols * int{sizeof(Out)}) / ((rows + cols) * 128), 16);
+  static constexpr int stages = stages_beside(staged_cols);
 
   using Element = std::conditional_t<std::is_same_v<T, float>, TensorFloat, T>;
   using ATile = SharedTile<Element, ARows ? rows : depth, ARows ? depth : rows>;
@@ -71,6 +76,8 @@ struct WarpgroupMatmul {
   using AEdge = EdgeLoad<ATile, ARows, 4>;
   using BEdge = EdgeLoad<BTile, !BRows, 4>;
   using Sums = WarpgroupFragment<float, width>;
+  /// The shape in which one warpgroup's results pass through shared memory.
+  static constexpr int staged_lines = stores_down ? cols : 64, staged_length = stores_down ? 64 : staged_cols;
 
   Epilogue epilogue;
 
@@ -87,13 +94,14 @@ struct WarpgroupMatmul {
   template <class Stages>
   TEGEL_FN static void multiply(const Warpgroup& wg, Stages& ring, int count, Sums& sums) {
     constexpr bool overlaps = ARows || Half<T>;
+    int step = 0;
     TEGEL_NO_UNROLL
-    for (int step = 0; step < count; ++step) {
+    do {
       const auto [a, b] = ring.wait();
       mma_async(wg, tile<64, depth>(oriented<ARows>(a), wg.number, 0), oriented<BRows>(b), sums, MmaOptions{step > 0});
       if constexpr (overlaps) wait_mma<1>(wg);
       if (step > 0 || !overlaps) ring.release();
-    }
+    } while (++step < count);
     if constexpr (overlaps) {
       wait_mma(wg, sums);
       ring.release();
@@ -216,6 +224,38 @@ struct WarpgroupMatmul {
     }
   }
 
+  /// A consumer's end of the pipeline.
+  template <class Stages>
+  TEGEL_FN static auto ring_of(const Warpgroup& wg, const Stages& pipeline) {
+    if constexpr (ARows || Half<T>) {
+      return pipeline.mma_consumer(wg);
+    } else {
+      return pipeline.consumer(wg);
+    }
+  }
+
+  /// Sums one split of the warpgroup's rows of a tile, and scales them. The sums start as zeros, or ptxas 12.6 finishes
+  /// each product before it starts the next.
+  template <class Stages>
+  TEGEL_FN static void sum_split(const Warpgroup& wg, Stages& ring, const WarpgroupWork& work, const Results& results,
+                                 int split, int row, int col, Sums (&sums)[parts]) {
+    const int first = work.first_step(split);
+    const int end = work.first_step(split + 1);
+    if constexpr (Fp8<T>) {
+      const bool scales_last = summing == Summing::folded && results.row_scales.data != nullptr;
+      if (scales_last) {
+        const int thread = thread_of(wg).number();
+        prefetch(thread < 64 ? &results.row_scales(row + thread) : &results.col_scales(col + (thread - 64) * cols / 64), 1);
+      }
+      multiply_bytes(wg, ring, first, end, results, row, col, sums);
+      if (scales_last) unroll<parts>([&](auto part) { scale(wg, sums[part], results, row, col + int{part} * width); });
+    } else if constexpr (summing == Summing::folded) {
+      multiply_planes(wg, ring, work.first_term, end - first, sums[0]);
+    } else {
+      multiply(wg, ring, end - first, sums[0]);
+    }
+  }
+
   /// Starts the loads of steps `first` to `end` of one tile.
   template <class Stages, class A, class B>
   TEGEL_FN static void fetch(const Solo& me, Stages& ring, const A& a, const typename AEdge::Edge& a_rest, const B& b,
@@ -266,8 +306,8 @@ struct WarpgroupMatmul {
 
   TEGEL_FN void operator()(Block<128 * (1 + consumers)> blk, const WarpgroupWork& work, const Results& results,
                            TmaSource<ATile, 4> a, TmaSource<BTile, 4, multicast> b, typename AEdge::Edge a_rest,
-                           typename BEdge::Edge b_rest, TmaTarget<SharedTile<Out, 64, staged_cols>, 3> c,
-                           SharedTile<Out, rows, staged_cols> staging, Pipeline<stages, ATile, BTile> pipeline) const {
+                           typename BEdge::Edge b_rest, TmaTarget<SharedTile<Out, staged_lines, staged_length>, 3> c,
+                           SharedTile<Out, consumers * staged_lines, staged_length> staging, Pipeline<stages, ATile, BTile> pipeline) const {
     const PlannedTiles tiles = work.tiles.of(blk);
 
     const auto produce = [&](Solo me) {
@@ -281,39 +321,28 @@ struct WarpgroupMatmul {
     };
 
     const auto finish = [&](const Warpgroup& wg, Sums& sums, int batch, int row, int col) {
-      if (work.splits.value > 1) return tegel::copy(wg, sums, results.partial_tile<64, width>(batch, row, col));
-      if constexpr (Fp8<T> && summing == Summing::folded) {
-        if (results.row_scales.data != nullptr) scale(wg, sums, results, row, col);
-      }
+      if (!stores_down && work.splits.value > 1)
+        return tegel::copy(wg, sums, results.partial_tile<64, width>(batch, row, col));
       results.numbering.finish(wg, epilogue, sums, batch, {row, col}, {work.m, work.n});
-      const auto mine = tile<64, staged_cols>(staging, wg.number, 0);
-      if (work.stores_by_tma) return store_async(wg, sums, c.window({batch, row, col}), mine);
-      store_by_threads(wg, sums, mine, results, batch, row, col);
+      const auto mine = tile<staged_lines, staged_length>(staging, wg.number, 0);
+      if constexpr (stores_down) {
+        store_transposed(wg, sums, c.window({batch, col, row}), mine);
+      } else if (work.stores_by_tma) {
+        store_async(wg, sums, c.window({batch, row, col}), mine);
+      } else {
+        store_by_threads(wg, sums, mine, results, batch, row, col);
+      }
     };
 
     const auto consume = [&](Warpgroup wg) {
-      auto ring = [&] {
-        if constexpr (ARows || Half<T>) {
-          return pipeline.mma_consumer(wg);
-        } else {
-          return pipeline.consumer(wg);
-        }
-      }();
+      auto ring = ring_of(wg, pipeline);
       for (const TilePlace at : tiles) {
         auto batch = static_cast<unsigned>(at.batch);
         const auto split = static_cast<int>(work.splits.take(batch));
-        const int first = work.first_step(split);
-        const int end = work.first_step(split + 1);
         const int row = at.row * rows + 64 * wg.number;
         const int col = at.col * cols;
-        Sums sums[parts] = {};  // or ptxas 12.6 finishes each product before it starts the next
-        if constexpr (Fp8<T>) {
-          multiply_bytes(wg, ring, first, end, results, row, col, sums);
-        } else if constexpr (summing == Summing::folded) {
-          multiply_planes(wg, ring, work.first_term, end - first, sums[0]);
-        } else {
-          multiply(wg, ring, end - first, sums[0]);
-        }
+        Sums sums[parts] = {};
+        sum_split(wg, ring, work, results, split, row, col, sums);
         unroll<parts>([&](auto part) {
           if (row < work.m && col + part * width < work.n)
             finish(wg, sums[part], at.batch, row, col + int{part} * width);
@@ -323,7 +352,7 @@ struct WarpgroupMatmul {
     };
 
     start_pipelines(blk, consumers * Warpgroup::threads, pipeline);
-    by_roles(blk, solo<40>(produce), warpgroups<consumers, 232>(consume));
+    by_roles(blk, solo<(consumers > 2 ? 32 : 40)>(produce), warpgroups<consumers, (consumers > 2 ? 160 : 232)>(consume));
     if constexpr (multicast > 1) Cluster(blk).barrier();
   }
 };

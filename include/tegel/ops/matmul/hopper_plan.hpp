@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "tegel/ops/matmul/hopper_kernel.hpp"
+#include "tegel/ops/matmul/cluster_kernel.hpp"
 #include "tegel/ops/matmul/request.hpp"
 
 // Which of Hopper's kernels takes a product, and in how many splits of k.
@@ -47,6 +47,8 @@ struct LaunchSize {
 struct WarpgroupChoice {
   int tiling = -1;
   Index splits = 1;
+  /// Whether a cluster has the splits of a tile. If not, a second launch sums them.
+  bool in_cluster = false;
   double nanoseconds = 1e30;
 };
 
@@ -83,7 +85,7 @@ WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allo
   const double moving = (real(size.operand_bytes) + 0.2 * real(results * size.result_bytes)) / 3500;
   WarpgroupChoice best;
   for (int number = 0; number < std::ssize(warpgroup_tilings); ++number) {
-    if (!allows(number)) continue;
+    if (!allows(number) || number > 14) continue;
     const WarpgroupTiling& tiling = warpgroup_tilings[number];
     const Index tiles = size.batches * tile_count(tiling, size.m, size.n);
     // Only a deep k repays more than one wave of splits.
@@ -98,7 +100,7 @@ WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allo
       // Work and traffic overlap, but not wholly.
       const double both = std::sqrt(std::sqrt(std::sqrt(eighth(busy) + eighth(moving))));
       const double time = both + summing_time(splits, results) + (tiling.multicast > 1 ? 1900 : 0);
-      if (time < best.nanoseconds) best = {number, splits, time};
+      if (time < best.nanoseconds) best = {number, splits, false, time};
     }
   }
   return best;
@@ -121,13 +123,15 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
   const WarpgroupTiling& tiling = warpgroup_tilings[choice.tiling];
   const auto narrow = [](Index value) { return static_cast<int>(value); };
   const Coord<3> shape = results.c.shape;
-  const AnyOperand target(AnyLayout(shape, results.c.strides), results.c.data, out);
+  const bool has_partials = choice.splits > 1 && !choice.in_cluster;
+  if (has_partials && results.partials.data == nullptr) add_partials(plan, results, choice.splits, 64, tiling.cols);
+  AnyOperand target(AnyLayout(shape, results.c.strides), results.c.data, out);
+  if (tiling.stores_down) target = mirror_of({target});
   const bool by_tma = choice.splits == 1 && results.image_stride == 0 && tma_can_store(target);
-  if (choice.splits > 1 && results.partials.data == nullptr)
-    add_partials(plan, results, choice.splits, 64, tiling.cols);
+  const Index matrices = shape[0] * (has_partials ? choice.splits : 1);
   const bool has_planes = in.summing == Summing::folded && in.a.tensor.extent(0) > 1;
   const WarpgroupWork work{
-      {shape[0] * choice.splits, ceil_div(shape[1], tiling.rows), ceil_div(shape[2], tiling.cols), tiling.multicast},
+      {matrices, ceil_div(shape[1], tiling.rows), ceil_div(shape[2], tiling.cols), tiling.multicast},
       narrow(shape[1]),
       narrow(shape[2]),
       Divisor(choice.splits),
@@ -138,14 +142,19 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
       in.b.tensor.extent(1) > 1,
       by_tma,
       in.windows};
-  const Grid grid = persistent_grid(plan.machine, shape[0] * tile_count(tiling, shape[1], shape[2]) * choice.splits,
-                                    tiling.multicast);
-  plan.launch(warpgroup_matmul(in.a.tensor.dtype, out, choice.tiling, in.a_rows, in.b_rows, in.summing), grid, work,
-              results, in.a, in.b, edge_of(in.a.tensor, in.a_rows ? tiling.rows : 0),
-              edge_of(in.b.tensor, in.b_rows ? 0 : tiling.cols),
-              TmaOperand{by_tma ? target : target.viewed(Dims(0, 0, 0), Dims(0, 0, 1))});
-  if (in.summing == Summing::scaled) results.row_scales = results.col_scales = {};
-  if (choice.splits > 1) add_sum_of_splits(plan, out, results);
+  const auto launch = [&](const KernelTemplate& kernel, const Grid& grid, const auto&... last) {
+    plan.launch(kernel(in.a.tensor.dtype, out, choice.tiling, in.a_rows, in.b_rows, in.summing), grid, work, results,
+                in.a, in.b, edge_of(in.a.tensor, in.a_rows ? tiling.rows : 0),
+                edge_of(in.b.tensor, in.b_rows ? 0 : tiling.cols), last...);
+  };
+  const Index tiles = matrices * tile_count(tiling, shape[1], shape[2]);
+  if (choice.in_cluster) return launch(cluster_matmul, {.blocks = {tiles, choice.splits}, .cluster = {1, choice.splits}});
+  Machine places = plan.machine;
+  places.compute_units *= tiling.resident;
+  launch(warpgroup_matmul, persistent_grid(places, tiles, tiling.multicast),
+         TmaOperand{by_tma ? target : target.viewed(Dims(0, 0, 0), Dims(0, 0, 1))});
+  results.row_scales = results.col_scales = {};
+  if (has_partials) add_sum_of_splits(plan, out, results);
 }
 
 inline Summing summing_of(const CheckedProduct& p) {
@@ -166,7 +175,7 @@ inline void add_warpgroup_matmul(Plan& plan, const CheckedProduct& p, const Warp
         Dims(t.plane_stride, batch_stride, t.stride(line), 1), offset)};
   };
   Results shared = p.results(inner.first, 0);
-  if (choice.splits > 1) add_partials(plan, shared, choice.splits, 64, warpgroup_tilings[choice.tiling].cols);
+  if (choice.splits > 1 && !choice.in_cluster) add_partials(plan, shared, choice.splits, 64, warpgroup_tilings[choice.tiling].cols);
   for (Index number = 0; number < outer.count(); ++number) {
     const Coord<3> at = outer.offsets(number);
     Results results = shared;

@@ -1,10 +1,11 @@
 #pragma once
 
+#include "tegel/kernel/copy/copy.hpp"
 #include "tegel/kernel/for_each.hpp"
 #include "tegel/ops/matmul/results.hpp"
 #include "tegel/plan/hopper_kit.hpp"
 
-// How the sums of Hopper's matmul kernel reach c, where TMA does not take them there.
+// How the sums of Hopper's matmul kernel reach c, where `store_async` does not take them there.
 namespace TEGEL_NAMESPACE::ops::detail {
 
 /// Stores the `rows` x `cols` first elements of `staged` from (row, col) of a matrix on. Neighbouring threads write
@@ -62,6 +63,17 @@ TEGEL_FN void store_by_threads(const Warpgroup& wg, const Sums& sums, const Stag
     wg.barrier();
     store_staged(wg, staging, results, batch, row, col + first);
   }
+}
+
+/// As `store_async`, to a tile of the transpose of c.
+template <class Sums, class To, class Staging>
+TEGEL_FN void store_transposed(const Warpgroup& wg, const Sums& sums, const To& to, const Staging& staging) {
+  wait_stores(wg);
+  wg.barrier();
+  tegel::copy(wg, sums, transposed(staging));
+  fence_async(wg);
+  wg.barrier();
+  store_async(wg, staging, to);
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail

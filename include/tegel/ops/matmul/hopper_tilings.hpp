@@ -12,6 +12,10 @@ enum class Summing { plain, folded, scaled };
 struct WarpgroupTiling {
   int rows, cols;
   int multicast = 1;
+  /// The blocks that share a multiprocessor. One's waits and stores then hide behind another's products.
+  int resident = 1;
+  /// Whether it is for a c of halves whose neighbours lie down its columns, which TMA then stores.
+  bool stores_down = false;
 };
 
 inline constexpr WarpgroupTiling warpgroup_tilings[] = {
@@ -30,6 +34,25 @@ inline constexpr WarpgroupTiling warpgroup_tilings[] = {
     {.rows = 64, .cols = 96},
     {.rows = 64, .cols = 64},
     {.rows = 64, .cols = 32},
+    {.rows = 64, .cols = 128, .resident = 2},
+    {.rows = 64, .cols = 64, .resident = 2},
+    {.rows = 64, .cols = 32, .resident = 2},
+    {.rows = 64, .cols = 16, .resident = 2},
+    {.rows = 128, .cols = 64, .resident = 2},
+    {.rows = 128, .cols = 32, .resident = 2},
+    {.rows = 64, .cols = 64, .resident = 3},
+    {.rows = 128, .cols = 96},
+    {.rows = 192, .cols = 192},
+    {.rows = 192, .cols = 160},
+    {.rows = 192, .cols = 128},
+    {.rows = 192, .cols = 96},
+    {.rows = 192, .cols = 64},
+    {.rows = 64, .cols = 160},
+    {.rows = 128, .cols = 160, .stores_down = true},
+    {.rows = 128, .cols = 112, .stores_down = true},
+    {.rows = 128, .cols = 96, .stores_down = true},
+    {.rows = 128, .cols = 80, .stores_down = true},
+    {.rows = 192, .cols = 112, .stores_down = true},
 };
 
 /// The numbers of those that programs compile ahead of time. Only the thin one is for a mirrored product.

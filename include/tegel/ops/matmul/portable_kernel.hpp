@@ -42,7 +42,12 @@ inline constexpr Tiling tilings[] = {
     {.kind = TilingFor::floats, .rows = 16, .cols = 64, .depth = 32, .warp_rows = 1, .warp_cols = 2, .min_blocks = 6, .parts = 2, .nanoseconds = 212, .is_listed = false},
     {.kind = TilingFor::floats, .rows = 64, .cols = 16, .depth = 32, .warp_rows = 2, .warp_cols = 1, .min_blocks = 6, .parts = 2, .nanoseconds = 200, .is_listed = false},
     {.kind = TilingFor::tf32, .rows = 128, .cols = 128, .depth = 16, .warp_rows = 2, .warp_cols = 2, .min_blocks = 2, .parts = 2, .nanoseconds = 495},
-    {.kind = TilingFor::tf32, .rows = 64, .cols = 64, .depth = 16, .warp_rows = 2, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 175}};
+    {.kind = TilingFor::tf32, .rows = 64, .cols = 64, .depth = 16, .warp_rows = 2, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 175},
+    {.kind = TilingFor::floats, .rows = 64, .cols = 128, .depth = 16, .warp_rows = 2, .warp_cols = 2, .min_blocks = 3, .parts = 2, .transposes = true, .nanoseconds = 6300, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 128, .cols = 64, .depth = 16, .warp_rows = 4, .warp_cols = 1, .min_blocks = 3, .parts = 2, .transposes = true, .nanoseconds = 6300, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 128, .cols = 32, .depth = 16, .warp_rows = 4, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 6300, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 32, .cols = 128, .depth = 16, .warp_rows = 1, .warp_cols = 4, .min_blocks = 4, .parts = 2, .nanoseconds = 6300, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 64, .cols = 64, .depth = 16, .warp_rows = 2, .warp_cols = 1, .min_blocks = 6, .parts = 2, .transposes = true, .nanoseconds = 6300, .is_listed = false}};
 // clang-format on
 
 /// A tiling's members as constants, which nvcc lets kernels use.
@@ -75,13 +80,14 @@ TEGEL_FN constexpr auto staged_layout() {
   }
 }
 
-/// A ring of tiles in shared memory.
-template <class T, class L, int Count>
+/// A ring of tiles in shared memory, from element `First` on.
+template <class T, class L, int Count, Index First>
 struct TileRing {
   static constexpr Index size = round_up(L{}.max_offset() + 1, 128);
-  using Memory = Shared<T, Count, size>;
+  static constexpr Index end = First + Count * size;
+  template <class Memory>
   TEGEL_FN static Tensor<T, L, 128> at(const Memory& memory, int stage) {
-    return Tensor<T, L, 128>(&memory(stage, 0), L{});
+    return Tensor<T, L, 128>(&memory(First + stage * size), L{});
   }
 };
 
@@ -125,8 +131,8 @@ class TileFetcher {
   int width_;
 };
 
-/// Which operands of floats are fetched an element at a time, since their lines are not in whole runs of 16 bytes.
-enum Unaligned { unaligned_a = 1, unaligned_b = 2 };
+/// Which tensors of floats move an element at a time, since their lines are not in whole runs of 16 bytes.
+enum Unaligned { unaligned_a = 1, unaligned_b = 2, unaligned_c = 4 };
 
 inline constexpr KernelTemplate tiled_matmul{"TiledMatmul", 2, 4, "tegel/ops/matmul/portable_kernel.hpp"};
 
@@ -137,14 +143,18 @@ struct TiledMatmul {
   static constexpr LaunchOptions options{0, tilings[Number].min_blocks, Target::gpu};
   static constexpr Precision P = tilings[Number].kind == TilingFor::tf32 ? Precision::tf32 : Precision::full;
   using Tiles = TilingAt<Number>;
-  template <Index Width, bool AlongK>
-  using Stages =
-      TileRing<T, decltype(staged_layout<P, T, Width, Tiles::depth, AlongK, Tiles::transposes>()), Tiles::stages>;
+  template <Index Width, bool AlongK, Index First>
+  using Stages = TileRing<T, decltype(staged_layout<P, T, Width, Tiles::depth, AlongK, Tiles::transposes>()),
+                          Tiles::stages, First>;
   template <Index Width, bool AlongK, int Which>
   using Fetcher =
       TileFetcher<T, Tiles, Width, AlongK, (Loose & Which) != 0 || (AlongK && Tiles::transposes) ? 1 : 16 / sizeof(T)>;
-  using AStages = Stages<Tiles::rows, ARowMajor>;
-  using BStages = Stages<Tiles::cols, !BRowMajor>;
+  using AStages = Stages<Tiles::rows, ARowMajor, 0>;
+  using BStages = Stages<Tiles::cols, !BRowMajor, AStages::end>;
+  /// The sums for an unaligned c pass through the memory of the stages, so that neighbouring threads store neighbours.
+  using Staging = Padded<Tiles::rows, Tiles::cols, 8>;
+  static constexpr bool stages_sums = (Loose & unaligned_c) != 0;
+  using Memory = Shared<T, tegel::max(BStages::end, stages_sums ? Staging{}.max_offset() + 1 : 0)>;
   using Placement =
       std::conditional_t<P == Precision::tf32 || Half<T>, Spread<Tiles::warp_rows, 8, 1, 2>,
                          Spread<Tiles::warp_rows, (Tiles::cols < 32 ? 8 : 4), ARowMajor && !Tiles::transposes ? 1 : 4,
@@ -153,8 +163,7 @@ struct TiledMatmul {
 
   Epilogue epilogue;
 
-  TEGEL_FN void operator()(scope_type blk, const Product& p, typename AStages::Memory a_ring,
-                           typename BStages::Memory b_ring) const {
+  TEGEL_FN void operator()(scope_type blk, const Product& p, Memory memory) const {
     const Coord<3> at = p.batches.offsets(blk.index.y);
     const Array<unsigned, 2> here =
         banded_tile(blk.index.x, ceil_div(p.a.shape[0], Tiles::rows), ceil_div(p.b.shape[1], Tiles::cols), 8);
@@ -171,8 +180,8 @@ struct TiledMatmul {
     // The plan keeps a split's depth within an int.
     auto unfetched = static_cast<int>(depth);
     const auto fetch = [&](int stage, auto part) {
-      a.start(AStages::at(a_ring, stage), part, unfetched);
-      b.start(BStages::at(b_ring, stage), part, unfetched);
+      a.start(AStages::at(memory, stage), part, unfetched);
+      b.start(BStages::at(memory, stage), part, unfetched);
       if (part + 1 == Tiles::parts) unfetched -= Tiles::depth;
     };
     constexpr int ahead = Tiles::stages - 1;
@@ -197,18 +206,39 @@ struct TiledMatmul {
         blk.barrier();
         unroll<Tiles::parts>([&](auto part) {
           constexpr Index deep = Tiles::depth / Tiles::parts;
-          mma<P>(blk, tile<Tiles::rows, deep>(AStages::at(a_ring, stage), 0, int{part}),
-                 transposed(tile<Tiles::cols, deep>(BStages::at(b_ring, stage), 0, int{part})), sums);
+          mma<P>(blk, tile<Tiles::rows, deep>(AStages::at(memory, stage), 0, int{part}),
+                 transposed(tile<Tiles::cols, deep>(BStages::at(memory, stage), 0, int{part})), sums);
           fetch(stage == 0 ? ahead : stage - 1, part);
         });
         commit_copies(blk);
       }
     }
     wait_copies(blk);
-    if (p.results.partials.data == nullptr) return p.store<Out>(blk, epilogue, sums, at[2], here[0], here[1]);
-    tegel::copy(blk, sums,
-                p.results.partial_tile<Tiles::rows, Tiles::cols>(blk.index.y * p.results.splits + blk.index.z,
-                                                                 corner[0], corner[1]));
+    if (p.results.partials.data != nullptr) {
+      return tegel::copy(blk, sums,
+                         p.results.partial_tile<Tiles::rows, Tiles::cols>(blk.index.y * p.results.splits + blk.index.z,
+                                                                          corner[0], corner[1]));
+    }
+    const auto target = p.finish<Out>(blk, epilogue, sums, at[2], here[0], here[1]);
+    if constexpr (stages_sums) {
+      const Tensor<float, Staging, 128> staged(memory.data(), Staging{});
+      blk.barrier();
+      tegel::copy(blk, sums, staged);
+      blk.barrier();
+      constexpr int apart = Tiles::threads / Tiles::cols, batch = 8;
+      const auto j = static_cast<int>(thread % Tiles::cols);
+      const auto rows = static_cast<int>(j < target.extent(1) ? target.extent(0) : 0);
+      TEGEL_NO_UNROLL
+      for (auto i = static_cast<int>(thread / Tiles::cols); i < rows; i += batch * apart) {
+        float values[batch];
+        unroll<batch>([&](auto e) { values[e] = *address_of(staged, {i, j}, {e * apart, 0}); });
+        unroll<batch>([&](auto e) {
+          if (i + int{e} * apart < rows) *address_of(target, {i, j}, {e * apart, 0}) = element_as<Out>(values[e]);
+        });
+      }
+    } else {
+      tegel::copy(blk, sums, target);
+    }
   }
 };
 

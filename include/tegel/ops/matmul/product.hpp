@@ -16,17 +16,15 @@ struct Product {
   Index depth;
   Results results;
 
-  /// Applies the epilogue to the sums of one tile of c, and stores them.
+  /// Applies the epilogue to the sums of one tile of c, and returns that tile.
   template <class Out, int Threads, class Epilogue, class Sums>
-  TEGEL_FN void store(const Block<Threads>& blk, const Epilogue& epilogue, Sums& sums, Index c_offset, Index tile_row,
+  TEGEL_FN auto finish(const Block<Threads>& blk, const Epilogue& epilogue, Sums& sums, Index c_offset, Index tile_row,
                       Index tile_col) const {
     const Untyped<3>& all = results.c;
     const Untyped<2> c{all.data, {all.shape[1], all.shape[2]}, {all.strides[1], all.strides[2]}};
     const Coord<2> corner{tile_row * Sums::rows, tile_col * Sums::cols};
-    const auto target =
-        tile<Sums::rows, Sums::cols>(c.as<Tensor<Out, Strided<dyn, dyn>>>(c_offset), tile_row, tile_col);
     results.numbering.finish(blk, epilogue, sums, blk.index.y, corner, c.shape);
-    tegel::copy(blk, sums, target);
+    return tile<Sums::rows, Sums::cols>(c.as<Tensor<Out, Strided<dyn, dyn>>>(c_offset), tile_row, tile_col);
   }
 };
 

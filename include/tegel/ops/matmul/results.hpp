@@ -57,6 +57,28 @@ struct Results {
     const Untyped<2> one{partials.data, {Rows, Cols}, {partials.strides[1], 1}};
     return one.as<Tile>(matrix * partials.strides[0] + row * partials.strides[1] + col);
   }
+
+  /// Applies the epilogue to a run of sums that starts inside c, along a row or else `down` a column, and stores those
+  /// that lie inside. Going down needs a c with no images.
+  template <class Out, class Epilogue>
+  TEGEL_FN void store(const Epilogue& epilogue, const Array<float, run>& sums, Index batch, Index row, Index col,
+                      bool down = false) const {
+    const Index left = down ? c.shape[1] - row : c.shape[2] - col;
+    const Index apart = down ? c.strides[1] : c.strides[2];
+    Out* const to = row_start<Out>(batch, row) + col * c.strides[2];
+    Array<Out, run> values{};
+    unroll<run>([&](auto i) {
+      if (i < left)
+        values[i] = element_as<Out>(numbering.finished(epilogue, sums[i], batch, row + i * down, col + i * !down));
+    });
+    if constexpr (16 % sizeof values == 0) {
+      if (left >= run && apart == 1 && reinterpret_cast<std::uintptr_t>(to) % sizeof values == 0)
+        return store_run(to, values);
+    }
+    unroll<run>([&](auto i) {
+      if (i < left) to[i * apart] = values[i];
+    });
+  }
 };
 
 inline constexpr KernelTemplate sum_splits{"SumSplits", 1, 0, "tegel/ops/matmul/results.hpp"};
@@ -102,19 +124,7 @@ struct SumSplits {
     if (results.row_scales.data != nullptr) {
       unroll<run>([&](auto i) { sums[i] *= results.row_scales(row) * results.col_scales(col + i); });
     }
-    Out* const to = results.row_start<Out>(batch, row) + col * results.c.strides[2];
-    Array<Out, run> values{};
-    unroll<run>([&](auto i) {
-      if (i < left) values[i] = element_as<Out>(results.numbering.finished(epilogue, sums[i], batch, row, col + i));
-    });
-    if constexpr (16 % sizeof values == 0) {
-      if (left >= run && results.c.strides[2] == 1 && reinterpret_cast<std::uintptr_t>(to) % sizeof values == 0) {
-        return store_run(to, values);
-      }
-    }
-    unroll<run>([&](auto i) {
-      if (i < left) to[i * results.c.strides[2]] = values[i];
-    });
+    results.store<Out>(epilogue, sums, batch, row, col);
   }
 };
 
