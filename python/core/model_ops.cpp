@@ -1,5 +1,6 @@
 // The ready operations that training and serving a model add to those of ops.cpp.
 #include "operands.hpp"
+#include "tegel/ops/matmul/cluster_kernel.hpp"
 #include "tegel/ops/rows/plan.hpp"
 
 namespace {
