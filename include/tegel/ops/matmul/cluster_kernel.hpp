@@ -6,83 +6,66 @@ namespace TEGEL_NAMESPACE::ops::detail {
 
 inline constexpr KernelTemplate cluster_matmul{"ClusterMatmul", 2, 4, "tegel/ops/matmul/cluster_kernel.hpp"};
 
-inline constexpr int most_cluster_splits = 8;
+/// With more, the splits' sums would not fit shared memory.
+constexpr int most_cluster_splits(const WarpgroupTiling& tiling) { return tiling.rows * tiling.cols > 128 * 128 ? 4 : 8; }
 
-/// Hopper's product with k split among the blocks of a cluster, which lies along y and has one tile. They add their
-/// sums up through each other's shared memory, always in one order.
+/// Hopper's product with k split among the blocks of a cluster, which lies along y and has one tile. Each block gets
+/// all sums for a share of the tile's rows in its shared memory, and adds them up in the order of the splits.
 template <class T, class Out, int Number, bool ARows, bool BRows, int How, class Epilogue = NoEpilogue>
 struct ClusterMatmul {
   static constexpr KernelId id = cluster_matmul(dtype_of<T>, dtype_of<Out>, Number, ARows, BRows, How);
   using Plain = WarpgroupMatmul<T, Out, Number, ARows, BRows, How>;
   static constexpr LaunchOptions options = Plain::options;
-  static constexpr int rows = Plain::rows, cols = Plain::cols, run = Results::run;
-  static constexpr int threads = (1 + Plain::consumers) * Warpgroup::threads;
+  static constexpr int rows = Plain::rows, cols = Plain::cols, stages = Plain::stages_beside(0), run = Results::run;
+  static constexpr int summers = Plain::consumers * Warpgroup::threads, threads = Warpgroup::threads + summers;
   using ATile = typename Plain::ATile;
   using BTile = typename Plain::BTile;
 
-  /// A block's sums take the place of its stages. Their lines go the way of c's, and `copy` meets no bank conflict.
-  static constexpr int row_pitch = cols + 8, col_pitch = rows + 4;
-  using ByRows = Tensor<float, Layout<Axis<rows, row_pitch>, Axis<cols, 1>>, 16>;
-  using ByCols = Tensor<float, Layout<Axis<rows, 1>, Axis<cols, col_pitch>>, 16>;
-  static constexpr int stages = Plain::stages_beside(0);
+  /// The rows that fall to each block. The 16 of a warp stay together.
+  TEGEL_FN static constexpr int share_of(int splits) { return (rows / 16 + splits - 1) / splits * 16; }
+
+  /// Those sums take the place of the stages, one split's rows below another's, in lines that go the way of c's.
+  static constexpr int height = [] {
+    int most = 0;
+    for (int splits = 2; splits <= most_cluster_splits(warpgroup_tilings[Number]); ++splits)
+      most = tegel::max(most, splits * share_of(splits));
+    return most;
+  }();
+  static constexpr int row_pitch = cols + 8, col_pitch = height + 4;
   static_assert(row_pitch * col_pitch * int{sizeof(float)} <= stages * (rows + cols) * 128);
 
   Epilogue epilogue;
 
-  /// Warps take turns at the tile's runs.
-  TEGEL_FN void add_up(const Block<threads>& blk, const Results& results, const Span<float>& mine, int batch, int row,
-                       int col, bool down) const {
-    // A thread loads so many runs from so many blocks at once. Large tiles are mostly split in two.
-    constexpr int runs = rows * cols >= 128 * 128 ? 3 : 1, blocks = runs > 1 ? 2 : 4;
-    const Cluster cluster(blk);
-    const int splits = cluster.size();
-    const auto rows_left = static_cast<int>(results.c.shape[1] - row);
-    const auto cols_left = static_cast<int>(results.c.shape[2] - col);
-    const int count = down ? tegel::min(cols_left, cols) * (rows / run) : tegel::min(rows_left, rows) * (cols / run);
-    const Thread t = thread_of(blk);
+  /// Adds up and stores the share whose corner is (row, col) of c.
+  template <bool Down>
+  TEGEL_FN void add_up(const Block<threads>& blk, const Results& results, const float* parts, int splits, int share,
+                       int batch, int row, int end_row, int col) const {
+    constexpr int runs = (Down ? 16 : cols) / run;
+    const int count = (end_row - row + 15) / 16 * 16 * cols / run;
     TEGEL_NO_UNROLL
-    for (int first = (t.warp() * splits + cluster.rank) * warp_size + t.lane(); first < count;
-         first += runs * splits * threads) {
-      int is[runs], js[runs], places[runs];
-      unroll<runs>([&](auto e) {
-        const auto number = static_cast<unsigned>(first + int{e} * splits * threads);
-        is[e] = static_cast<int>(down ? number % (rows / run) * run : number / (cols / run));
-        js[e] = static_cast<int>(down ? number / (rows / run) : number % (cols / run) * run);
-        const bool inside = static_cast<int>(number) < count && is[e] < rows_left && js[e] < cols_left;
-        places[e] = !inside ? -1 : (down ? js[e] * col_pitch + is[e] : is[e] * row_pitch + js[e]);
-      });
-      Array<float, run> sums[runs] = {};
+    for (unsigned number = thread_number(blk); static_cast<int>(number) < count; number += threads) {
+      const auto along = static_cast<int>(number % runs * run), line = static_cast<int>(number / runs);
+      const int i = Down ? line / cols * 16 + along : line, j = Down ? line % cols : along;
+      if (row + i >= end_row || col + j >= results.c.shape[2]) continue;
+      const float* next = parts + (Down ? j * col_pitch + i : i * row_pitch + j);
+      Array<float, run> sums = load_run<float, run>(next);
       TEGEL_NO_UNROLL
-      for (int split = 0; split < splits; split += blocks) {
-        Array<float, run> parts[blocks][runs] = {};  // all loads come before the first use
-        unroll<blocks>([&](auto other) {
-          if (split + int{other} >= splits) return;
-          const float* const theirs = cluster.shared_of(split + int{other}, mine).data();
-          unroll<runs>([&](auto e) {
-            if (places[e] >= 0) parts[other][e] = load_run<float, run>(theirs + places[e]);
-          });
-        });
-        unroll<blocks * runs>([&](auto i) {
-          unroll<run>([&](auto j) { sums[i % runs][j] += parts[i / runs][i % runs][j]; });
-        });
+      for (int split = 1; split < splits; ++split) {
+        const Array<float, run> part = load_run<float, run>(next += share * (Down ? 1 : row_pitch));
+        unroll<run>([&](auto e) { sums[e] += part[e]; });
       }
-      unroll<runs>([&](auto e) {
-        if (places[e] >= 0) results.store<Out>(epilogue, sums[e], batch, row + is[e], col + js[e], down);
-      });
+      results.store<Out>(epilogue, sums, batch, row + i, col + j, Down);
     }
   }
 
   TEGEL_FN void operator()(Block<threads> blk, const WarpgroupWork& work, const Results& results,
                            TmaSource<ATile, 4> a, TmaSource<BTile, 4> b, typename Plain::AEdge::Edge a_rest,
                            typename Plain::BEdge::Edge b_rest, Pipeline<stages, ATile, BTile> pipeline,
-                           Shared<Mbarrier, 2> barriers) const {
+                           Shared<Mbarrier, 1> multiplied) const {
     const Cluster cluster(blk);
     const TilePlace at = *work.tiles.of(blk);
     const int split = cluster.rank, row = at.row * rows, col = at.col * cols;
     const bool down = results.runs_down();
-    auto* const memory = reinterpret_cast<float*>(pipeline.data());
-    Mbarrier& multiplied = barriers(0);
-    Mbarrier& added = barriers(1);
 
     const auto produce = [&](Solo me) {
       auto ring = pipeline.producer(me);
@@ -92,30 +75,37 @@ struct ClusterMatmul {
 
     const auto consume = [&](Warpgroup wg) {
       cluster.barrier();
+      const int share = share_of(cluster.size());
+      const int owner = (64 * wg.number + 16 * thread_of(wg).warp()) / share;
       auto ring = Plain::ring_of(wg, pipeline);
       typename Plain::Sums sums[1] = {};
       Plain::sum_split(wg, ring, work, results, split, row + 64 * wg.number, col, sums);
-      arrive(wg, multiplied);
-      wait_phase(wg, multiplied, 0);
-      const auto leave_in = [&](const auto& all) { tegel::copy(wg, sums[0], tile<64, cols>(all, wg.number, 0)); };
-      down ? leave_in(ByCols(memory, {})) : leave_in(ByRows(memory, {}));
+      arrive_in_cluster(wg, multiplied(0));
+      wait_phase(wg, multiplied(0), 0);
+      auto* const parts = reinterpret_cast<float*>(cluster.shared_of(owner, pipeline).data());
+      const int first = (split - owner) * share + 64 * wg.number;
+      using ByRows = Tensor<float, Layout<Axis<64, row_pitch>, Axis<cols, 1>>, 16>;
+      using ByCols = Tensor<float, Layout<Axis<64, 1>, Axis<cols, col_pitch>>, 16>;
+      const Untyped<2> all{parts, {64, cols}, {down ? 1 : row_pitch, down ? col_pitch : 1}};
+      down ? tegel::copy(wg, sums[0], all.as<ByCols>(first)) : tegel::copy(wg, sums[0], all.as<ByRows>(first * row_pitch));
     };
 
-    // No load reaches another block, so only consumers need the cluster to have started, and only they wait for it.
+    // No load reaches another block, so the producer starts before the whole cluster has.
     const Thread t = thread_of(blk);
-    if (t.number() == Warpgroup::threads) init_barrier(t, multiplied, threads - Warpgroup::threads);
-    if (t.number() == Warpgroup::threads + warp_size) init_barrier(t, added, threads * cluster.size());
-    prepare_pipeline(blk, threads - Warpgroup::threads, pipeline);
+    if (t.number() == Warpgroup::threads) init_barrier(t, multiplied(0), summers * cluster.size());
+    prepare_pipeline(blk, summers, pipeline);
     blk.barrier();
     const bool produces = t.number() < Warpgroup::threads;
     if (produces) cluster.arrive_relaxed();
     by_roles(blk, solo(produce), warpgroups<Plain::consumers>(consume));
     if (produces) cluster.wait();
 
+    const int share = share_of(cluster.size());
+    const int first_row = row + split * share, end_row = tegel::min(tegel::min(first_row + share, row + rows), work.m);
+    const auto* const parts = reinterpret_cast<const float*>(pipeline.data());
     cluster.barrier();
-    add_up(blk, results, view(memory, row_pitch * col_pitch), at.batch, row, col, down);
-    arrive_in_cluster(blk, added);
-    wait_phase(blk, added, 0);
+    down ? add_up<true>(blk, results, parts, cluster.size(), share, at.batch, first_row, end_row, col)
+         : add_up<false>(blk, results, parts, cluster.size(), share, at.batch, first_row, end_row, col);
   }
 };
 
