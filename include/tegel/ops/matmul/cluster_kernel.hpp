@@ -84,10 +84,10 @@ struct ClusterMatmul {
       wait_phase(wg, multiplied(0), 0);
       auto* const parts = reinterpret_cast<float*>(cluster.shared_of(owner, pipeline).data());
       const int first = (split - owner) * share + 64 * wg.number;
-      using ByRows = Tensor<float, Layout<Axis<64, row_pitch>, Axis<cols, 1>>, 16>;
-      using ByCols = Tensor<float, Layout<Axis<64, 1>, Axis<cols, col_pitch>>, 16>;
-      const Untyped<2> all{parts, {64, cols}, {down ? 1 : row_pitch, down ? col_pitch : 1}};
-      down ? tegel::copy(wg, sums[0], all.as<ByCols>(first)) : tegel::copy(wg, sums[0], all.as<ByRows>(first * row_pitch));
+      if (down) return for_each(wg, sums[0], [&](float sum, int i, int j) { parts[j * col_pitch + first + i] = sum; });
+      // A thread's two neighbours go in one store.
+      auto pairs = bit_cast<Fragment<Array<float, 2>, 64, cols / 2, Warpgroup::threads, Spread<4, 8, 1, 1>>>(sums[0]);
+      for_each(wg, pairs, [&](const auto& pair, int i, int j) { store_run(parts + (first + i) * row_pitch + 2 * j, pair); });
     };
 
     // No load reaches another block, so the producer starts before the whole cluster has.

@@ -66,17 +66,15 @@ struct Results {
     const Index left = down ? c.shape[1] - row : c.shape[2] - col;
     const Index apart = down ? c.strides[1] : c.strides[2];
     Out* const to = row_start<Out>(batch, row) + col * c.strides[2];
-    Array<Out, run> values{};
-    unroll<run>([&](auto i) {
-      if (i < left)
-        values[i] = element_as<Out>(numbering.finished(epilogue, sums[i], batch, row + i * down, col + i * !down));
-    });
-    if constexpr (16 % sizeof values == 0) {
-      if (left >= run && apart == 1 && reinterpret_cast<std::uintptr_t>(to) % sizeof values == 0)
-        return store_run(to, values);
+    const auto value = [&](int i) {
+      return element_as<Out>(numbering.finished(epilogue, sums[i], batch, down ? row + i : row, down ? col : col + i));
+    };
+    if constexpr (16 % (run * sizeof(Out)) == 0) {
+      if (left >= run && apart == 1 && reinterpret_cast<std::uintptr_t>(to) % (run * sizeof(Out)) == 0)
+        return store_run(to, Array<Out, run>{{value(0), value(1), value(2), value(3)}});
     }
     unroll<run>([&](auto i) {
-      if (i < left) to[i * apart] = values[i];
+      if (i < left) to[i * apart] = value(i);
     });
   }
 };
