@@ -10,5 +10,5 @@ ops::BlockScaled<ops::BlockFormat::mxfp8> operand(const uint8_t* values, const u
 extern "C" void solution(const uint8_t* a, const uint8_t* a_scales, const uint8_t* b, const uint8_t* b_scales, float* c,
                          size_t m, size_t n, size_t k) {
   static Queue q;
-  ops::block_scaled_matmul(q, operand(a, a_scales, m, k), operand(b, b_scales, n, k), view(c, m, n));
+  ops::block_scaled_matmul(q, operand(a, a_scales, m, k), transposed(operand(b, b_scales, n, k)), view(c, m, n));
 }

@@ -51,7 +51,7 @@ TEST(BlockScaled, AProductOfTwoFormatsWithSwizzledScales) {
   // Row 33 and block 5: the second tile, line 1, and there the second four.
   EXPECT_EQ(static_cast<float>(bit_cast<e4m3>(q.download(left_scales)[512 + 16 + 4 + 1])), 1 + (33 * 6 + 5) % 7);
   const auto c = poisoned<float>(q, m, n);
-  ops::block_scaled_matmul(q, nv, mx, c);
+  ops::block_scaled_matmul(q, nv, transposed(mx), c);
   EXPECT_TRUE(near(q.download(c), expected, 0));
   EXPECT_TRUE(throws<ArgumentError>(
       [&] {

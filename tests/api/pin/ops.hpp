@@ -76,7 +76,7 @@ inline void sorting_and_volumes(Queue& q, AnyTensor<float> x, Matrix<float> in, 
   is<ops::BlockFormat>(ops::BlockFormat::mxfp4, ops::BlockFormat::mxfp8);
   ops::quantize(q, in, packed);
   ops::dequantize(q, packed, in);
-  ops::block_scaled_matmul(q, packed, packed, in);
+  ops::block_scaled_matmul(q, packed, transposed(packed), in);
 }
 
 }  // namespace pin

@@ -5,6 +5,11 @@
 
 namespace TEGEL_NAMESPACE::ops {
 
+namespace detail {
+template <BlockFormat Format>
+struct TransposedBlocks;
+}
+
 /// A matrix whose rows are cut into blocks with a scale each. Both tensors hold bytes, with no gaps.
 template <BlockFormat Format>
 struct BlockScaled {
@@ -15,9 +20,17 @@ struct BlockScaled {
   bool is_swizzled = false;
   /// For nvfp4: what the matrix is multiplied by before it is rounded.
   float global_scale = 1;
+
+  /// Its blocks run down the columns, as those of a product's right operand must.
+  friend detail::TransposedBlocks<Format> transposed(const BlockScaled& matrix) { return {matrix}; }
 };
 
 namespace detail {
+
+template <BlockFormat Format>
+struct TransposedBlocks {
+  BlockScaled<Format> stored;
+};
 
 /// The same for any format.
 struct BlockOperands {
@@ -61,9 +74,11 @@ TEGEL_LAUNCHES void dequantize(Queue& q, const BlockScaled<Format>& in, const Ou
       q, "dequantize", machine_of(q), [&](Plan& plan) { plan_block_coding(plan, output_operand(out), in, true); });
 }
 
-/// c = a b^T. Both become bf16 in scratch memory, which is exact within that type's range.
+/// c = a b. The blocks of both run along k, and so b is `transposed(x)` for an x of (n, k).
+/// Both become bf16 in scratch memory, which is exact within that type's range.
 template <BlockFormat Left, BlockFormat Right, TensorLike C>
-TEGEL_LAUNCHES void block_scaled_matmul(Queue& q, const BlockScaled<Left>& a, const BlockScaled<Right>& b, const C& c) {
+TEGEL_LAUNCHES void block_scaled_matmul(Queue& q, const BlockScaled<Left>& a, const detail::TransposedBlocks<Right>& b,
+                                        const C& c) {
   using namespace detail;
   constexpr bool warpgroups = builds_mma_async && !is_checked;
   using All = Kernels<
@@ -71,8 +86,8 @@ TEGEL_LAUNCHES void block_scaled_matmul(Queue& q, const BlockScaled<Left>& a, co
       typename MatmulKernels<Precision::full, warpgroups, bf16, typename C::value_type, ScaleSums, true, false>::type>;
   run_plan<All>(
       q, "block_scaled_matmul", machine_of<warpgroups>(q),
-      [&](Plan& plan) { plan_block_matmul(plan, a, b, output_operand(c)); },
-      ScaleSums{1 / a.global_scale / b.global_scale});
+      [&](Plan& plan) { plan_block_matmul(plan, a, b.stored, output_operand(c)); },
+      ScaleSums{1 / a.global_scale / b.stored.global_scale});
 }
 
 }  // namespace TEGEL_NAMESPACE::ops

@@ -74,8 +74,8 @@ TEGEL_PLAN void plan_block_matmul(Plan& plan, const BlockOperands& a, const Bloc
   const Coord<2> left = checked_blocks(plan, op, a);
   const Coord<2> right = checked_blocks(plan, op, b);
   if (left[1] != right[1] || c.shape() != Dims(left[0], right[0]))
-    refuse(op, ": a stands for shape ", left, ", b for ", right, " and c has ", c.shape(),
-           ", but they must be (m, k), (n, k) and (m, n)");
+    refuse(op, ": a stands for shape ", left, ", b for ", Coord{right[1], right[0]}, " and c has ", c.shape(),
+           ", but they must be (m, k), (k, n) and (m, n)");
   plan.check_output(op, "c", c);
   if (c.size() == 0) return;
   const auto decoded = [&](BlockOperands given, const Coord<2>& shape) {

@@ -7,7 +7,9 @@ namespace TEGEL_NAMESPACE::ops::detail {
 inline constexpr KernelTemplate cluster_matmul{"ClusterMatmul", 2, 4, "tegel/ops/matmul/cluster_kernel.hpp"};
 
 /// With more, the splits' sums would not fit shared memory.
-constexpr int most_cluster_splits(const WarpgroupTiling& tiling) { return tiling.rows * tiling.cols > 128 * 128 ? 4 : 8; }
+constexpr int most_cluster_splits(const WarpgroupTiling& tiling) {
+  return tiling.rows * tiling.cols > 128 * 128 ? 4 : 8;
+}
 
 /// Hopper's product with k split among the blocks of a cluster, which lies along y and has one tile. Each block gets
 /// all sums for a share of the tile's rows in its shared memory, and adds them up in the order of the splits.
@@ -58,8 +60,8 @@ struct ClusterMatmul {
     }
   }
 
-  TEGEL_FN void operator()(Block<threads> blk, const WarpgroupWork& work, const Results& results,
-                           TmaSource<ATile, 4> a, TmaSource<BTile, 4> b, typename Plain::AEdge::Edge a_rest,
+  TEGEL_FN void operator()(Block<threads> blk, const WarpgroupWork& work, const Results& results, TmaSource<ATile, 4> a,
+                           TmaSource<BTile, 4> b, typename Plain::AEdge::Edge a_rest,
                            typename Plain::BEdge::Edge b_rest, Pipeline<stages, ATile, BTile> pipeline,
                            Shared<Mbarrier, 1> multiplied) const {
     const Cluster cluster(blk);
@@ -87,7 +89,8 @@ struct ClusterMatmul {
       if (down) return for_each(wg, sums[0], [&](float sum, int i, int j) { parts[j * col_pitch + first + i] = sum; });
       // A thread's two neighbours go in one store.
       auto pairs = bit_cast<Fragment<Array<float, 2>, 64, cols / 2, Warpgroup::threads, Spread<4, 8, 1, 1>>>(sums[0]);
-      for_each(wg, pairs, [&](const auto& pair, int i, int j) { store_run(parts + (first + i) * row_pitch + 2 * j, pair); });
+      for_each(wg, pairs,
+               [&](const auto& pair, int i, int j) { store_run(parts + (first + i) * row_pitch + 2 * j, pair); });
     };
 
     // No load reaches another block, so the producer starts before the whole cluster has.

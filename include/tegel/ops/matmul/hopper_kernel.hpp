@@ -245,7 +245,8 @@ struct WarpgroupMatmul {
       const bool scales_last = summing == Summing::folded && results.row_scales.data != nullptr;
       if (scales_last) {
         const int thread = thread_of(wg).number();
-        prefetch(thread < 64 ? &results.row_scales(row + thread) : &results.col_scales(col + (thread - 64) * cols / 64), 1);
+        prefetch(thread < 64 ? &results.row_scales(row + thread) : &results.col_scales(col + (thread - 64) * cols / 64),
+                 1);
       }
       multiply_bytes(wg, ring, first, end, results, row, col, sums);
       if (scales_last) unroll<parts>([&](auto part) { scale(wg, sums[part], results, row, col + int{part} * width); });
@@ -307,7 +308,8 @@ struct WarpgroupMatmul {
   TEGEL_FN void operator()(Block<128 * (1 + consumers)> blk, const WarpgroupWork& work, const Results& results,
                            TmaSource<ATile, 4> a, TmaSource<BTile, 4, multicast> b, typename AEdge::Edge a_rest,
                            typename BEdge::Edge b_rest, TmaTarget<SharedTile<Out, staged_lines, staged_length>, 3> c,
-                           SharedTile<Out, consumers * staged_lines, staged_length> staging, Pipeline<stages, ATile, BTile> pipeline) const {
+                           SharedTile<Out, consumers * staged_lines, staged_length> staging,
+                           Pipeline<stages, ATile, BTile> pipeline) const {
     const PlannedTiles tiles = work.tiles.of(blk);
 
     const auto produce = [&](Solo me) {
@@ -352,7 +354,8 @@ struct WarpgroupMatmul {
     };
 
     start_pipelines(blk, consumers * Warpgroup::threads, pipeline);
-    by_roles(blk, solo<(consumers > 2 ? 32 : 40)>(produce), warpgroups<consumers, (consumers > 2 ? 160 : 232)>(consume));
+    by_roles(blk, solo<(consumers > 2 ? 32 : 40)>(produce),
+             warpgroups<consumers, (consumers > 2 ? 160 : 232)>(consume));
     if constexpr (multicast > 1) Cluster(blk).barrier();
   }
 };

@@ -148,7 +148,8 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
                 edge_of(in.b.tensor, in.b_rows ? 0 : tiling.cols), last...);
   };
   const Index tiles = matrices * tile_count(tiling, shape[1], shape[2]);
-  if (choice.in_cluster) return launch(cluster_matmul, {.blocks = {tiles, choice.splits}, .cluster = {1, choice.splits}});
+  if (choice.in_cluster)
+    return launch(cluster_matmul, {.blocks = {tiles, choice.splits}, .cluster = {1, choice.splits}});
   Machine places = plan.machine;
   places.compute_units *= tiling.resident;
   launch(warpgroup_matmul, persistent_grid(places, tiles, tiling.multicast),
@@ -175,7 +176,8 @@ inline void add_warpgroup_matmul(Plan& plan, const CheckedProduct& p, const Warp
         Dims(t.plane_stride, batch_stride, t.stride(line), 1), offset)};
   };
   Results shared = p.results(inner.first, 0);
-  if (choice.splits > 1 && !choice.in_cluster) add_partials(plan, shared, choice.splits, 64, warpgroup_tilings[choice.tiling].cols);
+  if (choice.splits > 1 && !choice.in_cluster)
+    add_partials(plan, shared, choice.splits, 64, warpgroup_tilings[choice.tiling].cols);
   for (Index number = 0; number < outer.count(); ++number) {
     const Coord<3> at = outer.offsets(number);
     Results results = shared;

@@ -19,7 +19,7 @@ struct Product {
   /// Applies the epilogue to the sums of one tile of c, and returns that tile.
   template <class Out, int Threads, class Epilogue, class Sums>
   TEGEL_FN auto finish(const Block<Threads>& blk, const Epilogue& epilogue, Sums& sums, Index c_offset, Index tile_row,
-                      Index tile_col) const {
+                       Index tile_col) const {
     const Untyped<3>& all = results.c;
     const Untyped<2> c{all.data, {all.shape[1], all.shape[2]}, {all.strides[1], all.strides[2]}};
     const Coord<2> corner{tile_row * Sums::rows, tile_col * Sums::cols};
