@@ -21,12 +21,18 @@ TEGEL_FN void warp_mma(const Thread& t, const std::uint32_t (&a)[4], const std::
 /// `PersistentTiles` that a plan has prepared, which spares the kernel all divisions. There is at least one.
 using PlannedTiles = tegel::detail::TileWalk<tegel::detail::Divisor>;
 
-/// `start_pipelines` without its barrier. One of the block must come before the first load, and one of the cluster
-/// before the first release or multicast.
+/// `start_pipelines` for a kernel in which each cycle counts. The block's last thread sets the barriers up, and so the
+/// first can work out its loads meanwhile. Other blocks see those barriers by a fence of their own, which spares one for
+/// all memory; only the checker does not know of it.
 template <int Threads, class Pipeline>
-TEGEL_FN void prepare_pipeline(const Block<Threads>& blk, int consumers, const Pipeline& pipeline) {
-  const int arrivals = consumers * Cluster(blk).size();
-  tegel::detail::init_barriers(blk, arrivals, [&] { pipeline.prepare(tegel::detail::Trusted{}, arrivals); });
+TEGEL_FN void start_pipeline(const Block<Threads>& blk, int consumers, const Pipeline& pipeline, int cluster_blocks) {
+  const int arrivals = consumers * cluster_blocks;
+  if (const Thread t = thread_of(blk); t.number() == Threads - 1)
+    tegel::detail::init_barriers(t, arrivals, [&] { pipeline.prepare(tegel::detail::Trusted{}, arrivals); });
+  if (cluster_blocks == 1) return blk.barrier();
+  const Cluster cluster(blk);
+  is_checked ? cluster.arrive() : cluster.arrive_relaxed();
+  cluster.wait();
 }
 
 /// Loads a tile of which only the first `length` rows, or else columns, matter. TMA takes several times as long to make
@@ -50,8 +56,12 @@ class EdgeLoad {
   template <class Map, class To>
   TEGEL_FN void start(const Solo& me, const Map& map, const Edge& edge, Coord<Rank> origin, const To& to,
                       Mbarrier& full) const {
-    if (count_ * side == whole) return load_async(me, map.window(origin), to, full);
-    if constexpr (ByRows) {
+    const bool is_whole = count_ * side == whole;
+    if constexpr (std::is_same_v<Map, Edge>) {
+      if (count_ > 0) load_async(me, Edge(is_whole ? map : edge).window(origin), to, full);
+    } else if (is_whole) {
+      load_async(me, map.window(origin), to, full);
+    } else if constexpr (ByRows) {
       if (count_ > 0) load_async(me, edge.window(origin), to, full);
     } else {
       TEGEL_NO_UNROLL

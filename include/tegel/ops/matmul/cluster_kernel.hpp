@@ -34,7 +34,7 @@ struct ClusterMatmul {
     return most;
   }();
   static constexpr int row_pitch = cols + 8, col_pitch = height + 4;
-  static_assert(row_pitch * col_pitch * int{sizeof(float)} <= stages * (rows + cols) * 128);
+  static_assert(row_pitch * col_pitch * int{sizeof(float)} <= stages * Plain::stage_bytes);
 
   Epilogue epilogue;
 
@@ -71,12 +71,11 @@ struct ClusterMatmul {
 
     const auto produce = [&](Solo me) {
       auto ring = pipeline.producer(me);
-      Plain::fetch(me, ring, a, a_rest, b, b_rest, work, at.batch, row, col, work.first_step(split),
-                   work.first_step(split + 1));
+      Plain::fetch(me, ring, a, a_rest, b, b_rest, work, at.batch, row, col, work.first_stage(split),
+                   work.first_stage(split + 1));
     };
 
     const auto consume = [&](Warpgroup wg) {
-      cluster.barrier();
       const int share = share_of(cluster.size());
       const int owner = (64 * wg.number + 16 * thread_of(wg).warp()) / share;
       auto ring = Plain::ring_of(wg, pipeline);
@@ -93,15 +92,9 @@ struct ClusterMatmul {
                [&](const auto& pair, int i, int j) { store_run(parts + (first + i) * row_pitch + 2 * j, pair); });
     };
 
-    // No load reaches another block, so the producer starts before the whole cluster has.
-    const Thread t = thread_of(blk);
-    if (t.number() == Warpgroup::threads) init_barrier(t, multiplied(0), summers * cluster.size());
-    prepare_pipeline(blk, summers, pipeline);
-    blk.barrier();
-    const bool produces = t.number() < Warpgroup::threads;
-    if (produces) cluster.arrive_relaxed();
+    if (const Thread t = thread_of(blk); t.number() == warp_size) init_barrier(t, multiplied(0), summers * cluster.size());
+    start_pipeline(blk, summers, pipeline, cluster.size());
     by_roles(blk, solo(produce), warpgroups<Plain::consumers>(consume));
-    if (produces) cluster.wait();
 
     const int share = share_of(cluster.size());
     const int first_row = row + split * share, end_row = tegel::min(tegel::min(first_row + share, row + rows), work.m);

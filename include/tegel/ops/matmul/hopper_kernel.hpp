@@ -25,20 +25,26 @@ struct Windows {
   Divisor rows{}, cols{}, taps{}, steps{};
 };
 
+/// How sums leave the registers: through shared memory and then by TMA or by threads, straight to c, or as partials.
+enum class WayOut : char { tma, threads, straight, partials };
+
+/// The most columns of a tile that can go straight to c. That is done sooner, but takes more instructions.
+inline constexpr int most_straight_cols = 96;
+
 /// All that a block reads before its first load, close together.
 struct WarpgroupWork {
   /// Each split of k counts as a batch here.
   PlannedTiles tiles;
   int m, n;
-  /// Each split of k has `steps`, and the first `longer` have one more.
+  /// Each split of k has `stages`, and the first `longer` have one more.
   Divisor splits;
-  int steps, longer;
+  int stages, longer;
   int first_term;
   bool a_has_batches, b_has_batches;
-  bool stores_by_tma;
+  WayOut way_out;
   Windows windows;
 
-  TEGEL_FN int first_step(int split) const { return split * steps + tegel::min(split, longer); }
+  TEGEL_FN int first_stage(int split) const { return split * stages + tegel::min(split, longer); }
 };
 
 inline constexpr KernelTemplate warpgroup_matmul{"WarpgroupMatmul", 2, 4, "tegel/ops/matmul/hopper_kernel.hpp"};
@@ -54,14 +60,16 @@ struct WarpgroupMatmul {
   static constexpr int multicast = warpgroup_tilings[Number].multicast;
   static constexpr bool stores_down = warpgroup_tilings[Number].stores_down;
   static constexpr int consumers = rows / 64;
-  static constexpr int depth = 128 / sizeof(T);
+  static constexpr int steps = warpgroup_tilings[Number].steps;
+  static constexpr int depth = steps * 128 / sizeof(T);
+  static constexpr int stage_bytes = (rows + cols) * steps * 128;
   /// Beside true floats, the registers hold the tensor cores' sums for only half of a wide tile.
   static constexpr int parts = summing != Summing::plain && cols > 192 ? 2 : 1;
   static constexpr int width = cols / parts;
   /// How many stages fit a block's share of shared memory, beside so many columns of results.
   TEGEL_FN static constexpr int stages_beside(int count) {
     const int bytes = (228 / options.min_blocks - 2) * 1024 - rows * count * int{sizeof(Out)};
-    return tegel::min(bytes / ((rows + cols) * 128), 16);
+    return tegel::min(bytes / stage_bytes, 16);
   }
   static constexpr int staged_cols = [] {
     int count = width;
@@ -166,17 +174,21 @@ struct WarpgroupMatmul {
   /// A narrow product takes less time than the wait for it, so several steps share one wait. Returns the next step.
   template <class Stages>
   TEGEL_FN static int fold_in_groups(const Warpgroup& wg, Stages& ring, int k, int end, Sums& total) {
-    constexpr int group = width <= 32 ? 4 : 2;
+    constexpr int group = width <= 32 && steps == 1 ? 4 : 2, step_depth = depth / steps;
     Sums sums[group] = {};
     TEGEL_NO_UNROLL
-    for (; k + group <= end; k += group) {
-      unroll<group>([&](auto i) {
-        const auto [a, b] = ring.wait();
-        mma_async(wg, tile<64, depth>(a, wg.number, 0), transposed(b), sums[i], MmaOptions{false});
+    for (; k + group / steps <= end; k += group / steps) {
+      unroll<group / steps>([&](auto i) {
+        const auto stage = ring.wait();
+        unroll<steps>([&](auto step) {
+          mma_async(wg, tile<64, step_depth>(stage.template get<0>(), wg.number, int{step}),
+                    transposed(tile<cols, step_depth>(stage.template get<1>(), 0, int{step})), sums[i * steps + step],
+                    MmaOptions{false});
+        });
       });
       unroll<group>([&](auto i) {
         wait_mma<group - 1 - int{i}>(wg, sums[i]);
-        ring.release();
+        if ((i + 1) % steps == 0) ring.release();
         total = elementwise(plus{}, total, sums[i]);
       });
     }
@@ -187,6 +199,7 @@ struct WarpgroupMatmul {
   TEGEL_FN static void multiply_bytes(const Warpgroup& wg, Stages& ring, int first, int end, const Results& results,
                                       int row, int col, Sums (&totals)[parts]) {
     if constexpr (summing == Summing::folded && cols <= 128) first = fold_in_groups(wg, ring, first, end, totals[0]);
+    if constexpr (steps > 1) return;
     Sums sums{};
     StepScales<const float*> places{};
     StepScales<float> next{};
@@ -239,8 +252,8 @@ struct WarpgroupMatmul {
   template <class Stages>
   TEGEL_FN static void sum_split(const Warpgroup& wg, Stages& ring, const WarpgroupWork& work, const Results& results,
                                  int split, int row, int col, Sums (&sums)[parts]) {
-    const int first = work.first_step(split);
-    const int end = work.first_step(split + 1);
+    const int first = work.first_stage(split);
+    const int end = work.first_stage(split + 1);
     if constexpr (Fp8<T>) {
       const bool scales_last = summing == Summing::folded && results.row_scales.data != nullptr;
       if (scales_last) {
@@ -269,7 +282,7 @@ struct WarpgroupMatmul {
     const auto load_b = [&](int plane, int k, const auto& stage, Mbarrier& full) {
       b_edge.start(me, b, b_rest, {plane, b_batch, BRows ? k : col, BRows ? col : k}, stage.template get<1>(), full);
     };
-    if constexpr (ARows && !BRows && summing == Summing::plain) {
+    if constexpr (ARows && !BRows && summing == Summing::plain && steps == 1) {
       if (const Windows& windows = work.windows; windows.images > 0) {
         auto image = static_cast<unsigned>(row < work.m ? row : 0);
         const int left = windows.walk.first[1] + windows.walk.stride[1] * static_cast<int>(windows.cols.take(image));
@@ -311,26 +324,39 @@ struct WarpgroupMatmul {
                            SharedTile<Out, consumers * staged_lines, staged_length> staging,
                            Pipeline<stages, ATile, BTile> pipeline) const {
     const PlannedTiles tiles = work.tiles.of(blk);
+    // The producer finds its first tile while the barriers are set up. Each block has one.
+    const TilePlace first = thread_number(blk) < warp_size ? *tiles : TilePlace{};
 
     const auto produce = [&](Solo me) {
       auto ring = pipeline.producer(me);
-      for (const TilePlace at : tiles) {
+      PlannedTiles rest = tiles;
+      for (TilePlace at = first;; at = *rest) {
         auto batch = static_cast<unsigned>(at.batch);
         const auto split = static_cast<int>(work.splits.take(batch));
         fetch(me, ring, a, a_rest, b, b_rest, work, static_cast<int>(batch), at.row * rows, at.col * cols,
-              work.first_step(split), work.first_step(split + 1));
+              work.first_stage(split), work.first_stage(split + 1));
+        if (++rest; !(rest != rest.end())) break;
+      }
+      // The block must outlast the releases of others. Waiting for them is quicker than a barrier of the cluster.
+      if constexpr (multicast > 1 && !is_checked) {
+        TEGEL_NO_UNROLL
+        for (int stage = 0; stage < stages; ++stage) ring.fill(0, [](const auto& /*stage*/, Mbarrier& /*full*/) {});
       }
     };
 
     const auto finish = [&](const Warpgroup& wg, Sums& sums, int batch, int row, int col) {
-      if (!stores_down && work.splits.value > 1)
+      if (!stores_down && work.way_out == WayOut::partials)
         return tegel::copy(wg, sums, results.partial_tile<64, width>(batch, row, col));
       results.numbering.finish(wg, epilogue, sums, batch, {row, col}, {work.m, work.n});
       const auto mine = tile<staged_lines, staged_length>(staging, wg.number, 0);
       if constexpr (stores_down) {
         store_transposed(wg, sums, c.window({batch, col, row}), mine);
-      } else if (work.stores_by_tma) {
+      } else if (work.way_out == WayOut::tma) {
         store_async(wg, sums, c.window({batch, row, col}), mine);
+      } else if (cols <= most_straight_cols && work.way_out == WayOut::straight) {
+        const Untyped<2> rest{results.c.data, {work.m - row, work.n - col}, {results.c.strides[1], results.c.strides[2]}};
+        const Index corner = batch * results.c.strides[0] + row * rest.strides[0] + col * rest.strides[1];
+        tegel::copy(wg, sums, tile<64, width>(rest.as<Tensor<Out, Strided<dyn, dyn>>>(corner), 0, 0));
       } else {
         store_by_threads(wg, sums, mine, results, batch, row, col);
       }
@@ -350,13 +376,13 @@ struct WarpgroupMatmul {
             finish(wg, sums[part], at.batch, row, col + int{part} * width);
         });
       }
-      if (work.stores_by_tma) wait_stores(wg);
+      if (work.way_out == WayOut::tma) wait_stores(wg);
     };
 
-    start_pipelines(blk, consumers * Warpgroup::threads, pipeline);
+    start_pipeline(blk, consumers * Warpgroup::threads, pipeline, multicast);
     by_roles(blk, solo<(consumers > 2 ? 32 : 40)>(produce),
              warpgroups<consumers, (consumers > 2 ? 160 : 232)>(consume));
-    if constexpr (multicast > 1) Cluster(blk).barrier();
+    if constexpr (multicast > 1 && is_checked) Cluster(blk).barrier();
   }
 };
 

@@ -49,6 +49,7 @@ struct WarpgroupChoice {
   Index splits = 1;
   /// Whether a cluster has the splits of a tile. If not, a second launch sums them.
   bool in_cluster = false;
+  bool is_straight = false;
   double nanoseconds = 1e30;
 };
 
@@ -100,7 +101,7 @@ WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allo
       // Work and traffic overlap, but not wholly.
       const double both = std::sqrt(std::sqrt(std::sqrt(eighth(busy) + eighth(moving))));
       const double time = both + summing_time(splits, results) + (tiling.multicast > 1 ? 1900 : 0);
-      if (time < best.nanoseconds) best = {number, splits, false, time};
+      if (time < best.nanoseconds) best = {number, splits, false, false, time};
     }
   }
   return best;
@@ -128,6 +129,9 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
   AnyOperand target(AnyLayout(shape, results.c.strides), results.c.data, out);
   if (tiling.stores_down) target = mirror_of({target});
   const bool by_tma = choice.splits == 1 && results.image_stride == 0 && tma_can_store(target);
+  const bool is_straight = choice.is_straight && tiling.cols <= most_straight_cols && !tiling.stores_down;
+  const WayOut way_out = has_partials ? WayOut::partials : (is_straight ? WayOut::straight : (by_tma ? WayOut::tma : WayOut::threads));
+  const Index stages = ceil_div(in.steps, tiling.steps);
   const Index matrices = shape[0] * (has_partials ? choice.splits : 1);
   const bool has_planes = in.summing == Summing::folded && in.a.tensor.extent(0) > 1;
   const WarpgroupWork work{
@@ -135,12 +139,12 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
       narrow(shape[1]),
       narrow(shape[2]),
       Divisor(choice.splits),
-      narrow(in.steps / choice.splits),
-      narrow(in.steps % choice.splits),
+      narrow(stages / choice.splits),
+      narrow(stages % choice.splits),
       has_planes ? 0 : split_terms - 1,
       in.a.tensor.extent(1) > 1,
       in.b.tensor.extent(1) > 1,
-      by_tma,
+      way_out,
       in.windows};
   const auto launch = [&](const KernelTemplate& kernel, const Grid& grid, const auto&... last) {
     plan.launch(kernel(in.a.tensor.dtype, out, choice.tiling, in.a_rows, in.b_rows, in.summing), grid, work, results,
@@ -153,7 +157,7 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
   Machine places = plan.machine;
   places.compute_units *= tiling.resident;
   launch(warpgroup_matmul, persistent_grid(places, tiles, tiling.multicast),
-         TmaOperand{by_tma ? target : target.viewed(Dims(0, 0, 0), Dims(0, 0, 1))});
+         TmaOperand{way_out == WayOut::tma ? target : target.viewed(Dims(0, 0, 0), Dims(0, 0, 1))});
   results.row_scales = results.col_scales = {};
   if (has_partials) add_sum_of_splits(plan, out, results);
 }

@@ -14,6 +14,8 @@ struct WarpgroupTiling {
   int multicast = 1;
   /// The blocks that share a multiprocessor. One's waits and stores then hide behind another's products.
   int resident = 1;
+  /// The steps, of 128 bytes of k, that one stage holds. Handing a stage over takes longer than a small tile's step.
+  int steps = 1;
   /// Whether it is for a c of halves whose neighbours lie down its columns, which TMA then stores.
   bool stores_down = false;
 };
@@ -53,6 +55,20 @@ inline constexpr WarpgroupTiling warpgroup_tilings[] = {
     {.rows = 128, .cols = 96, .stores_down = true},
     {.rows = 128, .cols = 80, .stores_down = true},
     {.rows = 192, .cols = 112, .stores_down = true},
+    {.rows = 64, .cols = 16, .resident = 2, .steps = 2},
+    {.rows = 64, .cols = 32, .resident = 2, .steps = 2},
+    {.rows = 64, .cols = 32, .steps = 2},
+    {.rows = 64, .cols = 64, .steps = 2},
+    {.rows = 64, .cols = 64, .multicast = 2, .steps = 2},
+    {.rows = 64, .cols = 96, .multicast = 2, .steps = 2},
+    {.rows = 64, .cols = 128, .multicast = 2, .steps = 2},
+    {.rows = 64, .cols = 128, .multicast = 2},
+    {.rows = 64, .cols = 192, .multicast = 2},
+    {.rows = 64, .cols = 256, .multicast = 2},
+    {.rows = 128, .cols = 96, .multicast = 2},
+    {.rows = 128, .cols = 160, .multicast = 2},
+    {.rows = 192, .cols = 192, .multicast = 2},
+    {.rows = 128, .cols = 112, .multicast = 2, .stores_down = true},
 };
 
 /// The numbers of those that programs compile ahead of time. Only the thin one is for a mirrored product.
