@@ -22,8 +22,8 @@ TEGEL_FN void warp_mma(const Thread& t, const std::uint32_t (&a)[4], const std::
 using PlannedTiles = tegel::detail::TileWalk<tegel::detail::Divisor>;
 
 /// `start_pipelines` for a kernel in which each cycle counts. The block's last thread sets the barriers up, and so the
-/// first can work out its loads meanwhile. Other blocks see those barriers by a fence of their own, which spares one for
-/// all memory; only the checker does not know of it.
+/// first can work out its loads meanwhile. Other blocks see those barriers by a fence of their own, which spares one
+/// for all memory; only the checker does not know of it.
 template <int Threads, class Pipeline>
 TEGEL_FN void start_pipeline(const Block<Threads>& blk, int consumers, const Pipeline& pipeline, int cluster_blocks) {
   const int arrivals = consumers * cluster_blocks;

@@ -6,19 +6,18 @@ namespace TEGEL_NAMESPACE::ops::detail {
 
 inline constexpr KernelTemplate cluster_matmul{"ClusterMatmul", 2, 4, "tegel/ops/matmul/cluster_kernel.hpp"};
 
-/// With more, the splits' sums would not fit shared memory.
-constexpr int most_cluster_splits(const WarpgroupTiling& tiling) {
-  return tiling.rows * tiling.cols > 128 * 128 ? 4 : 8;
-}
+inline constexpr int most_cluster_splits = 8;
 
 /// Hopper's product with k split among the blocks of a cluster, which lies along y and has one tile. Each block gets
-/// all sums for a share of the tile's rows in its shared memory, and adds them up in the order of the splits.
+/// all sums for a share of the tile's rows in its shared memory, and adds them up in the order of the splits. For
+/// small tiles that is quicker than a second launch.
 template <class T, class Out, int Number, bool ARows, bool BRows, int How, class Epilogue = NoEpilogue>
 struct ClusterMatmul {
   static constexpr KernelId id = cluster_matmul(dtype_of<T>, dtype_of<Out>, Number, ARows, BRows, How);
   using Plain = WarpgroupMatmul<T, Out, Number, ARows, BRows, How>;
   static constexpr LaunchOptions options = Plain::options;
-  static constexpr int rows = Plain::rows, cols = Plain::cols, stages = Plain::stages_beside(0), run = Results::run;
+  static constexpr int rows = Plain::rows, cols = Plain::cols, run = Results::run;
+  static constexpr int stages = warpgroup_tilings[Number].stages_beside(0);
   static constexpr int summers = Plain::consumers * Warpgroup::threads, threads = Warpgroup::threads + summers;
   using ATile = typename Plain::ATile;
   using BTile = typename Plain::BTile;
@@ -29,12 +28,11 @@ struct ClusterMatmul {
   /// Those sums take the place of the stages, one split's rows below another's, in lines that go the way of c's.
   static constexpr int height = [] {
     int most = 0;
-    for (int splits = 2; splits <= most_cluster_splits(warpgroup_tilings[Number]); ++splits)
-      most = tegel::max(most, splits * share_of(splits));
+    for (int splits = 2; splits <= most_cluster_splits; ++splits) most = tegel::max(most, splits * share_of(splits));
     return most;
   }();
   static constexpr int row_pitch = cols + 8, col_pitch = height + 4;
-  static_assert(row_pitch * col_pitch * int{sizeof(float)} <= stages * Plain::stage_bytes);
+  static_assert(row_pitch * col_pitch * int{sizeof(float)} <= stages * (rows + cols) * Plain::steps * 128);
 
   Epilogue epilogue;
 
@@ -92,7 +90,8 @@ struct ClusterMatmul {
                [&](const auto& pair, int i, int j) { store_run(parts + (first + i) * row_pitch + 2 * j, pair); });
     };
 
-    if (const Thread t = thread_of(blk); t.number() == warp_size) init_barrier(t, multiplied(0), summers * cluster.size());
+    if (const Thread t = thread_of(blk); t.number() == warp_size)
+      init_barrier(t, multiplied(0), summers * cluster.size());
     start_pipeline(blk, summers, pipeline, cluster.size());
     by_roles(blk, solo(produce), warpgroups<Plain::consumers>(consume));
 

@@ -25,12 +25,6 @@ struct Windows {
   Divisor rows{}, cols{}, taps{}, steps{};
 };
 
-/// How sums leave the registers: through shared memory and then by TMA or by threads, straight to c, or as partials.
-enum class WayOut : char { tma, threads, straight, partials };
-
-/// The most columns of a tile that can go straight to c. That is done sooner, but takes more instructions.
-inline constexpr int most_straight_cols = 96;
-
 /// All that a block reads before its first load, close together.
 struct WarpgroupWork {
   /// Each split of k counts as a batch here.
@@ -41,7 +35,7 @@ struct WarpgroupWork {
   int stages, longer;
   int first_term;
   bool a_has_batches, b_has_batches;
-  WayOut way_out;
+  bool stores_by_tma;
   Windows windows;
 
   TEGEL_FN int first_stage(int split) const { return split * stages + tegel::min(split, longer); }
@@ -62,21 +56,16 @@ struct WarpgroupMatmul {
   static constexpr int consumers = rows / 64;
   static constexpr int steps = warpgroup_tilings[Number].steps;
   static constexpr int depth = steps * 128 / sizeof(T);
-  static constexpr int stage_bytes = (rows + cols) * steps * 128;
   /// Beside true floats, the registers hold the tensor cores' sums for only half of a wide tile.
   static constexpr int parts = summing != Summing::plain && cols > 192 ? 2 : 1;
   static constexpr int width = cols / parts;
-  /// How many stages fit a block's share of shared memory, beside so many columns of results.
-  TEGEL_FN static constexpr int stages_beside(int count) {
-    const int bytes = (228 / options.min_blocks - 2) * 1024 - rows * count * int{sizeof(Out)};
-    return tegel::min(bytes / stage_bytes, 16);
-  }
   static constexpr int staged_cols = [] {
     int count = width;
-    while (count * sizeof(Out) > 320 || stages_beside(count) < 4) count /= rows > 128 && count % 3 == 0 ? 3 : 2;
+    while (count * sizeof(Out) > 320 || warpgroup_tilings[Number].stages_beside(count * sizeof(Out)) < 4)
+      count /= rows > 128 && count % 3 == 0 ? 3 : 2;
     return count;
   }();
-  static constexpr int stages = stages_beside(staged_cols);
+  static constexpr int stages = warpgroup_tilings[Number].stages_beside(staged_cols * sizeof(Out));
 
   using Element = std::conditional_t<std::is_same_v<T, float>, TensorFloat, T>;
   using ATile = SharedTile<Element, ARows ? rows : depth, ARows ? depth : rows>;
@@ -153,6 +142,17 @@ struct WarpgroupMatmul {
     PerRow<V, Sums> down;
     std::conditional_t<(width > 64), V, PerCol<V, Sums>> across[parts];
   };
+
+  /// Scales are read too late to wait for device memory. Sixteen threads take each step's.
+  TEGEL_FN static void prefetch_scales(const Warpgroup& wg, const Results& results, int first, int end, int row,
+                                       int col) {
+    const int thread = thread_of(wg).number();
+    TEGEL_NO_UNROLL
+    for (int k = first + thread / 16; k < (summing == Summing::scaled ? end : first + 1); k += 8) {
+      prefetch(&results.row_scales(row + thread % 16 * 4, k), 1);
+      prefetch(&results.col_scales(col + thread % 16 * (cols / 16), k), 1);
+    }
+  }
 
   /// Applies scales that do not change along k.
   TEGEL_FN static void scale(const Warpgroup& wg, Sums& sums, const Results& results, int row, int col) {
@@ -255,14 +255,10 @@ struct WarpgroupMatmul {
     const int first = work.first_stage(split);
     const int end = work.first_stage(split + 1);
     if constexpr (Fp8<T>) {
-      const bool scales_last = summing == Summing::folded && results.row_scales.data != nullptr;
-      if (scales_last) {
-        const int thread = thread_of(wg).number();
-        prefetch(thread < 64 ? &results.row_scales(row + thread) : &results.col_scales(col + (thread - 64) * cols / 64),
-                 1);
-      }
+      if (results.row_scales.data != nullptr) prefetch_scales(wg, results, first, end, row, col);
       multiply_bytes(wg, ring, first, end, results, row, col, sums);
-      if (scales_last) unroll<parts>([&](auto part) { scale(wg, sums[part], results, row, col + int{part} * width); });
+      if (summing == Summing::folded && results.row_scales.data != nullptr)
+        unroll<parts>([&](auto part) { scale(wg, sums[part], results, row, col + int{part} * width); });
     } else if constexpr (summing == Summing::folded) {
       multiply_planes(wg, ring, work.first_term, end - first, sums[0]);
     } else {
@@ -270,7 +266,7 @@ struct WarpgroupMatmul {
     }
   }
 
-  /// Starts the loads of steps `first` to `end` of one tile.
+  /// Starts the loads of stages `first` to `end` of one tile.
   template <class Stages, class A, class B>
   TEGEL_FN static void fetch(const Solo& me, Stages& ring, const A& a, const typename AEdge::Edge& a_rest, const B& b,
                              const typename BEdge::Edge& b_rest, const WarpgroupWork& work, int batch, int row, int col,
@@ -324,18 +320,17 @@ struct WarpgroupMatmul {
                            SharedTile<Out, consumers * staged_lines, staged_length> staging,
                            Pipeline<stages, ATile, BTile> pipeline) const {
     const PlannedTiles tiles = work.tiles.of(blk);
-    // The producer finds its first tile while the barriers are set up. Each block has one.
+    // The producer finds its first tile while the barriers are set up.
     const TilePlace first = thread_number(blk) < warp_size ? *tiles : TilePlace{};
 
     const auto produce = [&](Solo me) {
       auto ring = pipeline.producer(me);
-      PlannedTiles rest = tiles;
-      for (TilePlace at = first;; at = *rest) {
+      TilePlace at = first;
+      for (PlannedTiles rest = tiles; rest != rest.end(); ++rest, at = *rest) {
         auto batch = static_cast<unsigned>(at.batch);
         const auto split = static_cast<int>(work.splits.take(batch));
         fetch(me, ring, a, a_rest, b, b_rest, work, static_cast<int>(batch), at.row * rows, at.col * cols,
               work.first_stage(split), work.first_stage(split + 1));
-        if (++rest; !(rest != rest.end())) break;
       }
       // The block must outlast the releases of others. Waiting for them is quicker than a barrier of the cluster.
       if constexpr (multicast > 1 && !is_checked) {
@@ -345,18 +340,14 @@ struct WarpgroupMatmul {
     };
 
     const auto finish = [&](const Warpgroup& wg, Sums& sums, int batch, int row, int col) {
-      if (!stores_down && work.way_out == WayOut::partials)
+      if (!stores_down && work.splits.value > 1)
         return tegel::copy(wg, sums, results.partial_tile<64, width>(batch, row, col));
       results.numbering.finish(wg, epilogue, sums, batch, {row, col}, {work.m, work.n});
       const auto mine = tile<staged_lines, staged_length>(staging, wg.number, 0);
       if constexpr (stores_down) {
         store_transposed(wg, sums, c.window({batch, col, row}), mine);
-      } else if (work.way_out == WayOut::tma) {
+      } else if (work.stores_by_tma) {
         store_async(wg, sums, c.window({batch, row, col}), mine);
-      } else if (cols <= most_straight_cols && work.way_out == WayOut::straight) {
-        const Untyped<2> rest{results.c.data, {work.m - row, work.n - col}, {results.c.strides[1], results.c.strides[2]}};
-        const Index corner = batch * results.c.strides[0] + row * rest.strides[0] + col * rest.strides[1];
-        tegel::copy(wg, sums, tile<64, width>(rest.as<Tensor<Out, Strided<dyn, dyn>>>(corner), 0, 0));
       } else {
         store_by_threads(wg, sums, mine, results, batch, row, col);
       }
@@ -376,7 +367,7 @@ struct WarpgroupMatmul {
             finish(wg, sums[part], at.batch, row, col + int{part} * width);
         });
       }
-      if (work.way_out == WayOut::tma) wait_stores(wg);
+      if (work.stores_by_tma) wait_stores(wg);
     };
 
     start_pipeline(blk, consumers * Warpgroup::threads, pipeline, multicast);

@@ -27,8 +27,9 @@ inline bool suits_warpgroups(Index compute_units, const AnyLayout& a, const AnyL
   return tiles(16) <= 1 << 30 && (launches.count() <= (are_halves ? 1 : 4096) || tiles(128) >= compute_units);
 }
 
-/// How a tile's sums get to c: by TMA, or by threads whose neighbours go down c's columns or along its rows.
-enum class Storing { by_tma, down, along };
+/// How a tile's sums get to c: by TMA, or by threads whose neighbours go down c's columns or along its rows. Where
+/// TMA takes the transpose of c, tilings that are made for it go `down_by_tma`, and the others `down`.
+enum class Storing { by_tma, down_by_tma, down, along };
 
 /// What the time of one launch depends on.
 struct LaunchSize {
@@ -42,6 +43,8 @@ struct LaunchSize {
   bool straddles = false;
   bool b_rows = false;
   Summing summing = Summing::plain;
+  /// Whether a stage may hold several steps. A convolution's taps rule that out.
+  bool joins_steps = false;
 };
 
 struct WarpgroupChoice {
@@ -49,7 +52,6 @@ struct WarpgroupChoice {
   Index splits = 1;
   /// Whether a cluster has the splits of a tile. If not, a second launch sums them.
   bool in_cluster = false;
-  bool is_straight = false;
   double nanoseconds = 1e30;
 };
 
@@ -57,52 +59,90 @@ inline Index tile_count(const WarpgroupTiling& tiling, Index m, Index n) {
   return round_up(ceil_div(m, tiling.rows), tiling.multicast) * ceil_div(n, tiling.cols);
 }
 
-/// The lines of both operands that a block loads for one step.
-inline double lines_of(const WarpgroupTiling& tiling, const LaunchSize& size) {
-  return static_cast<double>(min(size.m, tiling.rows)) +
-         static_cast<double>(min(size.n, tiling.cols)) / tiling.multicast;
+/// Whether a tiling's kernel has the registers and the shared memory for these sums and results.
+inline bool suits(const WarpgroupTiling& tiling, const LaunchSize& size) {
+  const bool is_plain = size.summing == Summing::plain;
+  if (tiling.stores_down && (size.storing != Storing::down_by_tma || !is_plain)) return false;
+  if (tiling.steps > 1 && (!size.joins_steps || size.summing == Summing::scaled || size.terms > 1)) return false;
+  const bool is_tight = tiling.rows > 128 || tiling.resident > 1;
+  if ((is_tight || tiling.steps > 1) && size.result_bytes != 2 && size.result_bytes != 4) return false;
+  return !is_tight || is_plain || tiling.steps > 1;
 }
 
-/// The nanoseconds that a block takes for one step: the greatest of those for the tensor cores, for shared memory, for
-/// the way from L2, and for waiting. These constants, and those below, are fitted to an H200's times for 200 shapes
-/// under each tiling.
-inline double step_time(const WarpgroupTiling& tiling, const LaunchSize& size) {
-  const bool is_scaled = size.summing == Summing::scaled;
+/// The `Power`-norm of some times, which overlap, but not wholly.
+template <int Power, class... Times>
+double overlapped(Times... times) {
+  if constexpr (Power == 1) {
+    return (times + ...);
+  } else {
+    return std::sqrt(overlapped<Power / 2>(times * times...));
+  }
+}
+
+/// The nanoseconds that one step adds to a multiprocessor that has so many `blocks` at once. It is bound by the tensor
+/// cores, by the way from L2, by handing a stage over, and by the latency of as many loads as the stages hold. These
+/// constants, and those below, are fitted to an H200's times for 450 shapes under each tiling.
+inline double step_time(const WarpgroupTiling& tiling, const LaunchSize& size, int blocks) {
+  const bool is_scaled = size.summing == Summing::scaled, is_plain = size.summing == Summing::plain;
   // Across k, lines that do not fill the widest swizzle are slower. Multicast saves some power.
-  const double factor = (is_scaled ? 1.85 : (size.summing == Summing::folded ? 1.65 : 1)) *
-                        (size.b_rows && tiling.cols % 64 != 0 ? 1.3 : 1) * (tiling.multicast > 1 ? 0.99 : 1);
-  const double multiplying = factor * (70 + tiling.rows * tiling.cols / (tiling.rows > 64 ? 63.0 : 58.5));
-  const double sharing = 0.525 * (2 * tiling.rows + tiling.cols * (1 + tiling.rows / 64.0));
-  const double loading = size.straddles ? 1.65 * lines_of(tiling, size) : 0;
-  return max(max(multiplying, sharing), max(loading, is_scaled ? 620.0 : 210.0));
+  const double multiplying = (is_plain ? 1 : (is_scaled ? 1.29 : 1.14)) *
+                             (size.b_rows && tiling.cols % 64 != 0 ? 1.14 : 1) * (tiling.multicast > 1 ? 0.98 : 1) *
+                             tiling.rows * tiling.cols / 50.8;
+  const double lines = static_cast<double>(min(size.m, tiling.rows)) +
+                       static_cast<double>(min(size.n, tiling.cols)) * (tiling.multicast > 1 ? 0.9 : 1);
+  const double each = 1.0 / (tiling.steps * blocks);
+  const int stages = tiling.stages_beside(min(2 * tiling.cols, 256 / tiling.resident));
+  return overlapped<8>(multiplying, lines * (size.straddles ? 1.45 : 1.09),
+                       each * (is_plain ? 171 : (is_scaled ? 464 : 272)), each * 983 / (stages - 1));
+}
+
+/// The nanoseconds that one block takes to store a tile.
+inline double storing_time(const WarpgroupTiling& tiling, Storing storing) {
+  const double area = tiling.rows * tiling.cols;
+  if (storing == Storing::by_tma || tiling.stores_down) return 256 + area / 30;
+  return 419 + area / (storing == Storing::along ? 7.6 : 10.5);
 }
 
 /// The quickest of the tilings that `allows(number)`, and of some splits of k.
 template <class Allows>
 WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allows) {
   const auto real = [](Index count) { return static_cast<double>(count); };
-  const auto eighth = [](double x) { return x *= x, x *= x, x * x; };
   const Index results = size.batches * size.m * size.n;
-  const double moving = (real(size.operand_bytes) + 0.2 * real(results * size.result_bytes)) / 3500;
+  const double moving = (real(size.operand_bytes) + 0.62 * real(results * size.result_bytes)) / 4310;
   WarpgroupChoice best;
   for (int number = 0; number < std::ssize(warpgroup_tilings); ++number) {
-    if (!allows(number) || number > 14) continue;
     const WarpgroupTiling& tiling = warpgroup_tilings[number];
+    if (!suits(tiling, size) || !allows(number)) continue;
     const Index tiles = size.batches * tile_count(tiling, size.m, size.n);
+    const Index stages = ceil_div(size.steps, tiling.steps);
+    const double area = tiling.rows * tiling.cols;
+    double step = 0;
+    int together = 0;
+    const auto consider = [&](Index splits, bool in_cluster, double ending, double added) {
+      const Index load = ceil_div(tiles * splits, units);
+      if (const auto blocks = static_cast<int>(min(load, tiling.resident)); blocks != together)
+        step = step_time(tiling, size, together = blocks);
+      const double each =
+          real(ceil_div(stages, splits) * tiling.steps * size.terms) * step + ending / (0.54 + 0.46 * together);
+      // Multiprocessors that idle leave power and bandwidth to the others.
+      const double busy = each * (0.76 * real(load) + 0.24 * real(tiles * splits) / real(units));
+      added += 0.8 * (tiling.rows + tiling.cols) * tiling.steps + (tiling.multicast > 1 ? 620 : 0);
+      if (max(busy, moving) + added >= best.nanoseconds) return;
+      const double time = overlapped<4>(busy, moving) + added;
+      if (time < best.nanoseconds) best = {number, splits, in_cluster, time};
+    };
+    consider(1, false, storing_time(tiling, size.storing), 0);
     // Only a deep k repays more than one wave of splits.
-    for (Index waves = 0; waves <= (size.steps >= 128 ? 4 : 1); ++waves) {
-      const Index splits = clamp(waves * units / tiles, 1, size.steps);
-      if (waves > 0 && splits == 1) continue;
-      const double rate =
-          splits > 1 ? 9 : (size.storing == Storing::by_tma ? 41 : (size.storing == Storing::down ? 13 : 10));
-      const double ending = (tiling.rows > 64 ? 0 : 120) + tiling.rows * tiling.cols / rate;
-      const double each = real(ceil_div(size.steps, splits) * size.terms) * step_time(tiling, size) + ending;
-      const double busy = real(ceil_div(tiles * splits, units)) * each + 5.5 * lines_of(tiling, size);
-      // Work and traffic overlap, but not wholly.
-      const double both = std::sqrt(std::sqrt(std::sqrt(eighth(busy) + eighth(moving))));
-      const double time = both + summing_time(splits, results) + (tiling.multicast > 1 ? 1900 : 0);
-      if (time < best.nanoseconds) best = {number, splits, false, false, time};
+    const Index most_waves = tiling.stores_down ? 0 : (size.steps >= 128 ? 5 : tiling.resident);
+    for (Index waves = 1; waves <= most_waves && 2 * tiles <= most_waves * units; ++waves) {
+      const Index splits = min(waves * units / tiles, stages);
+      if (splits > 1) consider(splits, false, 256 + area / 7.6, summing_time(splits, results));
     }
+    // All clusters must run at once. Each lies within one of eight groups of multiprocessors, and so some stay empty.
+    for (Index splits = 2; tiling.steps > 1 && tiling.multicast == 1 && splits <= min(stages, most_cluster_splits) &&
+                           tiles * splits <= tiling.resident * (splits > 2 ? units - 8 * (splits - 1) : units);
+         splits += splits < 4 ? 1 : 2)
+      consider(splits, true, 256 + area / 3.4, 960 + 73 * real(splits));
   }
   return best;
 }
@@ -129,8 +169,6 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
   AnyOperand target(AnyLayout(shape, results.c.strides), results.c.data, out);
   if (tiling.stores_down) target = mirror_of({target});
   const bool by_tma = choice.splits == 1 && results.image_stride == 0 && tma_can_store(target);
-  const bool is_straight = choice.is_straight && tiling.cols <= most_straight_cols && !tiling.stores_down;
-  const WayOut way_out = has_partials ? WayOut::partials : (is_straight ? WayOut::straight : (by_tma ? WayOut::tma : WayOut::threads));
   const Index stages = ceil_div(in.steps, tiling.steps);
   const Index matrices = shape[0] * (has_partials ? choice.splits : 1);
   const bool has_planes = in.summing == Summing::folded && in.a.tensor.extent(0) > 1;
@@ -144,7 +182,7 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
       has_planes ? 0 : split_terms - 1,
       in.a.tensor.extent(1) > 1,
       in.b.tensor.extent(1) > 1,
-      way_out,
+      by_tma,
       in.windows};
   const auto launch = [&](const KernelTemplate& kernel, const Grid& grid, const auto&... last) {
     plan.launch(kernel(in.a.tensor.dtype, out, choice.tiling, in.a_rows, in.b_rows, in.summing), grid, work, results,
@@ -157,7 +195,7 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
   Machine places = plan.machine;
   places.compute_units *= tiling.resident;
   launch(warpgroup_matmul, persistent_grid(places, tiles, tiling.multicast),
-         TmaOperand{way_out == WayOut::tma ? target : target.viewed(Dims(0, 0, 0), Dims(0, 0, 1))});
+         TmaOperand{by_tma ? target : target.viewed(Dims(0, 0, 0), Dims(0, 0, 1))});
   results.row_scales = results.col_scales = {};
   if (has_partials) add_sum_of_splits(plan, out, results);
 }
@@ -211,7 +249,12 @@ inline WarpgroupChoice quickest_tiling(const Machine& machine, const CheckedProd
   const std::pair<Index, Coord<3>> inner = launches.take_innermost();
   const Index bytes = p.a.element_bytes;
   const auto straddles = [&](const AnyLayout& t) { return max(t.stride(-2), t.stride(-1)) * bytes % 128 != 0; };
-  const bool by_tma = p.c.stride(-1) == 1 && (p.c.stride(-2) | p.c.extent(-1)) * p.c.element_bytes % 16 == 0;
+  const auto tma_stores = [&](int along) {
+    return p.c.extent(along) * p.c.element_bytes % 16 == 0 && has_aligned_lines(p.c, along == -1, true);
+  };
+  Storing storing = p.c.stride(-2) == 1 ? Storing::down : Storing::along;
+  if (p.c.element_bytes == 2 && tma_stores(-2)) storing = Storing::down_by_tma;
+  if (tma_stores(-1)) storing = Storing::by_tma;
   const LaunchSize size{inner.first,
                         p.c.extent(-2),
                         p.c.extent(-1),
@@ -219,10 +262,11 @@ inline WarpgroupChoice quickest_tiling(const Machine& machine, const CheckedProd
                         p.a.plane_stride > 0 ? split_terms : 1,
                         (p.a.size() + p.b.size()) * bytes / launches.count(),
                         p.c.element_bytes,
-                        by_tma ? Storing::by_tma : (p.c.stride(-2) == 1 ? Storing::down : Storing::along),
+                        storing,
                         straddles(p.a) || straddles(p.b),
                         p.b_rows,
-                        summing_of(p)};
+                        summing_of(p),
+                        true};
   const bool shares_scales = p.col_scales.line_stride == 0 || p.col_scales.shift > 0;
   return quickest_tiling(machine.compute_units, size, [&](int number) {
     const WarpgroupTiling& tiling = warpgroup_tilings[number];

@@ -18,6 +18,11 @@ struct WarpgroupTiling {
   int steps = 1;
   /// Whether it is for a c of halves whose neighbours lie down its columns, which TMA then stores.
   bool stores_down = false;
+
+  /// How many stages fit a block's share of shared memory, beside so many bytes for each row of results.
+  TEGEL_FN constexpr int stages_beside(int row_bytes) const {
+    return tegel::min(((228 / resident - 2) * 1024 - rows * row_bytes) / ((rows + cols) * steps * 128), 16);
+  }
 };
 
 inline constexpr WarpgroupTiling warpgroup_tilings[] = {
@@ -36,39 +41,25 @@ inline constexpr WarpgroupTiling warpgroup_tilings[] = {
     {.rows = 64, .cols = 96},
     {.rows = 64, .cols = 64},
     {.rows = 64, .cols = 32},
-    {.rows = 64, .cols = 128, .resident = 2},
-    {.rows = 64, .cols = 64, .resident = 2},
-    {.rows = 64, .cols = 32, .resident = 2},
-    {.rows = 64, .cols = 16, .resident = 2},
-    {.rows = 128, .cols = 64, .resident = 2},
-    {.rows = 128, .cols = 32, .resident = 2},
-    {.rows = 64, .cols = 64, .resident = 3},
     {.rows = 128, .cols = 96},
     {.rows = 192, .cols = 192},
-    {.rows = 192, .cols = 160},
     {.rows = 192, .cols = 128},
     {.rows = 192, .cols = 96},
     {.rows = 192, .cols = 64},
-    {.rows = 64, .cols = 160},
-    {.rows = 128, .cols = 160, .stores_down = true},
-    {.rows = 128, .cols = 112, .stores_down = true},
-    {.rows = 128, .cols = 96, .stores_down = true},
-    {.rows = 128, .cols = 80, .stores_down = true},
-    {.rows = 192, .cols = 112, .stores_down = true},
+    {.rows = 64, .cols = 128, .resident = 2},
+    {.rows = 128, .cols = 64, .resident = 2},
+    {.rows = 128, .cols = 32, .resident = 2},
+    {.rows = 64, .cols = 64, .resident = 3},
     {.rows = 64, .cols = 16, .resident = 2, .steps = 2},
     {.rows = 64, .cols = 32, .resident = 2, .steps = 2},
     {.rows = 64, .cols = 32, .steps = 2},
     {.rows = 64, .cols = 64, .steps = 2},
-    {.rows = 64, .cols = 64, .multicast = 2, .steps = 2},
     {.rows = 64, .cols = 96, .multicast = 2, .steps = 2},
     {.rows = 64, .cols = 128, .multicast = 2, .steps = 2},
-    {.rows = 64, .cols = 128, .multicast = 2},
-    {.rows = 64, .cols = 192, .multicast = 2},
-    {.rows = 64, .cols = 256, .multicast = 2},
-    {.rows = 128, .cols = 96, .multicast = 2},
-    {.rows = 128, .cols = 160, .multicast = 2},
-    {.rows = 192, .cols = 192, .multicast = 2},
-    {.rows = 128, .cols = 112, .multicast = 2, .stores_down = true},
+    {.rows = 128, .cols = 160, .stores_down = true},
+    {.rows = 128, .cols = 112, .stores_down = true},
+    {.rows = 128, .cols = 96, .stores_down = true},
+    {.rows = 192, .cols = 112, .stores_down = true},
 };
 
 /// The numbers of those that programs compile ahead of time. Only the thin one is for a mirrored product.

@@ -13,10 +13,10 @@ inline bool is_read_by_rows(const AnyLayout& operand, MatrixOrder known) {
 
 inline bool takes_warpgroups(const Machine& machine, const CheckedProduct& p, Precision precision) {
   const bool are_halves = p.a.element_bytes == 2;
-  // The tiles of many small products would be mostly empty.
+  // The tiles of many small products would be mostly empty, unless there are narrow ones to choose.
   const Index m = p.c.extent(-2);
   const Index n = p.c.extent(-1);
-  const bool are_small = min(m, n) <= 32 && (max(m, n) <= 32 || p.a.extent(-1) < 128);
+  const bool are_small = min(m, n) <= 32 && (max(m, n) <= 32 || (p.a.extent(-1) < 128 && !machine.compiles_on_demand));
   if (are_halves && are_small && p.c.size() / m / n >= machine.compute_units) return false;
   return machine.has_mma_async && gains_by_warpgroups(p.a.element_bytes, p.c.element_bytes, precision) &&
          suits_warpgroups(machine.compute_units, p.a, p.b, p.c, are_halves);

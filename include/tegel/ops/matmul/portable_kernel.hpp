@@ -19,7 +19,7 @@ struct Tiling {
   /// Whether floats whose neighbours lie along k are transposed on their way to shared memory.
   bool transposes = false;
   /// What a step adds to the time of a busy multiprocessor of a Hopper GPU. To measure it, force the tiling on a large
-  /// product, and divide the time by 1.25 times the steps that one multiprocessor takes.
+  /// product that it fetches in runs, and divide the time by 1.25 times the steps that one multiprocessor takes.
   int nanoseconds;
   /// How many blocks must share a multiprocessor for that. Fewer take about as long.
   int together = 1;
@@ -33,21 +33,18 @@ inline constexpr Tiling tilings[] = {
     {.kind = TilingFor::halves, .rows = 128, .cols = 128, .depth = 32, .warp_rows = 2, .warp_cols = 2, .min_blocks = 2, .parts = 2, .nanoseconds = 250},
     {.kind = TilingFor::halves, .rows = 64, .cols = 64, .depth = 32, .warp_rows = 2, .warp_cols = 2, .min_blocks = 4, .parts = 2, .nanoseconds = 96},
     {.kind = TilingFor::halves, .rows = 32, .cols = 32, .depth = 32, .warp_rows = 1, .warp_cols = 1, .min_blocks = 16, .parts = 2, .nanoseconds = 48},
-    {.kind = TilingFor::floats, .rows = 128, .cols = 128, .depth = 16, .warp_rows = 2, .warp_cols = 2, .min_blocks = 2, .parts = 4, .transposes = true, .nanoseconds = 1070, .together = 2},
-    {.kind = TilingFor::floats, .rows = 128, .cols = 128, .depth = 16, .warp_rows = 4, .warp_cols = 2, .min_blocks = 2, .parts = 2, .transposes = true, .nanoseconds = 1110, .is_listed = false},
-    {.kind = TilingFor::floats, .rows = 128, .cols = 64, .depth = 16, .warp_rows = 4, .warp_cols = 1, .min_blocks = 3, .parts = 2, .nanoseconds = 630, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 128, .cols = 128, .depth = 16, .warp_rows = 2, .warp_cols = 2, .min_blocks = 2, .parts = 4, .transposes = true, .nanoseconds = 1020, .together = 2},
+    {.kind = TilingFor::floats, .rows = 128, .cols = 64, .depth = 16, .warp_rows = 4, .warp_cols = 1, .min_blocks = 3, .parts = 2, .transposes = true, .nanoseconds = 490, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 64, .cols = 128, .depth = 16, .warp_rows = 2, .warp_cols = 2, .min_blocks = 3, .parts = 2, .transposes = true, .nanoseconds = 507, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 64, .cols = 64, .depth = 16, .warp_rows = 2, .warp_cols = 1, .min_blocks = 6, .parts = 2, .transposes = true, .nanoseconds = 267, .is_listed = false},
     {.kind = TilingFor::floats, .rows = 64, .cols = 64, .depth = 16, .warp_rows = 2, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 335},
-    {.kind = TilingFor::floats, .rows = 64, .cols = 64, .depth = 32, .warp_rows = 4, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 700, .is_listed = false},
-    {.kind = TilingFor::floats, .rows = 32, .cols = 32, .depth = 32, .warp_rows = 2, .warp_cols = 1, .min_blocks = 8, .parts = 2, .nanoseconds = 195},
-    {.kind = TilingFor::floats, .rows = 16, .cols = 64, .depth = 32, .warp_rows = 1, .warp_cols = 2, .min_blocks = 6, .parts = 2, .nanoseconds = 212, .is_listed = false},
-    {.kind = TilingFor::floats, .rows = 64, .cols = 16, .depth = 32, .warp_rows = 2, .warp_cols = 1, .min_blocks = 6, .parts = 2, .nanoseconds = 200, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 128, .cols = 32, .depth = 16, .warp_rows = 4, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 308, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 32, .cols = 128, .depth = 16, .warp_rows = 1, .warp_cols = 4, .min_blocks = 4, .parts = 2, .nanoseconds = 295, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 32, .cols = 32, .depth = 32, .warp_rows = 2, .warp_cols = 1, .min_blocks = 8, .parts = 2, .nanoseconds = 200},
+    {.kind = TilingFor::floats, .rows = 16, .cols = 64, .depth = 32, .warp_rows = 1, .warp_cols = 2, .min_blocks = 6, .parts = 2, .nanoseconds = 250, .is_listed = false},
+    {.kind = TilingFor::floats, .rows = 64, .cols = 16, .depth = 32, .warp_rows = 2, .warp_cols = 1, .min_blocks = 6, .parts = 2, .nanoseconds = 268, .is_listed = false},
     {.kind = TilingFor::tf32, .rows = 128, .cols = 128, .depth = 16, .warp_rows = 2, .warp_cols = 2, .min_blocks = 2, .parts = 2, .nanoseconds = 495},
-    {.kind = TilingFor::tf32, .rows = 64, .cols = 64, .depth = 16, .warp_rows = 2, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 175},
-    {.kind = TilingFor::floats, .rows = 64, .cols = 128, .depth = 16, .warp_rows = 2, .warp_cols = 2, .min_blocks = 3, .parts = 2, .transposes = true, .nanoseconds = 6300, .is_listed = false},
-    {.kind = TilingFor::floats, .rows = 128, .cols = 64, .depth = 16, .warp_rows = 4, .warp_cols = 1, .min_blocks = 3, .parts = 2, .transposes = true, .nanoseconds = 6300, .is_listed = false},
-    {.kind = TilingFor::floats, .rows = 128, .cols = 32, .depth = 16, .warp_rows = 4, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 6300, .is_listed = false},
-    {.kind = TilingFor::floats, .rows = 32, .cols = 128, .depth = 16, .warp_rows = 1, .warp_cols = 4, .min_blocks = 4, .parts = 2, .nanoseconds = 6300, .is_listed = false},
-    {.kind = TilingFor::floats, .rows = 64, .cols = 64, .depth = 16, .warp_rows = 2, .warp_cols = 1, .min_blocks = 6, .parts = 2, .transposes = true, .nanoseconds = 6300, .is_listed = false}};
+    {.kind = TilingFor::tf32, .rows = 64, .cols = 64, .depth = 16, .warp_rows = 2, .warp_cols = 1, .min_blocks = 4, .parts = 2, .nanoseconds = 175}};
 // clang-format on
 
 /// A tiling's members as constants, which nvcc lets kernels use.
@@ -131,7 +128,7 @@ class TileFetcher {
   int width_;
 };
 
-/// Which tensors of floats move an element at a time, since their lines are not in whole runs of 16 bytes.
+/// Which tensors of floats move an element at a time, so that their lines need not be in whole runs of 16 bytes.
 enum Unaligned { unaligned_a = 1, unaligned_b = 2, unaligned_c = 4 };
 
 inline constexpr KernelTemplate tiled_matmul{"TiledMatmul", 2, 4, "tegel/ops/matmul/portable_kernel.hpp"};

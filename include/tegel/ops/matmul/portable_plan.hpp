@@ -78,6 +78,13 @@ inline void add_vector_matmul(Plan& plan, const CheckedProduct& p) {
               splits);
 }
 
+/// Whether the kernel could fetch an operand in runs of 16 bytes.
+inline bool lies_in_runs(const AlignedOperand& t, bool by_rows) {
+  const int along = by_rows ? -1 : -2;
+  const bool has_runs = t.padded_axis == along || t.extent(along) * t.element_bytes % 16 == 0;
+  return t.size() == 0 || (has_runs && has_aligned_lines(t, by_rows, false));
+}
+
 inline void add_tiled_matmul(Plan& plan, CheckedProduct p, bool tf32) {
   const auto real = [](Index count) { return static_cast<double>(count); };
   const Machine& machine = plan.machine;
@@ -85,23 +92,32 @@ inline void add_tiled_matmul(Plan& plan, CheckedProduct p, bool tf32) {
   const Index n = p.c.extent(-1);
   const TilingFor kind = p.a.dtype != Dtype::f32 ? TilingFor::halves : (tf32 ? TilingFor::tf32 : TilingFor::floats);
   const bool splits_k = may_split(p);
+  const bool is_on_demand = machine.compiles_on_demand && p.c.dtype != Dtype::other;
+  const bool may_be_loose = kind == TilingFor::floats && is_on_demand;
+  const bool a_has_runs = lies_in_runs(p.a, p.a_rows), b_has_runs = lies_in_runs(p.b, p.b_rows);
+  // The nanoseconds that an operand adds to a step where it is fetched an element at a time.
+  const auto singly = [&](const Tiling& tiling, Unaligned which) {
+    const bool is_a = which == unaligned_a, along_k = is_a ? p.a_rows : !p.b_rows;
+    if (!(tiling.transposes && along_k) && (!may_be_loose || (is_a ? a_has_runs : b_has_runs))) return 0.0;
+    return (along_k ? 0.023 : 0.015) * (is_a ? tiling.rows : tiling.cols) * tiling.depth;
+  };
   int best = 0;
   Index best_splits = 1;
   double least = 1e30;
   for (int number = 0; number < std::ssize(tilings); ++number) {
     const Tiling& tiling = tilings[number];
     const int padded_depth = tiling.depth + (kind == TilingFor::halves ? 0 : 4);
-    if (tiling.kind != kind ||
+    if (tiling.kind != kind || (!tiling.is_listed && !is_on_demand) ||
         (tiling.rows + tiling.cols) * padded_depth * tiling.stages * p.a.element_bytes > machine.shared_bytes)
       continue;
-    if (!tiling.is_listed && (!machine.compiles_on_demand || p.c.dtype == Dtype::other)) continue;
     const Index tiles = p.c.size() / m / n * ceil_div(m, tiling.rows) * ceil_div(n, tiling.cols);
     const Index steps = ceil_div(p.a.extent(-1), tiling.depth);
-    for (int each = 0; each <= (splits_k ? 4 * tiling.min_blocks : 0); each = max(2 * each, 1)) {
+    const double step = tiling.nanoseconds + singly(tiling, unaligned_a) + singly(tiling, unaligned_b);
+    for (int each = 0; each <= (splits_k ? 2 * tiling.min_blocks : 0); each += each < 4 ? 1 : each / 4 * 2) {
       const Index splits = clamp(Index{machine.compute_units} * each / tiles, 1, max(steps, 1));
       const Index load = round_up(ceil_div(tiles * splits, machine.compute_units), tiling.together);
       // However few its blocks are, a wave waits for its loads. A block starts and ends in the time of 40 values of k.
-      const double rate = tiling.nanoseconds * (real(load) + real(round_up(load, tiling.min_blocks)) / 4);
+      const double rate = step * (real(load) + real(round_up(load, tiling.min_blocks)) / 4);
       const double time =
           rate * (real(ceil_div(steps, splits)) + 40.0 / tiling.depth) + summing_time(splits, p.c.size());
       if (time < least) best = number, best_splits = splits, least = time;
@@ -110,29 +126,30 @@ inline void add_tiled_matmul(Plan& plan, CheckedProduct p, bool tf32) {
   const Index fewest_splits = ceil_div(p.a.extent(-1), 1 << 30);
   if (fewest_splits > 1 && !splits_k)
     refuse<LimitError>("matmul: k is ", p.a.extent(-1), ", but with these batch axes at most 2^30 is allowed");
-  const bool may_be_loose = kind == TilingFor::floats && machine.compiles_on_demand && p.c.dtype != Dtype::other;
-  int loose = 0;
-  const auto prepare = [&](AlignedOperand& t, bool by_rows, Unaligned which) {
-    const int along = by_rows ? -1 : -2;
-    const bool has_runs = t.padded_axis == along || t.extent(along) * t.element_bytes % 16 == 0;
-    // What fetching single elements adds, in nanoseconds. It competes with a copy.
-    const double loosening = least * 4.3 / (which == unaligned_a ? tilings[best].cols : tilings[best].rows);
-    if (t.size() == 0 || (has_runs && has_aligned_lines(t, by_rows, false))) {
+  const Tiling& tiling = tilings[best];
+  const bool stages_sums = may_be_loose && p.c.stride(-1) == 1 &&
+                           tiling.rows * (tiling.cols + 8) * 4 * tiling.min_blocks <= machine.shared_bytes;
+  int loose = stages_sums ? unaligned_c : 0;
+  const double shares[] = {singly(tiling, unaligned_a), singly(tiling, unaligned_b)};
+  const auto prepare = [&](AlignedOperand& t, bool& by_rows, bool has_runs, Unaligned which) {
+    const bool is_transposed = tiling.transposes && by_rows == (which == unaligned_a);
+    // Fetching single elements competes with a copy, which can also do the transposing.
+    const bool copy_pays = least * shares[which == unaligned_b] / tiling.nanoseconds > 2200 + real(t.size()) / 350;
+    if (is_transposed && is_on_demand && copy_pays) {
+      t = repacked(plan, t, t.dtype, by_rows = !by_rows);
+    } else if (has_runs) {
       // Even a run that is not read needs an aligned address.
       Dims strides = t.strides();
       for (int axis = 0; axis < t.rank(); ++axis) strides[axis] *= t.size() > 0 && t.extent(axis) > 1 ? 1 : 0;
       t = {{AnyLayout(t.shape(), strides), t.size() > 0 ? t.data : nullptr, t.dtype}};
-    } else if (tilings[best].transposes && by_rows == (which == unaligned_a) && t.stride(along) == 1) {
-      // It is fetched an element at a time in any case.
-    } else if (may_be_loose && t.stride(along) == 1 && loosening < 2200 + real(t.size()) / 400) {
-      loose |= which;
-    } else {
+    } else if (t.stride(by_rows ? -1 : -2) != 1 || (!is_transposed && (!may_be_loose || copy_pays))) {
       t = repacked(plan, t, t.dtype, by_rows);
+    } else if (!is_transposed) {
+      loose |= which;
     }
   };
-  prepare(p.a, p.a_rows, unaligned_a);
-  prepare(p.b, p.b_rows, unaligned_b);
-  const Tiling& tiling = tilings[best];
+  prepare(p.a, p.a_rows, a_has_runs, unaligned_a);
+  prepare(p.b, p.b_rows, b_has_runs, unaligned_b);
   const Grid grid{.blocks = ceil_div(m, tiling.rows) * ceil_div(n, tiling.cols)};
   add_product(plan, tiled_matmul(p.a.dtype, p.c.dtype, best, p.a_rows, p.b_rows, loose), p, grid,
               {tiling.rows, tiling.cols, tiling.depth}, max(best_splits, fewest_splits));

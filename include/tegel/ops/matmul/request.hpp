@@ -88,7 +88,7 @@ inline void add_sum_of_splits(Plan& plan, Dtype out, const Results& results) {
 
 /// Roughly what that launch adds, in nanoseconds.
 inline double summing_time(Index splits, Index elements) {
-  return splits > 1 ? 1900 + static_cast<double>(splits * elements) / 550 : 0;
+  return splits > 1 ? 2200 + static_cast<double>(splits) * (26 + static_cast<double>(elements) / 1180) : 0;
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail
