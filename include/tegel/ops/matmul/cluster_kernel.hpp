@@ -25,14 +25,13 @@ struct ClusterMatmul {
   /// The rows that fall to each block. The 16 of a warp stay together.
   TEGEL_FN static constexpr int share_of(int splits) { return (rows / 16 + splits - 1) / splits * 16; }
 
-  /// Those sums take the place of the stages, one split's rows below another's, in lines that go the way of c's.
+  /// Those sums take the place of the stages, as panels with one split's rows below another's.
   static constexpr int height = [] {
     int most = 0;
     for (int splits = 2; splits <= most_cluster_splits; ++splits) most = tegel::max(most, splits * share_of(splits));
     return most;
   }();
-  static constexpr int row_pitch = cols + 8, col_pitch = height + 4;
-  static_assert(row_pitch * col_pitch * int{sizeof(float)} <= stages * (rows + cols) * Plain::steps * 128);
+  static_assert(height * cols * int{sizeof(float)} <= stages * (rows + cols) * Plain::steps * 128);
 
   Epilogue epilogue;
 
@@ -40,18 +39,22 @@ struct ClusterMatmul {
   template <bool Down>
   TEGEL_FN void add_up(const Block<threads>& blk, const Results& results, const float* parts, int splits, int share,
                        int batch, int row, int end_row, int col) const {
-    constexpr int runs = (Down ? 16 : cols) / run;
-    const int count = (end_row - row + 15) / 16 * 16 * cols / run;
+    const auto run_at = [&](int i, int j) {
+      const float* const at = parts + (j / 8 * height + i) * 8 + j % 8;
+      return Down ? Array<float, run>{{at[0], at[8], at[16], at[24]}} : load_run<float, run>(at);
+    };
+    // A warp takes 16 rows of one panel at a time.
     TEGEL_NO_UNROLL
-    for (unsigned number = thread_number(blk); static_cast<int>(number) < count; number += threads) {
-      const auto along = static_cast<int>(number % runs * run), line = static_cast<int>(number / runs);
-      const int i = Down ? line / cols * 16 + along : line, j = Down ? line % cols : along;
+    for (unsigned number = thread_number(blk); static_cast<int>(number / (4 * cols) * 16) < end_row - row;
+         number += threads) {
+      const unsigned within = number % (4 * cols);
+      const auto i = static_cast<int>(number / (4 * cols) * 16 + (Down ? within % 4 * run : within / 2 % 16));
+      const auto j = static_cast<int>(Down ? within / 4 : within / 32 * 8 + within % 2 * run);
       if (row + i >= end_row || col + j >= results.c.shape[2]) continue;
-      const float* next = parts + (Down ? j * col_pitch + i : i * row_pitch + j);
-      Array<float, run> sums = load_run<float, run>(next);
+      Array<float, run> sums = run_at(i, j);
       TEGEL_NO_UNROLL
       for (int split = 1; split < splits; ++split) {
-        const Array<float, run> part = load_run<float, run>(next += share * (Down ? 1 : row_pitch));
+        const Array<float, run> part = run_at(split * share + i, j);
         unroll<run>([&](auto e) { sums[e] += part[e]; });
       }
       results.store<Out>(epilogue, sums, batch, row + i, col + j, Down);
@@ -65,7 +68,6 @@ struct ClusterMatmul {
     const Cluster cluster(blk);
     const TilePlace at = *work.tiles.of(blk);
     const int split = cluster.rank, row = at.row * rows, col = at.col * cols;
-    const bool down = results.runs_down();
 
     const auto produce = [&](Solo me) {
       auto ring = pipeline.producer(me);
@@ -82,12 +84,7 @@ struct ClusterMatmul {
       arrive_in_cluster(wg, multiplied(0));
       wait_phase(wg, multiplied(0), 0);
       auto* const parts = reinterpret_cast<float*>(cluster.shared_of(owner, pipeline).data());
-      const int first = (split - owner) * share + 64 * wg.number;
-      if (down) return for_each(wg, sums[0], [&](float sum, int i, int j) { parts[j * col_pitch + first + i] = sum; });
-      // A thread's two neighbours go in one store.
-      auto pairs = bit_cast<Fragment<Array<float, 2>, 64, cols / 2, Warpgroup::threads, Spread<4, 8, 1, 1>>>(sums[0]);
-      for_each(wg, pairs,
-               [&](const auto& pair, int i, int j) { store_run(parts + (first + i) * row_pitch + 2 * j, pair); });
+      store_panels<height * 8>(wg, sums[0], parts + ((split - owner) * share + 64 * wg.number) * 8);
     };
 
     if (const Thread t = thread_of(blk); t.number() == warp_size)
@@ -99,8 +96,8 @@ struct ClusterMatmul {
     const int first_row = row + split * share, end_row = tegel::min(tegel::min(first_row + share, row + rows), work.m);
     const auto* const parts = reinterpret_cast<const float*>(pipeline.data());
     cluster.barrier();
-    down ? add_up<true>(blk, results, parts, cluster.size(), share, at.batch, first_row, end_row, col)
-         : add_up<false>(blk, results, parts, cluster.size(), share, at.batch, first_row, end_row, col);
+    results.runs_down() ? add_up<true>(blk, results, parts, cluster.size(), share, at.batch, first_row, end_row, col)
+                        : add_up<false>(blk, results, parts, cluster.size(), share, at.batch, first_row, end_row, col);
   }
 };
 

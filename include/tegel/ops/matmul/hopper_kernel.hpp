@@ -341,7 +341,7 @@ struct WarpgroupMatmul {
 
     const auto finish = [&](const Warpgroup& wg, Sums& sums, int batch, int row, int col) {
       if (!stores_down && work.splits.value > 1)
-        return tegel::copy(wg, sums, results.partial_tile<64, width>(batch, row, col));
+        return store_panels<64 * 8>(wg, sums, results.partial(batch, row, col));
       results.numbering.finish(wg, epilogue, sums, batch, {row, col}, {work.m, work.n});
       const auto mine = tile<staged_lines, staged_length>(staging, wg.number, 0);
       if constexpr (stores_down) {

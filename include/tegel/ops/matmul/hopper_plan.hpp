@@ -166,6 +166,7 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
   const Coord<3> shape = results.c.shape;
   const bool has_partials = choice.splits > 1 && !choice.in_cluster;
   if (has_partials && results.partials.data == nullptr) add_partials(plan, results, choice.splits, 64, tiling.cols);
+  results.has_panels = true;
   AnyOperand target(AnyLayout(shape, results.c.strides), results.c.data, out);
   if (tiling.stores_down) target = mirror_of({target});
   const bool by_tma = choice.splits == 1 && results.image_stride == 0 && tma_can_store(target);

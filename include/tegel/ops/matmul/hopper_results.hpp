@@ -65,6 +65,16 @@ TEGEL_FN void store_by_threads(const Warpgroup& wg, const Sums& sums, const Stag
   }
 }
 
+/// Stores floats as panels of 8 columns, which lie `Pitch` apart. Each store of a warp then fills two cache lines,
+/// where in rows it would touch eight.
+template <int Pitch, Index Cols>
+TEGEL_FN void store_panels(const Warpgroup& wg, const WarpgroupFragment<float, Cols>& sums, float* to) {
+  auto pairs = bit_cast<Fragment<Array<float, 2>, 64, Cols / 2, Warpgroup::threads, Spread<4, 8, 1, 1>>>(sums);
+  for_each(wg, pairs, [&](const auto& pair, unsigned i, unsigned j) {
+    store_run(to + (i * 8 + j % 4 * 2) + j / 4 * Pitch, pair);
+  });
+}
+
 /// As `store_async`, to a tile of the transpose of c.
 template <class Sums, class To, class Staging>
 TEGEL_FN void store_transposed(const Warpgroup& wg, const Sums& sums, const To& to, const Staging& staging) {

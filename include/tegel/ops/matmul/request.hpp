@@ -80,7 +80,9 @@ inline void add_sum_of_splits(Plan& plan, Dtype out, const Results& results) {
   const Coord<2> all = results.runs_down() ? Coord<2>(ceil_div(runs, 2), 2 * shape[1]) : Coord<2>(shape[1], runs);
   const Index wanted = Index{plan.machine.compute_units} * 1024 / (shape[0] * all[0] * all[1]);
   const int sharers = power_of_two_for(min(ceil_div(results.splits, 8), wanted), 1, 32);
-  const int across = power_of_two_for(all[1], 1, min(summing_threads / sharers, 64));
+  // Four rows of a panel share a cache line.
+  const int widest = results.has_panels && !results.runs_down() ? clamp(summing_threads / sharers / 4, 2, 8) : 64;
+  const int across = power_of_two_for(all[1], 1, min(summing_threads / sharers, widest));
   const int down = power_of_two_for(all[0], 1, summing_threads / sharers / across);
   plan.launch(sum_splits(out),
               Grid{{ceil_div(all[1], across), ceil_div(all[0], down), shape[0]}, {across, down, sharers}}, results);

@@ -36,6 +36,8 @@ struct Results {
   /// Both or neither.
   Scales row_scales{};
   Scales col_scales{};
+  /// Whether each 64 rows of partials are panels of 8 columns, one after another, which tensor cores' sums fill best.
+  bool has_panels = false;
 
   template <class Out>
   TEGEL_FN Out* row_start(Index batch, Index row) const {
@@ -56,6 +58,13 @@ struct Results {
     using Tile = Tensor<float, Layout<Axis<Rows, dyn>, Axis<Cols, 1>>, 16>;
     const Untyped<2> one{partials.data, {Rows, Cols}, {partials.strides[1], 1}};
     return one.as<Tile>(matrix * partials.strides[0] + row * partials.strides[1] + col);
+  }
+
+  /// Where one sum lies, with or without panels.
+  TEGEL_FN float* partial(Index matrix, Index row, Index col) const {
+    const Index place = has_panels ? (row & ~63) * partials.strides[1] + (col & ~7) * 64 + (row & 63) * 8 + (col & 7)
+                                   : row * partials.strides[1] + col;
+    return static_cast<float*>(partials.data) + (matrix * partials.strides[0] + place);
   }
 
   /// Applies the epilogue to a run of sums that starts inside c, along a row or else `down` a column, and stores those
@@ -100,7 +109,7 @@ struct SumSplits {
     const Index left = row < results.c.shape[1] ? results.c.shape[2] - col : 0;
     const int sharers = t.block_size.z;
     const Index apart = sharers * results.partials.strides[0];
-    const float* next = results.partial_tile<1, run>(batch * results.splits + t.local.z, row, col).data();
+    const float* next = results.partial(batch * results.splits + t.local.z, row, col);
     Array<float, run> sums{};
     TEGEL_NO_UNROLL
     for (int rest = left > 0 ? results.splits - t.local.z : 0; rest > 0;
