@@ -32,6 +32,14 @@ TEST(HopperOps, Matmul) {
             "tegel: no errors in 2 launches\n");
 }
 
+TEST(HopperOps, MatmulInACluster) {
+  Queue q;
+  const auto a = ones<bf16>(q, 40, 1100);
+  const auto c = q.allocate<float>(40, 40);
+  constexpr int tiles = test::tiling_number({.rows = 64, .cols = 32, .resident = 2, .steps = 2});
+  expect_clean_and_tight(5, [&] { test::multiply_with<tiles, true, false, true>(q, a, transposed(a), c, 2); });
+}
+
 // One block takes five heads, and so goes round every ring. Only with one tile of keys must the queries wait.
 TEST(HopperOps, Attention) {
   Queue q;

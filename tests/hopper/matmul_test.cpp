@@ -102,12 +102,12 @@ TEST(HopperMatmulChoice, LeavesOutManySmallLaunchesAndUncountableTiles) {
 }
 
 #if defined(__CUDACC__) || defined(TEGEL_REAL_THREADS)
-template <int Tiles, bool ARows, bool BRows, class T, class Out>
+template <int Tiles, bool ARows, bool BRows, class T, class Out, bool InCluster = false>
 void expect_tiling(Queue& q, Coord<4> size, Index parts, double tolerance, bool c_by_columns = false) {
   if (!ops::kit::machine_of<true>(q).has_mma_async) return;
   const Problem<T> problem{size[0], size[1], size[2], size[3], !ARows, !BRows, c_by_columns};
   const auto found = problem.template run<Out>(q, [&](const auto& a, const auto& b, const auto& c) {
-    multiply_with<Tiles, ARows, BRows>(q, a, b, c, parts, AddPlace{});
+    multiply_with<Tiles, ARows, BRows, InCluster>(q, a, b, c, parts, AddPlace{});
   });
   EXPECT_TRUE(near(found, product_with_places(problem), tolerance)) << to_string(size) << " in " << parts << " parts";
 }
@@ -129,6 +129,20 @@ TEST_F(HopperMatmul, SingleTilesWithKInParts) {
     expect_tiling<WarpgroupTiles::low, true, true, bf16, float>(q, {1, 67, 131, 711}, parts, 4e-4, true);
   }
   expect_tiling<WarpgroupTiles::low, true, true, bf16, float>(q, {1, 3, 5, 1221}, 19, 4e-4);
+}
+
+// With an odd number of steps, the last stage is half empty. Of seven blocks, three have no rows to add up.
+TEST_F(HopperMatmul, SplitsInACluster) {
+  constexpr int tiles = tiling_number({.rows = 64, .cols = 32, .resident = 2, .steps = 2});
+  for (const bool c_by_columns : {false, true}) {
+    expect_tiling<tiles, true, false, bf16, float, true>(q, {2, 67, 35, 1347}, 3, 4e-4, c_by_columns);
+  }
+  expect_tiling<tiles, true, false, bf16, float, true>(q, {1, 61, 5, 900}, 7, 4e-4);
+}
+
+TEST_F(HopperMatmul, ThreeWarpgroupsStoreDownTheColumns) {
+  constexpr int tiles = tiling_number({.rows = 192, .cols = 112, .stores_down = true});
+  expect_tiling<tiles, false, true, f16, f16>(q, {2, 200, 117, 72}, 1, 0x1p-7, true);
 }
 #endif
 

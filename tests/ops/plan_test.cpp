@@ -39,6 +39,15 @@ TEST(Plans, SplitADeepKAndRepackOddLines) {
   EXPECT_EQ(product_plan(t4, Dtype::f32, 5, 8, 7).find("2 launches, 160 bytes of scratch memory\n  RepackLines<"), 0U);
 }
 
+TEST(Plans, SumTheSplitsOfASmallProductInOneLaunchOnDemand) {
+  Machine on_demand = h200;
+  on_demand.compiles_on_demand = true;
+  EXPECT_EQ(product_plan(on_demand, Dtype::bf16, 16, 1024, 4096)
+                .find("1 launch, 0 bytes of scratch memory\n  ClusterMatmul<"),
+            0U);
+  EXPECT_NE(product_plan(h200, Dtype::bf16, 16, 1024, 4096).find("\n  SumSplits<bf16>"), std::string::npos);
+}
+
 TEST(Plans, NameTheSameKernelForAnyRankAndStrides) {
   const auto kernel_for = [](const AnyLayout& layout, Index axis) {
     Plan plan(h200);

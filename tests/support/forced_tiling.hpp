@@ -1,11 +1,22 @@
 #pragma once
 
+#include <tuple>
+
 #include "tegel/ops/matmul/hopper_plan.hpp"
 #include "tegel/tegel.hpp"
 
 namespace tegel::test {
 
 using ops::detail::WarpgroupTiles;
+
+constexpr int tiling_number(const ops::detail::WarpgroupTiling& wanted) {
+  const auto fields = [](const auto& t) {
+    return std::tuple(t.rows, t.cols, t.multicast, t.resident, t.steps, t.stores_down);
+  };
+  int number = 0;
+  while (fields(ops::detail::warpgroup_tilings[number]) != fields(wanted)) ++number;
+  return number;
+}
 
 /// A product by one of Hopper's kernels, with k in `splits`, whatever a plan would choose.
 template <int Which, bool ARows, bool BRows, bool InCluster = false, class A, class C,

@@ -37,6 +37,8 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
   expect_compiles<SumSplits<f16>>(90);
   expect_compiles<TiledMatmul<f16, float, 2, true, false>>(80);
   expect_compiles<WarpgroupMatmul<e5m2, float, thin, true, false, static_cast<int>(Summing::scaled)>>(90);
+  expect_compiles<ClusterMatmul<e4m3, bf16, test::tiling_number({.rows = 64, .cols = 64, .steps = 2}), true, false,
+                                static_cast<int>(Summing::folded)>>(90);
   expect_compiles<VectorMatmul<bf16, float, 1, true, true>>(75);
   expect_compiles<ApplyScales<e4m3>>(80);
   expect_compiles<HeldLines<f16, float, f16, 2, 1, 3, 8, 7>>(90);

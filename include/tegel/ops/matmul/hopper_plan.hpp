@@ -84,10 +84,10 @@ double overlapped(Times... times) {
 /// constants, and those below, are fitted to an H200's times for 450 shapes under each tiling.
 inline double step_time(const WarpgroupTiling& tiling, const LaunchSize& size, int blocks) {
   const bool is_scaled = size.summing == Summing::scaled, is_plain = size.summing == Summing::plain;
-  // Across k, lines that do not fill the widest swizzle are slower. Multicast saves some power.
-  const double multiplying = (is_plain ? 1 : (is_scaled ? 1.29 : 1.14)) *
-                             (size.b_rows && tiling.cols % 64 != 0 ? 1.14 : 1) * (tiling.multicast > 1 ? 0.98 : 1) *
-                             tiling.rows * tiling.cols / 50.8;
+  // Across k, lines that do not fill the widest swizzle are slower. Larger tiles and multicast save power.
+  const double factor = (is_plain ? 1 : (is_scaled ? 1.31 : 1.13)) * (size.b_rows && tiling.cols % 64 != 0 ? 1.17 : 1) *
+                        (tiling.multicast > 1 ? 0.985 : 1);
+  const double multiplying = factor * (tiling.rows * tiling.cols / 60.0 + 0.23 * (tiling.rows + tiling.cols));
   const double lines = static_cast<double>(min(size.m, tiling.rows)) +
                        static_cast<double>(min(size.n, tiling.cols)) * (tiling.multicast > 1 ? 0.9 : 1);
   const double each = 1.0 / (tiling.steps * blocks);
@@ -125,8 +125,8 @@ WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allo
       const double each =
           real(ceil_div(stages, splits) * tiling.steps * size.terms) * step + ending / (0.54 + 0.46 * together);
       // Multiprocessors that idle leave power and bandwidth to the others.
-      const double busy = each * (0.76 * real(load) + 0.24 * real(tiles * splits) / real(units));
-      added += 0.8 * (tiling.rows + tiling.cols) * tiling.steps + (tiling.multicast > 1 ? 620 : 0);
+      const double busy = each * (0.8 * real(load) + 0.2 * real(tiles * splits) / real(units));
+      added += tiling.multicast > 1 ? 650 : 0;
       if (max(busy, moving) + added >= best.nanoseconds) return;
       const double time = overlapped<4>(busy, moving) + added;
       if (time < best.nanoseconds) best = {number, splits, in_cluster, time};
@@ -136,13 +136,13 @@ WarpgroupChoice quickest_tiling(Index units, const LaunchSize& size, Allows allo
     const Index most_waves = tiling.stores_down ? 0 : (size.steps >= 128 ? 5 : tiling.resident);
     for (Index waves = 1; waves <= most_waves && 2 * tiles <= most_waves * units; ++waves) {
       const Index splits = min(waves * units / tiles, stages);
-      if (splits > 1) consider(splits, false, 256 + area / 7.6, summing_time(splits, results));
+      if (splits > 1) consider(splits, false, 256 + area / 13, summing_time(splits, results));
     }
     // All clusters must run at once. Each lies within one of eight groups of multiprocessors, and so some stay empty.
     for (Index splits = 2; tiling.steps > 1 && tiling.multicast == 1 && splits <= min(stages, most_cluster_splits) &&
                            tiles * splits <= tiling.resident * (splits > 2 ? units - 8 * (splits - 1) : units);
          splits += splits < 4 ? 1 : 2)
-      consider(splits, true, 256 + area / 3.4, 960 + 73 * real(splits));
+      consider(splits, true, 256 + area / 5, 840 + 70 * real(splits));
   }
   return best;
 }
