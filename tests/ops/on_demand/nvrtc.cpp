@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "support/data.hpp"
+#include "support/forced_tiling.hpp"
 #include "tegel/plan/compiled.hpp"
 
 namespace tegel::test {
