@@ -169,7 +169,7 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
   results.has_panels = true;
   AnyOperand target(AnyLayout(shape, results.c.strides), results.c.data, out);
   if (tiling.stores_down) target = mirror_of({target});
-  const bool by_tma = choice.splits == 1 && results.image_stride == 0 && tma_can_store(target);
+  const bool by_tma = tiling.stores_down || (choice.splits == 1 && results.image_stride == 0 && tma_can_store(target));
   const Index stages = ceil_div(in.steps, tiling.steps);
   const Index matrices = shape[0] * (has_partials ? choice.splits : 1);
   const bool has_planes = in.summing == Summing::folded && in.a.tensor.extent(0) > 1;
