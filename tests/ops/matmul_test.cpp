@@ -1,3 +1,4 @@
+#include "fitted.hpp"
 #include "support/data.hpp"
 
 namespace tegel::test {
@@ -109,6 +110,24 @@ TEST(Matmul, ManyTilesOnEveryDevice) {
   if (detail::arch::cpu_runs_real_threads) GTEST_SKIP() << "only the plain CPU back end has tiles this large";
   expect_product<float>(Index{512} * min(Queue().device().compute_units, 16) - 9, 250, 9, {9, 1, 250, 1, 0});
 }
+
+#if defined(__CUDACC__) || defined(TEGEL_REAL_THREADS)
+// A small product fetches odd lines an element at a time, and a larger one copies them as their transposes.
+TEST(Matmul, OddFloatsOnDemand) {
+  using namespace ops::detail;
+  Queue q;
+  for (const Coord<3> size : {Coord{61, 15, 37}, Coord{125, 127, 531}}) {
+    const Index m = size[0], n = size[1], k = size[2];
+    const auto a = random_matrix<float>(m, k, k, 1, 0, 1), b = random_matrix<float>(k, n, 1, k, 0, 2);
+    const auto left = q.upload(a.values, m, k), right = q.upload(b.values, n, k);
+    const auto c = poisoned<float>(q, m, n);
+    run_fitted<TiledMatmul<float, float, 13, true, false, unaligned_a | unaligned_b | unaligned_c>,
+               TiledMatmul<float, float, 5, false, true, unaligned_c>, TiledMatmul<float, float, 5, false, true>,
+               RepackLines<float, float>>(q, [&](Plan& plan) { plan_matmul(plan, left, transposed(right), c, {}); });
+    EXPECT_TRUE(near(q.download(c), product(a, b, m, n, k), 1e-4)) << to_string(size);
+  }
+}
+#endif
 
 TEST(Matmul, EmptyInnerAxisGivesZeros) {
   expect_product<float>(5, 7, 0, {0, 1, 7, 1, 0});
