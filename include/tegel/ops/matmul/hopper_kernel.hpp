@@ -30,15 +30,15 @@ struct WarpgroupWork {
   /// Each split of k counts as a batch here.
   PlannedTiles tiles;
   int m, n;
-  /// Each split of k has `steps`, and the first `longer` have one more.
+  /// Each split of k has `stages`, and the first `longer` have one more.
   Divisor splits;
-  int steps, longer;
+  int stages, longer;
   int first_term;
   bool a_has_batches, b_has_batches;
   bool stores_by_tma;
   Windows windows;
 
-  TEGEL_FN int first_step(int split) const { return split * steps + tegel::min(split, longer); }
+  TEGEL_FN int first_stage(int split) const { return split * stages + tegel::min(split, longer); }
 };
 
 inline constexpr KernelTemplate warpgroup_matmul{"WarpgroupMatmul", 2, 4, "tegel/ops/matmul/hopper_kernel.hpp",
@@ -48,23 +48,25 @@ inline constexpr KernelTemplate warpgroup_matmul{"WarpgroupMatmul", 2, 4, "tegel
 template <class T, class Out, int Number, bool ARows, bool BRows, int How, class Epilogue = NoEpilogue>
 struct WarpgroupMatmul {
   static constexpr KernelId id = warpgroup_matmul(dtype_of<T>, dtype_of<Out>, Number, ARows, BRows, How);
-  static constexpr LaunchOptions options{0, 1, Target::gpu};
+  static constexpr LaunchOptions options{0, warpgroup_tilings[Number].resident, Target::gpu};
   static constexpr Summing summing{How};
   static constexpr int rows = warpgroup_tilings[Number].rows;
   static constexpr int cols = warpgroup_tilings[Number].cols;
   static constexpr int multicast = warpgroup_tilings[Number].multicast;
+  static constexpr bool stores_down = warpgroup_tilings[Number].stores_down;
   static constexpr int consumers = rows / 64;
-  static constexpr int depth = 128 / sizeof(T);
+  static constexpr int steps = warpgroup_tilings[Number].steps;
+  static constexpr int depth = steps * 128 / sizeof(T);
   /// Beside true floats, the registers hold the tensor cores' sums for only half of a wide tile.
   static constexpr int parts = summing != Summing::plain && cols > 192 ? 2 : 1;
   static constexpr int width = cols / parts;
   static constexpr int staged_cols = [] {
     int count = width;
-    while (count * sizeof(Out) > 320) count /= 2;
+    while (count * sizeof(Out) > 320 || warpgroup_tilings[Number].stages_beside(count * sizeof(Out)) < 4)
+      count /= rows > 128 && count % 3 == 0 ? 3 : 2;
     return count;
   }();
-  static constexpr int stages =
-      tegel::min((226 * 1024 - rows * staged_cols * int{sizeof(Out)}) / ((rows + cols) * 128), 16);
+  static constexpr int stages = warpgroup_tilings[Number].stages_beside(staged_cols * sizeof(Out));
 
   using Element = std::conditional_t<std::is_same_v<T, float>, TensorFloat, T>;
   using ATile = SharedTile<Element, ARows ? rows : depth, ARows ? depth : rows>;
@@ -72,6 +74,8 @@ struct WarpgroupMatmul {
   using AEdge = EdgeLoad<ATile, ARows, 4>;
   using BEdge = EdgeLoad<BTile, !BRows, 4>;
   using Sums = WarpgroupFragment<float, width>;
+  /// The shape in which one warpgroup's results pass through shared memory.
+  static constexpr int staged_lines = stores_down ? cols : 64, staged_length = stores_down ? 64 : staged_cols;
 
   Epilogue epilogue;
 
@@ -88,13 +92,14 @@ struct WarpgroupMatmul {
   template <class Stages>
   TEGEL_FN static void multiply(const Warpgroup& wg, Stages& ring, int count, Sums& sums) {
     constexpr bool overlaps = ARows || Half<T>;
+    int step = 0;
     TEGEL_NO_UNROLL
-    for (int step = 0; step < count; ++step) {
+    do {
       const auto [a, b] = ring.wait();
       mma_async(wg, tile<64, depth>(oriented<ARows>(a), wg.number, 0), oriented<BRows>(b), sums, MmaOptions{step > 0});
       if constexpr (overlaps) wait_mma<1>(wg);
       if (step > 0 || !overlaps) ring.release();
-    }
+    } while (++step < count);
     if constexpr (overlaps) {
       wait_mma(wg, sums);
       ring.release();
@@ -139,6 +144,17 @@ struct WarpgroupMatmul {
     std::conditional_t<(width > 64), V, PerCol<V, Sums>> across[parts];
   };
 
+  /// Scales are read too late to wait for device memory. Sixteen threads take each step's.
+  TEGEL_FN static void prefetch_scales(const Warpgroup& wg, const Results& results, int first, int end, int row,
+                                       int col) {
+    const int thread = thread_of(wg).number();
+    TEGEL_NO_UNROLL
+    for (int k = first + thread / 16; k < (summing == Summing::scaled ? end : first + 1); k += 8) {
+      prefetch(&results.row_scales(row + thread % 16 * 4, k), 1);
+      prefetch(&results.col_scales(col + thread % 16 * (cols / 16), k), 1);
+    }
+  }
+
   /// Applies scales that do not change along k.
   TEGEL_FN static void scale(const Warpgroup& wg, Sums& sums, const Results& results, int row, int col) {
     const Scales& given = results.col_scales;
@@ -159,17 +175,21 @@ struct WarpgroupMatmul {
   /// A narrow product takes less time than the wait for it, so several steps share one wait. Returns the next step.
   template <class Stages>
   TEGEL_FN static int fold_in_groups(const Warpgroup& wg, Stages& ring, int k, int end, Sums& total) {
-    constexpr int group = width <= 32 ? 4 : 2;
+    constexpr int group = width <= 32 && steps == 1 ? 4 : 2, step_depth = depth / steps;
     Sums sums[group] = {};
     TEGEL_NO_UNROLL
-    for (; k + group <= end; k += group) {
-      unroll<group>([&](auto i) {
-        const auto [a, b] = ring.wait();
-        mma_async(wg, tile<64, depth>(a, wg.number, 0), transposed(b), sums[i], MmaOptions{false});
+    for (; k + group / steps <= end; k += group / steps) {
+      unroll<group / steps>([&](auto i) {
+        const auto stage = ring.wait();
+        unroll<steps>([&](auto step) {
+          mma_async(wg, tile<64, step_depth>(stage.template get<0>(), wg.number, int{step}),
+                    transposed(tile<cols, step_depth>(stage.template get<1>(), 0, int{step})), sums[i * steps + step],
+                    MmaOptions{false});
+        });
       });
       unroll<group>([&](auto i) {
         wait_mma<group - 1 - int{i}>(wg, sums[i]);
-        ring.release();
+        if ((i + 1) % steps == 0) ring.release();
         total = elementwise(plus{}, total, sums[i]);
       });
     }
@@ -180,6 +200,7 @@ struct WarpgroupMatmul {
   TEGEL_FN static void multiply_bytes(const Warpgroup& wg, Stages& ring, int first, int end, const Results& results,
                                       int row, int col, Sums (&totals)[parts]) {
     if constexpr (summing == Summing::folded && cols <= 128) first = fold_in_groups(wg, ring, first, end, totals[0]);
+    if constexpr (steps > 1) return;
     Sums sums{};
     StepScales<const float*> places{};
     StepScales<float> next{};
@@ -217,7 +238,36 @@ struct WarpgroupMatmul {
     }
   }
 
-  /// Starts the loads of steps `first` to `end` of one tile.
+  /// A consumer's end of the pipeline.
+  template <class Stages>
+  TEGEL_FN static auto ring_of(const Warpgroup& wg, const Stages& pipeline) {
+    if constexpr (ARows || Half<T>) {
+      return pipeline.mma_consumer(wg);
+    } else {
+      return pipeline.consumer(wg);
+    }
+  }
+
+  /// Sums one split of the warpgroup's rows of a tile, and scales them. The sums start as zeros, or ptxas 12.6 finishes
+  /// each product before it starts the next.
+  template <class Stages>
+  TEGEL_FN static void sum_split(const Warpgroup& wg, Stages& ring, const WarpgroupWork& work, const Results& results,
+                                 int split, int row, int col, Sums (&sums)[parts]) {
+    const int first = work.first_stage(split);
+    const int end = work.first_stage(split + 1);
+    if constexpr (Fp8<T>) {
+      if (results.row_scales.data != nullptr) prefetch_scales(wg, results, first, end, row, col);
+      multiply_bytes(wg, ring, first, end, results, row, col, sums);
+      if (summing == Summing::folded && results.row_scales.data != nullptr)
+        unroll<parts>([&](auto part) { scale(wg, sums[part], results, row, col + int{part} * width); });
+    } else if constexpr (summing == Summing::folded) {
+      multiply_planes(wg, ring, work.first_term, end - first, sums[0]);
+    } else {
+      multiply(wg, ring, end - first, sums[0]);
+    }
+  }
+
+  /// Starts the loads of stages `first` to `end` of one tile.
   template <class Stages, class A, class B>
   TEGEL_FN static void fetch(const Solo& me, Stages& ring, const A& a, const typename AEdge::Edge& a_rest, const B& b,
                              const typename BEdge::Edge& b_rest, const WarpgroupWork& work, int batch, int row, int col,
@@ -229,7 +279,7 @@ struct WarpgroupMatmul {
     const auto load_b = [&](int plane, int k, const auto& stage, Mbarrier& full) {
       b_edge.start(me, b, b_rest, {plane, b_batch, BRows ? k : col, BRows ? col : k}, stage.template get<1>(), full);
     };
-    if constexpr (ARows && !BRows && summing == Summing::plain) {
+    if constexpr (ARows && !BRows && summing == Summing::plain && steps == 1) {
       if (const Windows& windows = work.windows; windows.images > 0) {
         auto image = static_cast<unsigned>(row < work.m ? row : 0);
         const int left = windows.walk.first[1] + windows.walk.stride[1] * static_cast<int>(windows.cols.take(image));
@@ -267,54 +317,52 @@ struct WarpgroupMatmul {
 
   TEGEL_FN void operator()(Block<128 * (1 + consumers)> blk, const WarpgroupWork& work, const Results& results,
                            TmaSource<ATile, 4> a, TmaSource<BTile, 4, multicast> b, typename AEdge::Edge a_rest,
-                           typename BEdge::Edge b_rest, TmaTarget<SharedTile<Out, 64, staged_cols>, 3> c,
-                           SharedTile<Out, rows, staged_cols> staging, Pipeline<stages, ATile, BTile> pipeline) const {
+                           typename BEdge::Edge b_rest, TmaTarget<SharedTile<Out, staged_lines, staged_length>, 3> c,
+                           SharedTile<Out, consumers * staged_lines, staged_length> staging,
+                           Pipeline<stages, ATile, BTile> pipeline) const {
     const PlannedTiles tiles = work.tiles.of(blk);
+    // The producer finds its first tile while the barriers are set up.
+    const TilePlace first = thread_number(blk) < warp_size ? *tiles : TilePlace{};
 
     const auto produce = [&](Solo me) {
       auto ring = pipeline.producer(me);
-      for (const TilePlace at : tiles) {
+      TilePlace at = first;
+      for (PlannedTiles rest = tiles; rest != rest.end(); ++rest, at = *rest) {
         auto batch = static_cast<unsigned>(at.batch);
         const auto split = static_cast<int>(work.splits.take(batch));
         fetch(me, ring, a, a_rest, b, b_rest, work, static_cast<int>(batch), at.row * rows, at.col * cols,
-              work.first_step(split), work.first_step(split + 1));
+              work.first_stage(split), work.first_stage(split + 1));
+      }
+      // The block must outlast the releases of others. Waiting for them is quicker than a barrier of the cluster.
+      if constexpr (multicast > 1 && !is_checked) {
+        TEGEL_NO_UNROLL
+        for (int stage = 0; stage < stages; ++stage) ring.fill(0, [](const auto& /*stage*/, Mbarrier& /*full*/) {});
       }
     };
 
     const auto finish = [&](const Warpgroup& wg, Sums& sums, int batch, int row, int col) {
-      if (work.splits.value > 1) return tegel::copy(wg, sums, results.partial_tile<64, width>(batch, row, col));
-      if constexpr (Fp8<T> && summing == Summing::folded) {
-        if (results.row_scales.data != nullptr) scale(wg, sums, results, row, col);
-      }
+      if (!stores_down && work.splits.value > 1)
+        return store_panels<64 * 8>(wg, sums, results.partial(batch, row, col));
       results.numbering.finish(wg, epilogue, sums, batch, {row, col}, {work.m, work.n});
-      const auto mine = tile<64, staged_cols>(staging, wg.number, 0);
-      if (work.stores_by_tma) return store_async(wg, sums, c.window({batch, row, col}), mine);
-      store_by_threads(wg, sums, mine, results, batch, row, col);
+      const auto mine = tile<staged_lines, staged_length>(staging, wg.number, 0);
+      if constexpr (stores_down) {
+        store_transposed(wg, sums, c.window({batch, col, row}), mine);
+      } else if (work.stores_by_tma) {
+        store_async(wg, sums, c.window({batch, row, col}), mine);
+      } else {
+        store_by_threads(wg, sums, mine, results, batch, row, col);
+      }
     };
 
     const auto consume = [&](Warpgroup wg) {
-      auto ring = [&] {
-        if constexpr (ARows || Half<T>) {
-          return pipeline.mma_consumer(wg);
-        } else {
-          return pipeline.consumer(wg);
-        }
-      }();
+      auto ring = ring_of(wg, pipeline);
       for (const TilePlace at : tiles) {
         auto batch = static_cast<unsigned>(at.batch);
         const auto split = static_cast<int>(work.splits.take(batch));
-        const int first = work.first_step(split);
-        const int end = work.first_step(split + 1);
         const int row = at.row * rows + 64 * wg.number;
         const int col = at.col * cols;
-        Sums sums[parts] = {};  // or ptxas 12.6 finishes each product before it starts the next
-        if constexpr (Fp8<T>) {
-          multiply_bytes(wg, ring, first, end, results, row, col, sums);
-        } else if constexpr (summing == Summing::folded) {
-          multiply_planes(wg, ring, work.first_term, end - first, sums[0]);
-        } else {
-          multiply(wg, ring, end - first, sums[0]);
-        }
+        Sums sums[parts] = {};
+        sum_split(wg, ring, work, results, split, row, col, sums);
         unroll<parts>([&](auto part) {
           if (row < work.m && col + part * width < work.n)
             finish(wg, sums[part], at.batch, row, col + int{part} * width);
@@ -323,9 +371,10 @@ struct WarpgroupMatmul {
       if (work.stores_by_tma) wait_stores(wg);
     };
 
-    start_pipelines(blk, consumers * Warpgroup::threads, pipeline);
-    by_roles(blk, solo<40>(produce), warpgroups<consumers, 232>(consume));
-    if constexpr (multicast > 1) Cluster(blk).barrier();
+    start_pipeline(blk, consumers * Warpgroup::threads, pipeline, multicast);
+    by_roles(blk, solo<(consumers > 2 ? 32 : 40)>(produce),
+             warpgroups<consumers, (consumers > 2 ? 160 : 232)>(consume));
+    if constexpr (multicast > 1 && is_checked) Cluster(blk).barrier();
   }
 };
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include "tegel/kernel/copy/copy.hpp"
 #include "tegel/kernel/for_each.hpp"
 #include "tegel/ops/matmul/results.hpp"
 #include "tegel/plan/hopper_kit.hpp"
 
-// How the sums of Hopper's matmul kernel reach c, where TMA does not take them there.
+// How the sums of Hopper's matmul kernel reach c, where `store_async` does not take them there.
 namespace TEGEL_NAMESPACE::ops::detail {
 
 /// Stores the `rows` x `cols` first elements of `staged` from (row, col) of a matrix on. Neighbouring threads write
@@ -62,6 +63,27 @@ TEGEL_FN void store_by_threads(const Warpgroup& wg, const Sums& sums, const Stag
     wg.barrier();
     store_staged(wg, staging, results, batch, row, col + first);
   }
+}
+
+/// Stores floats as panels of 8 columns, which lie `Pitch` apart. Each store of a warp then fills two cache lines,
+/// where in rows it would touch eight.
+template <int Pitch, Index Cols>
+TEGEL_FN void store_panels(const Warpgroup& wg, const WarpgroupFragment<float, Cols>& sums, float* to) {
+  auto pairs = bit_cast<Fragment<Array<float, 2>, 64, Cols / 2, Warpgroup::threads, Spread<4, 8, 1, 1>>>(sums);
+  for_each(wg, pairs, [&](const auto& pair, unsigned i, unsigned j) {
+    store_run(to + (i * 8 + j % 4 * 2) + j / 4 * Pitch, pair);
+  });
+}
+
+/// As `store_async`, to a tile of the transpose of c.
+template <class Sums, class To, class Staging>
+TEGEL_FN void store_transposed(const Warpgroup& wg, const Sums& sums, const To& to, const Staging& staging) {
+  wait_stores(wg);
+  wg.barrier();
+  tegel::copy(wg, sums, transposed(staging));
+  fence_async(wg);
+  wg.barrier();
+  store_async(wg, staging, to);
 }
 
 }  // namespace TEGEL_NAMESPACE::ops::detail

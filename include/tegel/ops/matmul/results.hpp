@@ -36,6 +36,8 @@ struct Results {
   /// Both or neither.
   Scales row_scales{};
   Scales col_scales{};
+  /// Whether each 64 rows of partials are panels of 8 columns, one after another, which tensor cores' sums fill best.
+  bool has_panels = false;
 
   template <class Out>
   TEGEL_FN Out* row_start(Index batch, Index row) const {
@@ -56,6 +58,33 @@ struct Results {
     using Tile = Tensor<float, Layout<Axis<Rows, dyn>, Axis<Cols, 1>>, 16>;
     const Untyped<2> one{partials.data, {Rows, Cols}, {partials.strides[1], 1}};
     return one.as<Tile>(matrix * partials.strides[0] + row * partials.strides[1] + col);
+  }
+
+  /// Where one sum lies, with or without panels.
+  TEGEL_FN float* partial(Index matrix, Index row, Index col) const {
+    const Index place = has_panels ? (row & ~63) * partials.strides[1] + (col & ~7) * 64 + (row & 63) * 8 + (col & 7)
+                                   : row * partials.strides[1] + col;
+    return static_cast<float*>(partials.data) + (matrix * partials.strides[0] + place);
+  }
+
+  /// Applies the epilogue to a run of sums that starts inside c, along a row or else `down` a column, and stores those
+  /// that lie inside. Going down needs a c with no images.
+  template <class Out, class Epilogue>
+  TEGEL_FN void store(const Epilogue& epilogue, const Array<float, run>& sums, Index batch, Index row, Index col,
+                      bool down = false) const {
+    const Index left = down ? c.shape[1] - row : c.shape[2] - col;
+    const Index apart = down ? c.strides[1] : c.strides[2];
+    Out* const to = row_start<Out>(batch, row) + col * c.strides[2];
+    const auto value = [&](int i) {
+      return element_as<Out>(numbering.finished(epilogue, sums[i], batch, down ? row + i : row, down ? col : col + i));
+    };
+    if constexpr (16 % (run * sizeof(Out)) == 0) {
+      if (left >= run && apart == 1 && reinterpret_cast<std::uintptr_t>(to) % (run * sizeof(Out)) == 0)
+        return store_run(to, Array<Out, run>{{value(0), value(1), value(2), value(3)}});
+    }
+    unroll<run>([&](auto i) {
+      if (i < left) to[i * apart] = value(i);
+    });
   }
 };
 
@@ -80,7 +109,7 @@ struct SumSplits {
     const Index left = row < results.c.shape[1] ? results.c.shape[2] - col : 0;
     const int sharers = t.block_size.z;
     const Index apart = sharers * results.partials.strides[0];
-    const float* next = results.partial_tile<1, run>(batch * results.splits + t.local.z, row, col).data();
+    const float* next = results.partial(batch * results.splits + t.local.z, row, col);
     Array<float, run> sums{};
     TEGEL_NO_UNROLL
     for (int rest = left > 0 ? results.splits - t.local.z : 0; rest > 0;
@@ -102,19 +131,7 @@ struct SumSplits {
     if (results.row_scales.data != nullptr) {
       unroll<run>([&](auto i) { sums[i] *= results.row_scales(row) * results.col_scales(col + i); });
     }
-    Out* const to = results.row_start<Out>(batch, row) + col * results.c.strides[2];
-    Array<Out, run> values{};
-    unroll<run>([&](auto i) {
-      if (i < left) values[i] = element_as<Out>(results.numbering.finished(epilogue, sums[i], batch, row, col + i));
-    });
-    if constexpr (16 % sizeof values == 0) {
-      if (left >= run && results.c.strides[2] == 1 && reinterpret_cast<std::uintptr_t>(to) % sizeof values == 0) {
-        return store_run(to, values);
-      }
-    }
-    unroll<run>([&](auto i) {
-      if (i < left) to[i * results.c.strides[2]] = values[i];
-    });
+    results.store<Out>(epilogue, sums, batch, row, col);
   }
 };
 
