@@ -1,5 +1,4 @@
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 
@@ -49,27 +48,37 @@ class Influence {
   }
 
   void add_arms(const BasicBlock& fork) {
-    const DomTreeNode* const node = joins_.getNode(&fork);
-    const BasicBlock* const join =
-        node != nullptr && node->getIDom() != nullptr ? node->getIDom()->getBlock() : nullptr;
-    SmallPtrSet<const BasicBlock*, 16> seen;
-    for (SmallVector<const BasicBlock*> rest(successors(&fork)); !rest.empty();) {
-      const BasicBlock* const block = rest.pop_back_val();
-      if (!seen.insert(block).second) continue;
-      for (const PHINode& phi : block->phis()) add(phi);
-      if (block == join) continue;
-      blocks_.insert(block);
-      append_range(rest, successors(block));
+    const auto add_phis = [&](const BasicBlock& block) {
+      for (const PHINode& phi : block.phis()) add(phi);
+    };
+    const BasicBlock* const join = join_of(fork, joins_);
+    if (join != nullptr) add_phis(*join);
+    for (const BasicBlock* block : arms_of(fork, join)) {
+      if (blocks_.insert(block).second) add_phis(*block);
     }
   }
 
   PostDominatorTree joins_;
   SmallPtrSet<const Instruction*, 32> values_;
-  SmallPtrSet<const BasicBlock*, 32> blocks_;
+  BlockSet blocks_;
   SmallVector<const Instruction*> pending_;
 };
 
 }  // namespace
+
+BasicBlock* join_of(const BasicBlock& fork, const PostDominatorTree& joins) {
+  const DomTreeNode* const node = joins.getNode(&fork);
+  return node != nullptr && node->getIDom() != nullptr ? node->getIDom()->getBlock() : nullptr;
+}
+
+BlockSet arms_of(const BasicBlock& fork, const BasicBlock* join) {
+  BlockSet arms;
+  for (SmallVector<const BasicBlock*> rest(successors(&fork)); !rest.empty();) {
+    const BasicBlock* const block = rest.pop_back_val();
+    if (block != join && arms.insert(block).second) append_range(rest, successors(block));
+  }
+  return arms;
+}
 
 void drop_idle_polls(Function& kernel) {
   Calls polls = calls_in(kernel, "tegel_meet");

@@ -89,10 +89,14 @@ std::array<std::string, part_count> compile(const Function& entry, const Transla
     parts[sub_groups_part] = translate(*variant, name, "1.3");
   }
   if (together && !has_warps) {
-    meet_natively(kernel);
-  } else {
-    meet_in_rounds(kernel);
+    const std::unique_ptr<Module> variant = CloneModule(*module);
+    if (Function& copy = *variant->getFunction(kernel_name); meet_at_joins(copy)) {
+      meet_natively(copy);
+      parts[portable_part] = translate(*variant, name, "1.2");
+      return parts;
+    }
   }
+  meet_in_rounds(kernel);
   parts[portable_part] = translate(*module, name, "1.2");
   return parts;
 }

@@ -22,7 +22,7 @@ function(add_opencl_tests name)
   add_to_suite(${name} opencl_${name}_tests --gtest_brief=1)
 endfunction()
 
-add_opencl_tests(device device.cpp)
+add_opencl_tests(device device.cpp branches.cpp)
 if(TARGET tegel_cli)
   tegel_add_executable(opencl_builds_tests HOST_ONLY OPTIMIZE -O0 builds.cpp)
   use_program_and_mock(opencl_builds_tests)

@@ -219,15 +219,14 @@ struct ScanColumnsOnGpu {
     Index row = t.block.y * pass.part + t.local.y * ThreadShare::runs;
     TEGEL_NO_UNROLL
     for (Index left = pass.part; left > 0; left -= step, row += step) {
-      ThreadShare share((t.block.z * lines.length + row) * lines.inner + column, lines.inner,
-                        exists ? lines.length - row : 0);
+      const ThreadShare share((t.block.z * lines.length + row) * lines.inner + column, lines.inner,
+                              exists ? lines.length - row : 0);
       Array<A, ThreadShare::count> values = pass.load(share);
       Values own = none;
       TEGEL_UNROLL
       for (int k = 0; k < ThreadShare::count; ++k) pass.advance(own[k % width], values[k]);
       Values before = down_block(t, own, carry, cells);
-      // PoCL miscompiles a branch past the stores.
-      if (pass.only_sums) share.present = 0;
+      if (pass.only_sums) continue;
       unroll<width>([&](auto k) { before[k] = monoid(base[k], before[k]); });
       pass.out.store(share, [&](int k) { return monoid.finish(monoid(before[k % width], values[k])); });
     }
