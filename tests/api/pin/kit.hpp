@@ -41,6 +41,11 @@ struct Pinned {
   }
 };
 
+template <class Pipeline>
+void start(Block<256> blk, const Pipeline& pipeline) {
+  kit::start_pipeline(blk, 128, pipeline, 2);
+}
+
 inline void edges(Solo me, TmaSource<SharedTile<f16, 64, 64>> map, SharedTile<f16, 64, 64> to, Mbarrier& full) {
   const kit::EdgeLoad<SharedTile<f16, 64, 64>, true, 2> load(5);
   const decltype(load)::Edge edge = map;
