@@ -5,11 +5,9 @@
 #include <cstring>
 #include <span>
 
+// Compares each access with the history of its words.
 namespace tegel::check {
 namespace {
-
-/// How far a raw access may miss a buffer or a shared tensor, and its thread still go on. That room is the checker's.
-constexpr std::size_t harmless_miss = 4096;
 
 constexpr unsigned plain_writes = bit(Action::write) | bit(Action::copying) | bit(Action::copied);
 
@@ -38,9 +36,6 @@ Record as_read(Record record) {
 
 /// For each `distance`, the low bits in which the numbers of a block's threads may differ.
 constexpr unsigned shifts[] = {5, 7, 10, 10};
-
-bool acquires(int order) { return order != __ATOMIC_RELAXED && order != __ATOMIC_RELEASE; }
-bool releases(int order) { return order >= __ATOMIC_RELEASE; }
 
 }  // namespace
 
@@ -219,70 +214,6 @@ void Run::settle(Thread& t) {
   for (const Access& read : std::exchange(t.snapshot, {})) check(t, read, true);
 }
 
-/// For an access that leaves the plainly good part of its chunk. Returns false, or ends the thread, if it is bad.
-bool Run::is_allowed(Thread& t, const Access& access, const Chunk& chunk) {
-  const bool is_foreign =
-      chunk.space == Space::unmapped || (chunk.owner != nullptr && chunk.owner->cluster != t.block->cluster);
-  const Extent extent = is_foreign ? Extent{} : memory.extent_near(access.address, *t.block);
-  if (chunk.owner != nullptr && extent.holds(access.address, access.bytes)) {
-    if (!chunk.owner->is_resident || t.waits == 0) reporter.untimely_visit(t, access, !chunk.owner->is_resident);
-    chunk.owner->visits[thread_key(t.block->number, t.number)] = {&t, access, record_of(t, access, 0)};
-    return true;
-  }
-  if (chunk.space == Space::image ||
-      (chunk.space == Space::host && (extent.end == 0 || extent.holds(access.address, access.bytes)))) {
-    if (memory.may_use(access.address, access.bytes)) return true;
-    reporter.host_memory(t, access);
-    return false;
-  }
-  const bool is_near = extent.end != 0 && extent.distance(access.address) < harmless_miss &&
-                       extent.distance(access.address + access.bytes) < harmless_miss;
-  if (extent.buffer != nullptr && extent.buffer->written == nullptr && is_near) {
-    reporter.freed(t, access, *extent.buffer);
-    return false;
-  }
-  const bool goes_on = is_near && chunk.space != Space::host;
-  reporter.outside_memory(t, access, extent, !goes_on);
-  if (!goes_on) Scheduler::stop(t);
-  return false;
-}
-
-/// For a read of which some bytes have no known writer.
-void Run::check_written(Thread& t, const Access& access) {
-  const auto is_marked = [&](std::uintptr_t byte) {
-    const Chunk& chunk = memory.chunk_at(byte);
-    return chunk.written == nullptr || (chunk.written[byte % chunk_bytes / 8] >> byte % 8 & 1) != 0;
-  };
-  // Host code may have left a byte's poison as it was, but hardly all of its word's. A short last word looks back.
-  const auto is_unwritten = [&](std::uintptr_t byte) {
-    if (is_marked(byte)) return false;
-    const std::uintptr_t base = byte / chunk_bytes * chunk_bytes;
-    const std::uintptr_t end = std::min((byte | 3) + 1, base + memory.chunk_at(byte).high);
-    for (std::uintptr_t near = end - 4; near < end; ++near) {
-      if (!is_marked(near) && !is_poisoned(near)) return false;
-    }
-    return true;
-  };
-  std::uintptr_t missing = 0;
-  std::size_t written = 0;
-  for (std::uintptr_t byte = access.address; byte < access.address + access.bytes; ++byte) {
-    if (!is_unwritten(byte)) {
-      ++written;
-    } else if (memory.is_value_byte(byte, *t.block, false)) {
-      return reporter.unwritten(t, access, byte);
-    } else if (missing == 0 && memory.is_value_byte(byte, *t.block, true)) {
-      missing = byte;
-    }
-  }
-  // Where the type is not known, any part may be padding.
-  if (missing != 0 && written == 0) reporter.unwritten(t, access, missing);
-  // Marks spare the next read this search. On a part of a word they would hide what speaks for the rest.
-  if (written < access.bytes || (access.address | access.bytes) % 4 != 0) return;
-  for (std::uintptr_t word = access.address; word < access.address + access.bytes; word += 4) {
-    if (std::uint8_t* marks = memory.chunk_at(word).written) marks[word % chunk_bytes / 8] |= 0xfU << word % 8;
-  }
-}
-
 /// Checks bounds and initialisation, and calls on_word(chunk, word, bytes, whether both are plainly good). Returns the
 /// space of a checked access.
 template <class CheckWord>
@@ -425,21 +356,6 @@ bool Run::access_plainly(Thread& t, const Access& access) {
 template bool Run::access_plainly<Action::read>(Thread& t, const Access& access);
 template bool Run::access_plainly<Action::write>(Thread& t, const Access& access);
 
-void Run::access_volatile(Thread& t, Access access) {
-  const bool is_write = writes(access.action);
-  const bool updates = std::exchange(t.polled, is_write ? 0 : access.address) == access.address;
-  const bool signals = launch.cuda != nullptr && access.bytes <= 8 && access.address % access.bytes == 0 &&
-                       (!is_write || t.fenced || (!updates && !memory.is_shared(access.address, *t.block)));
-  if (!signals) {
-    this->access(t, access);
-    if (!is_write) scheduler.note_poll(t, access);
-    return;
-  }
-  access.action = is_write ? Action::atomic_write : Action::atomic_read;
-  before_atomic(t, access, !is_write);
-  after_atomic(t, access, {__ATOMIC_RELAXED, !is_write, is_write});
-}
-
 void Run::excuse_guess(Thread& t, const Access& access) {
   if (t.guess && t.guess->access.address == access.address) t.guess.reset();
   const auto excuse = [&](Record& old) {
@@ -467,96 +383,6 @@ void Run::forget_finished(std::uintptr_t address, std::size_t bytes) {
     if (chunk.surplus != nullptr) chunk.surplus->clear_readers(word);
     if (Spill* const spill = spill_of(chunk, word)) spill->drop(~bit(Action::copying), 0xf);
   }
-}
-
-void Run::before_atomic(Thread& t, const Access& access, bool uses_value) {
-  ++accesses;
-  settle(t);
-  scheduler.step(t, access.site);
-  scheduler.before_atomic(t);
-  // A miss that is harmless is reported afterwards, with the rest.
-  Chunk& chunk = memory.chunk_at(access.address);
-  if (chunk.space == Space::unmapped || (chunk.space == Space::host && chunk.high == 0)) is_allowed(t, access, chunk);
-  if (writes(access.action) && chunk.space != Space::unwatched)
-    memory.save(chunk, access.address / chunk_bytes * chunk_bytes);
-  if (access.address % access.bytes != 0) {
-    reporter.misaligned(t, access.site, access.address, access.bytes);
-    Scheduler::stop(t);
-  }
-  const std::size_t offset = access.address % chunk_bytes;
-  if (!uses_value || !t.block->is_checked || chunk.written == nullptr || offset + access.bytes > chunk.high) return;
-  if ((((1U << access.bytes) - 1) << offset % 8 & ~chunk.written[offset / 8]) != 0) check_written(t, access);
-}
-
-void Run::after_atomic(Thread& t, const Access& access, const Atomic& how) {
-  Block* const owner = memory.chunk_at(access.address).owner;
-  auto& released = owner != nullptr ? owner->released : released_;
-  const auto found = released.find(access.address);
-  // CUDA's own manual counts on a branch to order what follows an atomic.
-  const bool is_acquiring = how.reads && (acquires(how.order) || launch.cuda != nullptr);
-  if (how.reads && found != released.end()) (is_acquiring ? t.knows : t.seen).learn(found->second);
-  has_atomics = true;
-  if (owner != t.block) {
-    has_acquired |= is_acquiring;
-    if (first_atomic_block_ < 0) first_atomic_block_ = t.block->number;
-    has_atomics_between_blocks |= first_atomic_block_ != t.block->number;
-  }
-  check(t, access, false);
-  if (writes(access.action)) {
-    // An update passes on what earlier ones released; a store starts afresh.
-    const Knowledge given = releases(how.order) ? release(t) : t.fenced;
-    const bool is_flag = given || found != released.end();
-    if (found != released.end() && !how.reads) found->second = {};
-    if (given) released[access.address].learn(given);
-    if (launch.cuda != nullptr && owner == nullptr && is_flag) {
-      latest_.insert_or_assign(access.address, record_of(t, access, 0));
-    }
-    if (launch.is_block_level && (t.turn == nullptr || t.turn->is_role) && t.block->threads.size() > 1)
-      reporter.uniform_atomic(t, access);
-  }
-  if (how.changed) {
-    scheduler.note_atomic_write(t);
-  } else {
-    scheduler.note_poll(t, access);
-  }
-}
-
-void Run::fence(Thread& t, int order) {
-  if (acquires(order)) t.knows.learn(std::exchange(t.seen, {}));
-  if (releases(order)) t.fenced = release(t);
-}
-
-void Run::start_copy(Thread& t, const Access& target, const Access& source) {
-  access(t, source);
-  access(t, target);
-  t.copies.push_back({target, source, t.open_group});
-}
-
-void Run::check_own_sources(Thread& t, const Access& write) {
-  const auto copy = std::ranges::find_if(t.copies, [&](const AsyncCopy& pending) {
-    return std::max(write.address, pending.source.address) <
-           std::min(write.address + write.bytes, pending.source.address + pending.source.bytes);
-  });
-  if (copy != t.copies.end()) reporter.hazard(t, write, record_of(t, copy->source, 0));
-}
-
-void Run::land_copies(Thread& t, int pending) {
-  if (t.copies.empty()) return;
-  const auto waiting = std::ranges::find_if(
-      t.copies, [&](const AsyncCopy& copy) { return static_cast<int>(t.open_group - copy.group) <= pending; });
-  const bool profiled = std::exchange(profiles_, false);
-  for (auto copy = t.copies.begin(); copy != waiting; ++copy) {
-    auto* const to = reinterpret_cast<char*>(copy->target.address);
-    std::memset(to, 0, copy->target.bytes);
-    if (copy->source.bytes > 0)
-      std::memcpy(to, reinterpret_cast<const void*>(copy->source.address), copy->source.bytes);
-    if (pending < 0) continue;
-    // The source is in use until now.
-    check(t, copy->source, false);
-    check(t, {copy->target.address, copy->target.bytes, Action::copied, copy->target.site}, false);
-  }
-  profiles_ = profiled;
-  t.copies.erase(t.copies.begin(), waiting);
 }
 
 }  // namespace tegel::check
