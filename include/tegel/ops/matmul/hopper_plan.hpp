@@ -41,7 +41,7 @@ struct LaunchSize {
   Storing storing;
   /// Whether the rows of a tile straddle cache lines.
   bool straddles = false;
-  bool b_rows = false;
+  bool a_rows = true, b_rows = false;
   Summing summing = Summing::plain;
   /// Whether a stage may hold several steps. A convolution's taps rule that out.
   bool joins_steps = false;
@@ -88,8 +88,10 @@ inline double step_time(const WarpgroupTiling& tiling, const LaunchSize& size, i
   const double factor = (is_plain ? 1 : (is_scaled ? 1.31 : 1.13)) * (size.b_rows && tiling.cols % 64 != 0 ? 1.17 : 1) *
                         (tiling.multicast > 1 ? 0.985 : 1);
   const double multiplying = factor * (tiling.rows * tiling.cols / 60.0 + 0.23 * (tiling.rows + tiling.cols));
-  const double lines = static_cast<double>(min(size.m, tiling.rows)) +
-                       static_cast<double>(min(size.n, tiling.cols)) * (tiling.multicast > 1 ? 0.9 : 1);
+  // TMA takes its time by the line. Across k, a step has one for each value of k, however short they are.
+  const auto lines_of = [](Index width, bool along_k) { return static_cast<double>(along_k ? width : max(width, 64)); };
+  const double lines = lines_of(min(size.m, tiling.rows), size.a_rows) +
+                       lines_of(min(size.n, tiling.cols), !size.b_rows) * (tiling.multicast > 1 ? 0.9 : 1);
   const double each = 1.0 / (tiling.steps * blocks);
   const int stages = tiling.stages_beside(min(2 * tiling.cols, 256 / tiling.resident));
   return overlapped<8>(multiplying, lines * (size.straddles ? 1.45 : 1.09),
@@ -265,6 +267,7 @@ inline WarpgroupChoice quickest_tiling(const Machine& machine, const CheckedProd
                         p.c.element_bytes,
                         storing,
                         straddles(p.a) || straddles(p.b),
+                        p.a_rows,
                         p.b_rows,
                         summing_of(p),
                         true};
