@@ -72,7 +72,8 @@ inline bool add_folded_planes(Plan& plan, const AnyOperand& in, const AnyOperand
 /// a thread takes. Returns false if there are too many elements.
 inline bool add_gathering(Plan& plan, const AnyOperand& in, const AnyOperand& out, CopyAxes axes) {
   int run = run_length(in.element_bytes, out.element_bytes);
-  if (axes.extents[0] % run != 0 || !axes.has_runs(in, out, run, 1, 1)) run = 1;
+  while (run > 1 && (axes.extents[0] % run != 0 || !axes.has_runs(in, out, run, 1, 1)))
+    run = plan.machine.compiles_on_demand && out.dtype != Dtype::other ? run / 2 : 1;
   axes.extents[0] /= run;
   axes.strides[0] = {axes.strides[0][0] * run, axes.strides[0][1] * run};
   if (out.size() / run >= 1 << 30) return false;
