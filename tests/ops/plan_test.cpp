@@ -48,6 +48,16 @@ TEST(Plans, SumTheSplitsOfASmallProductInOneLaunchOnDemand) {
   EXPECT_NE(product_plan(h200, Dtype::bf16, 16, 1024, 4096).find("\n  SumSplits<bf16>"), std::string::npos);
 }
 
+TEST(Plans, SplitAThinProductWhoseLinesLieAcrossK) {
+  Machine on_demand = h200;
+  on_demand.compiles_on_demand = true;
+  Plan plan(on_demand);
+  ops::detail::plan_matmul(plan, placed(1, Dtype::bf16, AnyLayout({16, 8192}, {1, 16})),
+                           placed(2, Dtype::bf16, AnyLayout(Dims(8192, 4096))),
+                           placed(3, Dtype::bf16, AnyLayout(Dims(16, 4096))), {});
+  EXPECT_NE(to_string(plan).find("ClusterMatmul<"), std::string::npos) << to_string(plan);
+}
+
 TEST(Plans, NameTheSameKernelForAnyRankAndStrides) {
   const auto kernel_for = [](const AnyLayout& layout, Index axis) {
     Plan plan(h200);

@@ -68,6 +68,12 @@ def test_against_torch(name, device):
     torch.testing.assert_close(out, expected)
 
 
+@pytest.mark.parametrize("length", [1594, 1596])
+def test_permute_of_lines_that_are_no_whole_runs(length, device):
+    x = torch.randn(7, 2, 3, length, device=device).bfloat16()
+    assert torch.equal(ops.permute(x, None, (0, 2, 1, 3)), x.permute(0, 2, 1, 3))
+
+
 @pytest.mark.parametrize("name", [name for name in CASES if name != "fill"])
 def test_without_out_it_allocates_and_carries_gradients(name, device):
     shapes, call, oracle = CASES[name]
