@@ -70,11 +70,12 @@ static void attention(Queue& q, In query, In key, In value, Out out, bool causal
 }
 TEGEL_EXPORT(attention, query, key, value, out, causal, scale, checked);
 
-static void pool1d(Queue& q, In x, Out out, Index size, Index stride, Dims padding, int kind, bool checked) {
-  const ops::Pool1d pool{size, stride, {padding[0], padding[1]}, static_cast<ops::PoolKind>(kind)};
+static void pool1d(Queue& q, In x, Out out, Index size, Index stride, Dims padding, Index dilation, int kind,
+                   bool checked) {
+  const ops::Pool1d pool{size, stride, {padding[0], padding[1]}, static_cast<ops::PoolKind>(kind), dilation};
   run(q, "pool1d", checked, [&](Plan& plan) { plans::plan_pool1d(plan, x, out, pool); });
 }
-TEGEL_EXPORT(pool1d, x, out, size, stride, padding, kind, checked);
+TEGEL_EXPORT(pool1d, x, out, size, stride, padding, dilation, kind, checked);
 
 static void pool2d(Queue& q, In x, Out out, Dims size, Dims stride, Dims padding, Dims dilation, int kind,
                    bool checked) {

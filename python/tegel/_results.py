@@ -223,9 +223,11 @@ OPERATORS = {
         ],
     ),
     "pool1d": Operator(
-        "Tensor x, int size, int stride, int[] padding, int kind",
+        "Tensor x, int size, int stride, int[] padding, int dilation, int kind",
         1,
-        lambda x, size, stride, padding, _: [Result(_windows(x, [size], [stride], padding, [1]), x.dtype)],
+        lambda x, size, stride, padding, dilation, _: [
+            Result(_windows(x, [size], [stride], padding, [dilation]), x.dtype)
+        ],
     ),
     "pool2d": Operator(
         "Tensor x, int[] size, int[] stride, int[] padding, int[] dilation, int kind",

@@ -298,7 +298,7 @@ def _pool(c: Any, x: Tensor, out: Tensor, g: Tensor, window: Sequence[Sequence[i
 
 @_gradient("pool1d", "x out")
 def _pool1d(c: Any, g: Tensor) -> Gradients:
-    window = (1, c.size), (1, c.stride), (0, 0, *c.padding), (1, 1)
+    window = (1, c.size), (1, c.stride), (0, 0, *c.padding), (1, c.dilation)
     return {"x": _pool(c, c.x.unsqueeze(-2), c.out.unsqueeze(-2), g.unsqueeze(-2), window).squeeze(-2)}
 
 

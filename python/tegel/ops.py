@@ -258,12 +258,13 @@ def pool1d(
     *,
     stride: int = 1,
     padding: Pair = 0,
+    dilation: int = 1,
     kind: PoolKind = "average",
     check: bool = False,
 ) -> Any:
     op = "pool1d"
-    options = _given(op, "size", size), stride, _pair(op, "padding", padding), _choice(op, "kind", kind, _POOLS)
-    return run(op, (x,), out, options, check)
+    window = _given(op, "size", size), stride, _pair(op, "padding", padding), dilation
+    return run(op, (x,), out, (*window, _choice(op, "kind", kind, _POOLS)), check)
 
 
 def pool2d(
@@ -325,20 +326,20 @@ def cross_entropy(
     labels: Any,
     out: Array | None = None,
     *,
-    gradient: Array | None = None,
+    grad_logits: Array | None = None,
     ignore_index: int = -100,
     reduction: Reduction | None = None,
     check: bool = False,
 ) -> Any:
     """Classes lie along the last axis. Without `out`, the float32 losses are reduced, by default to their mean.
 
-    With it, the logits are a matrix, `out` gets each row's loss, and `gradient`, which may be the logits, its gradient.
+    With it, the logits are a matrix, `out` gets each row's loss, and `grad_logits` its gradient, even in their place.
     """
     op = "cross_entropy"
-    if (gradient is not None and out is None) or (reduction not in (None, "none") and out is not None):
-        raise ArgumentTypeError(f"{op}: `gradient` is for calls with `out`, and `reduction` for those without")
+    if (grad_logits is not None and out is None) or (reduction not in (None, "none") and out is not None):
+        raise ArgumentTypeError(f"{op}: `grad_logits` is for calls with `out`, and `reduction` for those without")
     if out is not None:
-        BOUND[op](logits, labels, None, out, gradient, ignore_index, bool(check))
+        BOUND[op](logits, labels, None, out, grad_logits, ignore_index, bool(check))
         return out
     return _loss(op, logits, [], labels, [None, ignore_index], reduction or "mean", check)
 

@@ -30,7 +30,7 @@ void expect_batch_norm(Index batch, Index inner, bool are_last, float size) {
   EXPECT_TRUE(near(q.download(mean), means, 2e-6 * size));
   if (size > 1) return;
   EXPECT_TRUE(near(q.download(variance), variances, 1e-6));
-  norm.is_training = false;
+  norm.training = false;
   ops::batch_norm(q, shaped(in.data()), weight, bias, shaped(in.data()), norm);
   EXPECT_TRUE(near(q.download(in), expected, 1e-5));
 }

@@ -27,7 +27,7 @@ FUNCTIONS = {
         "query_lengths=None, key_lengths=None, query_starts=None, key_starts=None, page_table=None, log_sum_exp=False, "
         "check=False)"
     ),
-    "tegel.ops.pool1d": "(x, out=None, size=None, *, stride=1, padding=0, kind='average', check=False)",
+    "tegel.ops.pool1d": "(x, out=None, size=None, *, stride=1, padding=0, dilation=1, kind='average', check=False)",
     "tegel.ops.pool2d": "(x, out=None, size=None, *, stride=1, padding=0, dilation=1, kind='average', check=False)",
     "tegel.ops.conv1d": "(x, weight, out=None, *, stride=1, padding=0, dilation=1, groups=1, check=False)",
     "tegel.ops.conv2d": "(x, weight, out=None, *, stride=1, padding=0, dilation=1, groups=1, check=False)",
@@ -46,7 +46,7 @@ FUNCTIONS = {
         "(x, residual, out=None, total=None, *, weight=None, axes=None, epsilon=1e-05, activation='none', check=False)"
     ),
     "tegel.ops.cross_entropy": (
-        "(logits, labels, out=None, *, gradient=None, ignore_index=-100, reduction=None, check=False)"
+        "(logits, labels, out=None, *, grad_logits=None, ignore_index=-100, reduction=None, check=False)"
     ),
     "tegel.ops.dequantize_weight": "(packed, scales, out=None, *, length=None, group_size=128, check=False)",
     "tegel.ops.grouped_matmul": "(a, b, sizes, out=None, *, check=False)",

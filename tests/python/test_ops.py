@@ -25,6 +25,11 @@ CASES = {
         lambda x, out: ops.pool1d(x, out, 5, stride=3, padding=(2, 1), kind="sum"),
         lambda x: F.pad(x, (2, 1)).unfold(1, 5, 3).sum(-1),
     ),
+    "dilated pool1d": (
+        [(3, 41)],
+        lambda x, out: ops.pool1d(x, out, 4, stride=2, padding=1, dilation=3, kind="max"),
+        lambda x: F.max_pool1d(x, 4, 2, 1, 3),
+    ),
     "pool2d": (
         [(2, 19, 23)],
         lambda x, out: ops.pool2d(x, out, (3, 4), stride=(2, 3), padding=(1, 2), dilation=(1, 2), kind="max"),

@@ -148,7 +148,7 @@ def test_cross_entropy_puts_its_gradient_in_place(way, length):
     exact = logits.double().requires_grad_()
     expected = F.cross_entropy(exact, labels, ignore_index=5, reduction="none")
     losses = torch.full([13], math.nan, device=way[0])
-    ops.cross_entropy(logits, labels.int(), losses, gradient=logits, ignore_index=5, check=way[2])
+    ops.cross_entropy(logits, labels.int(), losses, grad_logits=logits, ignore_index=5, check=way[2])
     assert_near(losses, expected, torch.float32)
     assert_near(logits, torch.autograd.grad(expected.sum(), exact)[0], way[1])
 
@@ -161,7 +161,7 @@ def test_cross_entropy_of_many_long_rows(length):
     exact = logits.double().requires_grad_()
     expected = F.cross_entropy(exact, labels, ignore_index=0, reduction="none")
     losses = torch.full([701], math.nan, device="cuda")
-    ops.cross_entropy(logits, labels, losses, gradient=logits, ignore_index=0)
+    ops.cross_entropy(logits, labels, losses, grad_logits=logits, ignore_index=0)
     assert_near(losses, expected, torch.float32)
     torch.testing.assert_close(logits.double(), torch.autograd.grad(expected.sum(), exact)[0], rtol=2**-7, atol=0)
 

@@ -54,7 +54,7 @@ inline void ready_operations(Queue& q, Matrix<const float> in, AnyTensor<const f
 static_assert(ops::Sort{}.axis == -1 && !ops::Sort{}.descending && ops::TopK{}.axis == -1 && ops::TopK{}.largest);
 static_assert(pool1.dilation == 1 && ops::Pool3d{}.kind == ops::PoolKind::average && ops::Conv3d{}.groups == 1);
 #ifndef __clang__  // it takes no optional operand in a constant expression
-static_assert(ops::BatchNorm{}.is_training && ops::BatchNorm{}.epsilon == 1e-5);
+static_assert(ops::BatchNorm{}.training && ops::BatchNorm{}.epsilon == 1e-5);
 #endif
 
 inline void sorting_and_volumes(Queue& q, AnyTensor<float> x, Matrix<float> in, Span<float> line, Matrix<int> indices,
@@ -64,7 +64,7 @@ inline void sorting_and_volumes(Queue& q, AnyTensor<float> x, Matrix<float> in, 
   ops::sort_by_key(q, in, indices, in, indices);
   ops::top_k(q, in, in, indices, {.axis = 0, .largest = false});
   ops::batch_norm(q, in, line, line, in,
-                  ops::BatchNorm{.mean = line, .variance = line, .is_training = false, .epsilon = 1});
+                  ops::BatchNorm{.mean = line, .variance = line, .training = false, .epsilon = 1});
   ops::batch_norm(q, in, in);
   const ops::Conv3d conv{.stride = {1, 2, 3}, .padding = 1, .dilation = 2, .groups = 1};
   const ops::Pool3d pool{.size = 3, .stride = 2, .padding = 1, .kind = ops::PoolKind::max, .dilation = 2};
@@ -72,7 +72,7 @@ inline void sorting_and_volumes(Queue& q, AnyTensor<float> x, Matrix<float> in, 
   ops::pool3d(q, x, x, pool);
   is<Coord<3>>(conv.output_shape({9, 9, 9}, {3, 3, 3}), pool.output_shape({9, 9, 9}));
   const ops::BlockScaled<ops::BlockFormat::nvfp4> packed{
-      .values = bytes, .scales = bytes, .is_swizzled = true, .global_scale = 2};
+      .values = bytes, .scales = bytes, .swizzled = true, .global_scale = 2};
   is<ops::BlockFormat>(ops::BlockFormat::mxfp4, ops::BlockFormat::mxfp8);
   ops::quantize(q, in, packed);
   ops::dequantize(q, packed, in);

@@ -15,9 +15,9 @@ template <BlockFormat Format>
 struct BlockScaled {
   /// (rows, bytes). Of two 4-bit values, the first is the low half.
   kit::AnyOperand values;
-  /// In any shape: one for each block, row by row; or where it `is_swizzled`, in tiles of 128 rows and 4 blocks.
+  /// In any shape: one for each block, row by row; or if `swizzled`, in tiles of 128 rows and 4 blocks.
   kit::AnyOperand scales;
-  bool is_swizzled = false;
+  bool swizzled = false;
   /// For nvfp4: what the matrix is multiplied by before it is rounded.
   float global_scale = 1;
 
@@ -36,7 +36,7 @@ struct TransposedBlocks {
 struct BlockOperands {
   BlockFormat format;
   AnyOperand values, scales;
-  bool is_swizzled;
+  bool swizzled;
   float global_scale;
 
   template <BlockFormat Format>
@@ -44,7 +44,7 @@ struct BlockOperands {
       : format(Format),
         values(given.values),
         scales(given.scales),
-        is_swizzled(given.is_swizzled),
+        swizzled(given.swizzled),
         global_scale(given.global_scale) {}
 };
 

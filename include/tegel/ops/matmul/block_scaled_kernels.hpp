@@ -18,11 +18,11 @@ struct ScaledBlocks {
   std::uint8_t* values;
   std::uint8_t* scales;
   Index rows, blocks;
-  bool is_swizzled;
+  bool swizzled;
   float global_scale;
 
   TEGEL_FN std::uint8_t& scale(Index row, Index block) const {
-    if (!is_swizzled) return scales[row * blocks + block];
+    if (!swizzled) return scales[row * blocks + block];
     return scales[(row / 128 * ceil_div(blocks, 4) + block / 4) * 512 + row % 32 * 16 + row % 128 / 32 * 4 + block % 4];
   }
 };

@@ -14,7 +14,7 @@ inline Coord<2> checked_blocks(Plan& plan, const char* op, const BlockOperands& 
            ", but need a row-major matrix of uint8 in blocks of ", bytes);
   const Index blocks = values.extent(1) / bytes;
   const Index count =
-      given.is_swizzled ? round_up(values.extent(0), 128) * round_up(blocks, 4) : values.extent(0) * blocks;
+      given.swizzled ? round_up(values.extent(0), 128) * round_up(blocks, 4) : values.extent(0) * blocks;
   if (given.scales.element_bytes != 1 || given.scales.size() != count || !given.scales.is_row_major())
     refuse(op, ": the scales hold ", given.scales.dtype, " in shape ", given.scales.shape(), ", but need ", count,
            " bytes with no gaps");
@@ -42,13 +42,13 @@ inline void add_block_coding(Plan& plan, const AnyOperand& matrix, const BlockOp
                             static_cast<std::uint8_t*>(given.scales.data),
                             matrix.extent(0),
                             matrix.extent(1) / block_length(given.format),
-                            given.is_swizzled,
+                            given.swizzled,
                             given.global_scale};
   if (decodes) {
     plan.launch(decode_blocks(matrix.dtype, given.format),
                 Grid::over(blocks.rows, matrix.extent(1) * matrix.element_bytes / 16), blocks, written.data);
   } else {
-    const Grid grid = given.is_swizzled ? Grid::over(round_up(blocks.rows, 128), round_up(blocks.blocks, 4))
+    const Grid grid = given.swizzled ? Grid::over(round_up(blocks.rows, 128), round_up(blocks.blocks, 4))
                                         : Grid::over(blocks.rows, blocks.blocks);
     plan.launch(encode_blocks(matrix.dtype, given.format), grid, static_cast<const void*>(read.data), blocks);
   }

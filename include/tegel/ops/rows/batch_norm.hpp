@@ -8,7 +8,7 @@ namespace TEGEL_NAMESPACE::ops {
 struct BatchNorm {
   /// In training they get the batch's own, if they are given. Otherwise they are read.
   std::optional<kit::AnyOperand> mean{}, variance{};
-  bool is_training = true;
+  bool training = true;
   double epsilon = 1e-5;
 };
 

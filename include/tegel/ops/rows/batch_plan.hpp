@@ -21,7 +21,7 @@ TEGEL_PLAN void plan_batch_norm(Plan& plan, const AnyOperand& in, const MaybeOpe
   if (in.rank() < 2 || in.dtype != out.dtype)
     refuse(op, ": the input holds ", in.dtype, " in shape ", in.shape(), " and the output ", out.dtype,
            ", but they need one type and two axes or more");
-  if (!norm.is_training && (!norm.mean || !norm.variance))
+  if (!norm.training && (!norm.mean || !norm.variance))
     refuse(op, ": outside training it needs a mean and a variance");
   const Index channels = in.extent(1);
   const Dtype number = computed_dtype(in.dtype);
@@ -40,9 +40,9 @@ TEGEL_PLAN void plan_batch_norm(Plan& plan, const AnyOperand& in, const MaybeOpe
     return given->last_axes<1>();
   };
   const ChannelValues given{checked("the weight", weight, false), checked("the bias", bias, false),
-                            checked("the mean", norm.mean, norm.is_training),
-                            checked("the variance", norm.variance, norm.is_training)};
-  if (in.size() == 0 && channels > 0 && norm.is_training && (norm.mean || norm.variance))
+                            checked("the mean", norm.mean, norm.training),
+                            checked("the variance", norm.variance, norm.training)};
+  if (in.size() == 0 && channels > 0 && norm.training && (norm.mean || norm.variance))
     refuse(op, ": an empty batch has no mean and no variance");
   if (in.size() == 0) return;
 
@@ -61,7 +61,7 @@ TEGEL_PLAN void plan_batch_norm(Plan& plan, const AnyOperand& in, const MaybeOpe
   const bool goes_down = inner < 32 && outer > inner;
   const Index step = goes_down ? channels * inner : 1;
   Lines lines{values.data, values.data, {}, {step, step}, goes_down ? outer : inner, true, norm.epsilon};
-  const Index each = norm.is_training ? outer * inner / lines.length : 0;
+  const Index each = norm.training ? outer * inner / lines.length : 0;
   if (each > 0) {
     const Index apart = goes_down ? 1 : channels * inner;
     lines.starts.add(channels, {inner, inner});
