@@ -1,4 +1,4 @@
-# Writes OUTPUT, which defines what src/ops/embedded.hpp declares, from the HEADERS under INCLUDE.
+# Writes OUTPUT, which defines what src/nvrtc/embedded.hpp declares, from the HEADERS under INCLUDE.
 set(names "")
 set(texts "")
 foreach(header IN LISTS HEADERS)
@@ -7,7 +7,7 @@ foreach(header IN LISTS HEADERS)
   string(APPEND texts "R\"embedded(${text})embedded\",\n")
 endforeach()
 string(SHA256 digest "${names}${texts}")
-file(WRITE "${OUTPUT}" "#include \"ops/embedded.hpp\"
+file(WRITE "${OUTPUT}" "#include \"nvrtc/embedded.hpp\"
 namespace tegel::embedded {
 const char* const names[] = {${names}};
 const char* const texts[] = {${texts}};

@@ -13,7 +13,7 @@ file(GLOB cache_sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/cache/*.cpp
 tegel_unite(cache_sources cache)
 file(GLOB plain_cuda CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/cuda/*.cpp")
 tegel_unite(plain_cuda plain_cuda)
-file(GLOB ops CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/ops/*.cpp")
+file(GLOB ops CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/ops/*.cpp" "${PROJECT_SOURCE_DIR}/src/nvrtc/*.cpp")
 
 # NVRTC gets the kernels' headers from the library itself, so that they are those that the plans were compiled with.
 set(include "${PROJECT_SOURCE_DIR}/include")

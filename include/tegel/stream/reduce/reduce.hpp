@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/stream/map.hpp"
-#include "tegel/stream/reduce/kernels.hpp"
+#include "tegel/stream/reduce/cuts.hpp"
 
 namespace TEGEL_NAMESPACE {
 namespace detail::streams {

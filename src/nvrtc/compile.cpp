@@ -2,8 +2,8 @@
 #include <sstream>
 
 #include "cache/store.hpp"
-#include "ops/embedded.hpp"
-#include "ops/nvrtc.hpp"
+#include "nvrtc/embedded.hpp"
+#include "nvrtc/nvrtc.hpp"
 #include "tegel/plan/compiled.hpp"
 #include "tegel/plan/plan.hpp"
 

@@ -1,4 +1,4 @@
-#include "ops/nvrtc.hpp"
+#include "nvrtc/nvrtc.hpp"
 
 #include <dlfcn.h>
 
