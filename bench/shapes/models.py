@@ -105,7 +105,9 @@ def cross_entropy(shape: Matrix) -> Work:
             gradient[::61], *torch.autograd.grad(exact.sum(), some)
         )
 
-    return Work(lambda: ops.cross_entropy(logits, labels, losses, grad_logits=gradient), [_copy_of(logits.numel())], error)
+    return Work(
+        lambda: ops.cross_entropy(logits, labels, losses, grad_logits=gradient), [_copy_of(logits.numel())], error
+    )
 
 
 def rms_norm_backward(shape: Matrix) -> Work:

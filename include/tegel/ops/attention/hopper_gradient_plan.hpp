@@ -59,10 +59,8 @@ inline void add_warpgroup_gradient(Plan& plan, const AnyOperand& query, const An
   const Index tiles = ceil_div(keys, gradient_keys);
   const Index group = heads / key.extent(1);
   const bool is_uneven = most < keys - 1;
-  const Index splits =
-      1 ? quickest_splits(plan.machine.compute_units,
-                          batches * key.extent(1) * (is_uneven ? ceil_div(tiles, 2) : tiles), group, padded / step)
-        : 1;
+  const Index items = batches * key.extent(1) * (is_uneven ? ceil_div(tiles, 2) : tiles);
+  const Index splits = quickest_splits(plan.machine.compute_units, items, group, padded / step);
   const auto split = [&](const Untyped<4>& whole) {
     if (splits == 1) return whole;
     const Dims shape(batches, key.extent(1) * splits, keys, whole.shape[3]);

@@ -49,7 +49,7 @@ inline void add_block_coding(Plan& plan, const AnyOperand& matrix, const BlockOp
                 Grid::over(blocks.rows, matrix.extent(1) * matrix.element_bytes / 16), blocks, written.data);
   } else {
     const Grid grid = given.swizzled ? Grid::over(round_up(blocks.rows, 128), round_up(blocks.blocks, 4))
-                                        : Grid::over(blocks.rows, blocks.blocks);
+                                     : Grid::over(blocks.rows, blocks.blocks);
     plan.launch(encode_blocks(matrix.dtype, given.format), grid, static_cast<const void*>(read.data), blocks);
   }
   if (written.data != to.data) add_copy(plan, written, to);

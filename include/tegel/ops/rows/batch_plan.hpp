@@ -21,8 +21,7 @@ TEGEL_PLAN void plan_batch_norm(Plan& plan, const AnyOperand& in, const MaybeOpe
   if (in.rank() < 2 || in.dtype != out.dtype)
     refuse(op, ": the input holds ", in.dtype, " in shape ", in.shape(), " and the output ", out.dtype,
            ", but they need one type and two axes or more");
-  if (!norm.training && (!norm.mean || !norm.variance))
-    refuse(op, ": outside training it needs a mean and a variance");
+  if (!norm.training && (!norm.mean || !norm.variance)) refuse(op, ": outside training it needs a mean and a variance");
   const Index channels = in.extent(1);
   const Dtype number = computed_dtype(in.dtype);
   const auto checked = [&](const char* name, const MaybeOperand& given, bool is_written) {
