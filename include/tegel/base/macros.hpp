@@ -89,11 +89,11 @@
 #define TEGEL_PLAN
 #endif
 
-// Marks host functions that every program needs. They would be a fifth of a small build, so the `tegel` program takes
-// them from the library, which has them for plain and for checked code.
+// Marks host functions that every program needs. They would be a fifth of a small build, so the library holds them
+// beside the plans. A file with a GPU's back end keeps its own, which find that back end even from a shared library.
 #ifdef TEGEL_BUILDS_RUNTIME
 #define TEGEL_RUNTIME_FN [[gnu::used]] inline
-#elif !defined(TEGEL_LINKS_RUNTIME) || defined(TEGEL_INLINE_PLANS)
+#elif defined(TEGEL_INLINE_PLANS) || defined(TEGEL_LAUNCHES_CUDA) || defined(TEGEL_OPENCL)
 #define TEGEL_RUNTIME_FN inline
 #endif
 
