@@ -21,8 +21,8 @@ namespace {
 bool read_pieces(const fs::path& path, const std::function<void(std::string_view)>& take) {
   std::FILE* file = std::fopen(path.c_str(), "rbe");
   if (file == nullptr) return false;
-  std::string piece(std::size_t{1} << 17, '\0');
-  while (const std::size_t size = std::fread(piece.data(), 1, piece.size(), file)) take({piece.data(), size});
+  char piece[1 << 15];
+  while (const std::size_t size = std::fread(piece, 1, sizeof piece, file)) take({piece, size});
   const bool is_whole = std::ferror(file) == 0;
   std::fclose(file);
   return is_whole;

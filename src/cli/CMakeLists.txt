@@ -40,6 +40,7 @@ target_include_directories(tegel_cli_support SYSTEM PUBLIC "${CMAKE_CURRENT_BINA
                                                            "${TEGEL_CLI11_INCLUDE}")
 target_include_directories(tegel_cli_support PUBLIC "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(tegel_cli_support PUBLIC tegel PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(tegel_cli_support PRIVATE -O1) # in every build type: it reads megabytes of code at each edit
 tegel_warnings(tegel_cli_support)
 
 add_executable(tegel_cli main.cpp)

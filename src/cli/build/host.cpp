@@ -32,7 +32,7 @@ class HostCompilation final : public Compilation {
       : job_(job), work_(work), setup_{.variables = {"TMPDIR=" + work.string()}} {
     command_ = is_for_opencl() ? joined({opencl_launcher(), {"c++"}}) : job.compiler;
     append(command_, joined({{"-std=c++20", "-pthread", "-pipe"}, job.flags}));
-    if (!is_for_opencl()) command_.emplace_back("-DTEGEL_LINKS_RUNTIME");
+    command_.emplace_back("-DTEGEL_LINKS_RUNTIME");
     for (const std::string& define : job.defines) {
       (is_for_headers(define) ? command_ : own_define_flags_).push_back("-D" + define);
       if (!is_for_headers(define)) own_define_lines_ += define_lines(define);
