@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tegel/ops/elementwise/elementwise.hpp"
 #include "tegel/ops/matmul/block_scaled_kernels.hpp"
 #include "tegel/ops/matmul/matmul.hpp"
 
