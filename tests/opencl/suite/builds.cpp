@@ -87,7 +87,7 @@ void attempt(auto f) try {
   puts(error.what());
 }
 int main() {
-  Queue q;
+  Queue q("opencl");
   attempt([&] { q.launch<floats>(Grid::over(1), Span<float>(), Span<Index>()); });
   attempt([&] { q.launch<doubles>(Grid::over(1), Span<float>()); });
   attempt([&] { q.launch<counting>(Grid::over(1), Span<Index>()); });
