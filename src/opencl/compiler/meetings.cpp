@@ -79,6 +79,18 @@ void keep_in_memory(Function& kernel) {
   }
 }
 
+/// Zeroes the start of each local ahead of the first barrier. PoCL lets all threads share one that is used only between
+/// the same two barriers, even where a loop leads back there.
+void start_locals(BasicBlock& entry) {
+  for (Instruction& instruction : entry) {
+    auto* const local = dyn_cast<AllocaInst>(&instruction);
+    if (local == nullptr) continue;
+    IRBuilder<> builder(&*entry.getFirstNonPHIOrDbgOrAlloca());
+    Type* const type = local->getAllocatedType();
+    builder.CreateStore(type->isAggregateType() ? builder.getInt8(0) : Constant::getNullValue(type), local);
+  }
+}
+
 /// The loop of rounds, around a kernel's own code. Each round begins with a switch to where the thread left off.
 class Rounds {
  public:
@@ -100,7 +112,6 @@ class Rounds {
     for (AllocaInst** slot : {&round_, &paused_at_, &next_, &meeting_, &source_})
       *slot = builder_.CreateAlloca(builder_.getInt32Ty());
     for (AllocaInst** slot : {&word_, &result_}) *slot = builder_.CreateAlloca(builder_.getInt64Ty());
-    for (AllocaInst* slot : {round_, next_}) builder_.CreateStore(builder_.getInt32(0), slot);
     call_helper(builder_, "tegel_begin_rounds", {});
     builder_.CreateBr(top);
 
@@ -173,6 +184,7 @@ void meet_in_rounds(Function& kernel) {
   for (Instruction* end : returns) rounds.end_at(*end->getParent());
   for (CallInst* call : calls_in(kernel, "tegel_meet")) rounds.pause_at(*call);
   keep_in_memory(kernel);
+  start_locals(kernel.getEntryBlock());
 }
 
 }  // namespace tegel::compiler

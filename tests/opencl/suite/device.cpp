@@ -181,6 +181,19 @@ TEST(OpenCl, RefusesClustersAndForeignMemory) {
   EXPECT_EQ(q.download(out), (Ints{10, 10}));
 }
 
+// The kernel that sums these lines keeps many values from one round to the next, and PoCL builds its code only once.
+TEST(OpenCl, ThreadsKeepTheirOwnValuesBetweenRounds) {
+  constexpr Index length = 1028;
+  std::vector<float> x(3 * length);
+  for (Index i = 0; i < std::ssize(x); ++i) x[i] = i % 2 == 0 ? 3 : 7;
+  Queue q;
+  const auto values = q.upload(x, 3, 1, length);
+  ops::batch_norm(q, values, values, {.epsilon = 0});
+  std::vector<double> expected(x.size());
+  for (Index i = 0; i < std::ssize(x); ++i) expected[i] = i % 2 == 0 ? -1 : 1;
+  EXPECT_TRUE(near(q.download(values), expected, 1e-5));
+}
+
 TEGEL_FN void prepare(Block<32> blk, Shared<Mbarrier, 1> landed) { init_barrier(blk, landed(0), 1); }
 
 TEGEL_FN void multiply(Block<128> blk, SharedTile<bf16, 64, 64> a, SharedTile<bf16, 64, 64> b) {
