@@ -53,7 +53,7 @@ Pair: TypeAlias = int | Sequence[int]
 Sides: TypeAlias = int | Sequence[Pair]
 # In the order of the enumerations in C++.
 PoolKind: TypeAlias = Literal["average", "sum", "max"]
-Precision: TypeAlias = Literal["full", "tf32", "split"]
+Precision: TypeAlias = Literal["full", "tf32", "split", "bf16x3"]
 Activation: TypeAlias = Literal["none", "relu", "gelu", "gelu_tanh", "silu"]
 Reduction: TypeAlias = Literal["mean", "sum", "none"]
 # torch.compile cannot follow get_args.

@@ -12,8 +12,9 @@
 namespace TEGEL_NAMESPACE {
 
 /// How float operands enter a matrix product: as they are, or rounded to 10 fraction bits, which lets tensor cores
-/// take them from sm_80 on. Every back end rounds alike. `split` is for `ops::matmul`, and as accurate as `full`.
-enum class Precision { full, tf32, split };
+/// take them from sm_80 on. Every back end rounds alike. The others are for `ops::matmul`: `split` is as accurate as
+/// `full`, and `bf16x3` keeps about 16 bits in half the time.
+enum class Precision { full, tf32, split, bf16x3 };
 
 namespace detail {
 

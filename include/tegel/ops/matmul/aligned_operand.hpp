@@ -9,12 +9,20 @@ namespace TEGEL_NAMESPACE::ops::detail {
 struct AlignedOperand : AnyOperand {
   /// The axis, -2 or -1, along which a copy's lines are filled up to 16 bytes with zeros; 0 if it is no copy.
   int padded_axis = 0;
-  /// The distance to its two further planes, if it is the first of a split float's.
+  /// Split floats have several, so far apart.
+  int planes = 1;
   Index plane_stride = 0;
 };
 
-/// A copy in scratch memory, by rows or by columns. A batch axis that only repeats its matrix is copied once.
-inline AlignedOperand repacked(Plan& plan, const AnyOperand& given, Dtype dtype, bool by_rows, int planes = 1) {
+/// A copy that is yet to be launched, with a thread for each place in `threads`.
+struct PlannedCopy {
+  AlignedOperand result;
+  Repacking work;
+  Coord<3> threads;
+};
+
+/// In scratch memory, by rows or by columns. A batch axis that only repeats its matrix is copied once.
+inline PlannedCopy planned_copy(Plan& plan, const AnyOperand& given, Dtype dtype, bool by_rows, int planes) {
   const int run = 16 / bytes_of(dtype);
   const int along = given.rank() - (by_rows ? 1 : 2);
   const int line = given.rank() - (by_rows ? 2 : 1);
@@ -36,10 +44,38 @@ inline AlignedOperand repacked(Plan& plan, const AnyOperand& given, Dtype dtype,
                  given.stride(line) == 1 && given.stride(along) != 1};
   for (int axis = 0; axis + 2 < given.rank(); ++axis)
     work.batches.add(shape[axis], {given.stride(axis), strides[axis]});
-  const Grid grid = work.across ? Grid::over(work.batches.count(), ceil_div(runs, 2), 2 * shape[line])
-                                : Grid::over(work.batches.count(), shape[line], runs);
-  if (size > 0) plan.launch(repack_lines(given.dtype, dtype, planes), grid, work);
-  return {{AnyLayout(shape, strides), work.to, dtype}, along - given.rank(), planes > 1 ? size : 0};
+  return {{{AnyLayout(shape, strides), work.to, dtype}, along - given.rank(), planes, planes > 1 ? size : 0},
+          work,
+          work.across ? Coord<3>{work.batches.count(), ceil_div(runs, 2), 2 * shape[line]}
+                      : Coord<3>{work.batches.count(), shape[line], runs}};
+}
+
+inline AlignedOperand launched(Plan& plan, Dtype from, const PlannedCopy& copy) {
+  const AlignedOperand& to = copy.result;
+  if (to.size() > 0)
+    plan.launch(repack_lines(from, to.dtype, to.planes), Grid::over(copy.threads), Array<Repacking, 2>{{copy.work, {}}});
+  return to;
+}
+
+inline AlignedOperand repacked(Plan& plan, const AnyOperand& given, Dtype dtype, bool by_rows) {
+  return launched(plan, given.dtype, planned_copy(plan, given, dtype, by_rows, 1));
+}
+
+/// Replaces two operands of floats, which have elements, with their planes. Small ones share a launch.
+inline void split_floats(Plan& plan, AlignedOperand& a, bool a_rows, AlignedOperand& b, bool b_rows, int planes) {
+  const PlannedCopy left = planned_copy(plan, a, Dtype::bf16, a_rows, planes);
+  const PlannedCopy right = planned_copy(plan, b, Dtype::bf16, b_rows, planes);
+  const Coord<3> threads{left.threads[0] + right.threads[0], max(left.threads[1], right.threads[1]),
+                         max(left.threads[2], right.threads[2])};
+  if (capped_product(threads[0], capped_product(threads[1], threads[2])) <= plan.machine.compute_units * Index{32768}) {
+    plan.launch(repack_lines(Dtype::f32, Dtype::bf16, planes), Grid::over(threads),
+                Array<Repacking, 2>{{left.work, right.work}});
+  } else {
+    launched(plan, Dtype::f32, left);
+    launched(plan, Dtype::f32, right);
+  }
+  a = left.result;
+  b = right.result;
 }
 
 /// Whether its rows, or else its columns, have no gaps and start at multiples of 16 bytes. TMA also needs strides that

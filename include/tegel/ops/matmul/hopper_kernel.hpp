@@ -11,8 +11,10 @@
 
 namespace TEGEL_NAMESPACE::ops::detail {
 
-/// Of the nine products of planes, the six that reach a float's last bit, smallest first. One plane has the last alone.
+/// Of the nine products of three planes, the six that reach a float's last bit, smallest first. Fewer planes have the
+/// last of those.
 inline constexpr int split_terms = 6;
+TEGEL_FN constexpr int terms_of(Index planes) { return static_cast<int>(planes * (planes + 1) / 2); }
 TEGEL_FN constexpr int left_plane(int term) { return 0x001012 >> 4 * term & 15; }
 TEGEL_FN constexpr int right_plane(int term) { return 0x010210 >> 4 * term & 15; }
 

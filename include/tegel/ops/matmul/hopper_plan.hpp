@@ -175,7 +175,6 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
   const bool by_tma = tiling.stores_down || (choice.splits == 1 && results.image_stride == 0 && tma_can_store(target));
   const Index stages = ceil_div(in.steps, tiling.steps);
   const Index matrices = shape[0] * (has_partials ? choice.splits : 1);
-  const bool has_planes = in.summing == Summing::folded && in.a.tensor.extent(0) > 1;
   const WarpgroupWork work{
       {matrices, ceil_div(shape[1], tiling.rows), ceil_div(shape[2], tiling.cols), tiling.multicast},
       narrow(shape[1]),
@@ -183,7 +182,7 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
       Divisor(choice.splits),
       narrow(stages / choice.splits),
       narrow(stages % choice.splits),
-      has_planes ? 0 : split_terms - 1,
+      split_terms - terms_of(in.summing == Summing::folded ? in.a.tensor.extent(0) : 1),
       in.a.tensor.extent(1) > 1,
       in.b.tensor.extent(1) > 1,
       by_tma,
@@ -206,7 +205,7 @@ inline void add_warpgroup_launch(Plan& plan, const WarpgroupOperands& in, Dtype 
 
 inline Summing summing_of(const CheckedProduct& p) {
   if (p.row_scales.k_stride != 0 || p.col_scales.k_stride != 0) return Summing::scaled;
-  return p.a.plane_stride > 0 || p.a.element_bytes == 1 ? Summing::folded : Summing::plain;
+  return p.a.planes > 1 || p.a.element_bytes == 1 ? Summing::folded : Summing::plain;
 }
 
 inline Index steps_of(const CheckedProduct& p) { return ceil_div(p.a.extent(-1) * p.a.element_bytes, 128); }
@@ -218,7 +217,7 @@ inline void add_warpgroup_matmul(Plan& plan, const CheckedProduct& p, const Warp
   const auto for_tma = [&](const AlignedOperand& t, bool by_rows, Index offset, Index batch_stride) {
     const int line = by_rows ? -2 : -1;
     return TmaOperand{t.viewed(
-        Dims(t.plane_stride > 0 ? 3 : 1, batch_stride > 0 ? inner.first : 1, t.extent(line), t.extent(-3 - line)),
+        Dims(t.planes, batch_stride > 0 ? inner.first : 1, t.extent(line), t.extent(-3 - line)),
         Dims(t.plane_stride, batch_stride, t.stride(line), 1), offset)};
   };
   Results shared = p.results(inner.first, 0);
@@ -263,7 +262,7 @@ inline WarpgroupChoice quickest_tiling(const Machine& machine, const CheckedProd
                         p.c.extent(-2),
                         p.c.extent(-1),
                         steps_of(p),
-                        p.a.plane_stride > 0 ? split_terms : 1,
+                        terms_of(p.a.planes),
                         (p.a.size() + p.b.size()) * bytes / launches.count(),
                         p.c.element_bytes,
                         storing,
@@ -275,7 +274,7 @@ inline WarpgroupChoice quickest_tiling(const Machine& machine, const CheckedProd
   const bool shares_scales = p.col_scales.line_stride == 0 || p.col_scales.shift > 0;
   return quickest_tiling(machine.compute_units, size, [&](int number) {
     const WarpgroupTiling& tiling = warpgroup_tilings[number];
-    if (tiling.cols * p.c.element_bytes % 32 != 0 || (p.a.plane_stride > 0 && tiling.cols > 128)) return false;
+    if (tiling.cols * p.c.element_bytes % 32 != 0 || (p.a.planes > 1 && tiling.cols > 128)) return false;
     if (size.summing == Summing::scaled && tiling.cols > 64 && !(shares_scales && tiling.cols % Scales::block == 0))
       return false;
     // The thin one is no quicker than that of twice its width.
@@ -299,12 +298,12 @@ inline CheckedProduct for_warpgroups(Plan& plan, CheckedProduct p, Precision pre
     const bool copies_a = plan.machine.compiles_on_demand && p.a.size() < p.b.size();
     (copies_a ? p.a_rows : p.b_rows) = copies_a;
   }
-  const auto prepared = [&](const AnyOperand& given, bool by_rows) {
-    return precision == Precision::split ? repacked(plan, given, Dtype::bf16, by_rows, 3)
-                                         : aligned(plan, given, by_rows);
-  };
-  p.a = prepared(p.a, p.a_rows);
-  p.b = prepared(p.b, p.b_rows);
+  if (planes_of(precision) > 1) {
+    split_floats(plan, p.a, p.a_rows, p.b, p.b_rows, planes_of(precision));
+  } else {
+    p.a = aligned(plan, p.a, p.a_rows);
+    p.b = aligned(plan, p.b, p.b_rows);
+  }
   return p;
 }
 

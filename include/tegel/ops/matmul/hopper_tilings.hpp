@@ -60,6 +60,9 @@ inline constexpr WarpgroupTiling warpgroup_tilings[] = {
     {.rows = 128, .cols = 112, .stores_down = true},
     {.rows = 128, .cols = 96, .stores_down = true},
     {.rows = 192, .cols = 112, .stores_down = true},
+    {.rows = 128, .cols = 224, .multicast = 2},
+    {.rows = 128, .cols = 224},
+    {.rows = 128, .cols = 160, .multicast = 2},
 };
 
 /// The numbers of those that programs compile ahead of time. Only the thin one is for a mirrored product.

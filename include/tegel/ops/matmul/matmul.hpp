@@ -52,6 +52,11 @@ void check_epilogue(Plan& plan, const char* op, const Fused<T, Kind>& fused, con
   check("the residual", fused.residual, Dims(c.extent(-2), c.extent(-1)));
 }
 
+/// The bf16 parts in which Hopper takes a float.
+constexpr int planes_of(Precision precision) {
+  return precision == Precision::split ? 3 : (precision == Precision::bf16x3 ? 2 : 1);
+}
+
 /// Whether Hopper has a kernel for operands and results of these sizes.
 constexpr bool gains_by_warpgroups(int operand_bytes, int result_bytes, Precision precision) {
   return (operand_bytes < 4 || precision != Precision::full) && 8 % result_bytes == 0;
@@ -61,7 +66,7 @@ constexpr bool gains_by_warpgroups(int operand_bytes, int result_bytes, Precisio
 template <Precision P, bool Warpgroups, class T, class Out, class Epilogue, bool ARows, bool BRows>
 struct MatmulKernels {
   using Portable = std::conditional_t<Fp8<T>, f16, T>;
-  using Plane = std::conditional_t<P == Precision::split, bf16, T>;
+  using Plane = std::conditional_t<(planes_of(P) > 1), bf16, T>;
   static constexpr bool tf32 = P == Precision::tf32;
   static constexpr TilingFor kind = Half<Portable> ? TilingFor::halves : (tf32 ? TilingFor::tf32 : TilingFor::floats);
 
@@ -84,7 +89,7 @@ struct MatmulKernels {
   using Tf32 = Oriented<Summing::plain, ARows && !BRows, false, wide, narrow, low, thin>;
 
   using on_gpu =
-      Kernels<KernelsIf<Warpgroups, RepackLines<T, Plane, (P == Precision::split ? 3 : 1)>,
+      Kernels<KernelsIf<Warpgroups, RepackLines<T, Plane, planes_of(P)>,
                         KernelsIf<Half<T>, Hopper<Summing::plain, wide, medium, narrow, low>>, KernelsIf<tf32, Tf32>,
                         KernelsIf<!Half<T> && !tf32, Hopper<Summing::folded, narrow, Fp8<T> ? wide : paired>>>,
               KernelsIf<!tf32 && !Fp8<T>, Vector<true>, Vector<false>>, SumSplits<Out, Epilogue>,
@@ -129,7 +134,7 @@ TEGEL_LAUNCHES void matmul(Queue& q, const A& a, const B& b, const C& c, const E
   using T = typename A::value_type;
   static_assert(std::is_same_v<T, typename B::value_type> && kit::Floating<T> && sizeof(T) <= sizeof(float),
                 "matmul needs two operands of one type: float, f16, bf16, e4m3 or e5m2");
-  static_assert(P == Precision::full || std::is_same_v<T, float>, "Precision::tf32 and split are for float operands");
+  static_assert(P == Precision::full || std::is_same_v<T, float>, "a Precision other than full is for float operands");
   // The checker builds and runs the portable kernel for halves much sooner, and finds the same bugs in an epilogue.
   detail::run_matmul<P, (kit::builds_mma_async && !(kit::is_checked && kit::Half<T>))>(q, a, b, c, epilogue);
 }

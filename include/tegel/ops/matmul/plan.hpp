@@ -56,7 +56,7 @@ TEGEL_PLAN void plan_matmul(Plan& plan, const AnyOperand& a, const AnyOperand& b
     refuse("matmul: a holds ", a.dtype, " and b ", b.dtype, ", but they need one type: float, f16, bf16, e4m3 or e5m2");
   }
   if (request.precision != Precision::full && a.dtype != Dtype::f32) {
-    refuse("matmul: the operands hold ", a.dtype, ", but the precisions tf32 and split are for float");
+    refuse("matmul: the operands hold ", a.dtype, ", but a precision other than full is for float");
   }
   check_product(plan, "matmul", a, b, c);
   if (c.size() == 0) return;

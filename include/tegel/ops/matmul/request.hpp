@@ -34,7 +34,7 @@ inline AlignedOperand mirror_of(const AlignedOperand& t) {
   Dims strides = t.strides();
   std::swap(shape[t.rank() - 2], shape[t.rank() - 1]);
   std::swap(strides[t.rank() - 2], strides[t.rank() - 1]);
-  return {t.viewed(shape, strides), t.padded_axis < 0 ? -3 - t.padded_axis : 0, t.plane_stride};
+  return {t.viewed(shape, strides), t.padded_axis < 0 ? -3 - t.padded_axis : 0, t.planes, t.plane_stride};
 }
 
 struct CheckedProduct {
