@@ -1,13 +1,14 @@
 #include <algorithm>
 
 #include "ops/fitted.hpp"
+#include "tegel/ops/transpose/lean_plan.hpp"
 
 namespace tegel::test {
 namespace {
 
 /// The input is row-major, `offset` elements into its buffer, and every `step`th element is used.
-template <class T>
-void expect_permuted(const Dims& shape, const Dims& axes, Index offset = 0, Index step = 1) {
+template <class T, class Permute>
+void expect_permuted_by(Permute permute, const Dims& shape, const Dims& axes, Index offset = 0, Index step = 1) {
   Queue q;
   Dims strides = AnyLayout(shape).strides();
   for (int axis = 0; axis < shape.size(); ++axis) strides[axis] *= step;
@@ -18,10 +19,25 @@ void expect_permuted(const Dims& shape, const Dims& axes, Index offset = 0, Inde
   const std::vector<T> values = counting<T>(offset + permuted.size() * step);
   const auto in = q.upload(values);
   const auto out = q.upload(std::vector<T>(permuted.size() + 1, T(-1)));
-  ops::permute(q, view(in.data() + offset, shape, strides), view(out.data(), new_shape), axes);
+  permute(q, view(in.data() + offset, shape, strides), view(out.data(), new_shape));
   std::vector<T> expected(permuted.size() + 1, T(-1));
   for (Index i = 0; i < permuted.size(); ++i) expected[i] = values[offset + permuted.offset_of(i)];
   EXPECT_TRUE(q.download(out) == expected) << to_string(shape) << " by " << to_string(axes);
+}
+
+template <class T>
+void expect_permuted(const Dims& shape, const Dims& axes, Index offset = 0, Index step = 1) {
+  const auto permute = [&](Queue& q, const auto& in, const auto& out) { ops::permute(q, in, out, axes); };
+  expect_permuted_by<T>(permute, shape, axes, offset, step);
+}
+
+/// The same where kernels are compiled on demand, and the plan must choose this one.
+template <class T, class Kernel>
+void expect_permuted_with(const Dims& shape, const Dims& axes, Index offset = 0, Index step = 1) {
+  const auto permute = [&](Queue& q, const auto& in, const auto& out) {
+    run_fitted<Kernel>(q, [&](ops::kit::Plan& plan) { ops::detail::plan_permute(plan, "permute", in, out, axes); });
+  };
+  expect_permuted_by<T>(permute, shape, axes, offset, step);
 }
 
 TEST(Transpose, SwapsTwoAxes) {
@@ -52,11 +68,24 @@ TEST(Transpose, TakesKernelsThatFitItsBoxes) {
     const auto in = q.upload(counting<int>(shape[0] * shape[1]), shape);
     const auto out = q.upload(std::vector<int>(in.size(), -1), shape[1], shape[0]);
     run_fitted<PermuteBoxes<int, int, 23>, PermuteBoxes<int, int, 7>, PermuteBoxes<int, int, 13>>(
-        q, [&](ops::kit::Plan& plan) { ops::detail::plan_transpose(plan, in, out, 0, 1); });
+        q, [&](ops::kit::Plan& plan) {
+          const ops::kit::AnyOperand from(transposed(in)), to(out);
+          ops::detail::add_boxes(plan, from, to, {from, to});
+        });
     std::vector<int> expected;
     for (Index i = 0; i < in.size(); ++i) expected.push_back(static_cast<int>(i % shape[0] * shape[1] + i / shape[0]));
     EXPECT_TRUE(q.download(out) == expected) << to_string(shape);
   }
+}
+
+TEST(Permute, TakesLeanKernelsThatFitItsAxes) {
+  using ops::detail::GatherGroups, ops::detail::TransposeLean;
+  if (ops::kit::machine_of(Queue()).is_cpu) GTEST_SKIP() << "these are kernels of a GPU";
+  expect_permuted_with<int, GatherGroups<int, int, 2, 1, 1, 4>>({3, 401}, {1, 0}, 1, 2);
+  expect_permuted_with<short, GatherGroups<short, short, 3, 2, 1, 4>>({7, 9, 6}, {1, 0, 2});
+  expect_permuted_with<short, GatherGroups<short, short, 3, 1, 4, 1>>({2, 5, 2, 37, 2}, {1, 3, 0, 4, 2});
+  expect_permuted_with<int, TransposeLean<int, int, 1, 32, 32>>({59, 61}, {1, 0}, 1);
+  expect_permuted_with<short, TransposeLean<short, short, 3, 64, 32>>({3, 7, 9, 61}, {0, 3, 2, 1});
 }
 
 TEST(Transpose, StreamsWhatTheCachesCannotHold) {
@@ -103,6 +132,8 @@ TEST(Permute, TakesEveryOrderOfFourAxes) {
     expect_permuted<int>({3, 9, 2, 70}, axes);
   } while (std::next_permutation(axes.begin(), axes.end()));
   expect_permuted<int>({3, 64, 2, 68}, {0, 3, 2, 1});
+  // The output's chunks end with a whole axis.
+  expect_permuted<int>({3, 2, 17, 135}, {3, 1, 0, 2});
 }
 
 TEST(Permute, RefusesBadAxesShapesAndOverlap) {

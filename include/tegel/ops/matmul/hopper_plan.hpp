@@ -1,10 +1,9 @@
 #pragma once
 
-#include <cmath>
-
 #include "tegel/kernel/mma/mma.hpp"
 #include "tegel/ops/matmul/cluster_kernel.hpp"
 #include "tegel/ops/matmul/request.hpp"
+#include "tegel/plan/cost.hpp"
 
 // Which of Hopper's kernels takes a product, and in how many splits of k.
 namespace TEGEL_NAMESPACE::ops::detail {
@@ -60,24 +59,16 @@ inline Index tile_count(const WarpgroupTiling& tiling, Index m, Index n) {
   return round_up(ceil_div(m, tiling.rows), tiling.multicast) * ceil_div(n, tiling.cols);
 }
 
-/// Whether a tiling's kernel has the registers and the shared memory for these sums and results.
+/// Whether a tiling's kernel has the registers and the shared memory for these sums and results, and is worth trying.
 inline bool suits(const WarpgroupTiling& tiling, const LaunchSize& size) {
   const bool is_plain = size.summing == Summing::plain;
   if (tiling.stores_down && (size.storing != Storing::down_by_tma || !is_plain)) return false;
   if (tiling.steps > 1 && (!size.joins_steps || size.summing == Summing::scaled || size.terms > 1)) return false;
+  // Low tiles gain by multicast only where they are all that needs their columns of b.
+  if (tiling.multicast > 1 && tiling.rows == 64 && size.m > 256) return false;
   const bool is_tight = tiling.rows > 128 || tiling.resident > 1;
   if ((is_tight || tiling.steps > 1) && size.result_bytes != 2 && size.result_bytes != 4) return false;
   return !is_tight || is_plain || tiling.steps > 1;
-}
-
-/// The `Power`-norm of some times, which overlap, but not wholly.
-template <int Power, class... Times>
-double overlapped(Times... times) {
-  if constexpr (Power == 1) {
-    return (times + ...);
-  } else {
-    return std::sqrt(overlapped<Power / 2>(times * times...));
-  }
 }
 
 /// The nanoseconds that one step adds to a multiprocessor that has so many `blocks` at once. It is bound by the tensor
@@ -95,7 +86,9 @@ inline double step_time(const WarpgroupTiling& tiling, const LaunchSize& size, i
                        lines_of(min(size.n, tiling.cols), !size.b_rows) * (tiling.multicast > 1 ? 0.9 : 1);
   const double each = 1.0 / (tiling.steps * blocks);
   const int stages = tiling.stages_beside(min(2 * tiling.cols, 256 / tiling.resident));
-  return overlapped<8>(multiplying, lines * (size.straddles ? 1.45 : 1.09),
+  // Several columns of tall and narrow tiles are slower than the same tiles on their sides.
+  const bool is_narrow = tiling.rows > tiling.cols && tiling.cols <= 64 && size.n > 4 * Index{tiling.cols};
+  return overlapped<8>(multiplying, lines * (size.straddles ? 1.45 : (is_narrow ? 1.3 : 1.09)),
                        each * (is_plain ? 171 : (is_scaled ? 464 : 272)), each * 983 / (stages - 1));
 }
 
@@ -216,9 +209,8 @@ inline void add_warpgroup_matmul(Plan& plan, const CheckedProduct& p, const Warp
   const std::pair<Index, Coord<3>> inner = outer.take_innermost();
   const auto for_tma = [&](const AlignedOperand& t, bool by_rows, Index offset, Index batch_stride) {
     const int line = by_rows ? -2 : -1;
-    return TmaOperand{t.viewed(
-        Dims(t.planes, batch_stride > 0 ? inner.first : 1, t.extent(line), t.extent(-3 - line)),
-        Dims(t.plane_stride, batch_stride, t.stride(line), 1), offset)};
+    return TmaOperand{t.viewed(Dims(t.planes, batch_stride > 0 ? inner.first : 1, t.extent(line), t.extent(-3 - line)),
+                               Dims(t.plane_stride, batch_stride, t.stride(line), 1), offset)};
   };
   Results shared = p.results(inner.first, 0);
   if (choice.splits > 1 && !choice.in_cluster)

@@ -62,7 +62,7 @@ inline constexpr WarpgroupTiling warpgroup_tilings[] = {
     {.rows = 192, .cols = 112, .stores_down = true},
     {.rows = 128, .cols = 224, .multicast = 2},
     {.rows = 128, .cols = 224},
-    {.rows = 128, .cols = 160, .multicast = 2},
+    {.rows = 64, .cols = 112},
 };
 
 /// The numbers of those that programs compile ahead of time. Only the thin one is for a mirrored product.

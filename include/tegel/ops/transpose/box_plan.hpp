@@ -50,6 +50,11 @@ struct CopyAxes {
   }
 };
 
+/// Whether the L2 cache holds the output.
+inline bool is_small_copy(const Plan& plan, const AnyOperand& out) {
+  return out.size() * out.element_bytes <= Index{plan.machine.compute_units} * (300 << 10);
+}
+
 /// A box's size along each axis. Its chunks on a side take that side's fastest axes, and a part of one more.
 struct BoxShape {
   const CopyAxes& axes;
@@ -143,8 +148,8 @@ inline bool add_boxes(Plan& plan, const AnyOperand& in, const AnyOperand& out, C
   Boxes work{};
   work.in = in.data;
   work.out = out.data;
-  const auto cut_at = [&](int axis) { return axis >= 0 && box.sizes[axis] > 1 ? axis : -1; };
-  const int cuts[2] = {cut_at(written.open), read.open == written.open ? -1 : cut_at(read.open)};
+  // Boxes follow one another along these, so that those that share a sector run at about the same time.
+  const int cuts[2] = {written.open, read.open == written.open ? -1 : read.open};
   const Index in_bits = box.misalignment(0, in);
   const Index out_bits = box.misalignment(1, out);
   work.boundary = out_run * 2;
@@ -167,7 +172,7 @@ inline bool add_boxes(Plan& plan, const AnyOperand& in, const AnyOperand& out, C
   }
   for (int axis = 0; axis < axes.count; ++axis) {
     if (box.sizes[axis] > 1) in_box |= 1U << axis;
-    if (box.sizes[axis] == 1) add_axis(axis);
+    if (box.sizes[axis] == 1 && axis != cuts[0] && axis != cuts[1]) add_axis(axis);
   }
   if (cuts[0] >= 0 && work.lead > 0) {
     const Index overlap = ceil_div(work.lead, written.length / box.sizes[cuts[0]]);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tegel/ops/transpose/box_plan.hpp"
+#include "tegel/ops/transpose/lean_plan.hpp"
 
 namespace TEGEL_NAMESPACE::ops::detail {
 
@@ -127,13 +127,13 @@ inline void add_permuted_copy(Plan& plan, const AnyOperand& in, const AnyOperand
   const Index shorter = across == 0 ? 0 : min(axes.extents[0], axes.extents[across]);
   if (plan.machine.is_cpu) return shorter >= 8 ? add_planes(plan, in, out, axes, across) : add_copy(plan, in, out);
   const int run = run_length(in.element_bytes, out.element_bytes);
-  if (shorter >= 48 && (axes.extents[0] | axes.extents[across]) % run == 0 &&
-      axes.has_runs(in, out, run, 1U << across, 1))
-    return add_planes(plan, in, out, axes, across);
+  const bool has_planes = shorter >= 48 && (axes.extents[0] | axes.extents[across]) % run == 0 &&
+                          axes.has_runs(in, out, run, 1U << across, 1);
   const bool shares_runs = axes.extents[0] % run == 0 && axes.has_runs(in, out, run, 1, 1);
+  if (add_lean_copy(plan, in, out, axes, has_planes || shares_runs)) return;
+  if (has_planes) return add_planes(plan, in, out, axes, across);
   // Single elements start sooner, and parts of sectors cost nothing while the L2 cache holds the output.
-  const bool is_small = out.size() * out.element_bytes <= Index{plan.machine.compute_units} * (300 << 10);
-  if (is_small && add_folded_planes(plan, in, out, axes, 12)) return;
+  if (is_small_copy(plan, out) && add_folded_planes(plan, in, out, axes, 12)) return;
   if (!shares_runs && add_boxes(plan, in, out, axes)) return;
   if (!add_folded_planes(plan, in, out, axes, 0) && !add_gathering(plan, in, out, axes)) add_copy(plan, in, out);
 }
