@@ -40,8 +40,14 @@ TEST(Softmax, MatchesFloat64AlongRows) {
 
 TEST(Softmax, MatchesFloat64AlongInnerAxes) {
   Queue q;
-  for (const LineShape& s : std::vector<LineShape>{
-           {3, 5, 7}, {3, 2, 601}, {1, 7, 131}, {2, 33, 600}, {1, 1000, 37}, {2, 3000, 2}, {1, 9001, 19}}) {
+  for (const LineShape& s : std::vector<LineShape>{{3, 5, 7},
+                                                   {3, 2, 601},
+                                                   {1, 7, 131},
+                                                   {2, 33, 600},
+                                                   {1, 1000, 37},
+                                                   {2, 3000, 2},
+                                                   {1, 9001, 19},
+                                                   {3, 9001, 3}}) {
     expect_softmax<float>(q, s, drifting<float>(s.size(), 10), 5e-6);
     expect_softmax<bf16>(q, s, drifting<bf16>(s.size(), 10), 0x1.01p-8);
     expect_log_softmax(q, s, drifting<float>(s.size(), 100));

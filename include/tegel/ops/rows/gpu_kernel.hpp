@@ -20,6 +20,8 @@ struct Teams {
   /// Whether elements can move in runs, and the multiple of elements in memory at which pieces are cut.
   bool has_runs = false;
   int boundary = 1;
+  /// The teams of a block that have a line.
+  int lines = 1;
 };
 
 /// One thread's part in a piece of a line. Its places count from where the piece would start if the line reached there.
@@ -35,7 +37,7 @@ class TeamMember {
         lanes(teams.across ? t.block_size.y : t.block_size.x),
         team(teams.across ? t.local.x : t.local.y),
         piece(work.ordered(t.block.y, t.grid_size.y)),
-        line(work.ordered(t.block.x, t.grid_size.x) * (teams.across ? t.block_size.x : t.block_size.y) + team),
+        line(team < teams.lines ? work.ordered(t.block.x, t.grid_size.x) * teams.lines + team : work.starts.count()),
         work_(work),
         step_(teams.across ? t.block_size.x : 1),
         staged_(staged),

@@ -19,7 +19,11 @@ enum class Holding {
   /// By elements, from the block's lines in shared memory. They follow one another, and go there and back in runs.
   staged,
   /// Neighbouring threads take neighbouring lines, with any strides: x counts lines, and y a team's threads.
-  across
+  across,
+  /// Runs of 8 bytes.
+  half_runs,
+  /// As `staged`, by those.
+  staged_half_runs
 };
 
 /// What is known of a norm when its kernel is compiled. With 0, nothing is.
@@ -28,6 +32,14 @@ struct NormForm {
 };
 
 TEGEL_FN constexpr int held_threads(Holding how) { return how == Holding::across ? 1024 : 512; }
+
+TEGEL_FN constexpr bool is_staged(Holding how) { return how == Holding::staged || how == Holding::staged_half_runs; }
+
+TEGEL_FN constexpr int held_run(Holding how, int in_bytes, int out_bytes) {
+  const int whole = run_length(in_bytes, out_bytes);
+  if (how == Holding::half_runs || how == Holding::staged_half_runs) return whole / 2;
+  return how == Holding::runs ? whole : 1;
+}
 
 /// The most elements that a thread holds.
 TEGEL_FN constexpr int held_elements(int element_bytes) { return element_bytes > 4 ? 16 : 32; }
@@ -49,7 +61,7 @@ struct HeldLines {
   static constexpr KernelId id = held_lines(dtype_of<T>, dtype_of<Out>, dtype_of<Weight>, Kind, How, Runs, Lanes, Form);
   static constexpr Holding how = Holding{How};
   static constexpr bool across = how == Holding::across;
-  static constexpr int run = how == Holding::runs ? run_length(sizeof(T), sizeof(Out)) : 1;
+  static constexpr int run = held_run(how, sizeof(T), sizeof(Out));
   static constexpr int whole = 16 / sizeof(T);
   /// Few weights are loaded beside the line. Many, with as many biases, need more registers than two full blocks have.
   static constexpr bool early =
@@ -101,10 +113,11 @@ struct HeldLines {
         static_cast<int>((reinterpret_cast<std::uintptr_t>(work.in) / sizeof(T) + corner) % whole);
     [[maybe_unused]] const int end =
         lead + static_cast<int>(tegel::min(work.starts.count() * length - corner, teams * length));
-    if constexpr (how == Holding::staged) {
+    if constexpr (is_staged(how)) {
       move_block(t, staged.data(), static_cast<const T*>(work.in) + (corner - lead), lead, end,
                  [](T* to, const T* from, auto count) { copy_run_async<count>(to, from); });
       commit_copies(t);
+      if (ahead > 0 && line + ahead < work.starts.count()) prefetch(in + ahead * length + start, 1);
       wait_copies(t);
       t.barrier();
       in = out = staged.data() + lead + team * length;
@@ -140,7 +153,8 @@ struct HeldLines {
       }
     }
     // Registers hold too few long lines to keep the memory busy.
-    if (run > 1 && (Lanes == 0 || Lanes > 128) && ahead > 0 && line + ahead < work.starts.count() && 4 * start < length)
+    if (run > 1 && !is_staged(how) && (Lanes == 0 || Lanes > 128) && ahead > 0 && line + ahead < work.starts.count() &&
+        4 * start < length)
       prefetch(in + ahead * pitches[0] + 4 * start, 1);
     W x[Runs][run];
     const auto each = [&](auto f) {
@@ -191,7 +205,7 @@ struct HeldLines {
       combine(NormForm::bias, rule.bias, biases, plus{});
     }
     each_run(exists, out, strides[1], [&](int i, Out* to) { store_as_run<run>(to, x[i]); });
-    if constexpr (how == Holding::staged) {
+    if constexpr (is_staged(how)) {
       t.barrier();
       move_block(t, static_cast<T*>(work.out) + (corner - lead), staged.data(), lead, end,
                  [](T* to, const T* from, auto count) { store_run(to, load_run<T, count>(from)); });

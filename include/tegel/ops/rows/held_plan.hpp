@@ -21,27 +21,30 @@ inline void launch_held(Plan& plan, const LineTypes& types, const Lines& work, H
     return held_lines(types.in, types.out, types.weight, types.kind, how, more...);
   };
   const bool across = how == Holding::across;
-  const Index ahead = lanes > 128 ? plan.machine.compute_units * Index{65536} / (work.length * bytes_of(types.in)) : 0;
+  // Long lines, and the few bytes that a thread has of a short one, leave the memory idle.
+  const int bytes = bytes_of(types.in);
+  const bool looks_ahead = is_staged(how) ? work.length * bytes <= 48 * Index{lanes} : lanes > 128;
+  const Index ahead = looks_ahead ? plan.machine.compute_units * Index{65536} / (work.length * bytes) : 0;
   plan.launch(fits_lines(plan, work)
                   ? kernel(round_up(each, held_step(each)), lanes, types.kind == LineKind::norm ? form : 0)
-                  : kernel(general_runs(how, bytes_of(types.in)), 0, 0),
+                  : kernel(general_runs(how, bytes), 0, 0),
               Grid{ceil_div(work.starts.count(), lines), {across ? lines : lanes, across ? lanes : lines}},
               Batches<2>(work.starts).take_innermost().second, static_cast<int>(ahead), work,
-              Coord<1>(how == Holding::staged ? lines * work.length + 16 : 0));
+              Coord<1>(is_staged(how) ? lines * work.length + 16 : 0));
 }
 
-/// For lines that follow one another and are no whole runs. Returns false where they are so few that loads of single
-/// elements start sooner, or so long that those of their weights would take longer.
-inline bool add_unaligned_lines(Plan& plan, const LineTypes& types, const Lines& work) {
+/// For lines that follow one another. Returns false where they are so few that loads of single elements start sooner,
+/// so long that those of their weights would take longer, or a short run each.
+inline bool add_staged_held_lines(Plan& plan, const LineTypes& types, const Lines& work, Holding how) {
   const Index count = work.starts.count(), size = count * work.length;
   const Index device_threads = Index{plan.machine.compute_units} * 1024;
   constexpr int widest = held_threads(Holding::staged);
   int lanes = power_of_two_for(ceil_div(work.length, held_elements(bytes_of(types.in))), 1, 2 * widest);
-  if (work.length <= 2 || lanes > widest || size <= 2 * device_threads ||
+  if (work.length <= 2 || work.length == 4 || lanes > widest || size <= 2 * device_threads ||
       (work.weight != nullptr && lanes > warp_size && size > 64 * device_threads))
     return false;
   while (4 * count * lanes <= device_threads && 16 * Index{lanes} <= work.length && lanes < widest) lanes *= 2;
-  launch_held(plan, types, work, Holding::staged, work.length, lanes,
+  launch_held(plan, types, work, how, work.length / held_run(how, bytes_of(types.in), bytes_of(types.out)), lanes,
               lanes > warp_size ? 1 : (work.length < 8 ? 256 : 128) / lanes);
   return true;
 }
@@ -58,17 +61,21 @@ inline bool add_held_lines(Plan& plan, const LineTypes& types, const Lines& work
     return reinterpret_cast<std::intptr_t>(data) / bytes_of(dtype);
   };
   const Index in = place(work.in, types.in), out = place(work.out, types.out);
-  if ((in | out | place(work.weight, types.weight) | place(work.bias, types.weight) | pitches[0] | pitches[1] |
-       work.length) %
-          run !=
-      0) {
-    if (fits && types.in == types.out && (in - out) % run == 0 && pitches == Coord{work.length, work.length} &&
-        add_unaligned_lines(plan, types, work))
-      return true;
-    if (work.length <= short_elements) return false;
-    run = 1;
-  }
-  const Holding how = run > 1 ? Holding::runs : Holding::elements;
+  const Index places = in | out | place(work.weight, types.weight) | place(work.bias, types.weight) | pitches[0] |
+                       pitches[1] | work.length;
+  const bool has_halves = fits && run > 2 && places % (run / 2) == 0;
+  // Straight from registers, a warp would write these in parts of sectors, or leave many of its threads idle.
+  const bool is_awkward = places % run == 0
+                              ? bytes < 4 && (work.length == 3 * Index{run} || work.length == 5 * Index{run})
+                              : !has_halves || work.length < 9 * Index{run};
+  if (is_awkward && fits && types.in == types.out && (in - out) % run == 0 &&
+      pitches == Coord{work.length, work.length} &&
+      add_staged_held_lines(plan, types, work, has_halves ? Holding::staged_half_runs : Holding::staged))
+    return true;
+  if (places % run != 0 && work.length <= short_elements) return false;
+  const Holding how =
+      run > 1 && places % run == 0 ? Holding::runs : (has_halves ? Holding::half_runs : Holding::elements);
+  run = held_run(how, bytes, bytes_of(types.out));
   const int widest = held_threads(how);
   const Index runs = work.length / run;
   const Index device_threads = Index{plan.machine.compute_units} * 1024;
@@ -77,8 +84,9 @@ inline bool add_held_lines(Plan& plan, const LineTypes& types, const Lines& work
   if (run == 1 && count * runs > 6 * device_threads) return false;
   // A warp's loads cover whole sectors, and cache lines where that leaves no thread idle. Few lines get more threads.
   const int line = 128 / (run * bytes);
-  const int least = power_of_two_for(runs / 2, 1, runs % line == 0 ? line : line / 4);
-  int lanes = power_of_two_for(ceil_div(runs, run > 1 ? min(most, 4) : most), least, widest);
+  const int least = max(power_of_two_for(runs / 2, 1, runs % line == 0 ? line : line / 4),
+                        run > 1 ? power_of_two_for(runs, 1, 64 / (run * bytes)) : 1);
+  int lanes = power_of_two_for(ceil_div(runs, run > 1 ? min(most, 64 / (run * bytes)) : most), least, widest);
   while (2 * count * lanes <= device_threads && lanes < min(runs, widest) && (lanes != warp_size || runs > 256))
     lanes *= 2;
   launch_held(plan, types, work, how, runs, lanes, lanes > warp_size ? 1 : (runs <= lanes ? 256 : 128) / lanes);

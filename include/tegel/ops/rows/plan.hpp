@@ -77,14 +77,18 @@ inline void add_staged_lines(Plan& plan, const LineTypes& types, Lines& work) {
   const Index count = work.starts.count();
   Teams teams;
   const Index places = choose_teams(types, work, run, teams);
-  int lines = teams.across ? power_of_two_for(count, 1, warp_size) : 1;
+  // A block takes only lines that lie side by side, where those are few: a warp would touch many parts of sectors.
+  const Index width = Batches<2>(work.starts).take_innermost().first;
+  const Index together = width <= 16 ? width : count;
+  int lines = teams.across ? power_of_two_for(together, 1, warp_size) : 1;
+  if (teams.across) teams.lines = static_cast<int>(min(together, lines));
 
   // Several blocks share a multiprocessor, so that some load while others compute. With few lines, pieces shrink until
   // every multiprocessor has some.
   const Index bytes = places * lines * bytes_of(types.in);
   const Index usual = machine.shared_bytes / 4 - 1024;
   const Index most = machine.shared_bytes - 16384;
-  const Index groups = ceil_div(count, lines);
+  const Index groups = ceil_div(count, teams.lines);
   const int cluster = machine.cluster_blocks;
   Index pieces = ceil_div(bytes, tegel::clamp(bytes * groups / (2 * Index{machine.compute_units}), Index{8192}, usual));
   // A cluster spares two launches, but with few lines leaves multiprocessors idle; the more so where elements go
@@ -109,9 +113,10 @@ inline void add_staged_lines(Plan& plan, const LineTypes& types, Lines& work) {
   } else {
     lanes = tegel::max(lanes, power_of_two_for(runs / 2, 1, runs < 128 ? 8 : warp_size));
     if (lanes <= warp_size) lines = power_of_two_for(count, warp_size / lanes, 128 / lanes);
+    teams.lines = lines;
   }
   const int blocks = whole ? static_cast<int>(pieces) : 1;
-  const Grid grid{.blocks = {ceil_div(count, lines), pieces},
+  const Grid grid{.blocks = {ceil_div(count, teams.lines), pieces},
                   .threads = {teams.across ? lines : lanes, teams.across ? lanes : lines},
                   .cluster = {1, blocks}};
   add_passes(plan, types, work, pieces, whole, [&] {
@@ -128,8 +133,15 @@ inline bool add_short_lines(Plan& plan, const LineTypes& types, Lines work) {
   if (work.length > short_elements || (count < short_threads && work.starts.count() > 1)) return false;
   const int longest =
       plan.machine.compiles_on_demand ? power_of_two_for(work.length, 2, short_elements) : short_elements;
-  const Grid grid{{ceil_div(count, short_threads * short_elements / longest), work.starts.count()}, short_threads};
-  plan.launch(short_lines(types.in, types.out, types.weight, types.kind, longest), grid, count, pitches, work);
+  const Index places = reinterpret_cast<std::intptr_t>(work.in) / bytes_of(types.in) | pitches[0] | pitches[1] |
+                       reinterpret_cast<std::intptr_t>(work.out) / bytes_of(types.out);
+  const bool are_runs = plan.machine.compiles_on_demand && work.length == longest && work.strides == Coord{1, 1} &&
+                        work.starts.count() == 1 && places % longest == 0 &&
+                        longest <= run_length(bytes_of(types.in), bytes_of(types.out));
+  const int lines = short_threads * short_lines_a_thread(longest, are_runs, bytes_of(types.in));
+  const Grid grid{{ceil_div(count, lines), work.starts.count()}, short_threads};
+  plan.launch(short_lines(types.in, types.out, types.weight, types.kind, longest, are_runs), grid, count, pitches,
+              work);
   return true;
 }
 
