@@ -39,7 +39,7 @@ struct FirstSet {
 TEST(StreamAxes, ReductionsOfFewLinesAndOfSmallSlabs) {
   Queue q;
   for (const Coord<3>& shape : {Coord<3>{3, 20'011, 1}, Coord<3>{2, 701, 36}, Coord<3>{1, 1203, 9},
-                                Coord<3>{301, 23, 3}, Coord<3>{2, 2, 260}}) {
+                                Coord<3>{301, 23, 3}, Coord<3>{301, 31, 2}, Coord<3>{2, 2, 260}}) {
     const Index length = shape[1], inner = shape[2];
     std::vector<int> values(shape[0] * length * inner), totals(shape[0] * inner), first(totals.size());
     for (Index i = 0; i < std::ssize(values); ++i) {
@@ -54,6 +54,27 @@ TEST(StreamAxes, ReductionsOfFewLinesAndOfSmallSlabs) {
     EXPECT_TRUE(q.download(out) == totals) << to_string(shape);
     reduce(q, in, out, with_identity(FirstSet{}, 0), along(1));
     EXPECT_TRUE(q.download(out) == first) << to_string(shape);
+  }
+}
+
+// A block has a bundle of rows, which start anywhere in a run. The last bundle and the last run are not whole.
+TEST(StreamAxes, ReductionsOfManyShortRows) {
+  Queue q;
+  for (const Index length : {1, 2, 3, 6, 7, 12, 31, 32, 33, 56, 65, 200}) {
+    const Index count = 2051;
+    std::vector<short> values(count * length);
+    std::vector<int> totals(count), first(count);
+    for (Index i = 0; i < std::ssize(values); ++i) {
+      values[i] = static_cast<short>(i % length >= i / length % length ? i % 1009 : 0);
+      totals[i / length] += values[i];
+      first[i / length] = FirstSet{}(first[i / length], values[i]);
+    }
+    const auto in = q.upload(values, count, length);
+    const auto out = q.allocate<int>(count);
+    reduce(q, in, out, along(1));
+    EXPECT_TRUE(q.download(out) == totals) << length;
+    reduce(q, in, out, with_identity(FirstSet{}, 0), along(1));
+    EXPECT_TRUE(q.download(out) == first) << length;
   }
 }
 

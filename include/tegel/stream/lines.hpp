@@ -161,6 +161,7 @@ struct OverLines {
     // With constants, the addresses of a batch cost nothing.
     if (cut.inner == 1 && cut.sharers == warp_size) return take_lines(warp_size, 1);
     if (cut.inner == 1 && cut.sharers == warp_size / 2) return take_lines(warp_size / 2, 1);
+    if (cut.inner == 1 && cut.sharers == 4) return take_lines(4, 1);
     take_lines(cut.sharers, cut.inner);
   }
 
@@ -182,6 +183,8 @@ struct OverLines {
   /// Neighbouring threads read neighbours. Beyond that, they share a line until all have work.
   TEGEL_FN static int sharers_of(Index lines, Index length, Index inner, int threads, Index blocks) {
     const int most = inner > 1 ? tegel::max(threads / static_cast<int>(tegel::min(inner, 8)), 1) : threads;
+    // Many short lines would spend their time in combining. The L1 cache keeps the other halves of their sectors.
+    if (inner == 1 && length > 16 && length <= 128 && 4 * lines >= blocks * threads && most > 4) return 4;
     int sharers = 1;
     for (; sharers < most && length > 8 * Index{sharers}; sharers *= 2) {
       const bool is_long = inner == 1 && (sharers < 8 || (sharers < warp_size && length > 16 * Index{sharers}));

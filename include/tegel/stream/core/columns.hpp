@@ -30,8 +30,11 @@ struct ColumnCut {
   constexpr Index longest_chain = 2048;
   const Index columns = ceil_div(lines.inner, width);
   const Index wanted = max(ceil_div(units * 768, lines.outer * columns), lines.length / longest_chain);
-  const Index narrowest = min(columns, width > 1 && runs < 16 ? 8 : warp_size);
   const Index useful = ceil_div(max(lines.length, 1), runs);
+  // Narrow blocks reach further down, so that a cluster may need only a step or two.
+  const bool reaches =
+      cluster > 1 && useful * warp_size > cluster * column_threads && useful * 4 <= cluster * column_threads;
+  const Index narrowest = min(columns, (width > 1 && runs < 16) || reaches ? 8 : warp_size);
   const Index groups = ceil_div(columns, max(column_threads / min(wanted, useful), narrowest));
   const Index across = min(round_up(ceil_div(columns, groups), narrowest), columns);
   const Index down = clamp(column_threads / across, 1, useful);

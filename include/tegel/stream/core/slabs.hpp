@@ -16,17 +16,21 @@ struct Slabs {
   static constexpr int width = ThreadShare::width;
   /// The elements of a block.
   static constexpr int capacity = threads * ThreadShare::count;
-  using Cells = Shared<A, capacity + capacity / 32>;
+  using Cells = Shared<A, capacity + capacity / 16>;
 
   Lines lines;
   Divisor inner;
   /// The slabs of a block.
   int each = 0;
+  /// The spare cells after each 32, which put lines that lie a power of two apart into different banks. One would put
+  /// those that lie 31 apart into the same.
+  int gap = 1;
 
   /// A small tensor gets more blocks.
   Slabs(const Lines& all, Index units) : lines(all), inner(min(all.inner, capacity)) {
     const Index slab = max(lines.length * lines.inner, 1);
     each = static_cast<int>(min((capacity - width + 1) / slab, ceil_div(lines.outer, 2 * units)));
+    if (slab % 31 == 0) gap = 2;
     if (each >= 4 * width && slab % width != 0) each -= each % width;
   }
 
@@ -80,13 +84,12 @@ struct Slabs {
   }
 
   /// The cell of element k of the thread's share.
-  TEGEL_FN static A& own(const Thread& t, const Cells& cells, int k) {
-    return (&cell(cells, t.local.x * width))[k / width * (threads * width / 32 * 33) + k % width];
+  TEGEL_FN A& own(const Thread& t, const Cells& cells, int k) const {
+    return (&cell(cells, t.local.x * width))[k / width * (threads * width / 32 * (32 + gap)) + k % width];
   }
 
  private:
-  /// A gap after each 32 puts lines that lie a power of two apart into different banks.
-  TEGEL_FN static A& cell(const Cells& cells, int place) { return cells(place + (place >> 5)); }
+  TEGEL_FN A& cell(const Cells& cells, int place) const { return cells(place + (place >> 5) * gap); }
 };
 
 }  // namespace TEGEL_NAMESPACE::detail::streams

@@ -9,7 +9,7 @@ namespace TEGEL_NAMESPACE::detail::streams {
 /// The longest lines that are quicker with `OwnLines`: short columns that lie in no runs, above all of small elements.
 template <class In, class M, class Out>
 Index longest_own(const Lines& lines) {
-  if (lines.inner == 1 || lines.inner % ReduceColumnsOnGpu<In, M, Out, true>::width == 0) return 0;
+  if (lines.inner == 1 || lines.inner % ReduceColumnsOnGpu<In, M, Out, ColumnAccess::runs>::width == 0) return 0;
   return sizeof(typename In::value_type) < 4 ? 32 : 12;
 }
 
@@ -39,8 +39,11 @@ TEGEL_LAUNCHES Buffer<typename M::value_type> reduce_once(Queue& q, const In& in
       allocate();
       const ReduceOnCpu<In, M, Out> kernel{pass, ceil_div(task, pass.part * width)};
       launch_tasks(q, ceil_div(kernel.pieces(), kernel.group), kernel);
+    } else if (const ReduceBundlesOnGpu<In, M, Out> bundles(pass, units); is_packed && bundles.each > 0) {
+      allocate();
+      launch_blocks(q, ceil_div(count, bundles.each), bundles);
     } else if (const typename ReduceSlabsOnGpu<In, M, Out>::Cut slabs(lines, units);
-               is_packed && slabs.suit(lines.inner == 1 ? 32 : 256, units)) {
+               is_packed && lines.inner > 1 && slabs.suit(256, units)) {
       allocate();
       launch_blocks(q, slabs.blocks(), ReduceSlabsOnGpu<In, M, Out>{pass, slabs});
     } else if (is_packed && suits_own_lines(lines, longest_own<In, M, Out>(lines), units)) {
@@ -49,16 +52,22 @@ TEGEL_LAUNCHES Buffer<typename M::value_type> reduce_once(Queue& q, const In& in
       launch_blocks(q, ceil_div(count, Own::threads * Own::count),
                     ReduceShortOnGpu<In, M, Out>{pass, Divisor(lines.inner)});
     } else if (lines.inner > 1) {
-      by_packing(in.is_packed() && lines.inner % ReduceColumnsOnGpu<In, M, Out, true>::width == 0, [&](auto packed) {
-        using Kernel = ReduceColumnsOnGpu<In, M, Out, decltype(packed)::value>;
+      const auto in_columns = [&]<ColumnAccess How>() {
+        using Kernel = ReduceColumnsOnGpu<In, M, Out, How>;
         const ColumnCut cut =
             cut_columns(lines, units, Kernel::width, Kernel::ThreadShare::runs, max_elements / column_threads, cluster);
         pass.part = cut.part;
         pass.parts = cut.grid.blocks.y;
         pass.is_clustered = cut.grid.cluster.y > 1;
         allocate();
-        launch_on(q, cut.grid, Kernel{pass});
-      });
+        launch_on<(How == ColumnAccess::pairs ? 4 : 0)>(q, cut.grid, Kernel{pass});
+      };
+      if (in.is_packed() && lines.inner % ReduceColumnsOnGpu<In, M, Out, ColumnAccess::runs>::width == 0)
+        return in_columns.template operator()<ColumnAccess::runs>();
+      if constexpr (sizeof(typename In::value_type) <= 2 && sizeof(typename M::value_type) <= 4 && In::width > 2) {
+        if (in.is_packed()) return in_columns.template operator()<ColumnAccess::pairs>();
+      }
+      in_columns.template operator()<ColumnAccess::elements>();
     } else {
       by_packing(in.is_packed(), [&](auto packed) {
         using Kernel = ReduceRowsOnGpu<In, M, Out, decltype(packed)::value>;
@@ -75,9 +84,9 @@ TEGEL_LAUNCHES Buffer<typename M::value_type> reduce_once(Queue& q, const In& in
         const Index steps = ceil_div(length, step);
         const bool joins =
             cluster > 1 && team_bits == ctz(Kernel::threads) && steps <= 4 * cluster && 2 * count <= units;
-        pass.cut(length,
-                 joins ? cluster : max(min(units * 120 / count, length / (2 * step)), length / step / longest_chain),
-                 step);
+        // Parts even out the last wave, which gains less than a second launch costs where lines are many and short.
+        const Index evening = count >= 3 * units && steps <= 8 ? 1 : min(units * 120 / count, length / (2 * step));
+        pass.cut(length, joins ? cluster : max(evening, length / step / longest_chain), step);
         pass.is_clustered = joins && pass.parts > 1;
         allocate();
         const Grid grid{.blocks = ceil_div(count * pass.parts << team_bits, Kernel::threads),

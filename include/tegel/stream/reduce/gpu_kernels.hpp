@@ -38,8 +38,8 @@ struct ReduceRowsOnGpu {
       Array<A, ThreadShare::runs> sums;
       ThreadShare touched(first, abreast * ThreadShare::width);
       const ThreadShare own = trimmed(touched, begin, end);
+      const auto values = pass.in.load(touched);
       own.visit([&](const ThreadShare& share) {
-        const auto values = pass.in.load(share.is_whole() ? share : touched);
         TEGEL_UNROLL
         for (int run = 0; run < ThreadShare::runs; ++run)
           sums[run] = pass.fold(share, values, run * ThreadShare::width, ThreadShare::width);
@@ -96,22 +96,25 @@ struct ReduceRowsOnGpu {
   }
 };
 
+/// What a thread reads of each row. Small elements of packed operands that lie in no whole runs go in pairs, which are
+/// one access wherever they are aligned. Only `elements` takes any strides.
+enum class ColumnAccess { runs, pairs, elements };
+
 /// For inner > 1, on a `ColumnCut`. Unless order matters, a block's threads take rows in turn.
-template <class In, class M, class Out, bool Packed>
+template <class In, class M, class Out, ColumnAccess How>
 struct ReduceColumnsOnGpu {
   using A = typename M::value_type;
   static constexpr int threads = column_threads;
-  /// Small elements that lie in no whole runs go in pairs, which are one access wherever they are aligned.
+  static constexpr bool has_runs = How == ColumnAccess::runs;
   using ThreadShare =
-      std::conditional_t<!Packed && sizeof(typename In::value_type) <= 2 && sizeof(A) <= 4 && In::width >= 2,
-                         Share<16, 2>, ColumnShare<A, In::width, Packed>>;
+      std::conditional_t<How == ColumnAccess::pairs, Share<16, 2, true>, ColumnShare<A, In::width, has_runs>>;
   static constexpr int width = ThreadShare::width;
   ReducePass<In, M, Out> pass;
 
   TEGEL_FN void operator()(Thread t, Shared<A, threads * width> cells) const {
     const Lines& lines = pass.lines;
     const Index column = t.global.x * width;
-    if (Packed && lines.length == 2 && pass.out.is_packed()) {  // all else would take longer than the loads
+    if (has_runs && lines.length == 2 && pass.out.is_packed()) {  // all else would take longer than the loads
       if (column >= lines.inner) return;
       const Share<2, width, true> share(2 * t.block.z * lines.inner + column, lines.inner);
       const auto values = pass.in.load(share);
@@ -136,20 +139,20 @@ struct ReduceColumnsOnGpu {
           totals[k] = pass.monoid(totals[k], pass.template fold<width>(share, values, k, ThreadShare::runs));
         });
       };
-      if constexpr (Packed) {
-        ThreadShare(first, gap, left).visit(take);
-      } else if (pass.in.is_packed() && left >= ThreadShare::runs && column + width <= lines.inner) {
-        Share<ThreadShare::runs, width, true> share(first, gap);
-        share.whole_runs = gap % width == 0;
-        take(share);
-      } else {
-        ThreadShare share(first, gap, left);
+      ThreadShare share(first, gap, left);
+      if constexpr (has_runs) {
+        share.visit(take);
+      } else if constexpr (How == ColumnAccess::pairs) {
         if (column + width > lines.inner) share.present &= 0x55555555;
         share.whole_runs = gap % width == 0 && column + width <= lines.inner;
         take(share);
+      } else if (pass.in.is_packed() && left >= ThreadShare::runs) {
+        take(Share<ThreadShare::runs, width, true>(first, gap));
+      } else {
+        take(share);
       }
     }
-    if (Packed && down == 1 && pass.parts == 1 && pass.out.is_packed()) {
+    if (has_runs && down == 1 && pass.parts == 1 && pass.out.is_packed()) {
       if (column < lines.inner) store(t, [&](int k) { return totals[k]; });
       return;
     }
@@ -207,6 +210,86 @@ struct ReduceShortOnGpu {
     });
     own.numbers.visit(
         [&](const auto& share) { pass.out.store(share, [&](int k) { return pass.monoid.finish(totals[k]); }); });
+  }
+};
+
+/// For short lines of packed operands, with inner == 1. A block reads a bundle of them in aligned runs. It combines the
+/// neighbours that no line parts, and leaves those groups in shared memory, from where each line takes its own.
+template <class In, class M, class Out>
+struct ReduceBundlesOnGpu {
+  using A = typename M::value_type;
+  static constexpr int threads = 128;
+  using ThreadShare =
+      ShareOf<count_within<typename In::value_type>(64, count_within<A>(128, 32)), narrowest({In::width, 8}), true>;
+  static constexpr int width = ThreadShare::width;
+  static constexpr int capacity = threads * ThreadShare::count;
+  ReducePass<In, M, Out> pass;
+  /// The elements of a group, and the lines of a bundle.
+  int group = 1, each = 0;
+
+  /// A small tensor gets more blocks.
+  ReduceBundlesOnGpu(const ReducePass<In, M, Out>& given, Index units) : pass(given) {
+    const Index length = pass.lines.length;
+    while (group < width && length % (2 * group) == 0) group *= 2;
+    const Index fewest = width / group;
+    // Lines of many groups take long, and those of a multiple of 8 start in few banks.
+    if (pass.lines.inner == 1 && length > 0 && length <= (length % (8 * group) == 0 ? 32 : min(64 * group, 256)))
+      each = static_cast<int>(min(capacity / length / fewest, ceil_div(pass.lines.outer, 4 * units * fewest)) * fewest);
+  }
+
+  TEGEL_FN void operator()(Thread t, Shared<A, capacity> cells) const {
+    const auto length = static_cast<int>(pass.lines.length);
+    const Index corner = t.block.x * each;
+    const auto lines = static_cast<int>(min(pass.lines.outer - corner, each));
+    const int left = lines * length - t.local.x * width;
+    const int runs = left > 0 ? ceil_div(left, threads * width) : 0;
+    ThreadShare share(corner * length + t.local.x * width, threads * width, runs);
+    // The tensor may end within a run.
+    if (const int missing = (runs - 1) * threads * width + width - left; runs > 0 && missing > 0)
+      share.present >>= missing, share.whole_runs = false;
+    const auto values = pass.in.load(share);
+    const int groups = length >> ctz(group);
+    unroll<4>([&]<Index Bits>(Const<Bits>) {
+      constexpr int size = 1 << Bits;
+      if constexpr (size <= width) {
+        if (group == size) stage<size>(t, share, values, cells);
+      }
+    });
+    t.barrier();
+    const auto take = [&]<Index Lines>(int line, Const<Lines>) {
+      Array<A, Lines> totals;
+      const A* const first = &cells(line * groups);
+      unroll<Lines>([&](auto k) { totals[k] = first[int{k} * threads * groups]; });
+      for (int i = 1; i < groups; ++i)
+        unroll<Lines>([&](auto k) { totals[k] = pass.monoid(totals[k], first[int{k} * threads * groups + i]); });
+      pass.out.store(Share<Lines, 1, true>(corner + line, threads),
+                     [&](int k) { return pass.monoid.finish(totals[k]); });
+    };
+    int line = t.local.x;
+    TEGEL_NO_UNROLL
+    for (; line + 3 * threads < lines; line += 4 * threads) take(line, Const<4>{});
+    TEGEL_NO_UNROLL
+    for (; line < lines; line += threads) take(line, Const<1>{});
+  }
+
+ private:
+  template <int Size, class Values, class Cells>
+  TEGEL_FN void stage(const Thread& t, const ThreadShare& share, const Values& values, const Cells& cells) const {
+    constexpr int groups = width / Size;
+    TEGEL_UNROLL
+    for (int run = 0; run < ThreadShare::runs; ++run) {
+      if (!share.has(run * width)) break;
+      TEGEL_UNROLL
+      for (int g = 0; g < groups; ++g) {
+        const int first = run * width + g * Size;
+        A total = static_cast<A>(values[first]);
+        TEGEL_UNROLL
+        for (int k = 1; k < Size; ++k) {
+          if (g == 0 || share.has(first)) total = pass.monoid(total, static_cast<A>(values[first + k]));
+        }
+        cells((run * threads + t.local.x) * groups + g) = total;
+      }
+    }
   }
 };
 

@@ -24,9 +24,10 @@ struct ScanPass {
 
   template <class S>
   TEGEL_FN Array<A, S::count> load(const S& whole) const {
+    // Not in the visit, whose two paths would wait for memory in turn.
+    const auto loaded = in.load(whole);
     Array<A, S::count> values;
     whole.visit([&](const S& share) {
-      const auto loaded = in.load(share);
       TEGEL_UNROLL
       for (int k = 0; k < S::count; ++k) values[k] = share.has(k) ? static_cast<A>(loaded[k]) : monoid.identity;
     });
@@ -296,7 +297,7 @@ struct ScanSlabsOnGpu {
       walk([&](A value, A& cell) { pass.advance(running, value), cell = value; });
     });
     t.barrier();
-    pass.out.store(share, [&](int k) { return pass.monoid.finish(Cut::own(t, cells, k)); });
+    pass.out.store(share, [&](int k) { return pass.monoid.finish(slabs.own(t, cells, k)); });
   }
 };
 
@@ -325,7 +326,8 @@ TEGEL_LAUNCHES void scan_rows_on_gpu(Queue& q, ScanPass<In, M, Out> pass) {
       pass.lines.length + (count > 1 && pass.lines.length % ThreadShare::width != 0 ? ThreadShare::width - 1 : 0);
   const Index shares = ceil_div(length, ThreadShare::count);
   int team = 1;
-  while (team < warp_size && 3 * team < 2 * shares) team *= 2;
+  // Where lines are many, a second step costs less than idle threads.
+  while (team < warp_size && (count * team < units * 2048 ? team < shares : 3 * team < 2 * shares)) team *= 2;
   if (shares > (count >= units * 32 ? 4096 : 96)) team = Kernel::threads;
   const Index steps = ceil_div(shares, team);
   const Index wanted = max(steps > 3 && count < 2 * units ? units * 6 / count : 1, steps / 2048);
@@ -344,9 +346,10 @@ TEGEL_LAUNCHES bool scan_bundles_on_gpu(Queue& q, ScanPass<In, M, Out> pass) {
   const Index length = pass.lines.length, size = pass.lines.outer * length;
   Index fewest = length;
   while (fewest % Kernel::width != 0) fewest *= 2;
-  const Index wanted = clamp(size / (Index{q.device().compute_units} * 64), step, 2 * step);
-  if (fewest > 2 * wanted) return false;
-  pass.part = max(round_up(wanted, step) / fewest, 1) * fewest;
+  // What each warp would have if all ran at once.
+  const Index share = max(size / (Index{q.device().compute_units} * 64), step);
+  if (fewest > min(2 * share, 16 * step)) return false;
+  pass.part = max((share > step ? 2 * step : step) / fewest, 1) * fewest;
   unsigned heads = 0;
   for (Index k = 0; k < Kernel::width; k += length) heads |= 1U << k;
   launch_blocks(q, ceil_div(size, pass.part * (Kernel::threads / warp_size)), Kernel{pass, Divisor(length), heads});
