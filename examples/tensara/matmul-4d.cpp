@@ -6,5 +6,5 @@ using namespace tegel;
 extern "C" void solution(const float* a, const float* b, float* c, size_t batch, size_t i, size_t j, size_t l,
                          size_t k) {
   static Queue q;
-  ops::matmul<Precision::split>(q, view(a, batch * i * j, l), view(b, l, k), view(c, batch * i * j, k));
+  ops::matmul<Precision::bf16x3>(q, view(a, batch * i * j, l), view(b, l, k), view(c, batch * i * j, k));
 }

@@ -9,7 +9,9 @@ struct Sigmoid {
 
 extern "C" void solution(const float* a, const float* b, float* out, size_t m, size_t n, size_t k) {
   static Queue q;
-  const auto product = q.allocate<float>(m, n);
+  static Buffer<float> room;
+  if (room.size() < Index(m * n)) room = q.allocate<float>(m * n);
+  const auto product = view(room.data(), m, n);
   ops::matmul<Precision::tf32>(q, view(a, m, k), view(b, k, n), product);
   reduce(q, mapped(Sigmoid{}, product), view(out, 1));
 }

@@ -5,5 +5,5 @@ using namespace tegel;
 
 extern "C" void solution(const float* a, const float* b, float* c, size_t m, size_t n, size_t k) {
   static Queue q;
-  ops::matmul<Precision::split>(q, view(a, m, k), view(b, k, n), view(c, m, n));
+  ops::matmul<Precision::bf16x3>(q, view(a, m, k), view(b, k, n), view(c, m, n));
 }

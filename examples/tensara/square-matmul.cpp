@@ -5,5 +5,5 @@ using namespace tegel;
 
 extern "C" void solution(const float* a, const float* b, float* c, size_t n) {
   static Queue q;
-  ops::matmul<Precision::split>(q, view(a, n, n), view(b, n, n), view(c, n, n));
+  ops::matmul<Precision::bf16x3>(q, view(a, n, n), view(b, n, n), view(c, n, n));
 }

@@ -214,10 +214,11 @@ TEST_F(HopperMatmul, ARaggedOutputLeavesItsNeighboursAlone) {
   EXPECT_TRUE(near(q.download(c), {16, 16, 16, -1, 16, 16, 16, -1, 16, 16, 16, -1}, 0));
 }
 
+template <Precision P = Precision::split>
 std::vector<float> split_product(Queue& q, const Problem<float>& problem) {
   return problem.run<float>(q, [&](const auto& a, const auto& b, const auto& c) {
-    ops::matmul<Precision::split>(q, Tensor<const float, ByRows>(view(a.data(), {problem.m, problem.k})),
-                                  Tensor<const float, ByRows>(b), c);
+    ops::matmul<P>(q, Tensor<const float, ByRows>(view(a.data(), {problem.m, problem.k})),
+                   Tensor<const float, ByRows>(b), c);
   });
 }
 
@@ -247,7 +248,19 @@ TEST_F(HopperMatmul, SplitFloatsAreAsAccurateAsMultiplyAdds) {
         problem.b[i] = std::ldexp(problem.b[i], -10 - exponent(i / problem.n));
     }
     EXPECT_LE(scaled_error(split_product(q, problem), problem), scaled_error(problem.product<float>(), problem));
+    // Errors of 2^-17 in each of a thousand products partly cancel. Those of tf32 would leave 2^-16.
+    EXPECT_LE(scaled_error(split_product<Precision::bf16x3>(q, problem), problem), 0x1p-21);
   }
+}
+
+TEST_F(HopperMatmul, TwoPlanesKeepInfinities) {
+  const float inf = std::numeric_limits<float>::infinity();
+  Problem<float> problem{1, 5, 5, 1};
+  problem.a = {inf, -inf, 3, -0x1p100F, 0};
+  problem.b = {0.5F, -0x1p-9F, 0, inf, 257};
+  const std::vector<float> found = split_product<Precision::bf16x3>(q, problem), expected = problem.product<float>();
+  for (std::size_t i = 0; i < found.size(); ++i)
+    EXPECT_TRUE(found[i] == expected[i] || (std::isnan(found[i]) && std::isnan(expected[i]))) << i << ": " << found[i];
 }
 
 TEST_F(HopperMatmul, SplitFloatsKeepInfinitiesAndTheEndsOfTheRange) {

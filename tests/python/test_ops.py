@@ -1,5 +1,7 @@
 """Each binding against PyTorch, with options that all differ. The C++ tests cover the operations themselves."""
 
+import random
+
 import numpy as np
 import pytest
 import torch
@@ -79,6 +81,24 @@ def test_permute_of_lines_that_are_no_whole_runs(length, device):
     assert torch.equal(ops.permute(x, None, (0, 2, 1, 3)), x.permute(0, 2, 1, 3))
 
 
+def test_permutes_of_random_shapes(device):
+    rng = random.Random(0)
+    for _ in range(24):
+        shape = [rng.choice([2, 3, 4, 6, 9, 31, 50]) for _ in range(rng.randint(1, 3))] + [rng.randint(2, 300)]
+        rng.shuffle(shape)
+        axes = rng.sample(range(len(shape)), len(shape))
+        x = torch.randn(shape, device=device).bfloat16()[..., rng.randrange(2) :]
+        assert torch.equal(ops.permute(x, None, axes), x.permute(axes)), (shape, axes)
+
+
+@pytest.mark.parametrize("length", [2, 4, 12, 24, 84])
+def test_norms_of_many_short_lines(length, device):
+    torch.manual_seed(0)
+    x, weight = (torch.randn(shape, device=device).bfloat16() for shape in [(600_001 // length, length), (length,)])
+    expected = F.rms_norm(x.double(), (length,), weight.double(), 1e-5)
+    torch.testing.assert_close(ops.rms_norm(x, weight=weight), expected.bfloat16())
+
+
 @pytest.mark.parametrize("name", [name for name in CASES if name != "fill"])
 def test_without_out_it_allocates_and_carries_gradients(name, device):
     shapes, call, oracle = CASES[name]
@@ -102,6 +122,13 @@ def test_scaled_matmul(device):
     a_scales, b_scales = torch.rand(33, 1, device=device), torch.rand(1, 17, device=device)
     expected = a.double() @ b.double().T * a_scales * b_scales
     torch.testing.assert_close(ops.scaled_matmul(a, a_scales, b.T, b_scales), expected.float())
+
+
+@pytest.mark.parametrize(("precision", "bound"), [("split", 2e-5), ("bf16x3", 3e-4)])
+def test_split_floats(precision, bound, device):
+    torch.manual_seed(0)
+    a, b = torch.rand(3, 131, 517, device=device) * 2 - 1, torch.rand(67, 517, device=device).T * 2 - 1
+    assert (ops.matmul(a, b, precision=precision) - a.double() @ b.double()).abs().max() < bound
 
 
 def test_tf32_rounds_its_operands():

@@ -27,6 +27,7 @@ inline void ready_operations(Queue& q, Matrix<const float> in, AnyTensor<const f
   ops::matmul(q, in, weight, out);
   ops::matmul<Precision::full>(q, in, weight, out, epilogue);
   ops::matmul<Precision::split>(q, in, weight, out);
+  ops::matmul<Precision::bf16x3>(q, in, weight, out);
   const Matrix<const e4m3> bytes;
   ops::scaled_matmul(q, bytes, in, transposed(bytes), in, out);
   ops::attention(q, in, in, in, out);

@@ -53,7 +53,8 @@ inline PlannedCopy planned_copy(Plan& plan, const AnyOperand& given, Dtype dtype
 inline AlignedOperand launched(Plan& plan, Dtype from, const PlannedCopy& copy) {
   const AlignedOperand& to = copy.result;
   if (to.size() > 0)
-    plan.launch(repack_lines(from, to.dtype, to.planes), Grid::over(copy.threads), Array<Repacking, 2>{{copy.work, {}}});
+    plan.launch(repack_lines(from, to.dtype, to.planes), Grid::over(copy.threads),
+                Array<Repacking, 2>{{copy.work, {}}});
   return to;
 }
 

@@ -63,13 +63,15 @@ inline void add_vector_matmul(Plan& plan, const CheckedProduct& p) {
   const Index batches = p.c.size() / p.c.extent(-2) / n;
   // Threads share an output until there are enough of them, and then blocks do. Neighbours read whole cache lines.
   const Index wanted = Index{plan.machine.compute_units} * (along_k ? 768 : 1536);
-  const Index sharing = min(ceil_div(wanted, across * batches), ceil_div(depth, 4));
+  Index sharing = min(ceil_div(wanted, across * batches), ceil_div(depth, 4));
+  // Across k, many splits take longer to add up than a few more rounds of loads.
+  if (!along_k) sharing = min(sharing, max(depth / 32, ceil_div(wanted / 4, across * batches)));
   const int line = 128 / (run * p.a.element_bytes);
   const int least = along_k ? power_of_two_for(depth / 4, min(depth, 2), line)
                             : vector_threads / power_of_two_for(across, 1, vector_threads);
   const int sharers = power_of_two_for(sharing, least, along_k ? vector_threads : max(vector_threads / line, least));
   const int outputs = vector_threads / sharers;
-  const Index splits = may_split(p) && sharing > 2 * Index{sharers} ? sharing / sharers : 1;
+  const Index splits = may_split(p) && sharing > 2 * Index{sharers} ? min(sharing / sharers, 512) : 1;
   const int count =
       p.c.extent(-2) == 1 && plan.machine.compiles_on_demand && p.c.dtype != Dtype::other ? 1 : most_vectors;
   const Grid grid{.blocks = ceil_div(across, outputs),

@@ -250,8 +250,8 @@ inline bool add_conv_product(Plan& plan, const Sliding& work, Dtype dtype, Dtype
     layer.rows = layer.cols = {};
     // The input is the matrix of windows. With channels first, each image has tiles of its own.
     const Index pixels = plane[0] * plane[1];
-    const bool by_columns =
-        pixel_stride(strides) == 1 && pixels % 8 == 0 && pixels >= 256 && plan.machine.compiles_on_demand;
+    const bool by_columns = pixel_stride(strides) == 1 && pixels % 8 == 0 && plan.machine.compiles_on_demand &&
+                            (pixels >= 256 || (pixels >= 64 && work.inputs * work.outputs <= 1 << 16));
     if (pixel_stride(strides) != 0 && (in[0] == 1 || by_columns)) {
       const AnyOperand windows =
           layer.in.viewed(Dims(images.first, groups, pixels, work.inputs),

@@ -96,12 +96,16 @@ class StreamBackend final : public hooks::Backend {
     return host_pointer(memory);
   }
 
-  /// Asking CUDA takes microseconds, so one small block is lent again and again. Not in a capture, whose graph
-  /// would keep its address; nor on a caller's stream, which might be captured when the block is due to be freed.
+  /// Asking CUDA takes microseconds, so one block, of up to a thousandth of the device's memory, is lent again and
+  /// again. Not in a capture, whose graph would keep its address; nor on a caller's stream that might be captured when
+  /// the block is due to be freed.
   void* allocate_scratch(std::size_t bytes) override {
-    constexpr std::size_t spare_bytes = 1 << 20;
-    if (!owned_ || bytes > spare_bytes || spare_is_lent_ || is_capturing(stream)) return allocate(bytes);
-    if (spare_ == nullptr) spare_ = allocate(spare_bytes);
+    const bool is_legacy = (stream == nullptr || stream == CU_STREAM_LEGACY) && allocator_.allocate == nullptr;
+    if (!(owned_ || is_legacy) || static_cast<Index>(bytes) > device.memory_bytes / 1024 || spare_is_lent_ ||
+        is_capturing(stream))
+      return allocate(bytes);
+    if (spare_ != nullptr && bytes > spare_bytes_) release(std::exchange(spare_, nullptr));
+    if (spare_ == nullptr) spare_ = allocate(spare_bytes_ = ((bytes >> 20) + 1) << 20);
     spare_is_lent_ = spare_ != nullptr;
     return spare_;
   }
@@ -231,6 +235,7 @@ class StreamBackend final : public hooks::Backend {
   /// Orders the stream with the per-thread default stream; null where that is not wanted.
   CUevent link_ = nullptr;
   void* spare_ = nullptr;
+  std::size_t spare_bytes_ = 0;
   bool spare_is_lent_ = false;
 };
 
