@@ -54,7 +54,7 @@ class Snapshot:
     def take(self, check: bool, only_lists: bool) -> dict[str, Export]:
         """The first build, which tells what the files are. With `only_lists`, the exports have no entries."""
         options = self._options(False, check, ())
-        if only_lists and self.path.suffix != ".cu":
+        if only_lists and self.path.suffix.lower() != ".cu":
             options.append("--list")
         while True:
             self._time = time.time_ns()
@@ -101,7 +101,7 @@ class Snapshot:
         options = [f"-D{define}" for define in (*self._defines, *defines)]
         if check:
             return [*options, "--check"]
-        if self.path.suffix == ".cu":
+        if self.path.suffix.lower() == ".cu":
             return [*options, "--cuda"]
         return [*options, "--cuda", "-DTEGEL_NO_CPU_KERNELS"] if on_gpu else options
 

@@ -39,6 +39,8 @@ const std::string& code_of(const std::string& file) {
   if (!is_new) return code;
   std::ifstream stream(file, std::ios::binary);
   code.assign(std::istreambuf_iterator<char>(stream), {});
+  // Compilers end a line at a lone CR too.
+  for (std::size_t at = 0; (at = code.find('\r', at)) != Text::npos; ++at) code[at] = code[at + 1] == '\n' ? ' ' : '\n';
   for (std::size_t at = 0; at < code.size();) {
     const std::size_t end = std::min(end_of_noise(code, at), code.size());
     if (end <= at) ++at;

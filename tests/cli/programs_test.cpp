@@ -131,6 +131,14 @@ int main() {
   }
 }
 
+TEST_F(PlainCuda, TakesANameInCapitalsAndLinesThatEndInCr) {
+  write("RACE.CU",
+        "// One cell.\r__global__ void race(int* cells) {\r  cells[0] = threadIdx.x;\r}\r"
+        "int main() {\r  int* x;\r  cudaMalloc(&x, 4);\r  race<<<1, 2>>>(x);\r}\r");
+  EXPECT_TRUE(holds(call({TEGEL_PROGRAM, "check", "RACE.CU"}).output,
+                    "RACE.CU:3: error: thread 1 writes cells[0] while thread 0"));
+}
+
 TEST_F(PlainCuda, FindsKernelsInHeadersAndMacrosOfAFileFromWindows) {
   write("kernels.cuh",
         "#define KERNEL(name) __global__ void name(int* cells)\r\nKERNEL(race) {\r\n  cells[0] = threadIdx.x + "

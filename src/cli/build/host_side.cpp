@@ -61,7 +61,7 @@ HostSide::HostSide(const Job& whole, const fs::path& work, const Words& cuda_inc
       compilation_(host_compilation(job_, work)) {}
 
 bool HostSide::preprocess() {
-  if (job_.path.ends_with(".cu") || may_need_nvcc(job_.path)) return false;
+  if (is_cuda_file(job_.path) || may_need_nvcc(job_.path)) return false;
   if (compilation_->preprocess().status == 0) {
     if (std::ranges::none_of(entered_files(read_file(work_ / "source.ii")), may_need_nvcc)) return true;
   }

@@ -55,7 +55,7 @@ Job::Job(const Source& source, const Recipe& chosen)
   for (const std::string& folder : source.include_dirs) include_flags.push_back("-I" + as_operand(folder));
   include_flags.push_back("-I" + installation::include_dir().string());
 
-  is_plain_cuda = recipe.product == Product::host_program && path.ends_with(".cu") && !includes_tegel(*this);
+  is_plain_cuda = recipe.product == Product::host_program && is_cuda_file(path) && !includes_tegel(*this);
   if (is_plain_cuda) {
     append(flags, plain_cuda_flags(source.arch));
     // Lanes may hand a shuffle an unset value that no lane reads. clang would take those lanes not to exist.

@@ -1,5 +1,7 @@
 #include "source.hpp"
 
+#include <strings.h>
+
 namespace tegel::cli {
 
 std::string read_source(const std::string& path) {
@@ -11,6 +13,8 @@ std::string read_source(const std::string& path) {
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   return text;
 }
+
+bool is_cuda_file(const std::string& path) { return strcasecmp(fs::path(path).extension().c_str(), ".cu") == 0; }
 
 std::string c_literal(std::string_view text) {
   std::string result = "\"";

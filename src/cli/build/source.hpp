@@ -15,6 +15,9 @@ struct Source {
 /// A source's text without a byte order mark. Refuses what a compiler would answer with pages of noise.
 std::string read_source(const std::string& path);
 
+/// Whether a name ends in .cu, in any letter case.
+bool is_cuda_file(const std::string& path);
+
 /// The text as a C string literal.
 std::string c_literal(std::string_view text);
 
