@@ -4,6 +4,7 @@
 
 #include "support/data.hpp"
 #include "support/forced_tiling.hpp"
+#include "tegel/ops/transpose/lean_kernels.hpp"
 #include "tegel/plan/compiled.hpp"
 
 namespace tegel::test {
@@ -47,6 +48,8 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
   expect_compiles<GatherUnits<f16, float, 1>>(90);
   expect_compiles<TransposeFolded<float, float>>(90);
   expect_compiles<PermuteBoxes<float, float>>(90);
+  expect_compiles<GatherGroups<f16, float, 3, 2, 2, 2>>(75);
+  expect_compiles<TransposeLean<double, double, 2, 64, 64>>(90);
   expect_compiles<SlideChannels<f16, f16, f16, 2, 8, 3, 2>>(90);
   expect_compiles<MultiplyGroups<bf16, float, 64, 8>>(90);
   expect_compiles<UnfoldWindows<bf16>>(90);
