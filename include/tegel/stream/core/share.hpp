@@ -73,6 +73,12 @@ struct Share {
 template <int Count, int Width, bool Packed = false>
 using ShareOf = Share<(Count > Width ? Count / Width : 1), (Count > Width ? Width : Count), Packed>;
 
+constexpr int narrowest(std::initializer_list<int> widths) {
+  int least = 16;
+  for (const int width : widths) least = width < least ? width : least;
+  return least;
+}
+
 /// How many Ts, a power of two up to `most`, fit in `bytes`; at least one.
 template <class T>
 constexpr int count_within(int bytes, int most) {

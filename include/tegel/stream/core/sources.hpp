@@ -24,12 +24,6 @@ TEGEL_FN auto result_of(const F& f, const T&... values) {
   }
 }
 
-constexpr int narrowest(std::initializer_list<int> widths) {
-  int least = 16;
-  for (const int width : widths) least = width < least ? width : least;
-  return least;
-}
-
 template <class F, class Indices, class... In>
 struct Mapped;
 
