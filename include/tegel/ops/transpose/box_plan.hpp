@@ -91,7 +91,8 @@ struct BoxShape {
       const Chunk in = chunk(0), out = chunk(1);
       const int axis = out.open >= 0 && (in.open < 0 || out.length <= in.length) ? out.open : in.open;
       if (axis < 0) break;
-      sizes[axis] = min(2 * sizes[axis], axes.extents[axis]);
+      // A short rest would cost as much as a whole box.
+      sizes[axis] = 3 * sizes[axis] > axes.extents[axis] ? axes.extents[axis] : 2 * sizes[axis];
     }
     for (int axis = 0; axis < axes.count; ++axis) {
       const Index extent = axes.extents[axis];

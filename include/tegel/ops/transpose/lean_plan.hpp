@@ -53,7 +53,7 @@ class GroupedCopy {
   /// That of its instructions, and of the L1 cache, which takes its time by the line.
   double cost() const {
     const double lines = pieces_touched(groups_, warp_size, in_->element_bytes, 128);
-    return overlapped<2>((0.07 * groups_.count + 0.03) / runs_ + 0.04, 0.6 * lines / warp_size) / run_;
+    return overlapped<2>((0.07 * groups_.count + 0.03) / runs_ + 0.04, 0.75 * lines / warp_size) / run_;
   }
 
   void add(Plan& plan) {
@@ -124,8 +124,6 @@ class TiledCopy {
     work_.width = static_cast<int>(extents[0]);
   }
 
-  Index height() const { return work_.height; }
-
   /// A tile takes as long however empty it is.
   double cost() const {
     const auto padding = [](int extent) { return static_cast<double>(round_up(extent, 32)) / extent; };
@@ -179,8 +177,8 @@ inline bool add_lean_copy(Plan& plan, const AnyOperand& in, const AnyOperand& ou
   const TiledCopy tiled(in, out, axes);
   const double tiling = max(tiled.cost(), moving * (is_cached ? 1 : 1.2)) + 300 / share;
 
-  // The others start later. Boxes are slower where the output's chunks run along several axes.
-  const bool are_ragged = axes.extents[0] < (axes.strides[0][0] == 1 ? 4096 : min(tiled.height(), 256));
+  // The others start later. Boxes are slower where the output's short axes are not followed by the input's fastest.
+  const bool are_ragged = axes.strides[1][0] != 1 && axes.extents[0] < (axes.strides[0][0] == 1 ? 4096 : 256);
   const double otherwise =
       has_runs ? 1.04 * moving + 900 / share : max(1.04 * moving, are_ragged ? 0.36 : 0.27) + 2000 / share;
   if (min(gathering, tiling) >= otherwise) return false;

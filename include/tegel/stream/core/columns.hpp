@@ -40,7 +40,7 @@ struct ColumnCut {
   const Index down = clamp(column_threads / across, 1, useful);
   const Index steps = ceil_div(useful, down);
   const bool joins = cluster > 1 && steps > 2 && steps <= 4 * cluster && wanted > 2 * down;
-  const Index most = joins ? cluster : (steps > 4 && wanted > 3 * down ? down * parts_a_thread : 1);
+  const Index most = joins ? cluster : (steps > 3 && wanted > 3 * down ? down * parts_a_thread : 1);
   const Index part = ceil_div(steps, min(min(ceil_div(wanted, down), steps), most)) * down * runs;
   const Index parts = max(ceil_div(lines.length, part), 1);
   return {Grid{.blocks = {ceil_div(columns, across), parts, lines.outer},
@@ -97,6 +97,10 @@ struct OwnLines {
     if (first < length) take(first, Const<2>{});
   }
 };
+
+/// Up to this length, columns that lie in no runs are quicker with `OwnLines`.
+template <class In>
+inline constexpr Index longest_own_line = sizeof(typename In::value_type) < 4 ? 32 : 12;
 
 /// Whether threads should have whole lines: where those have at most `longest` elements, and are many.
 [[gnu::noinline]] inline bool suits_own_lines(const Lines& lines, Index longest, Index units) {

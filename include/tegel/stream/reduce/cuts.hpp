@@ -6,11 +6,12 @@
 // Which kernel takes a pass of a reduction, and in what parts.
 namespace TEGEL_NAMESPACE::detail::streams {
 
-/// The longest lines that are quicker with `OwnLines`: short columns that lie in no runs, above all of small elements.
+/// The longest lines that are quicker with `OwnLines`.
 template <class In, class M, class Out>
 Index longest_own(const Lines& lines) {
   if (lines.inner == 1 || lines.inner % ReduceColumnsOnGpu<In, M, Out, ColumnAccess::runs>::width == 0) return 0;
-  return sizeof(typename In::value_type) < 4 ? 32 : 12;
+  // A narrow slab would be a whole block's work, and too little.
+  return longest_own_line<In> * (lines.inner <= 1024 ? 2 : 1);
 }
 
 /// Runs one pass. Returns the parts' totals and sets `lines.length` to their number, unless it wrote the output.
@@ -75,17 +76,17 @@ TEGEL_LAUNCHES Buffer<typename M::value_type> reduce_once(Queue& q, const In& in
         // Lines start on the boundary of a run.
         const Index length =
             lines.length + (count > 1 && lines.length % ThreadShare::width != 0 ? ThreadShare::width - 1 : 0);
-        // Where lines are many, a thread takes several shares, over which its fixed costs spread.
+        // Where lines are many, a thread takes several shares, over which its fixed costs spread. One wave is enough.
         int team_bits = 0;
         while ((1 << team_bits) < Kernel::threads && (ThreadShare::count << team_bits) < length &&
-               (team_bits < 3 || (count << team_bits) < units * 1024))
+               (team_bits < 3 || (count << team_bits) <= units * 512))
           ++team_bits;
         const Index step = ThreadShare::count << team_bits;
         const Index steps = ceil_div(length, step);
         const bool joins =
             cluster > 1 && team_bits == ctz(Kernel::threads) && steps <= 4 * cluster && 2 * count <= units;
         // Parts even out the last wave, which gains less than a second launch costs where lines are many and short.
-        const Index evening = count >= 3 * units && steps <= 8 ? 1 : min(units * 120 / count, length / (2 * step));
+        const Index evening = count >= 3 * units && steps <= 16 ? 1 : min(units * 120 / count, length / (2 * step));
         pass.cut(length, joins ? cluster : max(evening, length / step / longest_chain), step);
         pass.is_clustered = joins && pass.parts > 1;
         allocate();

@@ -72,13 +72,13 @@ TEGEL_LAUNCHES void scan_lines(Queue& q, const Operands& inputs, const Operands&
         return launch_blocks(q, slabs.blocks(), ScanSlabsOnGpu<In, M, Out>{pass, slabs});
       if (lines.inner == 1 && is_packed && scan_bundles_on_gpu(q, pass)) return;
       if (lines.inner == 1) return scan_in_rows(q, pass);
-      if (is_packed && suits_own_lines(lines, 8, units)) {
+      const bool has_runs = is_packed && lines.inner % ScanColumnsOnGpu<In, M, Out, true>::width == 0;
+      if (is_packed && suits_own_lines(lines, has_runs ? 4 : longest_own_line<In>, units)) {
         using Own = OwnLines<typename M::value_type>;
         return launch_blocks(q, ceil_div(lines.outer * lines.inner, Own::threads * Own::count),
                              ScanShortOnGpu<In, M, Out>{pass, Divisor(lines.inner)});
       }
-      by_packing(is_packed && lines.inner % ScanColumnsOnGpu<In, M, Out, true>::width == 0,
-                 [&](auto packed) { scan_columns_on_gpu<decltype(packed)::value>(q, pass); });
+      by_packing(has_runs, [&](auto packed) { scan_columns_on_gpu<decltype(packed)::value>(q, pass); });
     } else if (lines.inner == 1) {
       auto indices = counter_along(shape, ctz(chosen));
       indices.follow(route);
