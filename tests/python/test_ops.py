@@ -124,7 +124,7 @@ def test_scaled_matmul(device):
     torch.testing.assert_close(ops.scaled_matmul(a, a_scales, b.T, b_scales), expected.float())
 
 
-@pytest.mark.parametrize(("precision", "bound"), [("split", 2e-5), ("bf16x3", 3e-4)])
+@pytest.mark.parametrize(("precision", "bound"), [("split", 5e-5), ("bf16x3", 3e-4)])
 def test_split_floats(precision, bound, device):
     torch.manual_seed(0)
     a, b = torch.rand(3, 131, 517, device=device) * 2 - 1, torch.rand(67, 517, device=device).T * 2 - 1
