@@ -86,7 +86,9 @@ TEGEL_FN void exps_of_nonpositive(int count, Get get, Put put) {
   alignas(64) float powers[Most], fractions[Most];
   const volatile float hidden = -127;
   const float least = hidden;
+  TEGEL_INDEPENDENT
   for (int i = 0; i < count; ++i) split_exp(get(i), powers[i], fractions[i], least);
+  TEGEL_INDEPENDENT
   for (int i = 0; i < count; ++i) put(i, powers[i] * exp2_of_fraction<Coarse>(fractions[i]));
 #endif
 }

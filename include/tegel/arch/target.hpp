@@ -19,6 +19,13 @@
 #define TEGEL_NO_UNROLL
 #endif
 
+// Before a loop in which no turn reads what another writes. GCC then vectorises it with no test for overlaps.
+#if defined(__clang__) || defined(__CUDACC__) || defined(TEGEL_DEVICE_PASS)
+#define TEGEL_INDEPENDENT
+#else
+#define TEGEL_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 namespace TEGEL_NAMESPACE::detail::arch {
 
 /// Whether the code being compiled is the host's, and so the CPU back end's.

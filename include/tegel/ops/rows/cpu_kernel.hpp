@@ -39,19 +39,16 @@ struct DirectLines {
     const Index piece = work.ordered(blk.index.y, blk.grid_size.y);
     const Index origin = piece * work.piece_length;
     const Coord<2> start = work.starts.offsets(line);
-    Piece at{static_cast<const T*>(work.in) + (start[0] + origin * work.strides[0]),
-             static_cast<Out*>(work.out) + (start[1] + origin * work.strides[1]),
-             line,
-             piece,
-             origin,
-             static_cast<int>(tegel::min(work.length - origin, work.piece_length))};
+    const Piece at{static_cast<const T*>(work.in) + (start[0] + origin * work.strides[0]),
+                   static_cast<Out*>(work.out) + (start[1] + origin * work.strides[1]),
+                   line,
+                   piece,
+                   origin,
+                   static_cast<int>(tegel::min(work.length - origin, work.piece_length))};
     if constexpr (Across) {
       side_by_side(work, at, group.steps, lines);
     } else {
-      const StreamingStores stores;
-      for (; at.line < line + lines; ++at.line, at.in += group.steps[0], at.out += group.steps[1])
-        along(work, at, terms.size() > 0 ? terms.data() : nullptr, at.in + group.steps[0],
-              group.streams ? &stores : nullptr);
+      along(work, at, group, lines, terms.size() > 0 ? terms.data() : nullptr);
     }
   }
 
@@ -70,68 +67,140 @@ struct DirectLines {
   /// Whether the terms serve only results that are rounded a thousand times as coarsely.
   static constexpr bool is_coarse = LineKind{Kind} == LineKind::softmax && std::is_same_v<Out, bf16>;
 
-  /// During its longest step, the output and the `next` line come into the cache.
-  TEGEL_FN static void along(const Lines& work, const Piece at, [[maybe_unused]] W* terms, const T* next,
-                             const StreamingStores* streams) {
+  /// A line on its way through the three steps. The default is none.
+  struct Passing {
+    const T* in = nullptr;
+    Out* out = nullptr;
+    W* terms = nullptr;
+    LineRuns<run> runs;
+    Summary<W> summary{0, 0, 0, 1};
+    W scale = 0;
+
+    TEGEL_FN auto elements() const {
+      return [in = in, factor = summary.factor](auto part) { return scaled<Rule>(part.template read<W>(in), factor); };
+    }
+  };
+
+  /// Three lines at a time are each a step ahead of the next, so that reads, arithmetic and writes overlap.
+  TEGEL_FN static void along(const Lines& work, const Piece at, const LineGroup& group, int lines, W* terms) {
     const Rule rule(work);
-    LineRuns<run> line{at.count, streams,
-                       static_cast<Index>(reinterpret_cast<std::uintptr_t>(at.out) / sizeof(Out) % run)};
-    const auto elements = [in = at.in](W factor) {
-      return [in, factor](auto part) { return scaled<Rule>(part.template read<W>(in), factor); };
+    const StreamingStores stores;
+    const auto line_at = [&](Index i) {
+      Out* const out = at.out + i * group.steps[1];
+      Passing line{at.in + i * group.steps[0],
+                   out,
+                   terms,
+                   {at.count, static_cast<Index>(reinterpret_cast<std::uintptr_t>(out) / sizeof(Out) % run)}};
+      if constexpr (std::is_same_v<Out, W>) line.terms = terms != nullptr ? terms : out;
+      if (work.pass != LinePass::whole) line.terms = nullptr;
+      line.summary.count = static_cast<W>(at.count);
+      return line;
     };
-    const auto fetch = [next, streams, out = at.out](Index first) {
-      if (Rule::is_affine && sizeof(T) >= 4) return;  // it has too little work to hide anything behind
-      prefetch(next + first, run * loop_chunk * int{sizeof(T)});
-      if (streams == nullptr) prefetch(out + first, run * loop_chunk * int{sizeof(Out)});
-    };
-    const auto idle = [](Index /*first*/) {};
-    Summary<W> summary{0, 0, static_cast<W>(at.count), 1};
-    if (work.pass == LinePass::apply) summary = work.total<W>(at.line);
-    while (work.pass != LinePass::apply) {
-      const auto x = elements(summary.factor);
-      if (const W first = x(RunPart<1>{0}); rule.has_centre()) {
-        const auto sample = [x, first](auto part) { return Rule::sample(x(part), first); };
-        const W folded = line.fold(rule.identity(), sample, typename Rule::Fold{}, idle);
-        summary.centre = rule.centre(folded, first, summary.count);
+    constexpr Index far = 16384 / sizeof(T);
+    const Index ahead = at.count > far ? far : ceil_div(far, at.count) * group.steps[0];
+    Passing centring, spreading, storing;
+    for (Index next = 0, done = 0; done < lines;) {
+      if (work.pass != LinePass::apply && centring.in == nullptr && next < lines) centring = line_at(next++);
+      sweep(rule, at.origin, ahead, centring, spreading, storing, group.streams ? &stores : nullptr);
+      done += storing.in != nullptr ? 1 : 0;
+      storing = {};
+      if (work.pass == LinePass::apply && done < lines) {
+        spreading = line_at(done);
+        spreading.summary = work.total<W>(at.line + done);
+      } else if (Rule::may_overflow && spreading.summary.factor == 1 && !isfinite(spreading.summary.spread)) {
+        centring = std::exchange(spreading, {});
+        centring.summary.factor = Rule::shrink;
+        next = done + 1;
+        continue;
       }
-      const auto term = [x, centre = summary.centre](auto part) { return Rule::term(x(part), centre); };
+      if (spreading.in != nullptr && work.pass == LinePass::summarize) {
+        work.summary<W>(at.line + done++, at.number) = spreading.summary;
+      } else if (spreading.in != nullptr) {
+        storing = spreading;
+        storing.scale = line_scale<Kind>(rule, work, at.line + done, storing.summary, true);
+      }
+      spreading = std::exchange(centring, {});
+    }
+  }
+
+  /// Finds the centre of one line and the spread of another, and stores a third, a chunk of each in turn. What
+  /// lies so far `ahead` of the first comes into the cache.
+  TEGEL_FN static void sweep(const Rule rule, Index origin, Index ahead, Passing& centring, Passing& spreading,
+                             const Passing storing, const StreamingStores* streams) {
+    const Passing one = centring, two = spreading;
+    const W first = one.in != nullptr ? one.elements()(RunPart<1>{0}) : 0;
+    const auto sample = [x = one.elements(), first](auto part) { return Rule::sample(x(part), first); };
+    const auto term = [x = two.elements(), centre = two.summary.centre](auto part) {
+      return Rule::term(x(part), centre);
+    };
+    Chains<W, typename Rule::Fold> samples(rule.identity());
+    Chains<W, plus> terms(0);
+    const auto add_terms = [&](Index from, Index size) {
       if constexpr (Rule::scales_terms) {
-        if constexpr (std::is_same_v<Out, W>) terms = terms != nullptr ? terms : at.out;
-        if (work.pass == LinePass::whole && terms != nullptr) {
-          if (static_cast<void*>(terms) == at.out) line.streams = nullptr;
-          summary.spread = line.template keep_exps<is_coarse>(
-              terms, [x, centre = summary.centre](auto part) { return x(part) - centre; }, fetch);
-          const W scale = line_scale<Kind>(rule, work, at.line, summary, true);
-          return line.store(
-              at.out, [=](auto part) { return terms[part.apart(line.runs())] * scale; }, idle);
-        }
+        const auto distance = [x = two.elements(), centre = two.summary.centre](auto part) { return x(part) - centre; };
+        if (two.terms != nullptr) return two.runs.template keep_exps<is_coarse>(terms, two.terms, from, size, distance);
       }
-      summary.spread = line.fold(W{0}, term, plus{}, [=](Index first) {
-        if (!Rule::is_affine || streams == nullptr) fetch(first);
-      });
-      if (!Rule::may_overflow || summary.factor != 1 || isfinite(summary.spread)) break;
-      summary.factor = Rule::shrink;
+      two.runs.fold(terms, from, size, term);
+    };
+    const auto place = [&](Index from) { return storing.out + (storing.runs.lead + run * from); };
+
+    // Streamed chunks start where cache lines do. What lies around them goes first, since the next line's terms will
+    // take the place of its own.
+    const Index centred = rule.has_centre() ? one.runs.runs() : 0, spread = two.runs.runs();
+    const Index stored = storing.runs.runs();
+    if (static_cast<void*>(storing.terms) == storing.out) streams = nullptr;
+    const auto misfit = static_cast<Index>(-reinterpret_cast<std::uintptr_t>(place(0)) % 64 / (run * sizeof(Out)));
+    const Index head = streams != nullptr ? tegel::min(misfit, stored) : 0, tail = (stored - head) % loop_chunk;
+    TEGEL_NO_UNROLL
+    for (int end = head > 0 ? 0 : 1; end < (tail > 0 ? 2 : 1); ++end)
+      store(rule, origin, storing, place(end * (stored - tail)), end * (stored - tail), end > 0 ? tail : head);
+    storing.runs.each_single([&](auto part) {
+      storing.out[part.number] = static_cast<Out>(
+          line_result(rule, storing.elements()(part), origin + part.number, storing.summary.centre, storing.scale));
+    });
+
+    constexpr Index chunk = loop_chunk;
+    for (Index from = 0; from + chunk <= tegel::max(tegel::max(centred, spread), stored); from += chunk) {
+      if (from + chunk <= one.runs.runs()) prefetch(one.in + (run * from + ahead), run * chunk * sizeof(T));
+      if (from + chunk <= centred) one.runs.fold(samples, from, chunk, sample);
+      if (head + from + chunk <= stored) {
+        alignas(64) Out staged[loop_chunk * run];
+        store(rule, origin, storing, streams != nullptr ? staged : place(from), head + from, chunk);
+        if (streams != nullptr) streams->copy(place(head + from), staged, sizeof staged);
+      }
+      if (from + chunk <= spread) add_terms(from, chunk);
+      samples.restart_after(from / chunk), terms.restart_after(from / chunk);
     }
-    if (work.pass == LinePass::summarize) {
-      work.summary<W>(at.line, at.number) = summary;
-      return;
+
+    if (one.in != nullptr && rule.has_centre()) {
+      one.runs.fold(samples, centred / chunk * chunk, centred % chunk, sample);
+      W folded = samples.total();
+      one.runs.each_single([&](auto part) { folded = typename Rule::Fold{}(folded, sample(part)); });
+      centring.summary.centre = rule.centre(folded, first, one.summary.count);
     }
-    const auto x = elements(summary.factor);
-    const W centre = summary.centre;
-    const W scale = line_scale<Kind>(rule, work, at.line, summary, true);
-    const auto plain = [=](auto part) { return Rule::apply(x(part), centre, scale); };
-    if constexpr (Rule::is_affine) {
-      // A loop for each case, since one that asks does not vectorise.
-      const auto of = [origin = at.origin](const Weight* values, auto part) {
-        return part.template read<W>(values + origin);
-      };
+    if (two.in != nullptr) {
+      add_terms(spread / chunk * chunk, spread % chunk);
+      spreading.summary.spread = terms.total();
+      two.runs.each_single([&](auto part) { spreading.summary.spread += term(part); });
+    }
+  }
+
+  /// A loop for each case, since one that asks does not vectorise.
+  TEGEL_FN static void store([[maybe_unused]] const Rule rule, [[maybe_unused]] Index origin, const Passing line,
+                             Out* to, Index first, Index size) {
+    const auto write = [&](auto get) { line.runs.store(to, first, size, get); };
+    const W centre = line.summary.centre, scale = line.scale;
+    const auto plain = [=, x = line.elements()](auto part) { return Rule::apply(x(part), centre, scale); };
+    if constexpr (Rule::scales_terms) {
+      if (line.terms != nullptr)
+        return write([=](auto part) { return line.terms[part.apart(line.runs.count / 2)] * scale; });
+    } else if constexpr (Rule::is_affine) {
+      const auto of = [origin](const Weight* values, auto part) { return part.template read<W>(values + origin); };
       const auto weighted = [=](auto part) { return plain(part) * of(rule.weight, part); };
-      if (rule.bias != nullptr)
-        return line.store(
-            at.out, [=](auto part) { return weighted(part) + of(rule.bias, part); }, fetch);
-      if (rule.weight != nullptr) return line.store(at.out, weighted, fetch);
+      if (rule.bias != nullptr) return write([=](auto part) { return weighted(part) + of(rule.bias, part); });
+      if (rule.weight != nullptr) return write(weighted);
     }
-    line.store(at.out, plain, fetch);
+    write(plain);
   }
 
   TEGEL_FN static void side_by_side(const Lines& work, const Piece at, const Coord<2> apart, int lines) {

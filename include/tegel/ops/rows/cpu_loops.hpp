@@ -22,26 +22,29 @@ TEGEL_FN W fold_halves(const W (&values)[Count], Op op) {
   }
 }
 
-/// get(0), ..., get(count - 1) combined by a commutative `op`, in independent chains. Each whole chunk starts with
-/// on_chunk(first).
-template <class W, class Get, class Op, class OnChunk>
-TEGEL_FN W fold_in_chains(Index count, W identity, Get get, Op op, OnChunk on_chunk) {
-  W partial[loop_chunk];
-  for (W& value : partial) value = identity;
-  Index i = 0;
-  // A long chain would lose the small terms that follow a large one.
-  while (i + loop_chunk <= count) {
-    W some[loop_chunk];
-    for (W& value : some) value = identity;
-    for (const Index end = tegel::min(i + 32 * Index{loop_chunk}, count); i + loop_chunk <= end; i += loop_chunk) {
-      on_chunk(i);
-      for (int j = 0; j < loop_chunk; ++j) some[j] = op(some[j], get(i + j));
-    }
-    for (int j = 0; j < loop_chunk; ++j) partial[j] = op(partial[j], some[j]);
+/// Values combined by a commutative `Op`, in a chain for each place of a chunk.
+template <class W, class Op>
+class Chains {
+ public:
+  TEGEL_FN explicit Chains(W identity) : identity_(identity), total_(identity) { restart(); }
+
+  TEGEL_FN void add(Index place, W value) { some_[place] = Op{}(some_[place], value); }
+
+  /// A long chain would lose the small terms that follow a large one.
+  TEGEL_FN void restart_after(Index chunks) {
+    if (chunks % 32 == 31) total_ = total(), restart();
   }
-  for (int j = 0; j < count - i; ++j) partial[j] = op(partial[j], get(i + j));
-  return fold_halves(partial, op);
-}
+
+  TEGEL_FN W total() const { return Op{}(total_, fold_halves(some_, Op{})); }
+
+ private:
+  TEGEL_FN void restart() {
+    for (W& value : some_) value = identity_;
+  }
+
+  alignas(64) W some_[loop_chunk];
+  W identity_, total_;
+};
 
 /// Element `Part` of run `number` of a line. A run of two is a word of bf16s, which widen and narrow where they lie;
 /// taken singly, they would be shuffled between SIMD lanes.
@@ -51,8 +54,8 @@ struct RunPart {
   /// The elements before the first run.
   Index lead = 0;
 
-  /// Its place in an array that holds the first elements of all `runs`, and then the second ones.
-  TEGEL_FN Index apart(Index runs) const { return lead + number + Part * runs; }
+  /// Its place in an array that holds the first elements of a line's runs, and from `half` on the second ones.
+  TEGEL_FN Index apart(Index half) const { return number + Part * half; }
 
   template <class W, class T>
   TEGEL_FN W read(const T* line) const {
@@ -66,103 +69,67 @@ struct RunPart {
   }
 };
 
-/// A line of `count` elements, in runs of 1 or 2. Each `get` takes a RunPart.
+/// A line of `count` elements, in runs of 1 or 2 that are aligned in the output. Each `get` takes a RunPart, and each
+/// `size` is at most a chunk.
 template <int Run>
 struct LineRuns {
-  Index count;
-  /// Null for plain stores.
-  const StreamingStores* streams;
+  Index count = 0;
   /// The elements before the first run.
-  Index lead;
+  Index lead = 0;
 
   TEGEL_FN Index runs() const { return (count - lead) / Run; }
 
-  /// Calls f(i) for the elements outside the runs.
+  /// Calls f(part) for the elements outside the runs.
   template <class F>
   TEGEL_FN void each_single(F f) const {
     if constexpr (Run > 1) {
-      if (lead > 0) f(0);
-      if ((count - lead) % Run != 0) f(count - 1);
+      if (lead > 0) f(RunPart<1>{0});
+      if ((count - lead) % Run != 0) f(RunPart<1>{count - 1});
     }
   }
 
-  /// Each whole chunk starts with on_chunk(first element).
-  template <class W, class Get, class Op, class OnChunk>
-  TEGEL_FN W fold(W identity, Get get, Op op, OnChunk on_chunk) const {
-    const auto of_run = [get, op, lead = lead](Index i) {
-      return Run == 1 ? get(RunPart<Run>{i}) : op(get(RunPart<Run>{i, lead}), get(RunPart<Run, Run - 1>{i, lead}));
-    };
-    W all = fold_in_chains(runs(), identity, of_run, op, [on_chunk](Index i) { on_chunk(Run * i); });
-    each_single([&](Index i) { all = op(all, get(RunPart<1>{i})); });
-    return all;
+  template <class W, class Op, class Get>
+  TEGEL_FN void fold(Chains<W, Op>& chains, Index first, Index size, Get get) const {
+    const Index own_lead = lead;
+    TEGEL_INDEPENDENT
+    for (Index i = 0; i < size; ++i) {
+      const W value = get(RunPart<Run>{first + i, own_lead});
+      chains.add(i, Run == 1 ? value : Op{}(value, get(RunPart<Run, Run - 1>{first + i, own_lead})));
+    }
   }
 
-  /// Writes the exponential of each value, which is not above 0, to its place `apart`. Returns their sum.
-  template <bool Coarse, class W, class Get, class OnChunk>
-  TEGEL_FN W keep_exps(W* values, Get get, OnChunk on_chunk) const {
-    constexpr int most = 2 * loop_chunk;
-    alignas(64) W some[most] = {};
-    const auto keep = [&some](W* to, int size, auto from) {
-      const auto put = [&some, to](int i, W value) { to[i] = value, some[i] += value; };
+  /// Adds the exponential of each value, which is not above 0, and writes it to its place `apart`.
+  template <bool Coarse, class W, class Get>
+  TEGEL_FN void keep_exps(Chains<W, plus>& chains, W* values, Index first, Index size, Get get) const {
+    unroll<Run>([&](auto part) {
+      const auto at = [first, lead = lead](Index i) { return RunPart<Run, decltype(part)::value>{first + i, lead}; };
+      const auto from = [get, at](int i) { return get(at(i)); };
+      const auto put = [&chains, to = values + at(0).apart(count / 2)](int i, W value) {
+        to[i] = value;
+        chains.add(i, value);
+      };
       if constexpr (std::is_same_v<W, float>) {
-        exps_of_nonpositive<most, Coarse>(size, from, put);
+        exps_of_nonpositive<loop_chunk, Coarse>(static_cast<int>(size), from, put);
       } else {
         for (int i = 0; i < size; ++i) put(i, tegel::exp(from(i)));
       }
-    };
-    const Index all = runs();
-    // As in `fold_in_chains`, no chain grows long.
-    W total = 0;
-    for (Index first = 0; first < all; first += most) {
-      const auto size = static_cast<int>(tegel::min(all - first, most));
-      unroll<Run>([&](auto part) {
-        for (int i = part * most; i < (part + 1) * most && i < Run * size; i += Run * loop_chunk)
-          on_chunk(Run * first + i);
-        keep(values + lead + part * all + first, size, [get, first, lead = lead](int i) {
-          return get(RunPart<Run, decltype(part)::value>{first + i, lead});
-        });
-      });
-      if (first / most % 16 == 15) {
-        total += fold_halves(some, plus{});
-        for (W& sum : some) sum = 0;
-      }
-    }
-    each_single([&](Index i) { keep(values + i, 1, [&](int /*same*/) { return get(RunPart<1>{i}); }); });
-    return total + fold_halves(some, plus{});
+    });
   }
 
-  /// Where it streams, each whole chunk starts with on_chunk(first element).
-  template <class Out, class Get, class OnChunk>
-  TEGEL_FN void store(Out* line, Get get, OnChunk on_chunk) const {
-    constexpr Index run_bytes = Run * sizeof(Out);
+  /// `to` is the place of run `first`.
+  template <class Out, class Get>
+  TEGEL_FN void store(Out* to, Index first, Index size, Get get) const {
     const Index own_lead = lead;
-    const auto fill = [=](Out* to, Index first, Index size) {
-      for (Index i = 0; i < size; ++i) {
-        if constexpr (Run == 1) {
-          to[i] = static_cast<Out>(get(RunPart<1>{first + i}));
-        } else {
-          const std::uint32_t word = rounded(get(RunPart<2>{first + i, own_lead})) >> 16 |
-                                     (rounded(get(RunPart<2, 1>{first + i, own_lead})) & 0xFFFF0000);
-          std::memcpy(static_cast<void*>(to + 2 * i), &word, sizeof word);
-        }
-      }
-    };
-    const Index all = runs();
-    each_single([&](Index i) { line[i] = static_cast<Out>(get(RunPart<1>{i})); });
-    line += lead;
-    Index first = 0;
-    if (streams != nullptr) {
-      // Chunks start where cache lines do.
-      first = tegel::min(static_cast<Index>(-reinterpret_cast<std::uintptr_t>(line) % 64) / run_bytes, all);
-      fill(line, 0, first);
-      for (; first + loop_chunk <= all; first += loop_chunk) {
-        alignas(64) Out staged[loop_chunk * Run];
-        on_chunk(Run * first);
-        fill(staged, first, loop_chunk);
-        streams->copy(line + Run * first, staged, sizeof staged);
+    TEGEL_INDEPENDENT
+    for (Index i = 0; i < size; ++i) {
+      if constexpr (Run == 1) {
+        to[i] = static_cast<Out>(get(RunPart<1>{first + i}));
+      } else {
+        const std::uint32_t word = rounded(get(RunPart<2>{first + i, own_lead})) >> 16 |
+                                   (rounded(get(RunPart<2, 1>{first + i, own_lead})) & 0xFFFF0000);
+        std::memcpy(static_cast<void*>(to + 2 * i), &word, sizeof word);
       }
     }
-    fill(line + Run * first, first, all - first);
   }
 
  private:
