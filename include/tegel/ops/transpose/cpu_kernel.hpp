@@ -62,13 +62,13 @@ struct TransposeDirect {
         const auto to = Untyped<2>{half_for(first), panel, {1, buffer.extent(1)}}.as<Plane<Out>>();
         const Index pace = ceil_div(before << 16, ceil_div(panel[0], rows) * ceil_div(panel[1], cols));
         for (Index row = 0, due = 0; row < panel[0]; row += rows) {
-          // The next rows come into the cache one after another.
+          // The next rows come into the cache one after another. A row's first cache line may be there already.
           const bool wraps = row + rows >= panel[0];
           Index next = wraps ? 0 : row + rows, ahead = 0;
           const Index left = first + (wraps ? width : 0);
           for (Index col = 0; col < panel[1]; col += cols) {
             for (int i = 0; i < rows && next < shape[0] && left < shape[1]; ++i) {
-              prefetch(&in(next, left) + ahead * in.stride(1), 1);
+              prefetch(&in(next, left) + (ahead + cols - 1) * in.stride(1), 1);
               if ((ahead += cols) >= panel[1]) ahead = 0, ++next;
             }
             move(from, to, row, col);
