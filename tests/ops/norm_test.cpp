@@ -47,18 +47,25 @@ TEST(Norms, MatchFloat64WithKernelsThatFitTheirLines) {
   using ops::detail::HeldLines, ops::detail::ShortLines;
   Queue q;
   if (ops::kit::machine_of(q).is_cpu) GTEST_SKIP() << "these are kernels of a GPU";
-  for (const LineShape& s : std::vector<LineShape>{
-           {70, 50}, {3, 1031, 1, 3, 3}, {300, 96}, {1, 70, 37}, {301, 12, 1, 4, 4}, {101, 24}, {31, 84}, {1301, 2}}) {
+  for (const LineShape& s : std::vector<LineShape>{{70, 50},
+                                                   {3, 1031, 1, 3, 3},
+                                                   {300, 96},
+                                                   {1, 70, 37},
+                                                   {301, 12, 1, 4, 4},
+                                                   {7301, 12, 1, 4, 4},
+                                                   {101, 24},
+                                                   {31, 84},
+                                                   {1301, 2}}) {
     const std::vector<bf16> weights = noise<bf16>(s.length, 7), biases = noise<bf16>(s.length, 8);
     const auto weight = q.upload(weights), bias = q.upload(biases);
     const auto op = [&](AnyTensor<bf16> in, AnyTensor<bf16> out) {
       for (AnyTensor<bf16>* t : {&in, &out}) {
         if (s.inner > 1) *t = view(t->data(), Dims{s.inner, s.length}, Dims{1, s.inner});
       }
-      run_fitted<HeldLines<bf16, bf16, bf16, 2, 2, 16, 4, 15>, HeldLines<bf16, bf16, bf16, 2, 2, 12, 128, 15>,
-                 HeldLines<bf16, bf16, bf16, 2, 1, 3, 4, 15>, HeldLines<bf16, bf16, bf16, 2, 3, 6, 16, 15>,
-                 HeldLines<bf16, bf16, bf16, 2, 5, 3, 1, 15>, HeldLines<bf16, bf16, bf16, 2, 5, 3, 2, 15>,
-                 HeldLines<bf16, bf16, bf16, 2, 4, 1, 32, 15>, ShortLines<bf16, bf16, bf16, 2, 2, true>>(
+      run_fitted<HeldLines<bf16, bf16, bf16, 2, 1, 1, 16, 4, 15>, HeldLines<bf16, bf16, bf16, 2, 1, 1, 12, 128, 15>,
+                 HeldLines<bf16, bf16, bf16, 2, 0, 8, 3, 4, 15>, HeldLines<bf16, bf16, bf16, 2, 2, 1, 6, 16, 15>,
+                 HeldLines<bf16, bf16, bf16, 2, 1, 4, 3, 1, 15>, HeldLines<bf16, bf16, bf16, 2, 1, 4, 3, 2, 15>,
+                 HeldLines<bf16, bf16, bf16, 2, 0, 4, 1, 32, 15>, ShortLines<bf16, bf16, bf16, 2, 2, true>>(
           q,
           [&](ops::kit::Plan& plan) { ops::detail::plan_norm(plan, "layer_norm", true, in, weight, bias, out, {}); });
     };

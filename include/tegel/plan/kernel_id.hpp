@@ -15,19 +15,19 @@ struct KernelTemplate;
 struct KernelId {
   const KernelTemplate* of = nullptr;
   Array<Dtype, 3> types{};
-  Array<int, 5> constants{};
+  Array<int, 6> constants{};
   /// For a kernel that is compiled on demand, one more argument in C++. Equal texts have one address.
   const char* last_argument = nullptr;
 
   friend constexpr bool operator==(const KernelId& a, const KernelId& b) {
     bool same = a.of == b.of && a.last_argument == b.last_argument;
     for (int i = 0; i < 3; ++i) same = same && a.types[i] == b.types[i];
-    for (int i = 0; i < 5; ++i) same = same && a.constants[i] == b.constants[i];
+    for (int i = 0; i < 6; ++i) same = same && a.constants[i] == b.constants[i];
     return same;
   }
 };
 
-/// A class template whose parameters are up to 3 types and then up to 5 integers.
+/// A class template whose parameters are up to 3 types and then up to 6 integers.
 struct KernelTemplate {
   const char* name;
   int types;

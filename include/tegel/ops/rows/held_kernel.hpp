@@ -13,17 +13,11 @@ namespace TEGEL_NAMESPACE::ops::detail {
 /// How a team comes by its line. All but `across` take lines without gaps and of one pitch; x then counts a team's
 /// threads, which are within a warp or are the whole block, and y the block's lines.
 enum class Holding {
-  elements,
-  /// Of 16 bytes.
-  runs,
-  /// By elements, from the block's lines in shared memory. They follow one another, and go there and back in runs.
+  along,
+  /// From the block's lines in shared memory. They follow one another, and go there and back in runs of 16 bytes.
   staged,
   /// Neighbouring threads take neighbouring lines, with any strides: x counts lines, and y a team's threads.
-  across,
-  /// Runs of 8 bytes.
-  half_runs,
-  /// As `staged`, by those.
-  staged_half_runs
+  across
 };
 
 /// What is known of a norm when its kernel is compiled. With 0, nothing is.
@@ -33,35 +27,28 @@ struct NormForm {
 
 TEGEL_FN constexpr int held_threads(Holding how) { return how == Holding::across ? 1024 : 512; }
 
-TEGEL_FN constexpr bool is_staged(Holding how) { return how == Holding::staged || how == Holding::staged_half_runs; }
-
-TEGEL_FN constexpr int held_run(Holding how, int in_bytes, int out_bytes) {
-  const int whole = run_length(in_bytes, out_bytes);
-  if (how == Holding::half_runs || how == Holding::staged_half_runs) return whole / 2;
-  return how == Holding::runs ? whole : 1;
-}
-
 /// The most elements that a thread holds.
 TEGEL_FN constexpr int held_elements(int element_bytes) { return element_bytes > 4 ? 16 : 32; }
 
 /// Its runs in the kernels that a program carries ahead of time.
-TEGEL_FN constexpr int general_runs(Holding how, int element_bytes) {
-  return how == Holding::runs ? 4 : (how == Holding::elements ? 8 : held_elements(element_bytes));
+TEGEL_FN constexpr int general_runs(Holding how, int run, int element_bytes) {
+  return how == Holding::across ? held_elements(element_bytes) : (run > 1 ? 4 : 8);
 }
 
 /// The runs that a thread holds are a multiple of this, so that lengths share kernels.
 TEGEL_FN constexpr int held_step(Index runs) { return runs > 8 ? 4 : (runs > 4 ? 2 : 1); }
 
-inline constexpr KernelTemplate held_lines{"HeldLines", 3, 5, "tegel/ops/rows/held_kernel.hpp"};
+inline constexpr KernelTemplate held_lines{"HeldLines", 3, 6, "tegel/ops/rows/held_kernel.hpp"};
 
-/// Each thread holds up to `Runs`. A team has a power of two of threads; if they are given as `Lanes`, a line needs all
-/// of its runs but those of the last step.
-template <class T, class Out, class Weight, int Kind, int How, int Runs, int Lanes = 0, int Form = 0>
+/// Each thread holds up to `Runs` aligned runs of `Run` elements. A team has a power of two of threads; if they are
+/// given as `Lanes`, a line needs all of its runs but those of the last step.
+template <class T, class Out, class Weight, int Kind, int How, int Run, int Runs, int Lanes = 0, int Form = 0>
 struct HeldLines {
-  static constexpr KernelId id = held_lines(dtype_of<T>, dtype_of<Out>, dtype_of<Weight>, Kind, How, Runs, Lanes, Form);
+  static constexpr KernelId id =
+      held_lines(dtype_of<T>, dtype_of<Out>, dtype_of<Weight>, Kind, How, Run, Runs, Lanes, Form);
   static constexpr Holding how = Holding{How};
   static constexpr bool across = how == Holding::across;
-  static constexpr int run = held_run(how, sizeof(T), sizeof(Out));
+  static constexpr int run = Run;
   static constexpr int whole = 16 / sizeof(T);
   /// Few weights are loaded beside the line. Many, with as many biases, need more registers than two full blocks have.
   static constexpr bool early =
@@ -74,6 +61,7 @@ struct HeldLines {
   using Rule = LineRule<T, Weight, Kind>;
   using W = typename Rule::Number;
   using Weights = Array<Weight, run>[Runs];
+  using Slots = Shared<W, 2, (across ? held_threads(how) : warp_size)>;
 
   TEGEL_FN static constexpr bool is_sure(int i) { return Lanes > 0 && i < Runs - held_step(Runs); }
 
@@ -89,39 +77,54 @@ struct HeldLines {
     if (j >= lead && j < (me < whole ? tegel::min(first, end) : end)) move(to + j, from + j, Const<1>{});
   }
 
-  /// Unless `ahead` is 0, a team asks the cache for the line that comes so many later.
-  TEGEL_FN void operator()(Thread t, const Coord<2>& pitches, int ahead, const Lines& work,
-                           Shared<W, 2, (across ? held_threads(how) : warp_size)> slots,
-                           [[maybe_unused]] Shared<T, dyn> staged) const {
+  /// Unless `ahead` is 0, a team asks the cache for the line that comes so many later. Of staged lines it takes one in
+  /// each of its `turns`.
+  TEGEL_FN void operator()(Thread t, const Coord<2>& pitches, int ahead, [[maybe_unused]] int turns, const Lines& work,
+                           Slots slots, [[maybe_unused]] Shared<T, dyn> staged) const {
+    const int teams = across ? t.block_size.x : t.block_size.y;
+    const int team = across ? t.local.x : t.local.y;
+    const auto* const in = static_cast<const T*>(work.in);
+    const Index count = work.starts.count();
+    if constexpr (how == Holding::staged) {
+      const auto length = static_cast<int>(work.length);
+      const Index first = t.block.x * (teams * turns), corner = first * length;
+      const auto lines = static_cast<int>(tegel::min(count - first, teams * turns));
+      // The block's elements lie as far from an aligned run in shared memory as they do in both tensors.
+      const auto lead = static_cast<int>((reinterpret_cast<std::uintptr_t>(in) / sizeof(T) + corner) % whole);
+      move_block(t, staged.data(), in + (corner - lead), lead, lead + lines * length,
+                 [](T* to, const T* from, auto size) { copy_run_async<size>(to, from); });
+      commit_copies(t);
+      if (ahead > 0 && first + team + ahead < count)
+        prefetch(in + ((first + team + ahead) * length + t.local.x * run), 1);
+      wait_copies(t);
+      t.barrier();
+      TEGEL_NO_UNROLL
+      for (int line = team; line - team < lines; line += teams) {
+        T* const own = staged.data() + (lead + line * length);
+        take_line(t, work, line < lines, own, own, 0, slots);
+      }
+      t.barrier();
+      move_block(t, static_cast<T*>(work.out) + (corner - lead), staged.data(), lead, lead + lines * length,
+                 [](T* to, const T* from, auto size) { store_run(to, load_run<T, size>(from)); });
+    } else {
+      const Index line = t.block.x * teams + team;
+      const Coord<2> at = across ? work.starts.offsets(line) : Coord<2>{line * pitches[0], line * pitches[1]};
+      take_line(t, work, line < count, in + at[0], static_cast<Out*>(work.out) + at[1],
+                line + ahead < count ? ahead * pitches[0] : 0, slots);
+    }
+  }
+
+  /// A line that comes later lies so many elements `ahead`, unless that is 0.
+  TEGEL_FN static void take_line(const Thread& t, const Lines& work, bool exists, const T* in, Out* out, Index ahead,
+                                 const Slots& slots) {
     const Rule rule(work);
     const auto has = [](int flag, bool otherwise) { return Form == 0 ? otherwise : (Form & flag) != 0; };
     const int lanes = Lanes > 0 ? Lanes : (across ? t.block_size.y : t.block_size.x);
-    const int teams = across ? t.block_size.x : t.block_size.y;
-    const int team = across ? t.local.x : t.local.y;
+    const int step = across ? t.block_size.x : 1;
     const int start = (across ? t.local.y : t.local.x) * run;
     const auto length = static_cast<int>(work.length);
-    const Index line = t.block.x * teams + team;
-    const bool exists = line < work.starts.count();
     const int mine = exists ? (length - start + lanes * run - 1) >> ctz(lanes * run) : 0;
-    const Coord<2> at = across ? work.starts.offsets(line) : Coord<2>{line * pitches[0], line * pitches[1]};
     const Coord<2> strides = across ? work.strides : Coord<2>{1, 1};
-    const T* in = static_cast<const T*>(work.in) + at[0];
-    Out* out = static_cast<Out*>(work.out) + at[1];
-    // The block's elements lie as far from an aligned run in shared memory as they do in both tensors.
-    [[maybe_unused]] const Index corner = t.block.x * teams * length;
-    [[maybe_unused]] const auto lead =
-        static_cast<int>((reinterpret_cast<std::uintptr_t>(work.in) / sizeof(T) + corner) % whole);
-    [[maybe_unused]] const int end =
-        lead + static_cast<int>(tegel::min(work.starts.count() * length - corner, teams * length));
-    if constexpr (is_staged(how)) {
-      move_block(t, staged.data(), static_cast<const T*>(work.in) + (corner - lead), lead, end,
-                 [](T* to, const T* from, auto count) { copy_run_async<count>(to, from); });
-      commit_copies(t);
-      if (ahead > 0 && line + ahead < work.starts.count()) prefetch(in + ahead * length + start, 1);
-      wait_copies(t);
-      t.barrier();
-      in = out = staged.data() + lead + team * length;
-    }
     // Calls f(number, address) for the thread's runs in a line at `from`.
     const auto each_run = [&](bool with_line, auto* from, Index stride, auto f) {
       from += start * stride;
@@ -153,9 +156,7 @@ struct HeldLines {
       }
     }
     // Registers hold too few long lines to keep the memory busy.
-    if (run > 1 && !is_staged(how) && (Lanes == 0 || Lanes > 128) && ahead > 0 && line + ahead < work.starts.count() &&
-        4 * start < length)
-      prefetch(in + ahead * pitches[0] + 4 * start, 1);
+    if (run > 1 && (Lanes == 0 || Lanes > 128) && ahead != 0 && 4 * start < length) prefetch(in + ahead + 4 * start, 1);
     W x[Runs][run];
     const auto each = [&](auto f) {
       TEGEL_UNROLL
@@ -165,7 +166,7 @@ struct HeldLines {
     const auto reduced = [&](W value, auto f, auto op, int row) {
       each_run(true, in, 0,
                [&](int i, const T* /*from*/) { unroll<run>([&](auto e) { value = op(value, f(x[i][e])); }); });
-      return across_team(t, across ? teams : 1, lanes, value, op, &slots(row, 0));
+      return across_team(t, step, lanes, value, op, &slots(row, 0));
     };
 
     Summary<W> summary{0, 0, static_cast<W>(length), 1};
@@ -187,7 +188,7 @@ struct HeldLines {
       if (!isfinite(summary.spread)) summary.factor = Rule::shrink;
       each([&](W& value, int /*i*/, int /*e*/) { value *= summary.factor; });
       first *= summary.factor;
-      if (lanes > 1 && lanes * (across ? teams : 1) > warp_size) t.barrier();
+      if (lanes > 1 && lanes * step > warp_size) t.barrier();
     }
 
     if constexpr (Rule::needs_first) warp_barrier(t);  // in place, another lane may overwrite the first element
@@ -205,11 +206,6 @@ struct HeldLines {
       combine(NormForm::bias, rule.bias, biases, plus{});
     }
     each_run(exists, out, strides[1], [&](int i, Out* to) { store_as_run<run>(to, x[i]); });
-    if constexpr (is_staged(how)) {
-      t.barrier();
-      move_block(t, static_cast<T*>(work.out) + (corner - lead), staged.data(), lead, end,
-                 [](T* to, const T* from, auto count) { store_run(to, load_run<T, count>(from)); });
-    }
   }
 };
 

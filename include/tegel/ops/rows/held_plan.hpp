@@ -11,31 +11,35 @@ inline bool fits_lines(const Plan& plan, const Lines& work) {
          work.starts.count() * work.length >= Index{plan.machine.compute_units} * 1024;
 }
 
-/// A block has so many `lines`, each with a team of `lanes` that shares its `runs`.
-inline void launch_held(Plan& plan, const LineTypes& types, const Lines& work, Holding how, Index runs, int lanes,
+/// A block has so many `lines`, each with a team of `lanes` that takes it by runs of `run`.
+inline void launch_held(Plan& plan, const LineTypes& types, const Lines& work, Holding how, int run, int lanes,
                         int lines) {
-  const Index each = ceil_div(runs, lanes);
+  const Index each = ceil_div(work.length / run, lanes);
   const int form = NormForm::known + NormForm::centred * int{work.centred} +
                    NormForm::weight * int{work.weight != nullptr} + NormForm::bias * int{work.bias != nullptr};
   const auto kernel = [&](auto... more) {
-    return held_lines(types.in, types.out, types.weight, types.kind, how, more...);
+    return held_lines(types.in, types.out, types.weight, types.kind, how, run, more...);
   };
-  const bool across = how == Holding::across;
+  const bool across = how == Holding::across, staged = how == Holding::staged;
   // Long lines, and the few bytes that a thread has of a short one, leave the memory idle.
   const int bytes = bytes_of(types.in);
-  const bool looks_ahead = is_staged(how) ? work.length * bytes <= 48 * Index{lanes} : lanes > 128;
+  int turns = 1;
+  while (staged && lanes <= warp_size && turns < 4 && turns * work.length * bytes <= 64 * Index{lanes} &&
+         work.starts.count() >= plan.machine.compute_units * Index{28} * turns * lines)
+    turns *= 2;
+  const bool looks_ahead = staged ? turns == 1 && work.length * bytes <= 48 * Index{lanes} : lanes > 128;
   const Index ahead = looks_ahead ? plan.machine.compute_units * Index{65536} / (work.length * bytes) : 0;
   plan.launch(fits_lines(plan, work)
                   ? kernel(round_up(each, held_step(each)), lanes, types.kind == LineKind::norm ? form : 0)
-                  : kernel(general_runs(how, bytes), 0, 0),
-              Grid{ceil_div(work.starts.count(), lines), {across ? lines : lanes, across ? lanes : lines}},
-              Batches<2>(work.starts).take_innermost().second, static_cast<int>(ahead), work,
-              Coord<1>(is_staged(how) ? lines * work.length + 16 : 0));
+                  : kernel(general_runs(how, run, bytes), 0, 0),
+              Grid{ceil_div(work.starts.count(), lines * turns), {across ? lines : lanes, across ? lanes : lines}},
+              Batches<2>(work.starts).take_innermost().second, static_cast<int>(ahead), turns, work,
+              Coord<1>(staged ? turns * lines * work.length + 16 : 0));
 }
 
 /// For lines that follow one another. Returns false where they are so few that loads of single elements start sooner,
 /// so long that those of their weights would take longer, or a short run each.
-inline bool add_staged_held_lines(Plan& plan, const LineTypes& types, const Lines& work, Holding how) {
+inline bool add_staged_held_lines(Plan& plan, const LineTypes& types, const Lines& work, int run) {
   const Index count = work.starts.count(), size = count * work.length;
   const Index device_threads = Index{plan.machine.compute_units} * 1024;
   constexpr int widest = held_threads(Holding::staged);
@@ -44,7 +48,10 @@ inline bool add_staged_held_lines(Plan& plan, const LineTypes& types, const Line
       (work.weight != nullptr && lanes > warp_size && size > 64 * device_threads))
     return false;
   while (4 * count * lanes <= device_threads && 16 * Index{lanes} <= work.length && lanes < widest) lanes *= 2;
-  launch_held(plan, types, work, how, work.length / held_run(how, bytes_of(types.in), bytes_of(types.out)), lanes,
+  // Registers then hold the weights and biases for all of a team's turns.
+  if (work.bias != nullptr && bytes_of(types.weight) >= 4 && lanes < warp_size && work.length > 16 * Index{lanes})
+    lanes *= 2;
+  launch_held(plan, types, work, Holding::staged, run, lanes,
               lanes > warp_size ? 1 : (work.length < 8 ? 256 : 128) / lanes);
   return true;
 }
@@ -57,11 +64,8 @@ inline bool add_held_lines(Plan& plan, const LineTypes& types, const Lines& work
   const bool fits = fits_lines(plan, work);
   const int bytes = bytes_of(types.in);
   int run = run_length(bytes, bytes_of(types.out));
-  const auto place = [](const void* data, Dtype dtype) {
-    return reinterpret_cast<std::intptr_t>(data) / bytes_of(dtype);
-  };
-  const Index in = place(work.in, types.in), out = place(work.out, types.out);
-  const Index places = in | out | place(work.weight, types.weight) | place(work.bias, types.weight) | pitches[0] |
+  const Index in = place_of(work.in, types.in), out = place_of(work.out, types.out);
+  const Index places = in | out | place_of(work.weight, types.weight) | place_of(work.bias, types.weight) | pitches[0] |
                        pitches[1] | work.length;
   const bool has_halves = fits && run > 2 && places % (run / 2) == 0;
   // Straight from registers, a warp would write these in parts of sectors, or leave many of its threads idle.
@@ -69,17 +73,14 @@ inline bool add_held_lines(Plan& plan, const LineTypes& types, const Lines& work
                               ? bytes < 4 && (work.length == 3 * Index{run} || work.length == 5 * Index{run})
                               : !has_halves || work.length < 9 * Index{run};
   if (is_awkward && fits && types.in == types.out && (in - out) % run == 0 &&
-      pitches == Coord{work.length, work.length} &&
-      add_staged_held_lines(plan, types, work, has_halves ? Holding::staged_half_runs : Holding::staged))
+      pitches == Coord{work.length, work.length} && add_staged_held_lines(plan, types, work, has_halves ? run / 2 : 1))
     return true;
   if (places % run != 0 && work.length <= short_elements) return false;
-  const Holding how =
-      run > 1 && places % run == 0 ? Holding::runs : (has_halves ? Holding::half_runs : Holding::elements);
-  run = held_run(how, bytes, bytes_of(types.out));
-  const int widest = held_threads(how);
+  if (places % run != 0) run = has_halves ? run / 2 : 1;
+  constexpr int widest = held_threads(Holding::along);
   const Index runs = work.length / run;
   const Index device_threads = Index{plan.machine.compute_units} * 1024;
-  const int most = fits ? held_elements(bytes) / run : general_runs(how, bytes);
+  const int most = fits ? held_elements(bytes) / run : general_runs(Holding::along, run, bytes);
   if (runs > Index{most} * (fits || count * runs <= 8 * device_threads ? widest : 128)) return false;
   if (run == 1 && count * runs > 6 * device_threads) return false;
   // A warp's loads cover whole sectors, and cache lines where that leaves no thread idle. Few lines get more threads.
@@ -89,7 +90,8 @@ inline bool add_held_lines(Plan& plan, const LineTypes& types, const Lines& work
   int lanes = power_of_two_for(ceil_div(runs, run > 1 ? min(most, 64 / (run * bytes)) : most), least, widest);
   while (2 * count * lanes <= device_threads && lanes < min(runs, widest) && (lanes != warp_size || runs > 256))
     lanes *= 2;
-  launch_held(plan, types, work, how, runs, lanes, lanes > warp_size ? 1 : (runs <= lanes ? 256 : 128) / lanes);
+  launch_held(plan, types, work, Holding::along, run, lanes,
+              lanes > warp_size ? 1 : (runs <= lanes ? 256 : 128) / lanes);
   return true;
 }
 
@@ -99,7 +101,7 @@ inline bool add_lines_across(Plan& plan, const LineTypes& types, const Lines& wo
   if (width == 1 || abs(pitches[0]) >= abs(work.strides[0])) return false;
   if (types.kind == LineKind::norm && !fits_lines(plan, work)) return false;
   // Only CUDA, where kernels are compiled on demand, is sure to have the largest blocks.
-  const int threads = held_threads(fits_lines(plan, work) ? Holding::across : Holding::runs);
+  const int threads = held_threads(fits_lines(plan, work) ? Holding::across : Holding::along);
   const Index count = work.starts.count(), units = plan.machine.compute_units;
   const int bytes = bytes_of(types.in), least = power_of_two_for(width, 1, 32 / bytes);
   int lanes = power_of_two_for(ceil_div(work.length, held_elements(bytes)), 1, 2 * threads);
@@ -110,7 +112,7 @@ inline bool add_lines_across(Plan& plan, const LineTypes& types, const Lines& wo
       lanes == 1 ? 128 : min(power_of_two_for(width, max(128 / lanes, 1), warp_size), min(threads / lanes, warp_size));
   if (lines * lanes == threads && lines * bytes >= 128) lines /= 2;
   while (lines > least && lines * lanes > 128 && count < lines * units) lines /= 2;
-  launch_held(plan, types, work, Holding::across, work.length, lanes, lines);
+  launch_held(plan, types, work, Holding::across, 1, lanes, lines);
   return true;
 }
 

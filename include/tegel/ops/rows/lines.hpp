@@ -30,6 +30,9 @@ struct LineTypes {
   Index number_bytes() const { return bytes_of(computed_dtype(in)); }
 };
 
+/// An address in elements.
+inline Index place_of(const void* data, Dtype dtype) { return reinterpret_cast<std::intptr_t>(data) / bytes_of(dtype); }
+
 TEGEL_PLAN void plan_softmax(Plan& plan, const char* op, LineKind kind, const AnyOperand& in, const AnyOperand& out,
                              Index axis);
 
@@ -45,11 +48,11 @@ using PassKernels = Kernels<StagedLines<T, Out, Weight, Kind>, DirectLines<T, Ou
 template <class T, class Out, class Weight, LineKind Which, int Kind = static_cast<int>(Which)>
 struct LineKernels {
   static_assert(Floating<T> && Floating<Out>, "softmax and the norms need floating-point elements");
-  template <Holding How>
-  using Held = HeldLines<T, Out, Weight, Kind, static_cast<int>(How), general_runs(How, sizeof(T))>;
-  using type = Kernels<PassKernels<T, Out, Weight, Kind>, Held<Holding::elements>, Held<Holding::runs>,
-                       KernelsIf<Which != LineKind::norm, Held<Holding::across>>,
-                       ShortLines<T, Out, Weight, Kind, short_elements>>;
+  template <Holding How, int Run = 1>
+  using Held = HeldLines<T, Out, Weight, Kind, static_cast<int>(How), Run, general_runs(How, Run, sizeof(T))>;
+  using type = Kernels<
+      PassKernels<T, Out, Weight, Kind>, Held<Holding::along>, Held<Holding::along, run_length(sizeof(T), sizeof(Out))>,
+      KernelsIf<Which != LineKind::norm, Held<Holding::across>>, ShortLines<T, Out, Weight, Kind, short_elements>>;
 };
 
 }  // namespace detail

@@ -29,8 +29,11 @@ inline void add_direct_lines(Plan& plan, const LineTypes& types, Lines& work) {
   const std::pair<Index, Coord<2>> inner = outer.take_innermost();
   const bool across = work.strides != Coord{1, 1} || work.length <= 15;
   const Index wanted = 4 * Index{plan.machine.compute_units};
-  Index group = across ? LineGroup::widest : tegel::clamp(16384 / work.length, 1, LineGroup::widest);
-  while (group > 64 && outer.count() * ceil_div(inner.first, group) < wanted) group /= 2;
+  // The steps of a block's first and last lines overlap with no others.
+  Index group = across ? LineGroup::widest : tegel::clamp((1 << 20) / work.length, 1, LineGroup::widest);
+  while (group > (across ? 64 : max(16384 / work.length, 1)) &&
+         outer.count() * ceil_div(inner.first, group) < (across ? 1 : 4) * wanted)
+    group /= 2;
   const Index groups = outer.count() * ceil_div(inner.first, group);
   // The longest piece bounds the rounding in a chain of sums; the shortest is still worth waking a worker for.
   const Index longest = across ? 4096 : 1 << 18;
@@ -56,8 +59,7 @@ inline Index choose_teams(const LineTypes& types, const Lines& work, int run, Te
   Batches<2> outer = work.starts;
   const std::pair<Index, Coord<2>> inner = outer.take_innermost();
   teams.across = inner.first > 1 && abs(inner.second[0]) < abs(work.strides[0]);
-  const Index in = reinterpret_cast<std::intptr_t>(work.in) / bytes_of(types.in);
-  const Index out = reinterpret_cast<std::intptr_t>(work.out) / bytes_of(types.out);
+  const Index in = place_of(work.in, types.in), out = place_of(work.out, types.out);
   Index differences = in - out;
   Index offsets = out;
   for (outer = work.starts; outer.count() > 1;) {
@@ -133,8 +135,7 @@ inline bool add_short_lines(Plan& plan, const LineTypes& types, Lines work) {
   if (work.length > short_elements || (count < short_threads && work.starts.count() > 1)) return false;
   const int longest =
       plan.machine.compiles_on_demand ? power_of_two_for(work.length, 2, short_elements) : short_elements;
-  const Index places = reinterpret_cast<std::intptr_t>(work.in) / bytes_of(types.in) | pitches[0] | pitches[1] |
-                       reinterpret_cast<std::intptr_t>(work.out) / bytes_of(types.out);
+  const Index places = place_of(work.in, types.in) | place_of(work.out, types.out) | pitches[0] | pitches[1];
   const bool are_runs = plan.machine.compiles_on_demand && work.length == longest && work.strides == Coord{1, 1} &&
                         work.starts.count() == 1 && places % longest == 0 &&
                         longest <= run_length(bytes_of(types.in), bytes_of(types.out));
