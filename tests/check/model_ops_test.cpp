@@ -6,6 +6,7 @@
 #include "tegel/ops/matmul/grouped_plan.hpp"
 #include "tegel/ops/matmul/quantized_plan.hpp"
 #include "tegel/ops/training/plan.hpp"
+#include "tegel/ops/transpose/plan.hpp"
 
 namespace tegel::test {
 namespace {
@@ -30,6 +31,18 @@ std::vector<T> repeated(const std::vector<T>& values, Index times) {
   std::vector<T> all;
   for (Index i = 0; i < times; ++i) all.insert(all.end(), values.begin(), values.end());
   return all;
+}
+
+TEST(ModelOps, StagedShortLines) {
+  constexpr Index count = 7301, length = 5;
+  Queue q;
+  const auto x = q.upload(noise<float>(count * length, 1), length, count);
+  const auto y = q.allocate<float>(count, length);
+  EXPECT_TRUE((runs_clean_on_hopper<plans::GatherStaged<float, float, 1, 8, 2>>(
+      q, [&](ops::kit::Plan& plan) { plans::plan_transpose(plan, x, y, 0, 1); })));
+  EXPECT_EQ(q.download(y), q.download(transposed(x)));
+  EXPECT_TRUE((runs_clean_on_hopper<plans::HeldLines<float, float, float, 2, 1, 1, 6, 1, 3>>(
+      q, [&](ops::kit::Plan& plan) { plans::plan_norm(plan, "layer_norm", true, y, {}, {}, y, {}); })));
 }
 
 /// The query's heads are all alike, and share one of keys.

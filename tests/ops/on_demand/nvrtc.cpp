@@ -43,12 +43,13 @@ TEST(OnDemand, CompilesEveryKindOfKernel) {
                                 static_cast<int>(Summing::folded)>>(90);
   expect_compiles<VectorMatmul<bf16, float, 1, true, true>>(75);
   expect_compiles<ApplyScales<e4m3>>(80);
-  expect_compiles<HeldLines<f16, float, f16, 2, 1, 3, 8, 7>>(90);
+  expect_compiles<HeldLines<f16, float, f16, 2, 0, 4, 3, 8, 7>>(90);
   expect_compiles<ShortLines<bf16, float, bf16, 2, 4>>(90);
   expect_compiles<GatherUnits<f16, float, 1>>(90);
   expect_compiles<TransposeFolded<float, float>>(90);
   expect_compiles<PermuteBoxes<float, float>>(90);
   expect_compiles<GatherGroups<f16, float, 3, 2, 2, 2>>(75);
+  expect_compiles<GatherStaged<float, f16, 2, 24, 1>>(75);
   expect_compiles<TransposeLean<double, double, 2, 64, 64>>(90);
   expect_compiles<SlideChannels<f16, f16, f16, 2, 8, 3, 2>>(90);
   expect_compiles<MultiplyGroups<bf16, float, 64, 8>>(90);

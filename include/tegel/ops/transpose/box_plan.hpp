@@ -38,6 +38,24 @@ struct CopyAxes {
     return extents[axis];
   }
 
+  /// Shares axes between the columns (0) and the rows (1) of planes, and returns how many of each there are. The
+  /// shorter side gets its tensor's next axis, unless the other has it or takes(side, axis, extent so far) is false.
+  template <class Takes>
+  Coord<2> share(Takes takes) {
+    Coord<2> sides{1, 1};
+    unsigned own[2] = {};
+    for (bool grows[2] = {true, true}; grows[0] || grows[1];) {
+      const int side = grows[1] && (!grows[0] || sides[1] <= sides[0]) ? 1 : 0;
+      const int axis = fastest(side, own[side]);
+      grows[side] = axis >= 0 && (taken >> axis & 1) == 0 && takes(side, axis, sides[side]);
+      if (!grows[side]) continue;
+      own[side] |= 1U << axis;
+      taken |= 1U << axis;
+      sides[side] *= extents[axis];
+    }
+    return sides;
+  }
+
   /// Whether both tensors start at a multiple of `run` elements, and have such strides on all axes not in `skipped`.
   bool has_runs(const AnyOperand& in, const AnyOperand& out, Index run, unsigned skipped_in,
                 unsigned skipped_out) const {

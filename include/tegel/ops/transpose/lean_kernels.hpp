@@ -67,6 +67,62 @@ struct GatherGroups {
   }
 };
 
+/// The same for groups of any `size`, whose elements lie apart in the input.
+struct StagedGroups {
+  static constexpr int threads = 128, most = 64;
+  /// Sizes share a kernel up to the next multiple of this.
+  TEGEL_FN static constexpr int step(int size) { return size > 16 ? 8 : 4; }
+
+  const void* in;
+  void* out;
+  unsigned groups;
+  int size;
+  LeanWalk starts;
+  int within[most];
+};
+
+inline constexpr KernelTemplate gather_staged{"GatherStaged", 2, 3, "tegel/ops/transpose/lean_kernels.hpp"};
+
+/// A thread reads `Each` groups of at most `Most`. Its warp lines them up in shared memory, and stores aligned runs.
+template <class T, class Out, int Rank, int Most, int Each>
+struct GatherStaged {
+  static constexpr KernelId id = gather_staged(dtype_of<T>, dtype_of<Out>, Rank, Most, Each);
+  static constexpr LaunchOptions options{StagedGroups::threads, 0, Target::gpu};
+  static constexpr int run = 16 / sizeof(Out);
+
+  TEGEL_FN void operator()(Thread t, const StagedGroups& work,
+                           Shared<Out, StagedGroups::threads * Each * Most> staged) const {
+    t.local.y = t.local.z = 0;
+    t.block_size = {StagedGroups::threads, 1, 1};
+    const unsigned first = (static_cast<unsigned>(t.block.x) * StagedGroups::threads + t.warp() * warp_size) * Each;
+    if (first >= work.groups) return;
+    const auto exists = [&](int k) { return k <= Most - StagedGroups::step(Most) || k < work.size; };
+    T held[Each][Most] = {};
+    unroll<Each>([&](auto i) {
+      const T* const in = static_cast<const T*>(work.in) +
+                          work.starts.offset<Rank>(tegel::min(first + int{i} * warp_size + t.lane(), work.groups - 1));
+      unroll<Most>([&](auto k) {
+        if (exists(k)) held[i][k] = in[work.within[k]];
+      });
+    });
+    Out* const cells = staged.data() + t.warp() * (warp_size * Each * Most);
+    unroll<Each>([&](auto i) {
+      Out* const group = cells + (int{i} * warp_size + t.lane()) * work.size;
+      unroll<Most>([&](auto k) {
+        if (exists(k)) group[k] = element_as<Out>(held[i][k]);
+      });
+    });
+    warp_barrier(t);
+    Out* const out = static_cast<Out*>(work.out) + first * work.size;
+    const int count = static_cast<int>(tegel::min(work.groups - first, unsigned{warp_size * Each})) * work.size;
+    unroll<(Each * Most + run - 1) / run>([&](auto i) {
+      const int at = (int{i} * warp_size + t.lane()) * run;
+      if (at + run <= count) store_run(out + at, load_run<Out, run>(cells + at));
+    });
+    if (const int at = count / run * run + t.lane(); at < count) out[at] = cells[at];
+  }
+};
+
 /// Planes whose columns follow one another in the input, as their rows do in the output.
 struct LeanPlanes {
   const void* in;

@@ -31,6 +31,16 @@ inline double pieces_touched(const CopyAxes& axes, Index count, int element_byte
   return static_cast<double>(apart) * (1 + static_cast<double>(span - element_bytes) / bytes);
 }
 
+/// Returns how many axes the `walk` has.
+inline int walk_input(const CopyAxes& axes, LeanWalk& walk) {
+  int rank = 0;
+  for (int axis = 0; axis < axes.count; ++axis) {
+    if (axes.extents[axis] > 1)
+      walk.axes[rank++] = {static_cast<int>(axes.strides[axis][0]), Divisor(axes.extents[axis])};
+  }
+  return max(rank, 1);
+}
+
 /// A copy by `GatherGroups`.
 class GroupedCopy {
  public:
@@ -57,15 +67,11 @@ class GroupedCopy {
   }
 
   void add(Plan& plan) {
-    int rank = 0;
-    for (int axis = 0; axis < groups_.count; ++axis) {
-      if (groups_.extents[axis] > 1)
-        work_.starts.axes[rank++] = {static_cast<int>(groups_.strides[axis][0]), Divisor(groups_.extents[axis])};
-    }
+    const int rank = walk_input(groups_, work_.starts);
     // Few elements get more threads.
     const int loads = work_.groups * runs_ < plan.machine.compute_units * Index{4096} ? 4 : 8;
     const int each = max(min(loads, 4 * loads / (run_ * in_->element_bytes)) / runs_, 1);
-    plan.launch(gather_groups(in_->dtype, out_->dtype, max(rank, 1), run_, runs_, each),
+    plan.launch(gather_groups(in_->dtype, out_->dtype, rank, run_, runs_, each),
                 Grid{ceil_div(work_.groups, lean_threads * each), lean_threads}, work_);
   }
 
@@ -91,30 +97,69 @@ class GroupedCopy {
   int run_ = 1, runs_ = 1;
 };
 
+/// A copy by `GatherStaged`, whose groups are the output's axes before the input's fastest, as far as they fit.
+class StagedCopy {
+ public:
+  StagedCopy(const AnyOperand& in, const AnyOperand& out, const CopyAxes& all)
+      : in_(&in), out_(&out), groups_(all), work_{in.data, out.data, static_cast<unsigned>(out.size()), 1, {}, {}} {
+    const int end = all.fastest(0, 0);
+    for (int axis = 0; axis < end && work_.size * all.extents[axis] <= StagedGroups::most; ++axis) {
+      const int size = std::exchange(work_.size, work_.size * static_cast<int>(all.extents[axis]));
+      for (int i = size; i < work_.size; ++i)
+        work_.within[i] = work_.within[i - size] + static_cast<int>(all.strides[axis][0]);
+      groups_.extents[axis] = 1;
+    }
+    work_.groups /= work_.size;
+  }
+
+  bool is_possible() const { return work_.size > 1 && out_->address() % 16 == 0 && out_->element_bytes <= 4; }
+
+  /// The cycles by which the largest groups end later than other kernels' threads.
+  double delay() const { return most() > 40 ? 1000 : 0; }
+
+  /// The elements of a block.
+  Index block_size() const { return Index{StagedGroups::threads} * each() * work_.size; }
+
+  /// That of its instructions, and of the L1 cache and shared memory's banks, which share their cycles.
+  double cost() const {
+    const double lines = pieces_touched(groups_, warp_size, in_->element_bytes, 128);
+    const int conflicts = max(min(1 << ctz(work_.size * out_->element_bytes), 128) / 4, 1);
+    return overlapped<2>((0.07 * groups_.count + 0.06 * most() + 0.2) / work_.size,
+                         (0.75 * lines + conflicts) / warp_size);
+  }
+
+  void add(Plan& plan) {
+    const int rank = walk_input(groups_, work_.starts);
+    plan.launch(gather_staged(in_->dtype, out_->dtype, rank, most(), each()),
+                Grid{ceil_div(work_.groups, StagedGroups::threads * each()), StagedGroups::threads}, work_);
+  }
+
+ private:
+  int most() const { return round_up(work_.size, StagedGroups::step(work_.size)); }
+  int each() const { return max(16 / most(), 1); }
+
+  const AnyOperand* in_;
+  const AnyOperand* out_;
+  CopyAxes groups_;
+  StagedGroups work_;
+};
+
 /// A copy by `TransposeLean`.
 class TiledCopy {
  public:
-  TiledCopy(const AnyOperand& in, const AnyOperand& out, const CopyAxes& axes)
+  TiledCopy(const AnyOperand& in, const AnyOperand& out, CopyAxes axes)
       : in_(in.dtype), out_(out.dtype), work_{in.data, out.data, 1, 1, {}, {}} {
-    Index extents[2] = {1, 1};
-    unsigned own[2] = {};
     int counts[2] = {};
     const auto add_axis = [&](int side, int axis) {
       LeanWalk& walk = side == 0 ? work_.cols : work_.rows;
       walk.axes[counts[side]++] = {static_cast<int>(axes.strides[axis][1 - side]), Divisor(axes.extents[axis])};
     };
-    // The shorter side takes its tensor's next axis, unless the other has it.
-    for (bool grows[2] = {true, true}; grows[0] || grows[1];) {
-      const int side = grows[1] && (!grows[0] || extents[1] <= extents[0]) ? 1 : 0;
-      const int axis = axes.fastest(side, own[side]);
-      grows[side] = axis >= 0 && (own[1 - side] >> axis & 1) == 0 && axes.strides[axis][side] == extents[side];
-      if (!grows[side]) continue;
-      own[side] |= 1U << axis;
-      extents[side] *= axes.extents[axis];
-      add_axis(side, axis);
-    }
+    const Coord<2> extents = axes.share([&](int side, int axis, Index extent) {
+      if (axes.strides[axis][side] == extent) add_axis(side, axis);
+      return axes.strides[axis][side] == extent;
+    });
     for (int axis = 0; axis < axes.count; ++axis) {
-      if (((own[0] | own[1]) >> axis & 1) != 0) continue;
+      if ((axes.taken >> axis & 1) != 0) continue;
       planes_ *= axes.extents[axis];
       add_axis(0, axis);
       add_axis(1, axis);
@@ -164,14 +209,24 @@ inline bool add_lean_copy(Plan& plan, const AnyOperand& in, const AnyOperand& ou
   const auto each_touches = [&](Index count, int bytes) {
     return pieces_touched(axes, count, in.element_bytes, bytes) / real(min(count, size));
   };
-  const bool rereads = !is_cached && each_touches(1 << 21, 64) * 64 > 1.25 * in.element_bytes;
+  Index kept = 1;
+  for (int axis = 0; axis < axes.count; ++axis) kept *= min(axes.extents[axis], (Index{1} << 21) / kept);
+  const bool rereads = !is_cached && each_touches(kept, 64) * 64 > 1.25 * in.element_bytes;
+  // Of two that memory bounds, the one with less to do starts sooner.
+  const auto gathered = [&](double cost, Index block_size) {
+    const double sectors = each_touches(block_size, 32);
+    const double fetching = max(0.95 * sectors, moving + 0.6 * (sectors - in.element_bytes / 32.0));
+    return max(cost, fetching + 0.01 * cost);
+  };
+  constexpr double never = 1e30;
   GroupedCopy grouped(in, out, axes);
-  for (GroupedCopy wider = grouped; grouped.cost() > 0.8 * moving && wider.widen();) {
+  for (GroupedCopy wider = grouped; !rereads && grouped.cost() > 0.8 * moving && wider.widen();) {
     if (wider.cost() < grouped.cost()) grouped = wider;
   }
-  const double sectors = each_touches(2048, 32);
-  const double fetching = max(0.95 * sectors, moving + 0.6 * (sectors - in.element_bytes / 32.0));
-  const double gathering = rereads ? 1e30 : max(grouped.cost(), fetching);
+  const double gathering = rereads ? never : gathered(grouped.cost(), 2048);
+  StagedCopy staged(in, out, axes);
+  const double staging =
+      rereads || !staged.is_possible() ? never : gathered(staged.cost(), staged.block_size()) + staged.delay() / share;
 
   // Tiles write parts of sectors, which cost nothing while the L2 cache holds the output.
   const TiledCopy tiled(in, out, axes);
@@ -181,8 +236,9 @@ inline bool add_lean_copy(Plan& plan, const AnyOperand& in, const AnyOperand& ou
   const bool are_ragged = axes.strides[1][0] != 1 && axes.extents[0] < (axes.strides[0][0] == 1 ? 4096 : 256);
   const double otherwise =
       has_runs ? 1.04 * moving + 900 / share : max(1.04 * moving, are_ragged ? 0.36 : 0.27) + 2000 / share;
-  if (min(gathering, tiling) >= otherwise) return false;
-  gathering <= tiling ? grouped.add(plan) : tiled.add(plan);
+  const double least = min(min(gathering, staging), tiling);
+  if (least >= otherwise) return false;
+  least == gathering ? grouped.add(plan) : (least == staging ? staged.add(plan) : tiled.add(plan));
   return true;
 }
 

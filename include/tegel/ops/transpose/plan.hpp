@@ -40,18 +40,11 @@ inline void add_planes(Plan& plan, const AnyOperand& in, const AnyOperand& out, 
 inline bool add_folded_planes(Plan& plan, const AnyOperand& in, const AnyOperand& out, CopyAxes axes, int sixteenths) {
   const int cols = FoldedPlanes::cols_for(in.element_bytes);
   FoldedPlanes work{in.data, out.data, 0, 0, {}, {}, {}};
-  Index extents[2] = {1, 1};
-  unsigned own[2] = {};
-  // The shorter side takes its tensor's next axis, unless the other has it.
-  for (bool grows[2] = {true, true}; grows[0] || grows[1];) {
-    const int side = grows[1] && (!grows[0] || extents[1] <= extents[0]) ? 1 : 0;
-    const int axis = axes.fastest(side, own[side]);
-    grows[side] = axis >= 0 && (axes.taken >> axis & 1) == 0 && extents[side] < 4 * cols &&
-                  capped_product(extents[side], axes.extents[axis]) < 1 << 30;
-    if (!grows[side]) continue;
-    own[side] |= 1U << axis;
-    extents[side] *= axes.take(axis, side == 0 ? work.across : work.down);
-  }
+  const Coord<2> extents = axes.share([&](int side, int axis, Index extent) {
+    const bool grows = extent < 4 * cols && capped_product(extent, axes.extents[axis]) < 1 << 30;
+    if (grows) axes.take(axis, side == 0 ? work.across : work.down);
+    return grows;
+  });
   const Index planes = out.size() / extents[0] / extents[1];
   if (extents[0] < cols / 4 || extents[1] < FoldedPlanes::rows / 4 || planes >= 1 << 30 ||
       extents[0] * extents[1] < round_up(extents[0], cols) / 16 * round_up(extents[1], FoldedPlanes::rows) * sixteenths)
