@@ -36,6 +36,11 @@ TEST(CheckedStreams, AreCleanOverSeveralBlocks) {
     reduce(q, in, view(few.data(), 1));
     reduce(q, view(in.data(), 1000, 9), few, along(0));
     reduce(q, view(in.data() + size - Index{9} * 255, 9, 255), few, along(1));
+    for (const Dims& shape : {Dims(1, 3667, 3), Dims(43, 7, 5), Dims(19, 5, 36), Dims(3, 3, 67), Dims(131, 7, 1)}) {
+      const auto lines = view(in.data() + size - shape[0] * shape[1] * shape[2], shape);
+      scan(q, lines, view(out.data(), shape), along(1));
+      reduce(q, lines, view(out.data(), shape[0], shape[2]), along(1));
+    }
     compact(q, in, out, view(few.data(), 1), Positive{});
     histogram(q, in, few, 0, size);
   }));

@@ -98,6 +98,35 @@ TEST(StreamAxes, SumsAndScansOfHalvesInNarrowColumns) {
   }
 }
 
+// Threads have whole lines, singly or in runs, or exchange narrow rows. Runs may be unaligned, and outputs strided.
+TEST(StreamAxes, SumsAndScansOfLinesThatLieSideBySide) {
+  Queue q;
+  for (const Coord<3>& shape : {Coord<3>{67, 3, 40}, Coord<3>{41, 7, 64}, Coord<3>{9, 4, 131}, Coord<3>{5, 8, 67},
+                                Coord<3>{3, 21, 1237}, Coord<3>{3, 2311, 3}, Coord<3>{1, 20'011, 2}}) {
+    const Index length = shape[1], inner = shape[2], size = shape[0] * length * inner, skipped = shape[0] % 3;
+    std::vector<short> values(skipped + size);
+    std::vector<int> before(size), first(size), totals(shape[0] * inner);
+    for (Index i = 0; i < size; ++i) {
+      const int value = values[skipped + i] = static_cast<short>(i * i % 97 < 9 ? i % 1009 : 0);
+      first[i] = i / inner % length == 0 ? value : FirstSet{}(first[i - inner], value);
+      int& total = totals[i / (length * inner) * inner + i % inner];
+      before[i] = std::exchange(total, total + value);
+    }
+    const auto buffer = q.upload(values);
+    const auto in = view(buffer.data() + skipped, shape);
+    const auto out = q.allocate<int>(shape);
+    exclusive_scan(q, in, out, plus{}, along(1));
+    EXPECT_TRUE(q.download(out) == before) << to_string(shape);
+    scan(q, in, out, with_identity(FirstSet{}, 0), along(1));
+    EXPECT_TRUE(q.download(out) == first) << to_string(shape);
+    for (const Index step : {1, 2}) {
+      const auto sums = view(out.data(), Dims(shape[0], inner), Dims(inner * step, step));
+      reduce(q, in, sums, along(1));
+      EXPECT_TRUE(q.download(sums) == totals) << to_string(shape);
+    }
+  }
+}
+
 TEST(StreamAxes, ScansOfManyShortLines) {
   Queue q;
   for (const Index length : {1, 2, 3, 5, 12, 129, 255, 601}) {

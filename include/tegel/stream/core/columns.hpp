@@ -10,11 +10,15 @@ namespace TEGEL_NAMESPACE::detail::streams {
 
 inline constexpr int column_threads = 256;
 
-/// A thread has `width` neighbouring lines, and `runs` elements of each at a time.
-template <class A, int Widest, bool Packed>
+/// No thread sums so many elements in turn that floats would lose much.
+inline constexpr Index longest_chain = 2048;
+
+/// A thread has `width` neighbouring lines, which are an aligned run where it `HasRuns`, and `runs` elements of each at
+/// a time.
+template <class A, int Widest, bool HasRuns, bool Packed>
 using ColumnShare =
-    Share<count_within<A>(128 / (Packed ? count_within<A>(32, Widest < 8 ? Widest : 8) : 2), Packed ? 8 : 16),
-          Packed ? count_within<A>(32, Widest < 8 ? Widest : 8) : 1, Packed>;
+    Share<count_within<A>(128 / (HasRuns ? count_within<A>(32, Widest < 8 ? Widest : 8) : 2), HasRuns ? 8 : 16),
+          HasRuns ? count_within<A>(32, Widest < 8 ? Widest : 8) : 1, Packed>;
 
 struct ColumnCut {
   Grid grid;
@@ -23,11 +27,9 @@ struct ColumnCut {
 };
 
 /// Threads go down the lines until there are enough to fill the device, and then, where it pays for a second launch,
-/// blocks do. Short lines are shared by up to a `cluster` of blocks instead. No thread sums so many elements in turn
-/// that floats would lose much.
+/// blocks do. Short lines are shared by up to a `cluster` of blocks instead.
 [[gnu::noinline]] inline ColumnCut cut_columns(const Lines& lines, Index units, int width, int runs,
                                                Index parts_a_thread, Index cluster = 1) {
-  constexpr Index longest_chain = 2048;
   const Index columns = ceil_div(lines.inner, width);
   const Index wanted = max(ceil_div(units * 768, lines.outer * columns), lines.length / longest_chain);
   const Index useful = ceil_div(max(lines.length, 1), runs);
@@ -49,65 +51,91 @@ struct ColumnCut {
           part};
 }
 
-/// A thread's `count` whole lines of packed operands, which it takes a few rows at a time. Neighbouring threads have
-/// neighbouring lines.
-template <class A>
+/// A thread's whole lines of packed operands: `Count` runs of `Width` neighbours, which it takes so many `Rows` at a
+/// time. Neighbouring threads have neighbouring runs.
+template <int Count, int Width, int Rows>
 struct OwnLines {
   static constexpr int threads = 128;
-  static constexpr int count = count_within<A>(16, 4);
-  using Element = Share<1, 1, true>;
+  static constexpr int width = Width, count = Count * Width;
+  /// Without such a bound, ptxas saves registers by waiting for some loads before it starts the rest.
+  template <class A>
+  static constexpr int min_blocks = sizeof(A) > 4 ? 4 : 8;
 
-  /// Which lines they are. The first stands in for those that do not exist.
-  Share<count, 1, true> numbers;
-  unsigned starts[count];
+  /// Which lines they are.
+  Share<Count, Width, true> numbers;
+  unsigned starts[Count];
   int length;
   unsigned apart;
 
+  static Index blocks(const Lines& lines) { return ceil_div(lines.outer * lines.inner, threads * count); }
+
   TEGEL_FN OwnLines(const Thread& t, const Lines& lines, const Divisor& inner)
-      : numbers(t.block.x * (threads * count) + t.local.x, threads),
+      : numbers((t.block.x * (threads * Count) + t.local.x) * Width, threads * Width),
         length(static_cast<int>(lines.length)),
         apart(inner.value) {
     TEGEL_UNROLL
-    for (int k = 0; k < count; ++k) {
-      auto outer = static_cast<unsigned>(numbers.position(k));
+    for (int run = 0; run < Count; ++run) {
+      auto outer = static_cast<unsigned>(numbers.position(run * Width));
       const unsigned column = inner.take(outer);
-      starts[k] = outer * length * apart + column;
-      if (outer >= lines.outer) numbers.present &= ~(1U << k), starts[k] = starts[0];
+      starts[run] = outer * length * apart + column;
+      if (outer >= lines.outer) numbers.present &= (1U << run * Width) - 1, starts[run] = starts[0];
     }
   }
 
-  /// Calls f(k, element, value, exists) for the elements of each line k, in order, and for some past its end.
+  /// Calls f(k, row, values, exists) for the rows of each run, in order, and for some past its end. k is its first
+  /// line. The first run stands in for those that do not exist.
   template <class In, class F>
   TEGEL_FN void visit(const In& in, F f) const {
-    const auto take = [&]<Index Rows>(int first, Const<Rows>) {
-      const auto element = [&](int i) {
-        return Element(starts[i % count] + min(first + i / count, length - 1) * apart, 0);
-      };
-      Array<typename In::value_type, Rows * count> values;
-      TEGEL_UNROLL
-      for (int i = 0; i < Rows * count; ++i) values[i] = in.load(element(i))[0];
-      TEGEL_UNROLL
-      for (int i = 0; i < Rows * count; ++i)
-        f(i % count, element(i), static_cast<A>(values[i]), first + i / count < length);
-    };
     if (!numbers.has(0)) return;
-    int first = 0;
     TEGEL_NO_UNROLL
-    for (; length - first > 2; first += 4) take(first, Const<4>{});
-    if (first < length) take(first, Const<2>{});
+    for (int first = 0; first < length; first += Rows) {
+      const auto row = [&](int run, int i) {
+        return Share<1, Width, true>(starts[run] + min(first + i, length - 1) * apart, 0);
+      };
+      Array<typename In::value_type, Rows * Width> values[Count];
+      TEGEL_UNROLL
+      for (int run = 0; run < Count; ++run) {
+        // A test costs more than an element that is read again.
+        if constexpr (Width == 1) {
+          unroll<Rows>([&](auto i) { values[run][i] = in.load(row(run, i))[0]; });
+        } else {
+          values[run] = in.load(Share<Rows, Width, true>(row(run, 0).first, apart, length - first));
+        }
+      }
+      TEGEL_UNROLL
+      for (int i = 0; i < Rows; ++i) {
+        TEGEL_UNROLL
+        for (int run = 0; run < Count; ++run)
+          f(run * Width, row(run, i), &values[run][i * Width], i == 0 || first + i < length);
+      }
+    }
   }
 };
 
-/// Up to this length, columns that lie in no runs are quicker with `OwnLines`.
-template <class In>
-inline constexpr Index longest_own_line = sizeof(typename In::value_type) < 4 ? 32 : 12;
-
-/// Whether threads should have whole lines: where those have at most `longest` elements, and are many.
-[[gnu::noinline]] inline bool suits_own_lines(const Lines& lines, Index longest, Index units) {
+/// Whether threads should have whole lines, in runs of `width`: where those have at most `longest` elements, and are
+/// many.
+[[gnu::noinline]] inline bool suits_own_lines(const Lines& lines, Index longest, int width, Index units) {
   const Index count = lines.outer * lines.inner;
   // The longer a thread's work, the more threads it takes to make up for that.
-  return lines.length <= longest && lines.length > 0 && count * lines.length <= 1 << 30 &&
-         count >= (lines.length <= 8 ? 128 : units * (lines.length <= 32 ? 256 : 1024));
+  const Index fewest = lines.length <= 8 ? 128 : units * (lines.length <= (width > 1 ? 32 : 24) ? 192 : 768);
+  return lines.length <= longest && lines.length > 0 && count * lines.length <= 1 << 30 && count / width >= fewest;
+}
+
+/// Calls f(std::type_identity<Own>) with the `OwnLines` that suit, and returns false if none do. Lines are at most
+/// `longest` where they go singly, and `longest_in_runs` where they lie in runs of `Width`.
+template <class A, int Width, class F>
+TEGEL_LAUNCHES bool by_own_lines(const Lines& lines, Index longest, Index longest_in_runs, Index units, F f) {
+  constexpr int most = count_within<A>(16, 4);
+  if (Width > 1 && lines.inner % Width == 0 && suits_own_lines(lines, longest_in_runs, Width, units)) {
+    f(std::type_identity<OwnLines<1, Width, ColumnShare<A, Width, true, true>::runs>>{});
+  } else if (!suits_own_lines(lines, longest, 1, units)) {
+    return false;
+  } else if (lines.length <= 4 || (lines.length <= 8 && lines.outer * lines.inner >= units * 4096)) {
+    f(std::type_identity<OwnLines<most, 1, 4>>{});
+  } else {
+    f(std::type_identity<OwnLines<(most + 1) / 2, 1, 12>>{});
+  }
+  return true;
 }
 
 }  // namespace TEGEL_NAMESPACE::detail::streams

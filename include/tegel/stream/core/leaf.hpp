@@ -1,13 +1,13 @@
 #pragma once
 
-#include "tegel/kernel/copy/run.hpp"
-#include "tegel/stream/core/share.hpp"
+#include "tegel/stream/core/packed_leaf.hpp"
 #include "tegel/stream/core/walk.hpp"
 
 // A stream is a tree of nodes, with tensors and counters as its leaves. Every node has
 //   value_type, and width: the longest run that it can move in one access;
 //   enlist(operands), which shows the host its leaves;
 //   is_packed(), whether in all of them offsets rise with the positions, by 1;
+//   packed(), if so, the same node with no more than a GPU's `load` needs;
 //   node[position], one element;
 //   load(share), a GPU thread's elements, of which those that do not exist are value_type{};
 //   fetch(first, count, chunk_buffer), a pointer to a chunk on the CPU, for which it may use `chunk_buffer`.
@@ -15,11 +15,10 @@ namespace TEGEL_NAMESPACE::detail::streams {
 
 /// A tensor of T, or for `void` a counter, whose elements are its offsets.
 template <class T>
-struct Leaf : Operand {
-  static constexpr bool is_counter = std::is_void_v<T>;
-  using value_type = std::conditional_t<is_counter, Index, std::remove_const_t<T>>;
-  static constexpr int width = is_counter ? 16 : widest_run<value_type>();
-  T* data = nullptr;
+struct Leaf : Operand, Elements<T> {
+  using value_type = typename Elements<T>::value_type;
+  using Elements<T>::is_counter, Elements<T>::data;
+  static constexpr bool is_always_packed = false;
 
   void enlist(Operands& operands) { operands.add(*this); }
 
@@ -42,9 +41,7 @@ struct Leaf : Operand {
   /// Writes get(k), converted, for each element k of the share.
   template <class S, class Get>
   TEGEL_FN void store(const S& share, Get get) const {
-    Array<T, S::count> values;
-    TEGEL_UNROLL
-    for (int k = 0; k < S::count; ++k) values[k] = element_as<T>(get(k));
+    const auto values = this->template converted<S::count>(get);
     if (S::packed || is_packed()) {
       store_row(share, origin + share.first, Const<1>(), values);
     } else if constexpr (!S::packed) {
@@ -70,75 +67,16 @@ struct Leaf : Operand {
 
   TEGEL_FN bool is_packed() const { return one_row && step == 1; }
 
- private:
-  TEGEL_FN decltype(auto) at(Index offset) const {
+  auto packed() const {
     if constexpr (is_counter) {
-      return Index{offset};
+      return *this;
     } else {
-      return data[offset];
+      return PackedLeaf<T>{{data + origin}};
     }
   }
 
-  template <class S>
-  TEGEL_FN bool moves_runs(const S& share, Index offset) const {
-    const auto start = reinterpret_cast<std::uintptr_t>(data) + offset * sizeof(value_type);
-    return share.whole_runs && start % (S::width * sizeof(value_type)) == 0;
-  }
-
-  /// Calls f(k, element) for those that exist.
-  template <class S, class Step, class F>
-  TEGEL_FN void visit_row(const S& share, Index offset, Step apart, F f) const {
-    if constexpr (!is_counter && !S::packed && S::width == 1) {
-      // Or each element's whole address would be computed under its own test.
-      T* element = data + offset;
-      TEGEL_UNROLL
-      for (int k = 0; k < S::count; ++k, element += share.gap * apart) {
-        if (share.has(k)) f(k, *element);
-      }
-    } else {
-      TEGEL_UNROLL
-      for (int k = 0; k < S::count; ++k) {
-        if (share.has(k)) f(k, at(offset + share.distance(k) * apart));
-      }
-    }
-  }
-
-  template <class S, class Step>
-  TEGEL_FN void load_row(const S& share, Index offset, Step apart, Array<value_type, S::count>& values) const {
-    if constexpr (!is_counter && S::width > 1) {
-      if (apart == 1 && moves_runs(share, offset)) {
-        using Held = HeldRun<value_type, S::width>;
-        Held held[S::runs] = {};
-        TEGEL_UNROLL
-        for (int k = 0; k < S::count; k += S::width) {
-          if (share.has(k))
-            held[k / S::width] = bit_cast<Held>(load_run<value_type, S::width>(data + offset + share.distance(k)));
-        }
-        TEGEL_UNROLL
-        for (int k = 0; k < S::count; ++k)
-          values[k] = bit_cast<Array<value_type, S::width>>(held[k / S::width])[k % S::width];
-        return;
-      }
-    }
-    visit_row(share, offset, apart, [&](int k, const auto& element) { values[k] = element; });
-  }
-
-  template <class S, class Step>
-  TEGEL_FN void store_row(const S& share, Index offset, Step apart, const Array<value_type, S::count>& values) const {
-    if constexpr (S::width > 1) {
-      if (apart == 1 && moves_runs(share, offset)) {
-        TEGEL_UNROLL
-        for (int k = 0; k < S::count; k += S::width) {
-          Array<T, S::width> run;
-          TEGEL_UNROLL
-          for (int i = 0; i < S::width; ++i) run[i] = values[k + i];
-          if (share.has(k)) store_run(data + offset + share.distance(k), run);
-        }
-        return;
-      }
-    }
-    visit_row(share, offset, apart, [&](int k, T& element) { element = values[k]; });
-  }
+ private:
+  using Elements<T>::at, Elements<T>::load_row, Elements<T>::store_row;
 
   /// Calls f(piece, offset) for the pieces of one run that lie in different rows.
   template <class S, class F>

@@ -44,6 +44,14 @@ struct Share {
     }
   }
 
+  /// Only those within so many positions, its `reach`, exist.
+  TEGEL_FN static Share leading(Index start, int apart, int reach) {
+    const int existing = reach > 0 ? ceil_div(reach, apart) : 0, missing = (existing - 1) * apart + Width - reach;
+    Share share(start, apart, existing);
+    if (existing > 0 && existing <= Runs && missing > 0) share.present >>= missing, share.whole_runs = false;
+    return share;
+  }
+
   TEGEL_FN Index distance(int k) const { return k / Width * gap + k % Width; }
   TEGEL_FN Index position(int k) const { return first + distance(k); }
   TEGEL_FN bool has(int k) const { return (present >> k & 1U) != 0; }

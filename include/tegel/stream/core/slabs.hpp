@@ -36,7 +36,7 @@ struct Slabs {
 
   /// Whether a block holds two slabs, and the lines are too short or too many to be worth sharing among threads.
   bool suit(Index longest, Index units) const {
-    return lines.length > 0 && lines.length <= longest && lines.inner < warp_size &&
+    return lines.length > 0 && lines.length <= longest && lines.inner > 1 && lines.inner < warp_size &&
            2 * lines.length * lines.inner <= capacity && lines.outer * lines.inner >= units * lines.length / 4;
   }
 

@@ -45,6 +45,11 @@ struct Mapped<F, std::integer_sequence<Index, I...>, In...> {
 
   TEGEL_FN bool is_packed() const { return (slot<I>(inputs).is_packed() && ...); }
 
+  auto packed() const {
+    return Mapped<F, std::integer_sequence<Index, I...>, decltype(slot<I>(inputs).packed())...>(
+        f, slot<I>(inputs).packed()...);
+  }
+
   TEGEL_FN value_type operator[]([[maybe_unused]] Index position) const {
     return result_of(f, slot<I>(inputs)[position]...);
   }

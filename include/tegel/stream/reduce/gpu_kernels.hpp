@@ -8,11 +8,12 @@
 namespace TEGEL_NAMESPACE::detail::streams {
 
 /// For inner == 1. A team of threads takes each part.
-template <class In, class M, class Out, bool Packed>
+template <class In, class M, class Out>
 struct ReduceRowsOnGpu {
   using A = typename M::value_type;
   static constexpr int threads = 256;
-  using ThreadShare = ShareOf<count_within<typename In::value_type>(64, sizeof(A) > 8 ? 16 : 32), In::width, Packed>;
+  using ThreadShare =
+      ShareOf<count_within<typename In::value_type>(64, sizeof(A) > 8 ? 16 : 32), In::width, Out::is_always_packed>;
   ReducePass<In, M, Out> pass;
   /// The logarithm of a team's threads.
   int team_bits;
@@ -96,30 +97,18 @@ struct ReduceRowsOnGpu {
   }
 };
 
-/// What a thread reads of each row. Small elements of packed operands that lie in no whole runs go in pairs, which are
-/// one access wherever they are aligned. Only `elements` takes any strides.
-enum class ColumnAccess { runs, pairs, elements };
-
 /// For inner > 1, on a `ColumnCut`. Unless order matters, a block's threads take rows in turn.
-template <class In, class M, class Out, ColumnAccess How>
+template <class In, class M, class Out, bool HasRuns>
 struct ReduceColumnsOnGpu {
   using A = typename M::value_type;
   static constexpr int threads = column_threads;
-  static constexpr bool has_runs = How == ColumnAccess::runs;
-  using ThreadShare =
-      std::conditional_t<How == ColumnAccess::pairs, Share<16, 2, true>, ColumnShare<A, In::width, has_runs>>;
+  using ThreadShare = ColumnShare<A, In::width, HasRuns, Out::is_always_packed>;
   static constexpr int width = ThreadShare::width;
   ReducePass<In, M, Out> pass;
 
   TEGEL_FN void operator()(Thread t, Shared<A, threads * width> cells) const {
     const Lines& lines = pass.lines;
     const Index column = t.global.x * width;
-    if (has_runs && lines.length == 2 && pass.out.is_packed()) {  // all else would take longer than the loads
-      if (column >= lines.inner) return;
-      const Share<2, width, true> share(2 * t.block.z * lines.inner + column, lines.inner);
-      const auto values = pass.in.load(share);
-      return store(t, [&](int k) { return pass.template fold<width>(share, values, k, 2); });
-    }
     const int down = t.block_size.y;
     const Index rows = M::commutes ? pass.part : pass.part / down;
     const Index from = t.block.y * pass.part + t.local.y * (M::commutes ? 1 : rows);
@@ -133,27 +122,15 @@ struct ReduceColumnsOnGpu {
     TEGEL_NO_UNROLL
     for (Index first = (t.block.z * lines.length + from) * lines.inner + column; left > 0;
          first += ThreadShare::runs * gap, left -= ThreadShare::runs) {
-      const auto take = [&](const auto& share) {
+      ThreadShare(first, gap, left).visit([&](const ThreadShare& share) {
         const auto values = pass.in.load(share);
         unroll<width>([&](auto k) {
           totals[k] = pass.monoid(totals[k], pass.template fold<width>(share, values, k, ThreadShare::runs));
         });
-      };
-      ThreadShare share(first, gap, left);
-      if constexpr (has_runs) {
-        share.visit(take);
-      } else if constexpr (How == ColumnAccess::pairs) {
-        if (column + width > lines.inner) share.present &= 0x55555555;
-        share.whole_runs = gap % width == 0 && column + width <= lines.inner;
-        take(share);
-      } else if (pass.in.is_packed() && left >= ThreadShare::runs) {
-        take(Share<ThreadShare::runs, width, true>(first, gap));
-      } else {
-        take(share);
-      }
+      });
     }
-    if (has_runs && down == 1 && pass.parts == 1 && pass.out.is_packed()) {
-      if (column < lines.inner) store(t, [&](int k) { return totals[k]; });
+    if (HasRuns && down == 1 && pass.parts == 1) {
+      if (column < lines.inner) pass.template put_run<width>(t.block.z * lines.inner + column, &totals[0]);
       return;
     }
     // Rows of threads join in pairs until few are left. Then a thread takes each column through those.
@@ -182,34 +159,29 @@ struct ReduceColumnsOnGpu {
     }
     if (pass.is_clustered) pass.join(t, cells, t.block.z * lines.inner + corner, count);
   }
-
- private:
-  /// Writes total(k) for each of the thread's lines to a packed output.
-  template <class Total>
-  TEGEL_FN void store(const Thread& t, Total total) const {
-    using Totals = ShareOf<width, Leaf<Out>::width, true>;
-    pass.out.store(Totals(t.block.z * pass.lines.inner + t.global.x * width, Totals::width),
-                   [&](int k) { return pass.monoid.finish(total(k)); });
-  }
 };
 
-/// For packed operands, with `OwnLines`.
-template <class In, class M, class Out>
+/// For packed operands, with some `OwnLines`.
+template <class In, class M, class Out, class Own>
 struct ReduceShortOnGpu {
   using A = typename M::value_type;
-  static constexpr int threads = OwnLines<A>::threads;
+  static constexpr int threads = Own::threads;
   ReducePass<In, M, Out> pass;
   Divisor inner;
 
   TEGEL_FN void operator()(Thread t) const {
-    const OwnLines<A> own(t, pass.lines, inner);
-    Array<A, OwnLines<A>::count> totals;
-    unroll<OwnLines<A>::count>([&](auto k) { totals[k] = pass.monoid.identity; });
-    own.visit(pass.in, [&](int k, const auto& /*element*/, const A& value, bool exists) {
-      totals[k] = pass.monoid(totals[k], exists ? value : pass.monoid.identity);
+    const Own own(t, pass.lines, inner);
+    Array<A, Own::count> totals;
+    unroll<Own::count>([&](auto k) { totals[k] = pass.monoid.identity; });
+    own.visit(pass.in, [&](int k, const auto& /*row*/, const auto* values, bool exists) {
+      unroll<Own::width>([&](auto i) {
+        totals[k + i] = pass.monoid(totals[k + i], exists ? static_cast<A>(values[i]) : pass.monoid.identity);
+      });
     });
-    own.numbers.visit(
-        [&](const auto& share) { pass.out.store(share, [&](int k) { return pass.monoid.finish(totals[k]); }); });
+    TEGEL_UNROLL
+    for (int k = 0; k < Own::count; k += Own::width) {
+      if (own.numbers.has(k)) pass.template put_run<Own::width>(own.numbers.position(k), &totals[k]);
+    }
   }
 };
 
@@ -241,12 +213,8 @@ struct ReduceBundlesOnGpu {
     const auto length = static_cast<int>(pass.lines.length);
     const Index corner = t.block.x * each;
     const auto lines = static_cast<int>(min(pass.lines.outer - corner, each));
-    const int left = lines * length - t.local.x * width;
-    const int runs = left > 0 ? ceil_div(left, threads * width) : 0;
-    ThreadShare share(corner * length + t.local.x * width, threads * width, runs);
-    // The tensor may end within a run.
-    if (const int missing = (runs - 1) * threads * width + width - left; runs > 0 && missing > 0)
-      share.present >>= missing, share.whole_runs = false;
+    const auto share =
+        ThreadShare::leading(corner * length + t.local.x * width, threads * width, lines * length - t.local.x * width);
     const auto values = pass.in.load(share);
     const int groups = length >> ctz(group);
     unroll<4>([&]<Index Bits>(Const<Bits>) {
@@ -305,7 +273,7 @@ struct ReduceSlabsOnGpu {
     slabs.visit(t, pass.in, cells, [&](Index number, auto walk) {
       A total = pass.monoid.identity;
       walk([&](const A& value, A& /*cell*/) { total = pass.monoid(total, value); });
-      pass.out.store(Share<1, 1, true>(number, 0), [&](int /*only*/) { return pass.monoid.finish(total); });
+      pass.template put_run<1>(number, &total);
     });
   }
 };

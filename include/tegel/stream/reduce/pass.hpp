@@ -11,12 +11,13 @@ namespace TEGEL_NAMESPACE::detail::streams {
 /// The most blocks in a cluster.
 inline constexpr int most_joined = 8;
 
+/// `Out` is a leaf.
 template <class In, class M, class Out>
 struct ReducePass {
   using A = typename M::value_type;
   In in;
   M monoid;
-  Leaf<Out> out;
+  Out out;
   Lines lines;
   /// Elements in a part, and parts in a line. With more than one, the totals go to `partials`, unless the blocks
   /// that have a line's parts are a cluster and join them.
@@ -36,8 +37,15 @@ struct ReducePass {
     if (partials != nullptr) {
       partials[number] = total;
     } else {
-      out[number] = element_as<Out>(monoid.finish(total));
+      out[number] = element_as<typename Out::value_type>(monoid.finish(total));
     }
+  }
+
+  /// The totals of so many whole lines, which are neighbours in a packed output.
+  template <int Count>
+  TEGEL_FN void put_run(Index number, const A* totals) const {
+    using Run = ShareOf<Count, Out::width, true>;
+    out.store(Run(number, Run::width), [&](int k) { return monoid.finish(totals[k]); });
   }
 
   /// For so many neighbouring lines from `first` on, whose parts' totals start the `cells` of a cluster's blocks.

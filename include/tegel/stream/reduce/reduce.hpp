@@ -43,8 +43,9 @@ template <class In, class M, class Out>
 TEGEL_LAUNCHES void reduce_lines(Queue& q, const In& in, const M& monoid, const Leaf<Out>& out, Lines lines) {
   using A = typename M::value_type;
   if (lines.outer * lines.inner == 0) return;
-  Buffer<A> partials = reduce_once(q, in, monoid, out, lines);
-  while (lines.length > 1) partials = reduce_once(q, leaf_at<const A>(partials.data()), monoid, out, lines);
+  Partials<A> partials = reduce_once<true>(q, in, monoid, out, lines);
+  while ((lines.length = partials.each) > 1)
+    partials = reduce_once<false>(q, leaf_at<const A>(partials.totals.data()), monoid, out, lines);
 }
 
 template <class In, class Out, class Op>

@@ -9,12 +9,13 @@
 // leaves the total of each, and in a second each block starts from those before its own.
 namespace TEGEL_NAMESPACE::detail::streams {
 
+/// `Out` is a leaf.
 template <class In, class M, class Out>
 struct ScanPass {
   using A = typename M::value_type;
   In in;
   M monoid;
-  Leaf<Out> out;
+  Out out;
   Lines lines;
   bool exclusive;
   Index part = 0;
@@ -22,10 +23,9 @@ struct ScanPass {
   A* totals = nullptr;
   bool only_sums = false;
 
-  template <class S>
-  TEGEL_FN Array<A, S::count> load(const S& whole) const {
-    // Not in the visit, whose two paths would wait for memory in turn.
-    const auto loaded = in.load(whole);
+  /// What a share has `loaded`, with the identity for elements that do not exist.
+  template <class S, class Loaded>
+  TEGEL_FN Array<A, S::count> accumulands(const S& whole, const Loaded& loaded) const {
     Array<A, S::count> values;
     whole.visit([&](const S& share) {
       TEGEL_UNROLL
@@ -44,12 +44,12 @@ struct ScanPass {
 
 /// For inner == 1. A block's x counts a line's threads, a power of two that is within a warp or is the whole block, and
 /// its y lines. A grid's y counts parts, which are at most as many as those threads.
-template <class In, class M, class Out, bool Packed>
+template <class In, class M, class Out>
 struct ScanRowsOnGpu {
   using A = typename M::value_type;
   static constexpr int threads = 256;
-  static constexpr int width = narrowest({In::width, Leaf<Out>::width, 8});
-  using ThreadShare = ShareOf<count_within<A>(64, 16), width, Packed>;
+  static constexpr int width = narrowest({In::width, Out::width, 8});
+  using ThreadShare = ShareOf<count_within<A>(64, 16), width, Out::is_always_packed>;
   ScanPass<In, M, Out> pass;
 
   TEGEL_FN void operator()(Thread t, Shared<A, threads / warp_size> cells) const {
@@ -68,7 +68,7 @@ struct ScanRowsOnGpu {
     TEGEL_NO_UNROLL
     for (Index left = pass.part; left > 0; left -= step, first += step) {
       const ThreadShare share(first, lanes * ThreadShare::width, begin, end);
-      Array<A, ThreadShare::count> values = pass.load(share);
+      Array<A, ThreadShare::count> values = pass.accumulands(share, pass.in.load(share));
       if (follows && left == pass.part) {
         A earlier = monoid.identity;
         across_lanes(t, lanes, base, earlier);
@@ -135,8 +135,9 @@ template <class In, class M, class Out>
 struct ScanBundlesOnGpu {
   using A = typename M::value_type;
   static constexpr int threads = 128;
-  using ThreadShare = typename ScanRowsOnGpu<In, M, Out, true>::ThreadShare;
-  static constexpr int width = ThreadShare::width;
+  using RowShare = typename ScanRowsOnGpu<In, M, Out>::ThreadShare;
+  static constexpr int width = RowShare::width;
+  using ThreadShare = ShareOf<(sizeof(typename In::value_type) <= 4 ? 2 : 1) * RowShare::count, width, true>;
   ScanPass<In, M, Out> pass;
   Divisor length;
   /// A bit for each multiple of the length.
@@ -146,14 +147,21 @@ struct ScanBundlesOnGpu {
     const Thread t = in_line_of<threads>(given);
     const M& monoid = pass.monoid;
     const Index begin = (t.block.x * (threads / warp_size) + t.warp()) * pass.part;
-    const Index end = min(begin + pass.part, pass.lines.outer * pass.lines.length);
+    const auto size = static_cast<int>(min(pass.part, pass.lines.outer * pass.lines.length - begin));
     A carry = monoid.identity;
     TEGEL_NO_UNROLL
-    for (int done = 0; done < end - begin; done += warp_size * ThreadShare::count) {
-      const ThreadShare share(begin + done + t.lane() * width, warp_size * width, begin, end);
-      Array<A, ThreadShare::count> values = pass.load(share);
+    for (int done = 0; done < size; done += warp_size * ThreadShare::count) {
+      const int rest = size - done;
+      const auto share =
+          ThreadShare::leading(begin + done + t.lane() * width, warp_size * width, rest - t.lane() * width);
+      const auto loaded = pass.in.load(share);
       TEGEL_UNROLL
       for (int run = 0; run < ThreadShare::runs; ++run) {
+        if (run > 0 && run * warp_size * width >= rest) break;
+        Array<A, width> values;
+        unroll<width>([&](auto k) {
+          values[k] = share.has(run * width + k) ? static_cast<A>(loaded[run * width + k]) : monoid.identity;
+        });
         auto number = static_cast<unsigned>(done + (run * warp_size + t.lane()) * width);
         // The run's place in its line, and how many of its elements are left in that line unless it starts one.
         const auto place = static_cast<int>(length.take(number));
@@ -163,7 +171,7 @@ struct ScanBundlesOnGpu {
         TEGEL_UNROLL
         for (int k = 0; k < width; ++k) {
           if ((starts >> k & 1) != 0) own = monoid.identity;
-          pass.advance(own, values[run * width + k]);
+          pass.advance(own, values[k]);
         }
         // The elements before the run that are in the line of its last.
         const int reach = left < width ? 0 : place;
@@ -178,25 +186,37 @@ struct ScanBundlesOnGpu {
         carry = shuffle_lanes<arch::Shuffle::index>(t, own, warp_size - 1);
         TEGEL_UNROLL
         for (int k = 0; k < width; ++k) {
-          if (k < left) values[run * width + k] = monoid(before, values[run * width + k]);
+          if (k < left) values[k] = monoid(before, values[k]);
         }
+        pass.out.store(share.run(run), [&](int k) { return monoid.finish(values[k]); });
       }
-      pass.out.store(share, [&](int k) { return monoid.finish(values[k]); });
     }
   }
 };
 
+/// How a thread comes by its elements of some columns. Of `narrow` rows, threads load and store one each in turn, and
+/// exchange them in between.
+enum class ColumnAccess { runs, elements, narrow };
+
 /// For inner > 1, on a `ColumnCut`.
-template <class In, class M, class Out, bool Packed>
+template <class In, class M, class Out, ColumnAccess How>
 struct ScanColumnsOnGpu {
   using A = typename M::value_type;
   static constexpr int threads = column_threads;
-  using ThreadShare = ColumnShare<A, narrowest({In::width, Leaf<Out>::width}), Packed>;
+  using ThreadShare =
+      ColumnShare<A, narrowest({In::width, Out::width}), How == ColumnAccess::runs, Out::is_always_packed>;
   static constexpr int width = ThreadShare::width;
+  static constexpr int runs = ThreadShare::runs;
+  static constexpr bool exchanges = How == ColumnAccess::narrow;
+  /// Whether a step's loads start during the step before. Otherwise each small element would wait to be widened before
+  /// the next is loaded.
+  static constexpr bool looks_ahead = exchanges || (width == 1 && sizeof(typename In::value_type) < 4);
+  static constexpr int min_blocks = sizeof(A) > 4 || width > 1 ? 0 : (looks_ahead ? 3 : 4);
   using Values = Array<A, width>;
   ScanPass<In, M, Out> pass;
 
-  TEGEL_FN void operator()(Thread t, Shared<A, 2, width, threads> cells) const {
+  TEGEL_FN void operator()(Thread t, Shared<A, 2, width, threads> cells,
+                           Shared<A, (exchanges ? (runs + 1) * threads : 1)> exchanged) const {
     const M& monoid = pass.monoid;
     const Lines& lines = pass.lines;
     const Index column = t.global.x * width;
@@ -216,20 +236,43 @@ struct ScanColumnsOnGpu {
       down_block(t, own, base, cells);
     }
     Values carry = none;
-    const Index step = t.block_size.y * ThreadShare::runs;
-    Index row = t.block.y * pass.part + t.local.y * ThreadShare::runs;
+    const int down = t.block_size.y, step = down * runs, apart = exchanges ? down : 1;
+    // In order 0 threads have their rows in turn, and in order 1 together. A spare row follows each thread's.
+    const auto exchange = [&](Array<A, ThreadShare::count>& values, int from) {
+      const auto cell = [&](int order, int k) -> A& {
+        const auto in_turn = static_cast<unsigned>(k * down + t.local.y);
+        const int row = order == 0 ? static_cast<int>(in_turn + in_turn / runs) : t.local.y * (runs + 1) + k;
+        return exchanged(row * t.block_size.x + t.local.x);
+      };
+      unroll<runs>([&](auto k) { cell(from, k) = values[k]; });
+      t.barrier();
+      unroll<runs>([&](auto k) { values[k] = cell(1 - from, k); });
+    };
+    Index row = t.block.y * pass.part + t.local.y * (exchanges ? 1 : runs);
+    const auto share_at = [&](Index first) {
+      const Index rest = exists ? lines.length - first : 0;
+      return ThreadShare((t.block.z * lines.length + first) * lines.inner + column, apart * lines.inner,
+                         exchanges && rest < step ? ceil_div(static_cast<int>(max(rest, 0)), down) : rest);
+    };
+    Array<typename In::value_type, ThreadShare::count> loaded;
+    if constexpr (looks_ahead) loaded = pass.in.load(share_at(row));
     TEGEL_NO_UNROLL
     for (Index left = pass.part; left > 0; left -= step, row += step) {
-      const ThreadShare share((t.block.z * lines.length + row) * lines.inner + column, lines.inner,
-                              exists ? lines.length - row : 0);
-      Array<A, ThreadShare::count> values = pass.load(share);
+      const ThreadShare share = share_at(row);
+      if constexpr (!looks_ahead) loaded = pass.in.load(share);
+      Array<A, ThreadShare::count> values = pass.accumulands(share, loaded);
+      if (looks_ahead && left > step) loaded = pass.in.load(share_at(row + step));
+      if constexpr (exchanges) exchange(values, 0);
       Values own = none;
       TEGEL_UNROLL
       for (int k = 0; k < ThreadShare::count; ++k) pass.advance(own[k % width], values[k]);
       Values before = down_block(t, own, carry, cells);
       if (pass.only_sums) continue;
       unroll<width>([&](auto k) { before[k] = monoid(base[k], before[k]); });
-      pass.out.store(share, [&](int k) { return monoid.finish(monoid(before[k % width], values[k])); });
+      TEGEL_UNROLL
+      for (int k = 0; k < ThreadShare::count; ++k) values[k] = monoid(before[k % width], values[k]);
+      if constexpr (exchanges) exchange(values, 1);
+      pass.out.store(share, [&](int k) { return monoid.finish(values[k]); });
     }
     if (pass.only_sums && exists && t.local.y == 0)
       unroll<width>([&](auto k) { totals[t.block.y * lines.inner + k] = carry[k]; });
@@ -264,21 +307,25 @@ struct ScanColumnsOnGpu {
   }
 };
 
-/// For packed operands, with `OwnLines`.
-template <class In, class M, class Out>
+/// For packed operands, with some `OwnLines`.
+template <class In, class M, class Out, class Own>
 struct ScanShortOnGpu {
   using A = typename M::value_type;
-  static constexpr int threads = OwnLines<A>::threads;
+  static constexpr int threads = Own::threads;
   ScanPass<In, M, Out> pass;
   Divisor inner;
 
   TEGEL_FN void operator()(Thread t) const {
-    Array<A, OwnLines<A>::count> running;
-    unroll<OwnLines<A>::count>([&](auto k) { running[k] = pass.monoid.identity; });
-    OwnLines<A>(t, pass.lines, inner).visit(pass.in, [&](int k, const auto& element, A value, bool exists) {
-      if (!exists) return;
-      pass.advance(running[k], value);
-      pass.out.store(element, [&](int /*only*/) { return pass.monoid.finish(value); });
+    const Own own(t, pass.lines, inner);
+    Array<A, Own::count> running;
+    unroll<Own::count>([&](auto k) { running[k] = pass.monoid.identity; });
+    own.visit(pass.in, [&](int k, const auto& row, const auto* given, bool exists) {
+      Array<A, Own::width> values;
+      unroll<Own::width>([&](auto i) {
+        values[i] = exists ? static_cast<A>(given[i]) : pass.monoid.identity;
+        pass.advance(running[k + i], values[i]);
+      });
+      if (exists && own.numbers.has(k)) pass.out.store(row, [&](int i) { return pass.monoid.finish(values[i]); });
     });
   }
 };
@@ -286,7 +333,7 @@ struct ScanShortOnGpu {
 template <class In, class M, class Out>
 struct ScanSlabsOnGpu {
   using A = typename M::value_type;
-  using Cut = Slabs<A, narrowest({In::width, Leaf<Out>::width})>;
+  using Cut = Slabs<A, narrowest({In::width, Out::width})>;
   static constexpr int threads = Cut::threads;
   ScanPass<In, M, Out> pass;
   Cut slabs;
@@ -301,7 +348,7 @@ struct ScanSlabsOnGpu {
   }
 };
 
-template <class Kernel>
+template <int MinBlocks = 0, class Kernel>
 TEGEL_LAUNCHES void launch_passes(Queue& q, const Grid& grid, Kernel kernel) {
   Buffer<typename Kernel::A> totals;
   if (grid.blocks.y > 1) {
@@ -309,15 +356,15 @@ TEGEL_LAUNCHES void launch_passes(Queue& q, const Grid& grid, Kernel kernel) {
         q.scratch<typename Kernel::A>(Trusted{}, kernel.pass.lines.outer * grid.blocks.y * kernel.pass.lines.inner);
     kernel.pass.totals = totals.data();
     kernel.pass.only_sums = true;
-    launch_on(q, grid, kernel);
+    launch_on<MinBlocks>(q, grid, kernel);
     kernel.pass.only_sums = false;
   }
-  launch_on(q, grid, kernel);
+  launch_on<MinBlocks>(q, grid, kernel);
 }
 
-template <bool Packed, class In, class M, class Out>
+template <class In, class M, class Out>
 TEGEL_LAUNCHES void scan_rows_on_gpu(Queue& q, ScanPass<In, M, Out> pass) {
-  using Kernel = ScanRowsOnGpu<In, M, Out, Packed>;
+  using Kernel = ScanRowsOnGpu<In, M, Out>;
   using ThreadShare = typename Kernel::ThreadShare;
   const Index count = pass.lines.outer;
   const Index units = q.device().compute_units;
@@ -330,7 +377,7 @@ TEGEL_LAUNCHES void scan_rows_on_gpu(Queue& q, ScanPass<In, M, Out> pass) {
   while (team < warp_size && (count * team < units * 2048 ? team < shares : 3 * team < 2 * shares)) team *= 2;
   if (shares > (count >= units * 32 ? 4096 : 96)) team = Kernel::threads;
   const Index steps = ceil_div(shares, team);
-  const Index wanted = max(steps > 3 && count < 2 * units ? units * 6 / count : 1, steps / 2048);
+  const Index wanted = max(steps > 3 && count < 2 * units ? units * 6 / count : 1, steps / longest_chain);
   const Index each = ceil_div(steps, team == Kernel::threads ? min(wanted, team) : 1);
   pass.part = each * team * ThreadShare::count;
   launch_passes(q,
@@ -342,26 +389,26 @@ TEGEL_LAUNCHES void scan_rows_on_gpu(Queue& q, ScanPass<In, M, Out> pass) {
 template <class In, class M, class Out>
 TEGEL_LAUNCHES bool scan_bundles_on_gpu(Queue& q, ScanPass<In, M, Out> pass) {
   using Kernel = ScanBundlesOnGpu<In, M, Out>;
-  constexpr Index step = warp_size * Kernel::ThreadShare::count;
   const Index length = pass.lines.length, size = pass.lines.outer * length;
   Index fewest = length;
   while (fewest % Kernel::width != 0) fewest *= 2;
   // What each warp would have if all ran at once.
-  const Index share = max(size / (Index{q.device().compute_units} * 64), step);
-  if (fewest > min(2 * share, 16 * step)) return false;
-  pass.part = max((share > step ? 2 * step : step) / fewest, 1) * fewest;
+  const Index share = size / (Index{q.device().compute_units} * 64);
+  if (fewest > clamp(6 * share, 768, 8192) || (fewest == length && length > 768)) return false;
+  pass.part = max(clamp(5 * share / 2, 256, 2048) / fewest, 1) * fewest;
   unsigned heads = 0;
   for (Index k = 0; k < Kernel::width; k += length) heads |= 1U << k;
-  launch_blocks(q, ceil_div(size, pass.part * (Kernel::threads / warp_size)), Kernel{pass, Divisor(length), heads});
+  launch_blocks<(sizeof(typename Kernel::A) > 4 ? 0 : 8)>(q, ceil_div(size, pass.part * (Kernel::threads / warp_size)),
+                                                          Kernel{pass, Divisor(length), heads});
   return true;
 }
 
-template <bool Packed, class In, class M, class Out>
+template <ColumnAccess How, class In, class M, class Out>
 TEGEL_LAUNCHES void scan_columns_on_gpu(Queue& q, ScanPass<In, M, Out> pass) {
-  using Kernel = ScanColumnsOnGpu<In, M, Out, Packed>;
+  using Kernel = ScanColumnsOnGpu<In, M, Out, How>;
   const ColumnCut cut = cut_columns(pass.lines, q.device().compute_units, Kernel::width, Kernel::ThreadShare::runs, 8);
   pass.part = cut.part;
-  launch_passes(q, cut.grid, Kernel{pass});
+  launch_passes<Kernel::min_blocks>(q, cut.grid, Kernel{pass});
 }
 
 }  // namespace TEGEL_NAMESPACE::detail::streams

@@ -30,12 +30,44 @@ TEGEL_LAUNCHES void scan_by_chain(Queue& q, const In& in, const M& monoid, const
   });
 }
 
-/// Lines that follow one another, on a GPU.
+/// Lines of packed operands that lie side by side, on a GPU.
 template <class In, class M, class Out>
-TEGEL_LAUNCHES void scan_in_rows(Queue& q, const ScanPass<In, M, Out>& pass) {
-  if (!pass.in.is_packed() || !pass.out.is_packed()) return scan_rows_on_gpu<false>(q, pass);
-  if (pass.lines.outer > 1 || pass.lines.length <= cached_length) return scan_rows_on_gpu<true>(q, pass);
-  scan_by_chain<true, true>(q, pass.in, pass.monoid, pass.out, pass.lines.length, pass.exclusive);
+TEGEL_LAUNCHES void scan_across(Queue& q, const ScanPass<In, M, Out>& pass) {
+  const Lines& lines = pass.lines;
+  const Index units = q.device().compute_units, row_bytes = lines.inner * Index{sizeof(typename Out::value_type)};
+  if (const typename ScanSlabsOnGpu<In, M, Out>::Cut slabs(lines, units); slabs.suit(256, units))
+    return launch_blocks(q, slabs.blocks(), ScanSlabsOnGpu<In, M, Out>{pass, slabs});
+  constexpr int run = ScanColumnsOnGpu<In, M, Out, ColumnAccess::runs>::width;
+  const bool has_runs = lines.inner % run == 0;
+  if (by_own_lines<typename M::value_type, run>(
+          lines, has_runs ? 8 : 128, 64, units, [&]<class Own>(std::type_identity<Own>) {
+            launch_blocks<Own::template min_blocks<typename M::value_type>>(
+                q, Own::blocks(lines), ScanShortOnGpu<In, M, Out, Own>{pass, Divisor(lines.inner)});
+          }))
+    return;
+  if (has_runs && row_bytes >= 32) return scan_columns_on_gpu<ColumnAccess::runs>(q, pass);
+  if (row_bytes < 32) return scan_columns_on_gpu<ColumnAccess::narrow>(q, pass);
+  scan_columns_on_gpu<ColumnAccess::elements>(q, pass);
+}
+
+/// Only scans `AlongAxis` have several lines.
+template <bool AlongAxis, class In, class M, class Out>
+TEGEL_LAUNCHES void scan_on_gpu(Queue& q, const In& in, const M& monoid, const Leaf<Out>& out, const Lines& lines,
+                                bool exclusive) {
+  if (!in.is_packed() || !out.is_packed()) {
+    const ScanPass<In, M, Leaf<Out>> pass{in, monoid, out, lines, exclusive};
+    if constexpr (AlongAxis) {
+      if (lines.inner > 1) return scan_columns_on_gpu<ColumnAccess::elements>(q, pass);
+    }
+    return scan_rows_on_gpu(q, pass);
+  }
+  const ScanPass<decltype(in.packed()), M, PackedLeaf<Out>> pass{in.packed(), monoid, out.packed(), lines, exclusive};
+  if constexpr (AlongAxis) {
+    if (lines.inner > 1) return scan_across(q, pass);
+    if (scan_bundles_on_gpu(q, pass)) return;
+  }
+  if (lines.outer > 1 || lines.length <= cached_length) return scan_rows_on_gpu(q, pass);
+  scan_by_chain<true, true>(q, in, monoid, out, lines.length, exclusive);
 }
 
 template <class In, class M, class Out>
@@ -43,7 +75,7 @@ TEGEL_LAUNCHES void scan_flat(Queue& q, const In& in, const M& monoid, const Lea
                               bool exclusive) {
   by_device(q, [&](auto gpu) {
     if constexpr (decltype(gpu)::value) {
-      scan_in_rows(q, ScanPass<In, M, Out>{in, monoid, out, {1, size, 1}, exclusive});
+      scan_on_gpu<false>(q, in, monoid, out, {1, size, 1}, exclusive);
     } else {
       scan_by_chain<false, false>(q, in, monoid, out, size, exclusive);
     }
@@ -64,21 +96,7 @@ TEGEL_LAUNCHES void scan_lines(Queue& q, const Operands& inputs, const Operands&
     inputs.follow(route);
     written.follow(route);
     if constexpr (decltype(gpu)::value) {
-      const ScanPass<In, M, Out> pass{in, monoid, out, lines, exclusive};
-      const bool is_packed = in.is_packed() && out.is_packed();
-      const Index units = q.device().compute_units;
-      if (const typename ScanSlabsOnGpu<In, M, Out>::Cut slabs(lines, units);
-          is_packed && lines.inner > 1 && slabs.suit(256, units))
-        return launch_blocks(q, slabs.blocks(), ScanSlabsOnGpu<In, M, Out>{pass, slabs});
-      if (lines.inner == 1 && is_packed && scan_bundles_on_gpu(q, pass)) return;
-      if (lines.inner == 1) return scan_in_rows(q, pass);
-      const bool has_runs = is_packed && lines.inner % ScanColumnsOnGpu<In, M, Out, true>::width == 0;
-      if (is_packed && suits_own_lines(lines, has_runs ? 4 : longest_own_line<In>, units)) {
-        using Own = OwnLines<typename M::value_type>;
-        return launch_blocks(q, ceil_div(lines.outer * lines.inner, Own::threads * Own::count),
-                             ScanShortOnGpu<In, M, Out>{pass, Divisor(lines.inner)});
-      }
-      by_packing(has_runs, [&](auto packed) { scan_columns_on_gpu<decltype(packed)::value>(q, pass); });
+      scan_on_gpu<true>(q, in, monoid, out, lines, exclusive);
     } else if (lines.inner == 1) {
       auto indices = counter_along(shape, ctz(chosen));
       indices.follow(route);
