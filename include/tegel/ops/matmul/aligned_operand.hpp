@@ -50,16 +50,11 @@ inline PlannedCopy planned_copy(Plan& plan, const AnyOperand& given, Dtype dtype
                       : Coord<3>{work.batches.count(), shape[line], runs}};
 }
 
-inline AlignedOperand launched(Plan& plan, Dtype from, const PlannedCopy& copy) {
-  const AlignedOperand& to = copy.result;
-  if (to.size() > 0)
-    plan.launch(repack_lines(from, to.dtype, to.planes), Grid::over(copy.threads),
-                Array<Repacking, 2>{{copy.work, {}}});
-  return to;
-}
-
 inline AlignedOperand repacked(Plan& plan, const AnyOperand& given, Dtype dtype, bool by_rows) {
-  return launched(plan, given.dtype, planned_copy(plan, given, dtype, by_rows, 1));
+  const PlannedCopy copy = planned_copy(plan, given, dtype, by_rows, 1);
+  if (given.size() > 0)
+    plan.launch(repack_lines(given.dtype, dtype, 1), Grid::over(copy.threads), Array<Repacking, 1>{{copy.work}});
+  return copy.result;
 }
 
 /// Replaces two operands of floats, which have elements, with their planes. Small ones share a launch.
@@ -68,12 +63,14 @@ inline void split_floats(Plan& plan, AlignedOperand& a, bool a_rows, AlignedOper
   const PlannedCopy right = planned_copy(plan, b, Dtype::bf16, b_rows, planes);
   const Coord<3> threads{left.threads[0] + right.threads[0], max(left.threads[1], right.threads[1]),
                          max(left.threads[2], right.threads[2])};
+  const auto launch = [&](const Coord<3>& all, const Repacking& first, const Repacking& second) {
+    plan.launch(repack_lines(Dtype::f32, Dtype::bf16, planes), Grid::over(all), Array<Repacking, 2>{{first, second}});
+  };
   if (capped_product(threads[0], capped_product(threads[1], threads[2])) <= plan.machine.compute_units * Index{32768}) {
-    plan.launch(repack_lines(Dtype::f32, Dtype::bf16, planes), Grid::over(threads),
-                Array<Repacking, 2>{{left.work, right.work}});
+    launch(threads, left.work, right.work);
   } else {
-    launched(plan, Dtype::f32, left);
-    launched(plan, Dtype::f32, right);
+    launch(left.threads, left.work, {});
+    launch(right.threads, right.work, {});
   }
   a = left.result;
   b = right.result;

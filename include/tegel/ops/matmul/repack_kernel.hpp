@@ -39,15 +39,16 @@ struct Repacking {
 inline constexpr KernelTemplate repack_lines{"RepackLines", 2, 1, "tegel/ops/matmul/repack_kernel.hpp"};
 
 /// A thread fills 16 bytes of each plane. Where the source runs `across` the lines, so do neighbouring pairs of
-/// threads, each of which fills a sector. A grid's z counts the batches of one copy, and then those of another.
+/// threads, each of which fills a sector. A grid's z counts the batches of one copy, and for split floats then those of
+/// another.
 template <class U, class T, int Planes = 1>
 struct RepackLines {
   static constexpr KernelId id = repack_lines(dtype_of<U>, dtype_of<T>, Planes);
   static constexpr LaunchOptions options{0, 0, sizeof(U) < sizeof(T) ? Target::any : Target::gpu};
   static constexpr int run = 16 / sizeof(T);
 
-  TEGEL_FN void operator()(Thread t, const Array<Repacking, 2>& both) const {
-    const bool is_second = t.global.z >= both[0].batches.count();
+  TEGEL_FN void operator()(Thread t, const Array<Repacking, (Planes > 1 ? 2 : 1)>& both) const {
+    const bool is_second = Planes > 1 && t.global.z >= both[0].batches.count();
     const Repacking& work = both[is_second ? 1 : 0];
     const auto from = work.from.as<Tensor<const U, Strided<dyn, dyn>>>();
     const Index line = work.across ? t.global.x / 2 : t.global.y;
