@@ -1,3 +1,4 @@
+#include "ops/fitted.hpp"
 #include "ops/lines.hpp"
 
 namespace tegel::test {
@@ -52,6 +53,25 @@ TEST(Softmax, MatchesFloat64AlongInnerAxes) {
     expect_softmax<bf16>(q, s, drifting<bf16>(s.size(), 10), 0x1.01p-8);
     expect_log_softmax(q, s, drifting<float>(s.size(), 100));
   }
+}
+
+TEST(Softmax, FoldsShortLinesOfNarrowSlabs) {
+  Queue q;
+  if (ops::kit::machine_of(q).is_cpu) GTEST_SKIP() << "this is a kernel of a GPU";
+  const auto op = [&](const AnyTensor<float>& in, const AnyTensor<float>& out) {
+    run_fitted<ops::detail::ShortLines<float, float, float, 0, 4, 2>>(q, [&](ops::kit::Plan& plan) {
+      ops::detail::plan_softmax(plan, "softmax", ops::detail::LineKind::softmax, in, out, 1);
+    });
+  };
+  for (const LineShape& s : {LineShape{37, 3, 33, 1, 2}, LineShape{3, 4, 131}})
+    expect_lines<float>(q, s, drifting<float>(s.size(), 10), op, softmax_of, 5e-6, 0);
+}
+
+TEST(Softmax, StreamsWhatTheCachesCannotHold) {
+  if (detail::arch::cpu_runs_real_threads) GTEST_SKIP() << "this is a path of the CPU";
+  Queue q;
+  const LineShape s{2800, 3001, 1, 1, 3};
+  expect_softmax<bf16>(q, s, drifting<bf16>(s.size(), 10), 0x1.01p-8);
 }
 
 TEST(Softmax, KeepsTheDigitsOfDoublesAndWidensHalves) {

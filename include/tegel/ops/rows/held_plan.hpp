@@ -25,7 +25,8 @@ inline void launch_held(Plan& plan, const LineTypes& types, const Lines& work, H
   const int bytes = bytes_of(types.in);
   int turns = 1;
   while (staged && lanes <= warp_size && turns < 4 && turns * work.length * bytes <= 64 * Index{lanes} &&
-         work.starts.count() >= plan.machine.compute_units * Index{28} * turns * lines)
+         work.starts.count() >=
+             plan.machine.compute_units * Index{work.length * bytes < 16 * Index{lanes} ? 10 : 28} * turns * lines)
     turns *= 2;
   const bool looks_ahead = staged ? turns == 1 && work.length * bytes <= 48 * Index{lanes} : lanes > 128;
   const Index ahead = looks_ahead ? plan.machine.compute_units * Index{65536} / (work.length * bytes) : 0;

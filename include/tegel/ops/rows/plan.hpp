@@ -129,20 +129,28 @@ inline void add_staged_lines(Plan& plan, const LineTypes& types, Lines& work) {
   });
 }
 
-/// Returns false unless the lines have a few elements, and a block finds enough of them along one axis.
+/// Returns false unless the lines have a few elements, and a block finds enough of them along one axis, or two.
 inline bool add_short_lines(Plan& plan, const LineTypes& types, Lines work) {
   const auto [count, pitches] = work.starts.take_innermost();
-  if (work.length > short_elements || (count < short_threads && work.starts.count() > 1)) return false;
+  if (work.length > short_elements) return false;
+  ShortWalk walk{count, pitches, {}, {}};
+  const bool folds = plan.machine.compiles_on_demand && work.starts.count() > 1 && count < 4 * short_threads &&
+                     (work.length <= 3 || count >= short_threads) && count * work.starts.count() < 1 << 30;
+  if (folds) {
+    const auto [outer, steps] = work.starts.take_innermost();
+    walk = {count * outer, pitches, Divisor(count), steps};
+  }
+  if (walk.count < short_threads && work.starts.count() > 1) return false;
   const int longest =
       plan.machine.compiles_on_demand ? power_of_two_for(work.length, 2, short_elements) : short_elements;
   const Index places = place_of(work.in, types.in) | place_of(work.out, types.out) | pitches[0] | pitches[1];
   const bool are_runs = plan.machine.compiles_on_demand && work.length == longest && work.strides == Coord{1, 1} &&
-                        work.starts.count() == 1 && places % longest == 0 &&
+                        work.starts.count() == 1 && !folds && places % longest == 0 &&
                         longest <= run_length(bytes_of(types.in), bytes_of(types.out));
   const int lines = short_threads * short_lines_a_thread(longest, are_runs, bytes_of(types.in));
-  const Grid grid{{ceil_div(count, lines), work.starts.count()}, short_threads};
-  plan.launch(short_lines(types.in, types.out, types.weight, types.kind, longest, are_runs), grid, count, pitches,
-              work);
+  const ShortForm form = folds ? ShortForm::folded : (are_runs ? ShortForm::runs : ShortForm::elements);
+  const Grid grid{{ceil_div(walk.count, lines), work.starts.count()}, short_threads};
+  plan.launch(short_lines(types.in, types.out, types.weight, types.kind, longest, form), grid, walk, work);
   return true;
 }
 

@@ -14,15 +14,27 @@ TEGEL_FN constexpr int short_lines_a_thread(int longest, bool are_runs, int elem
   return short_elements / longest * (are_runs && element_bytes < 4 ? 2 : 1);
 }
 
+/// `runs` are aligned in both tensors, and of the longest length. `folded` lines lie along two axes.
+enum class ShortForm { elements, runs, folded };
+
+/// A grid's x goes through `count` lines that lie `pitches` apart. If they are folded, each `width` of them lie `folds`
+/// from the last.
+struct ShortWalk {
+  Index count;
+  Coord<2> pitches;
+  Divisor width;
+  Coord<2> folds;
+};
+
 inline constexpr KernelTemplate short_lines{"ShortLines", 3, 3, "tegel/ops/rows/short_kernel.hpp"};
 
-/// For lines of at most `Longest`. A grid's x goes along `count` lines that lie `pitches` apart, and y through
-/// `starts`. With `AreRuns`, each line is an aligned run of that length in both tensors.
-template <class T, class Out, class Weight, int Kind, int Longest, bool AreRuns = false>
+/// For lines of at most `Longest`. A grid's y goes through `starts`.
+template <class T, class Out, class Weight, int Kind, int Longest, int Form = 0>
 struct ShortLines {
-  static constexpr KernelId id = short_lines(dtype_of<T>, dtype_of<Out>, dtype_of<Weight>, Kind, Longest, AreRuns);
+  static constexpr KernelId id = short_lines(dtype_of<T>, dtype_of<Out>, dtype_of<Weight>, Kind, Longest, Form);
+  static constexpr bool are_runs = ShortForm{Form} == ShortForm::runs;
   static constexpr LaunchOptions options{short_threads, 0, Target::gpu};
-  static constexpr int lines = short_lines_a_thread(Longest, AreRuns, sizeof(T));
+  static constexpr int lines = short_lines_a_thread(Longest, are_runs, sizeof(T));
   using Rule = LineRule<T, Weight, Kind>;
   using W = typename Rule::Number;
 
@@ -39,18 +51,25 @@ struct ShortLines {
     return summary;
   }
 
-  TEGEL_FN void operator()(Thread t, Index count, const Coord<2>& pitches, const Lines& work) const {
+  TEGEL_FN void operator()(Thread t, const ShortWalk& walk, const Lines& work) const {
     const Rule rule(work);
-    const int length = AreRuns ? Longest : static_cast<int>(work.length);
+    const int length = are_runs ? Longest : static_cast<int>(work.length);
     const Index first = t.block.x * (lines * short_threads) + t.local.x;
     const Coord<2> start = work.starts.offsets(t.block.y);
-    const T* const in = static_cast<const T*>(work.in) + (start[0] + first * pitches[0]);
-    Out* const out = static_cast<Out*>(work.out) + (start[1] + first * pitches[1]);
-    const auto exists = [&](Index line) { return first + line * short_threads < count; };
-    std::conditional_t<AreRuns, HeldRun<T, Longest>, Array<T, Longest>> given[lines] = {};
+    const auto at = [&](auto* data, int side, Index line) {
+      if constexpr (ShortForm{Form} == ShortForm::folded) {
+        auto fold = static_cast<unsigned>(first + line * short_threads);
+        const unsigned place = walk.width.take(fold);
+        return data + (start[side] + fold * walk.folds[side] + place * walk.pitches[side]);
+      } else {
+        return data + (start[side] + first * walk.pitches[side]) + line * short_threads * walk.pitches[side];
+      }
+    };
+    const auto exists = [&](Index line) { return first + line * short_threads < walk.count; };
+    std::conditional_t<are_runs, HeldRun<T, Longest>, Array<T, Longest>> given[lines] = {};
     unroll<lines>([&](auto line) {
-      const T* const from = in + line * short_threads * pitches[0];
-      if constexpr (AreRuns) {
+      const T* const from = at(static_cast<const T*>(work.in), 0, line);
+      if constexpr (are_runs) {
         if (exists(line)) given[line] = tegel::bit_cast<HeldRun<T, Longest>>(load_run<T, Longest>(from));
       } else {
         unroll<Longest>([&](auto i) {
@@ -80,8 +99,8 @@ struct ShortLines {
         x[i] = rule.apply(x[i], summary.centre, scale);
         if constexpr (Rule::is_affine) x[i] = x[i] * weights[i] + biases[i];
       });
-      Out* const to = out + line * short_threads * pitches[1];
-      if constexpr (AreRuns) {
+      Out* const to = at(static_cast<Out*>(work.out), 1, line);
+      if constexpr (are_runs) {
         store_as_run<Longest>(to, x);
       } else {
         unroll<Longest>([&](auto i) {
