@@ -65,7 +65,7 @@ TEST(Norms, MatchFloat64WithKernelsThatFitTheirLines) {
       run_fitted<HeldLines<bf16, bf16, bf16, 2, 1, 1, 16, 4, 15>, HeldLines<bf16, bf16, bf16, 2, 1, 1, 12, 128, 15>,
                  HeldLines<bf16, bf16, bf16, 2, 0, 8, 3, 4, 15>, HeldLines<bf16, bf16, bf16, 2, 2, 1, 6, 16, 15>,
                  HeldLines<bf16, bf16, bf16, 2, 1, 4, 3, 1, 15>, HeldLines<bf16, bf16, bf16, 2, 1, 4, 3, 2, 15>,
-                 HeldLines<bf16, bf16, bf16, 2, 0, 4, 1, 32, 15>, ShortLines<bf16, bf16, bf16, 2, 2, true>>(
+                 HeldLines<bf16, bf16, bf16, 2, 0, 4, 1, 32, 15>, ShortLines<bf16, bf16, bf16, 2, 2, 1>>(
           q,
           [&](ops::kit::Plan& plan) { ops::detail::plan_norm(plan, "layer_norm", true, in, weight, bias, out, {}); });
     };

@@ -82,14 +82,16 @@ TEST(Permute, TakesLeanKernelsThatFitItsAxes) {
   using ops::detail::GatherGroups, ops::detail::GatherStaged, ops::detail::TransposeLean;
   if (ops::kit::machine_of(Queue()).is_cpu) GTEST_SKIP() << "these are kernels of a GPU";
   expect_permuted_with<int, GatherGroups<int, int, 2, 1, 1, 4>>({401, 3}, {1, 0}, 1);
-  expect_permuted_with<short, GatherGroups<short, short, 3, 2, 1, 4>>({7, 9, 6}, {1, 0, 2});
+  expect_permuted_with<short, GatherGroups<short, short, 3, 2, 1, 4>>({7, 9, 66}, {1, 0, 2});
   expect_permuted_with<short, GatherGroups<short, short, 3, 1, 4, 1>>({2, 5, 2, 37, 2}, {1, 3, 0, 4, 2});
   expect_permuted_with<short, GatherStaged<short, short, 1, 16, 1>>({5, 3, 301}, {2, 1, 0});
   expect_permuted_with<short, GatherStaged<short, short, 2, 8, 2>>({3, 7, 211}, {0, 2, 1});
   expect_permuted_with<int, GatherStaged<int, int, 1, 4, 4>>({3, 401}, {1, 0}, 1, 2);
   expect_permuted_with<int, GatherStaged<int, int, 1, 40, 1>>({37, 131}, {1, 0});
+  // Pairs that stay together move as one.
+  expect_permuted_with<short, TransposeLean<int, int, 1, 32, 32>>({59, 61, 2}, {1, 0, 2}, 2);
   expect_permuted_with<int, TransposeLean<int, int, 1, 32, 32>>({59, 61}, {1, 0}, 1);
-  expect_permuted_with<short, TransposeLean<short, short, 3, 64, 32>>({3, 7, 9, 61}, {0, 3, 2, 1});
+  expect_permuted_with<short, TransposeLean<short, short, 3, 64, 64>>({3, 7, 9, 127}, {0, 3, 2, 1});
 }
 
 TEST(Transpose, StreamsWhatTheCachesCannotHold) {

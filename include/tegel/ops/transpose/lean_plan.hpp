@@ -97,22 +97,23 @@ class GroupedCopy {
   int run_ = 1, runs_ = 1;
 };
 
-/// A copy by `GatherStaged`, whose groups are the output's axes before the input's fastest, as far as they fit.
+/// A copy by `GatherStaged`, whose groups are the output's fastest axes.
 class StagedCopy {
  public:
   StagedCopy(const AnyOperand& in, const AnyOperand& out, const CopyAxes& all)
-      : in_(&in), out_(&out), groups_(all), work_{in.data, out.data, static_cast<unsigned>(out.size()), 1, {}, {}} {
-    const int end = all.fastest(0, 0);
-    for (int axis = 0; axis < end && work_.size * all.extents[axis] <= StagedGroups::most; ++axis) {
-      const int size = std::exchange(work_.size, work_.size * static_cast<int>(all.extents[axis]));
-      for (int i = size; i < work_.size; ++i)
-        work_.within[i] = work_.within[i - size] + static_cast<int>(all.strides[axis][0]);
-      groups_.extents[axis] = 1;
-    }
-    work_.groups /= work_.size;
-  }
+      : in_(&in), out_(&out), groups_(all), work_{in.data, out.data, static_cast<unsigned>(out.size()), 1, {}, {}} {}
 
-  bool is_possible() const { return work_.size > 1 && out_->address() % 16 == 0 && out_->element_bytes <= 4; }
+  /// Adds the next axis to the groups. Returns false where that cannot be.
+  bool widen() {
+    if (axes_ == groups_.count || work_.size * groups_.extents[axes_] > StagedGroups::most ||
+        out_->address() % 16 != 0 || out_->element_bytes > 4)
+      return false;
+    const auto extent = static_cast<int>(std::exchange(groups_.extents[axes_], 1));
+    for (int i = work_.size; i < work_.size * extent; ++i)
+      work_.within[i] = work_.within[i - work_.size] + static_cast<int>(groups_.strides[axes_][0]);
+    work_.size *= extent, work_.groups /= extent, ++axes_;
+    return true;
+  }
 
   /// The cycles by which the largest groups end later than other kernels' threads.
   double delay() const { return most() > 40 ? 1000 : 0; }
@@ -142,6 +143,7 @@ class StagedCopy {
   const AnyOperand* out_;
   CopyAxes groups_;
   StagedGroups work_;
+  int axes_ = 0;
 };
 
 /// A copy by `TransposeLean`.
@@ -225,8 +227,11 @@ inline bool add_lean_copy(Plan& plan, const AnyOperand& in, const AnyOperand& ou
   }
   const double gathering = rereads ? never : gathered(grouped.cost(), 2048);
   StagedCopy staged(in, out, axes);
-  const double staging =
-      rereads || !staged.is_possible() ? never : gathered(staged.cost(), staged.block_size()) + staged.delay() / share;
+  double staging = never;
+  for (StagedCopy wider = staged; !rereads && wider.widen();) {
+    const double cost = gathered(wider.cost(), wider.block_size()) + wider.delay() / share;
+    if (cost < staging) staged = wider, staging = cost;
+  }
 
   // Tiles write parts of sectors, which cost nothing while the L2 cache holds the output.
   const TiledCopy tiled(in, out, axes);
@@ -234,8 +239,13 @@ inline bool add_lean_copy(Plan& plan, const AnyOperand& in, const AnyOperand& ou
 
   // The others start later. Boxes are slower where the output's short axes are not followed by the input's fastest.
   const bool are_ragged = axes.strides[1][0] != 1 && axes.extents[0] < (axes.strides[0][0] == 1 ? 4096 : 256);
-  const double otherwise =
-      has_runs ? 1.04 * moving + 900 / share : max(1.04 * moving, are_ragged ? 0.36 : 0.27) + 2000 / share;
+  // Where boxes cut such an axis, those that share a sector at its ends run far apart.
+  const Index row_bytes = axes.extents[0] * out.element_bytes;
+  const bool share_sectors =
+      are_ragged && !is_cached && axes.strides[0][0] != 1 && row_bytes > 384 && row_bytes % 32 != 0;
+  const double otherwise = has_runs
+                               ? 1.04 * moving + 900 / share
+                               : max((share_sectors ? 1.4 : 1.04) * moving, are_ragged ? 0.36 : 0.27) + 2000 / share;
   const double least = min(min(gathering, staging), tiling);
   if (least >= otherwise) return false;
   least == gathering ? grouped.add(plan) : (least == staging ? staged.add(plan) : tiled.add(plan));

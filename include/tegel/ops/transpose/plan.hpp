@@ -112,6 +112,15 @@ inline bool add_gathering(Plan& plan, const AnyOperand& in, const AnyOperand& ou
   return true;
 }
 
+/// A tensor of a copy, with each line along its fastest axis as one integer.
+inline AnyOperand with_wide_elements(const AnyOperand& t, const CopyAxes& axes, int side) {
+  Dims shape, strides;
+  for (int axis = axes.count - 1; axis > 0; --axis)
+    shape.push_back(axes.extents[axis]), strides.push_back(axes.strides[axis][side] / axes.extents[0]);
+  const Index bytes = axes.extents[0] * t.element_bytes;
+  return {AnyLayout(shape, strides), t.data, bytes == 2 ? Dtype::i16 : (bytes == 4 ? Dtype::i32 : Dtype::i64)};
+}
+
 /// `add_copy` for tensors that may be fastest along different axes.
 inline void add_permuted_copy(Plan& plan, const AnyOperand& in, const AnyOperand& out) {
   const CopyAxes axes(in, out);
@@ -119,6 +128,10 @@ inline void add_permuted_copy(Plan& plan, const AnyOperand& in, const AnyOperand
   const int across = axes.fastest(0, 0);
   const Index shorter = across == 0 ? 0 : min(axes.extents[0], axes.extents[across]);
   if (plan.machine.is_cpu) return shorter >= 8 ? add_planes(plan, in, out, axes, across) : add_copy(plan, in, out);
+  if (const Index bytes = axes.extents[0] * in.element_bytes;
+      plan.machine.compiles_on_demand && in.dtype == out.dtype && in.dtype != Dtype::other && 8 % bytes == 0 &&
+      axes.has_runs(in, out, axes.extents[0], 1, 1))
+    return add_permuted_copy(plan, with_wide_elements(in, axes, 0), with_wide_elements(out, axes, 1));
   const int run = run_length(in.element_bytes, out.element_bytes);
   const bool has_planes = shorter >= 48 && (axes.extents[0] | axes.extents[across]) % run == 0 &&
                           axes.has_runs(in, out, run, 1U << across, 1);
