@@ -73,7 +73,7 @@ struct Operand {
     }
     const auto innermost = rows.take_innermost();
     length = innermost.first;
-    step = innermost.second[0];
+    step = length > 1 ? innermost.second[0] : 1;
     one_row = rows.count() == 1;
   }
 
