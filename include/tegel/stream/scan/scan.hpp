@@ -2,8 +2,8 @@
 
 #include "tegel/stream/core/monoid.hpp"
 #include "tegel/stream/core/sources.hpp"
+#include "tegel/stream/scan/cuts.hpp"
 #include "tegel/stream/scan/kernels.hpp"
-#include "tegel/stream/scan/line_kernels.hpp"
 #include "tegel/stream/scan/two_passes.hpp"
 
 namespace TEGEL_NAMESPACE {
@@ -28,26 +28,6 @@ TEGEL_LAUNCHES void scan_by_chain(Queue& q, const In& in, const M& monoid, const
       launch_tasks(q, tiles, Any{in, chain, out, size, exclusive});
     }
   });
-}
-
-/// Lines of packed operands that lie side by side, on a GPU.
-template <class In, class M, class Out>
-TEGEL_LAUNCHES void scan_across(Queue& q, const ScanPass<In, M, Out>& pass) {
-  const Lines& lines = pass.lines;
-  const Index units = q.device().compute_units, row_bytes = lines.inner * Index{sizeof(typename Out::value_type)};
-  if (const typename ScanSlabsOnGpu<In, M, Out>::Cut slabs(lines, units); slabs.suit(256, units))
-    return launch_blocks(q, slabs.blocks(), ScanSlabsOnGpu<In, M, Out>{pass, slabs});
-  constexpr int run = ScanColumnsOnGpu<In, M, Out, ColumnAccess::runs>::width;
-  const bool has_runs = lines.inner % run == 0;
-  if (by_own_lines<typename M::value_type, run>(
-          lines, has_runs ? 8 : 128, 64, units, [&]<class Own>(std::type_identity<Own>) {
-            launch_blocks<Own::template min_blocks<typename M::value_type>>(
-                q, Own::blocks(lines), ScanShortOnGpu<In, M, Out, Own>{pass, Divisor(lines.inner)});
-          }))
-    return;
-  if (has_runs && row_bytes >= 32) return scan_columns_on_gpu<ColumnAccess::runs>(q, pass);
-  if (row_bytes < 32) return scan_columns_on_gpu<ColumnAccess::narrow>(q, pass);
-  scan_columns_on_gpu<ColumnAccess::elements>(q, pass);
 }
 
 /// Only scans `AlongAxis` have several lines.
