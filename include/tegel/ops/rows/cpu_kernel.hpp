@@ -108,7 +108,7 @@ struct DirectLines {
         spreading = line_at(done);
         spreading.summary = work.total<W>(at.line + done);
       } else if (Rule::may_overflow && spreading.summary.factor == 1 && !isfinite(spreading.summary.spread)) {
-        centring = std::exchange(spreading, {});
+        centring = spreading, spreading = {};
         centring.summary.factor = Rule::shrink;
         next = done + 1;
         continue;
@@ -119,7 +119,7 @@ struct DirectLines {
         storing = spreading;
         storing.scale = line_scale<Kind>(rule, work, at.line + done, storing.summary, true);
       }
-      spreading = std::exchange(centring, {});
+      spreading = centring, centring = {};
     }
   }
 
