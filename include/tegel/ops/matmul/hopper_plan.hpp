@@ -2,6 +2,7 @@
 
 #include "tegel/kernel/mma/mma.hpp"
 #include "tegel/ops/matmul/cluster_kernel.hpp"
+#include "tegel/ops/matmul/matmul.hpp"
 #include "tegel/ops/matmul/request.hpp"
 #include "tegel/plan/cost.hpp"
 
