@@ -84,11 +84,13 @@ TEST(Norms, StreamWhatTheCachesCannotHold) {
   Queue q;
   const LineShape s{2800, 3001, 1, 1, 3};
   expect_norm(q, s, drifting<bf16>(s.size(), 3, 1), true, 0x1p-8, 4e-6);
+  const LineShape fewer{1400, 3001, 1, 1, 3};
+  expect_norm(q, fewer, drifting<float>(fewer.size(), 3, 1), false, 0, 4e-6);
 }
 
 TEST(Norms, KeepALargeMeanApartFromTheVariance) {
   Queue q;
-  for (const Index length : {1000, 70001}) {
+  for (const Index length : {37, 1000, 70001}) {
     // The mean itself is known only to half a unit in its last place, 0.0005.
     expect_norm(q, {2, length}, drifting<float>(2 * length, 3, 10000), true, 0, 2e-3);
     expect_norm(q, {2, length}, std::vector<float>(2 * length, 12345.678F), true, 0, 0);
@@ -98,7 +100,7 @@ TEST(Norms, KeepALargeMeanApartFromTheVariance) {
 // At 1e17 only the sum over a whole long line overflows, and at 3e38 the mean and the distances from it do too.
 TEST(Norms, TakeValuesWhoseSquaresOverflow) {
   Queue q;
-  for (const LineShape& s : {LineShape{70, 3}, LineShape{9, 131}, LineShape{3, 9001}, LineShape{1, 300001}}) {
+  for (const LineShape& s : {LineShape{70, 3}, LineShape{37, 131}, LineShape{3, 9001}, LineShape{1, 300001}}) {
     for (const float size : {1e17F, 1e19F, 3e38F}) {
       std::vector<float> values = noise<float>(s.size(), 3);
       for (Index i = 0; i < s.size(); ++i) values[i] *= i / 2000 % 3 == 1 || i / s.length == 2 ? 1 : size;
@@ -130,7 +132,7 @@ TEST(Norms, TakeHugeValuesInLinesThatLieSideBySide) {
 
 TEST(Norms, TreatInfinitiesAndNanAsPyTorchDoes) {
   Queue q;
-  for (const Index length : {5, 20000}) {
+  for (const Index length : {5, 37, 20000}) {
     std::vector<float> values = noise<float>(3 * length, 1);
     values[1] = std::numeric_limits<float>::infinity();
     values[2 * length - 1] = std::nanf("");

@@ -104,7 +104,7 @@ TEST(Softmax, TreatsInfinitiesAndNanAsPyTorchDoes) {
   EXPECT_EQ(q.download(out), (std::vector<float>{0, 0, 1}));
 
   // Rows of -inf alone; of -inf but for the last element; with a NaN among -inf; with +inf; of the lowest number.
-  for (const Index length : {2, 700, 20000, 140000}) {
+  for (const Index length : {2, 37, 700, 20000, 140000}) {
     std::vector<float> values(5 * length, -inf);
     values[2 * length - 1] = 3;
     values[2 * length] = std::nanf("");

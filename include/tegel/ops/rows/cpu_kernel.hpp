@@ -16,6 +16,16 @@ struct LineGroup {
   Coord<2> steps;
   int count;
   bool streams;
+
+  struct Range {
+    Index first;
+    int count;
+  };
+
+  TEGEL_FN Range lines_of(Index block) const {
+    const Index blocks = ceil_div(width, count), skipped = block % blocks * count;
+    return {block / blocks * width + skipped, static_cast<int>(tegel::min(width - skipped, count))};
+  }
 };
 
 inline constexpr KernelTemplate direct_lines{"DirectLines", 3, 2, "tegel/ops/rows/cpu_kernel.hpp"};
@@ -32,10 +42,7 @@ struct DirectLines {
   /// `terms` is empty, or has room for a line's terms where the output cannot hold them. They are then computed once.
   TEGEL_FN void operator()(Block<1> blk, const Lines& work, const LineGroup& group,
                            [[maybe_unused]] Shared<W, dyn> terms) const {
-    const Index block = work.ordered(blk.index.x, blk.grid_size.x);
-    const Index skipped = block % ceil_div(group.width, group.count) * group.count;
-    const Index line = block / ceil_div(group.width, group.count) * group.width + skipped;
-    const auto lines = static_cast<int>(tegel::min(group.width - skipped, group.count));
+    const auto [line, lines] = group.lines_of(work.ordered(blk.index.x, blk.grid_size.x));
     const Index piece = work.ordered(blk.index.y, blk.grid_size.y);
     const Index origin = piece * work.piece_length;
     const Coord<2> start = work.starts.offsets(line);
@@ -91,7 +98,7 @@ struct DirectLines {
                    out,
                    terms,
                    {at.count, static_cast<Index>(reinterpret_cast<std::uintptr_t>(out) / sizeof(Out) % run)}};
-      if constexpr (std::is_same_v<Out, W>) line.terms = terms != nullptr ? terms : out;
+      if constexpr (Rule::scales_terms && std::is_same_v<Out, W>) line.terms = terms != nullptr ? terms : out;
       if (work.pass != LinePass::whole) line.terms = nullptr;
       line.summary.count = static_cast<W>(at.count);
       return line;
@@ -123,7 +130,7 @@ struct DirectLines {
     }
   }
 
-  /// Finds the centre of one line and the spread of another, and stores a third, a chunk of each in turn. What
+  /// Finds the centre of one line and the spread of another, and stores a third, some chunks of each in turn. What
   /// lies so far `ahead` of the first comes into the cache.
   TEGEL_FN static void sweep(const Rule rule, Index origin, Index ahead, Passing& centring, Passing& spreading,
                              const Passing storing, const StreamingStores* streams) {
@@ -159,17 +166,22 @@ struct DirectLines {
           line_result(rule, storing.elements()(part), origin + part.number, storing.summary.centre, storing.scale));
     });
 
-    constexpr Index chunk = loop_chunk;
-    for (Index from = 0; from + chunk <= tegel::max(tegel::max(centred, spread), stored); from += chunk) {
-      if (from + chunk <= one.runs.runs()) prefetch(one.in + (run * from + ahead), run * chunk * sizeof(T));
-      if (from + chunk <= centred) one.runs.fold(samples, from, chunk, sample);
-      if (head + from + chunk <= stored) {
+    constexpr Index chunk = loop_chunk, turn = 4 * chunk;
+    for (Index start = 0; start + chunk <= tegel::max(tegel::max(centred, spread), stored); start += turn) {
+      const auto each_chunk = [start](Index runs, auto f) {
+        for (Index from = start, end = tegel::min(start + turn, runs); from + chunk <= end; from += chunk) f(from);
+      };
+      each_chunk(one.runs.runs(),
+                 [&](Index from) { prefetch(one.in + (run * from + ahead), run * chunk * sizeof(T)); });
+      each_chunk(centred, [&](Index from) { one.runs.fold(samples, from, chunk, sample); });
+      each_chunk(stored - head, [&](Index from) {
         alignas(64) Out staged[loop_chunk * run];
         store(rule, origin, storing, streams != nullptr ? staged : place(from), head + from, chunk);
         if (streams != nullptr) streams->copy(place(head + from), staged, sizeof staged);
-      }
-      if (from + chunk <= spread) add_terms(from, chunk);
-      samples.restart_after(from / chunk), terms.restart_after(from / chunk);
+      });
+      each_chunk(spread, [&](Index from) { add_terms(from, chunk); });
+      // A long chain would lose the small terms that follow a large one.
+      if ((start + turn) % (32 * chunk) == 0) samples.restart(), terms.restart();
     }
 
     if (one.in != nullptr && rule.has_centre()) {

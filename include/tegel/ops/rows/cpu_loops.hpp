@@ -10,6 +10,16 @@ namespace TEGEL_NAMESPACE::ops::detail {
 
 inline constexpr int loop_chunk = 64;
 
+/// Calls f(lane) for a few lanes, none of which reads what another writes.
+template <int Lanes, class F>
+TEGEL_FN void each_lane(F f) {
+  TEGEL_INDEPENDENT
+#ifndef __CUDACC__
+#pragma GCC unroll 1  // once it is unrolled, it is not vectorised
+#endif
+  for (int lane = 0; lane < Lanes; ++lane) f(lane);
+}
+
 /// So many values, a power of two, combined by a commutative `op`.
 template <int Count, class W, class Op>
 TEGEL_FN W fold_halves(const W (&values)[Count], Op op) {
@@ -26,19 +36,16 @@ TEGEL_FN W fold_halves(const W (&values)[Count], Op op) {
 template <class W, class Op>
 class Chains {
  public:
-  TEGEL_FN explicit Chains(W identity) : identity_(identity), total_(identity) { restart(); }
+  TEGEL_FN explicit Chains(W identity) : identity_(identity), total_(identity) { clear(); }
 
   TEGEL_FN void add(Index place, W value) { some_[place] = Op{}(some_[place], value); }
 
-  /// A long chain would lose the small terms that follow a large one.
-  TEGEL_FN void restart_after(Index chunks) {
-    if (chunks % 32 == 31) total_ = total(), restart();
-  }
+  TEGEL_FN void restart() { total_ = total(), clear(); }
 
   TEGEL_FN W total() const { return Op{}(total_, fold_halves(some_, Op{})); }
 
  private:
-  TEGEL_FN void restart() {
+  TEGEL_FN void clear() {
     for (W& value : some_) value = identity_;
   }
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "tegel/ops/elementwise/elementwise.hpp"
-#include "tegel/ops/rows/cpu_kernel.hpp"
+#include "tegel/ops/rows/cpu_short_kernel.hpp"
 #include "tegel/ops/rows/gpu_kernel.hpp"
 #include "tegel/ops/rows/held_kernel.hpp"
 #include "tegel/ops/rows/merge_kernel.hpp"
@@ -43,7 +43,8 @@ TEGEL_PLAN void plan_norm(Plan& plan, const char* op, bool centred, const AnyOpe
 /// Those that take lines of any length and stride, in one pass or in pieces.
 template <class T, class Out, class Weight, int Kind>
 using PassKernels = Kernels<StagedLines<T, Out, Weight, Kind>, DirectLines<T, Out, Weight, Kind, false>,
-                            DirectLines<T, Out, Weight, Kind, true>, MergePieces<Computed<T>, Kind>>;
+                            DirectLines<T, Out, Weight, Kind, true>, BatchedLines<T, Out, Weight, Kind>,
+                            MergePieces<Computed<T>, Kind>>;
 
 template <class T, class Out, class Weight, LineKind Which, int Kind = static_cast<int>(Which)>
 struct LineKernels {

@@ -27,7 +27,7 @@ void add_passes(Plan& plan, const LineTypes& types, Lines& work, Index pieces, b
 inline void add_direct_lines(Plan& plan, const LineTypes& types, Lines& work) {
   Batches<2> outer = work.starts;
   const std::pair<Index, Coord<2>> inner = outer.take_innermost();
-  const bool across = work.strides != Coord{1, 1} || work.length <= 15;
+  const bool across = work.strides != Coord{1, 1} || work.length < batched_shortest;
   const Index wanted = 4 * Index{plan.machine.compute_units};
   // The steps of a block's first and last lines overlap with no others.
   Index group = across ? LineGroup::widest : tegel::clamp((1 << 20) / work.length, 1, LineGroup::widest);
@@ -35,13 +35,19 @@ inline void add_direct_lines(Plan& plan, const LineTypes& types, Lines& work) {
          outer.count() * ceil_div(inner.first, group) < (across ? 1 : 4) * wanted)
     group /= 2;
   const Index groups = outer.count() * ceil_div(inner.first, group);
+  if (!across && work.length <= batched_longest && work.pass == LinePass::whole) {
+    return add_passes(plan, types, work, 1, true, [&] {
+      plan.launch(batched_lines(types.in, types.out, types.weight, types.kind), Grid{.blocks = groups}, work,
+                  LineGroup{inner.first, inner.second, static_cast<int>(group), false});
+    });
+  }
   // The longest piece bounds the rounding in a chain of sums; the shortest is still worth waking a worker for.
   const Index longest = across ? 4096 : 1 << 18;
   const Index shortest = across ? 1024 : 1 << 14;
   work.piece_length =
       static_cast<int>(tegel::clamp(ceil_div(work.length, ceil_div(wanted, groups)), shortest, longest));
   const Index pieces = ceil_div(work.length, work.piece_length);
-  const bool streams = work.in != work.out && work.length >= 256 &&
+  const bool streams = work.in != work.out && work.length > batched_longest &&
                        work.starts.count() * work.length * bytes_of(types.out) >= StreamingStores::least_bytes;
   const bool keeps_terms = (types.kind == LineKind::softmax || types.kind == LineKind::loss) &&
                            (streams || types.out != computed_dtype(types.in)) && !across &&
