@@ -63,16 +63,17 @@ TEGEL_LAUNCHES void assign(Queue& q, const char* op, Out out, In in) {
   if (size == 0) return;
   by_device(q, [&](auto gpu) {
     if constexpr (decltype(gpu)::value) {
-      by_packing(in.is_packed() && out.is_packed(), [&](auto packed) {
-        using Kernel = MapOnGpu<In, Out, decltype(packed)::value>;
+      const auto on_gpu = [&]<class From, class To>(auto packed, const From& from, const To& to) {
+        using Kernel = MapOnGpu<From, To, decltype(packed)::value>;
         Index lead = 0;
         if constexpr (Out::count > 0) {
           const auto& leaf = slot<0>(out.leaves);
           lead = reinterpret_cast<std::uintptr_t>(leaf.data + leaf.origin) / sizeof *leaf.data % Kernel::width;
         }
         launch_blocks(q, ceil_div(size + lead, Kernel::threads * Kernel::ThreadShare::count),
-                      Kernel{in, out, size, lead});
-      });
+                      Kernel{from, to, size, lead});
+      };
+      by_packing(on_gpu, in, out.written());
     } else {
       launch_tasks(q, ceil_div(size, task), MapOnCpu<In, Out>{in, out, size});
     }

@@ -48,19 +48,18 @@ struct HeldLines {
       held_lines(dtype_of<T>, dtype_of<Out>, dtype_of<Weight>, Kind, How, Run, Runs, Lanes, Form);
   static constexpr Holding how = Holding{How};
   static constexpr bool across = how == Holding::across;
-  static constexpr int run = Run;
   static constexpr int whole = 16 / sizeof(T);
   /// Few weights are loaded beside the line. Many, with as many biases, need more registers than two full blocks have.
   static constexpr bool early =
-      Form != 0 && Runs * run * ((Form & NormForm::bias) != 0 ? 2 : 1) * tegel::max(int{sizeof(Weight)}, 4 / run) <=
+      Form != 0 && Runs * Run * ((Form & NormForm::bias) != 0 ? 2 : 1) * tegel::max(int{sizeof(Weight)}, 4 / Run) <=
                        (sizeof(Weight) < 4 ? 64 : 96);
   static constexpr bool is_large =
-      (Form & NormForm::bias) != 0 && !across && Runs * run * sizeof(Computed<T>) > 96 && Lanes <= 256;
+      (Form & NormForm::bias) != 0 && !across && Runs * Run * sizeof(Computed<T>) > 96 && Lanes <= 256;
   static constexpr LaunchOptions options{is_large ? 256 : held_threads(how), across ? 1 : (is_large ? 3 : 2),
                                          Target::gpu};
   using Rule = LineRule<T, Weight, Kind>;
   using W = typename Rule::Number;
-  using Weights = Array<Weight, run>[Runs];
+  using Weights = Array<Weight, Run>[Runs];
   using Slots = Shared<W, 2, (across ? held_threads(how) : warp_size)>;
 
   TEGEL_FN static constexpr bool is_sure(int i) { return Lanes > 0 && i < Runs - held_step(Runs); }
@@ -95,7 +94,7 @@ struct HeldLines {
                  [](T* to, const T* from, auto size) { copy_run_async<size>(to, from); });
       commit_copies(t);
       if (ahead > 0 && first + team + ahead < count)
-        prefetch(in + ((first + team + ahead) * length + t.local.x * run), 1);
+        prefetch(in + ((first + team + ahead) * length + t.local.x * Run), 1);
       wait_copies(t);
       t.barrier();
       TEGEL_NO_UNROLL
@@ -121,22 +120,22 @@ struct HeldLines {
     const auto has = [](int flag, bool otherwise) { return Form == 0 ? otherwise : (Form & flag) != 0; };
     const int lanes = Lanes > 0 ? Lanes : (across ? t.block_size.y : t.block_size.x);
     const int step = across ? t.block_size.x : 1;
-    const int start = (across ? t.local.y : t.local.x) * run;
+    const int start = (across ? t.local.y : t.local.x) * Run;
     const auto length = static_cast<int>(work.length);
-    const int mine = exists ? (length - start + lanes * run - 1) >> ctz(lanes * run) : 0;
+    const int mine = exists ? (length - start + lanes * Run - 1) >> ctz(lanes * Run) : 0;
     const Coord<2> strides = across ? work.strides : Coord<2>{1, 1};
     // Calls f(number, address) for the thread's runs in a line at `from`.
     const auto each_run = [&](bool with_line, auto* from, Index stride, auto f) {
       from += start * stride;
       TEGEL_UNROLL
-      for (int i = 0; i < Runs; ++i, from += lanes * run * stride) {
+      for (int i = 0; i < Runs; ++i, from += lanes * Run * stride) {
         if (is_sure(i) ? with_line : i < mine) f(i, from);
       }
     };
     [[maybe_unused]] const auto fetch = [&](const Weight* from, Weights& to) {
       TEGEL_UNROLL
-      for (int i = 0, j = start; i < Runs; ++i, j += lanes * run)
-        to[i] = run_at<run>(is_sure(i) || j < length ? from + j : from);
+      for (int i = 0, j = start; i < Runs; ++i, j += lanes * Run)
+        to[i] = run_at<Run>(is_sure(i) || j < length ? from + j : from);
     };
     [[maybe_unused]] Weights weights = {}, biases = {};
     if constexpr (Rule::is_affine && early) {
@@ -144,28 +143,28 @@ struct HeldLines {
       if (has(NormForm::bias, false)) fetch(rule.bias, biases);
       warp_barrier(t);  // or ptxas puts these loads off until the line has come
     }
-    HeldRun<T, run> given[Runs] = {};
+    HeldRun<T, Run> given[Runs] = {};
     each_run(exists, in, strides[0],
-             [&](int i, const T* from) { given[i] = tegel::bit_cast<HeldRun<T, run>>(load_run<T, run>(from)); });
+             [&](int i, const T* from) { given[i] = tegel::bit_cast<HeldRun<T, Run>>(load_run<T, Run>(from)); });
     W first = Rule::needs_first && exists ? static_cast<W>(in[0]) : 0;
     if constexpr (Rule::is_affine && !early) {
       TEGEL_NO_UNROLL
-      for (int j = start; t.block.x == 0 && j < length; j += lanes * run) {
+      for (int j = start; t.block.x == 0 && j < length; j += lanes * Run) {
         if (has(NormForm::weight, rule.weight != nullptr)) prefetch(rule.weight + j, 1);
         if (has(NormForm::bias, rule.bias != nullptr)) prefetch(rule.bias + j, 1);
       }
     }
     // Registers hold too few long lines to keep the memory busy.
-    if (run > 1 && (Lanes == 0 || Lanes > 128) && ahead != 0 && 4 * start < length) prefetch(in + ahead + 4 * start, 1);
-    W x[Runs][run];
+    if (Run > 1 && (Lanes == 0 || Lanes > 128) && ahead != 0 && 4 * start < length) prefetch(in + ahead + 4 * start, 1);
+    W x[Runs][Run];
     const auto each = [&](auto f) {
       TEGEL_UNROLL
-      for (int e = 0; e < Runs * run; ++e) f(x[e / run][e % run], e / run, e % run);
+      for (int e = 0; e < Runs * Run; ++e) f(x[e / Run][e % Run], e / Run, e % Run);
     };
-    each([&](W& value, int i, int e) { value = widened<W>(tegel::bit_cast<Array<T, run>>(given[i]))[e]; });
+    each([&](W& value, int i, int e) { value = widened<W>(tegel::bit_cast<Array<T, Run>>(given[i]))[e]; });
     const auto reduced = [&](W value, auto f, auto op, int row) {
       each_run(true, in, 0,
-               [&](int i, const T* /*from*/) { unroll<run>([&](auto e) { value = op(value, f(x[i][e])); }); });
+               [&](int i, const T* /*from*/) { unroll<Run>([&](auto e) { value = op(value, f(x[i][e])); }); });
       return across_team(t, step, lanes, value, op, &slots(row, 0));
     };
 
@@ -205,7 +204,7 @@ struct HeldLines {
       combine(NormForm::weight, rule.weight, weights, multiplies{});
       combine(NormForm::bias, rule.bias, biases, plus{});
     }
-    each_run(exists, out, strides[1], [&](int i, Out* to) { store_as_run<run>(to, x[i]); });
+    each_run(exists, out, strides[1], [&](int i, Out* to) { store_as_run<Run>(to, x[i]); });
   }
 };
 

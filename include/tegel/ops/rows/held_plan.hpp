@@ -23,13 +23,15 @@ inline void launch_held(Plan& plan, const LineTypes& types, const Lines& work, H
   const bool across = how == Holding::across, staged = how == Holding::staged;
   // Long lines, and the few bytes that a thread has of a short one, leave the memory idle.
   const int bytes = bytes_of(types.in);
+  const Index line_bytes = work.length * bytes, units = plan.machine.compute_units;
+  const double own_bytes = static_cast<double>(line_bytes) / lanes;
+  const Index fewest_lines = units * (own_bytes < 16 ? 10 : 28) * lines;
   int turns = 1;
-  while (staged && lanes <= warp_size && turns < 4 && turns * work.length * bytes <= 64 * Index{lanes} &&
-         work.starts.count() >=
-             plan.machine.compute_units * Index{work.length * bytes < 16 * Index{lanes} ? 10 : 28} * turns * lines)
+  while (staged && lanes <= warp_size && turns < 4 && turns * own_bytes <= 64 &&
+         work.starts.count() >= turns * fewest_lines)
     turns *= 2;
-  const bool looks_ahead = staged ? turns == 1 && work.length * bytes <= 48 * Index{lanes} : lanes > 128;
-  const Index ahead = looks_ahead ? plan.machine.compute_units * Index{65536} / (work.length * bytes) : 0;
+  const bool looks_ahead = staged ? turns == 1 && own_bytes <= 48 : lanes > 128;
+  const Index ahead = looks_ahead ? units * 65536 / line_bytes : 0;
   plan.launch(fits_lines(plan, work)
                   ? kernel(round_up(each, held_step(each)), lanes, types.kind == LineKind::norm ? form : 0)
                   : kernel(general_runs(how, run, bytes), 0, 0),

@@ -121,19 +121,25 @@ struct OwnLines {
   return lines.length <= longest && lines.length > 0 && count * lines.length <= 1 << 30 && count / width >= fewest;
 }
 
-/// Calls f(std::type_identity<Own>) with the `OwnLines` that suit, and returns false if none do. Lines are at most
-/// `longest` where they go singly, and `longest_in_runs` where they lie in runs of `Width`.
-template <class A, int Width, class F>
-TEGEL_LAUNCHES bool by_own_lines(const Lines& lines, Index longest, Index longest_in_runs, Index units, F f) {
+/// Launches the `Kernel` with the `OwnLines` that suit, and returns false if none do. Lines are at most `longest`
+/// where they go singly, and `longest_in_runs` where they lie in runs of `Width`.
+template <template <class, class> class Kernel, int Width, class Pass>
+TEGEL_LAUNCHES bool launch_on_own_lines(Queue& q, const Pass& pass, Index longest, Index longest_in_runs) {
+  using A = typename Pass::A;
+  const Lines& lines = pass.lines;
+  const Index units = q.device().compute_units;
+  const auto launch_with = [&]<class Own>(std::type_identity<Own>) {
+    launch_blocks(q, Own::blocks(lines), Kernel<Pass, Own>{pass, Divisor(lines.inner)});
+  };
   constexpr int most = count_within<A>(16, 4);
   if (Width > 1 && lines.inner % Width == 0 && suits_own_lines(lines, longest_in_runs, Width, units)) {
-    f(std::type_identity<OwnLines<1, Width, ColumnShare<A, Width, true, true>::runs>>{});
+    launch_with(std::type_identity<OwnLines<1, Width, ColumnShare<A, Width, true, true>::runs>>{});
   } else if (!suits_own_lines(lines, longest, 1, units)) {
     return false;
   } else if (lines.length <= 4 || (lines.length <= 8 && lines.outer * lines.inner >= units * 4096)) {
-    f(std::type_identity<OwnLines<most, 1, 4>>{});
+    launch_with(std::type_identity<OwnLines<most, 1, 4>>{});
   } else {
-    f(std::type_identity<OwnLines<(most + 1) / 2, 1, 12>>{});
+    launch_with(std::type_identity<OwnLines<(most + 1) / 2, 1, 12>>{});
   }
   return true;
 }

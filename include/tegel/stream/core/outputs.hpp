@@ -20,22 +20,25 @@ TEGEL_FN const auto& result_for(const V& value) {
 }
 
 template <class Indices, class... Out>
-struct OutputList;
+struct OutputLeaves;
 
-/// Any number of outputs of one shape, and the box of it to visit.
+/// All that a kernel needs of any number of outputs.
 template <Index... I, class... Out>
-struct OutputList<std::integer_sequence<Index, I...>, Out...> {
+struct OutputLeaves<std::integer_sequence<Index, I...>, Out...> {
   static constexpr Index count = sizeof...(Out);
   static constexpr int width = narrowest({Out::width...});
   Bundle<Out...> leaves;
-  Dims shape;
-  Route route;
 
-  explicit OutputList(const Dims& extents, const Out&... out) : leaves{{out}...}, shape(extents), route(extents) {}
+  explicit OutputLeaves(const Out&... out) : leaves{{out}...} {}
 
   void enlist([[maybe_unused]] Operands& operands) { (static_cast<Slot<I, Out>&>(leaves).value.enlist(operands), ...); }
 
   TEGEL_FN bool is_packed() const { return (slot<I>(leaves).is_packed() && ...); }
+
+  auto packed() const {
+    return OutputLeaves<std::integer_sequence<Index, I...>, decltype(slot<I>(leaves).packed())...>(
+        slot<I>(leaves).packed()...);
+  }
 
   /// Calls f(output, pick) for each, where pick(value) is its part of a stream's element.
   TEGEL_CALLS_ANY
@@ -52,6 +55,18 @@ struct OutputList<std::integer_sequence<Index, I...>, Out...> {
       return result_for<J, count>(value);
     }
   };
+};
+
+/// Outputs of one shape, and the box of it to visit.
+template <class Indices, class... Out>
+struct OutputList : OutputLeaves<Indices, Out...> {
+  Dims shape;
+  Route route;
+
+  explicit OutputList(const Dims& extents, const Out&... out)
+      : OutputLeaves<Indices, Out...>(out...), shape(extents), route(extents) {}
+
+  const OutputLeaves<Indices, Out...>& written() const { return *this; }
 };
 
 template <class... Out>

@@ -147,26 +147,37 @@ TEGEL_LAUNCHES void by_device([[maybe_unused]] const Queue& q, F f) {
   if constexpr (!arch::cpu_runs_real_threads) f(std::false_type{});
 }
 
-/// Calls f(std::true_type{}) if `packed`, else f(std::false_type{}). Packed operands get kernels of their
-/// own, since the code for any strides takes twice the registers even where it does not run.
-template <class F>
-TEGEL_LAUNCHES void by_packing(bool packed, F f) {
-  if (packed) return f(std::true_type{});
-  f(std::false_type{});
+/// Calls f(std::true_type{}, nodes.packed()...) if all are packed, else f(std::false_type{}, nodes...). Packed operands
+/// get kernels of their own, since the code for any strides takes twice the registers even where it does not run.
+template <class F, class... Nodes>
+TEGEL_LAUNCHES void by_packing(F f, const Nodes&... nodes) {
+  if ((nodes.is_packed() && ...)) return f(std::true_type{}, nodes.packed()...);
+  f(std::false_type{}, nodes...);
 }
 
-/// Launches a thread-level kernel that states its most `threads`.
-template <int MinBlocks = 0, class Kernel, class... Arguments>
+template <class Kernel>
+constexpr int min_blocks_of() {
+  if constexpr (requires { Kernel::min_blocks; }) {
+    return Kernel::min_blocks;
+  } else {
+    return 0;
+  }
+}
+
+/// Launches a thread-level kernel that states its most `threads`, and may state its `min_blocks`.
+template <class Kernel, class... Arguments>
 TEGEL_LAUNCHES void launch_on(Queue& q, const Grid& grid, const Kernel& kernel, const Arguments&... arguments) {
-  constexpr LaunchOptions options{
-      .max_threads = Kernel::threads, .min_blocks = MinBlocks, .target = gpu_target, .dependent_launch = true};
+  constexpr LaunchOptions options{.max_threads = Kernel::threads,
+                                  .min_blocks = min_blocks_of<Kernel>(),
+                                  .target = gpu_target,
+                                  .dependent_launch = true};
   launch<options>(q, grid, kernel, arguments...);
 }
 
 /// The same on blocks of that many.
-template <int MinBlocks = 0, class Kernel, class... Arguments>
+template <class Kernel, class... Arguments>
 TEGEL_LAUNCHES void launch_blocks(Queue& q, Index blocks, const Kernel& kernel, const Arguments&... arguments) {
-  launch_on<MinBlocks>(q, Grid{.blocks = blocks, .threads = Kernel::threads}, kernel, arguments...);
+  launch_on(q, Grid{.blocks = blocks, .threads = Kernel::threads}, kernel, arguments...);
 }
 
 /// Launches a kernel whose blocks are the CPU's tasks.

@@ -44,12 +44,8 @@ TEGEL_LAUNCHES bool reduce_short_on_gpu(Queue& q, const ReducePass<In, M, Out>& 
   constexpr bool is_small = sizeof(typename In::value_type) < 4;
   const Index longest = lines.inner == 1 ? (lines.length % 2 == 0 ? 0 : 7)
                                          : (has_slabs && !(is_small && lines.inner >= 8) ? (is_small ? 19 : 8) : 128);
-  if (by_own_lines<typename M::value_type, ReduceColumnsOnGpu<In, M, Out, true>::width>(
-          lines, longest, min(longest, 64), units, [&]<class Own>(std::type_identity<Own>) {
-            launch_blocks<Own::template min_blocks<typename M::value_type>>(
-                q, Own::blocks(lines), ReduceShortOnGpu<In, M, Out, Own>{pass, Divisor(lines.inner)});
-          }))
-    return true;
+  constexpr int run = ReduceColumnsOnGpu<In, M, Out, true>::width;
+  if (launch_on_own_lines<ReduceShortOnGpu, run>(q, pass, longest, min(longest, 64))) return true;
   if (bundles.each > 0) launch_blocks(q, ceil_div(lines.outer, bundles.each), bundles);
   if (has_slabs) launch_blocks(q, slabs.blocks(), ReduceSlabsOnGpu<In, M, Out>{pass, slabs});
   return bundles.each > 0 || has_slabs;
@@ -66,7 +62,7 @@ TEGEL_LAUNCHES Partials<typename M::value_type> reduce_columns_on_gpu(Queue& q, 
   pass.parts = cut.grid.blocks.y;
   pass.is_clustered = cut.grid.cluster.y > 1;
   auto partials = partials_for(q, pass);
-  launch_on<(HasRuns || sizeof(typename M::value_type) > 4 ? 0 : 4)>(q, cut.grid, Kernel{pass});
+  launch_on(q, cut.grid, Kernel{pass});
   return partials;
 }
 
@@ -109,19 +105,19 @@ TEGEL_LAUNCHES Partials<typename M::value_type> reduce_on_gpu(Queue& q, ReducePa
 template <bool First, class In, class M, class Out>
 TEGEL_LAUNCHES Partials<typename M::value_type> reduce_once(Queue& q, const In& in, const M& monoid,
                                                             const Leaf<Out>& out, const Lines& lines) {
-  const ReducePass<In, M, Leaf<Out>> pass{in, monoid, out, lines};
   Partials<typename M::value_type> partials;
+  const auto on_gpu = [&]<class From, class To>(auto packed, const From& from, const To& to) {
+    const ReducePass<From, M, To> pass{from, monoid, to, lines};
+    if constexpr (First && decltype(packed)::value) {
+      if (reduce_short_on_gpu(q, pass)) return;
+    }
+    partials = reduce_on_gpu(q, pass);
+  };
   by_device(q, [&](auto gpu) {
-    if constexpr (!decltype(gpu)::value) {
-      partials = reduce_on_cpu(q, pass);
-    } else if (in.is_packed() && out.is_packed()) {
-      const ReducePass<decltype(in.packed()), M, PackedLeaf<Out>> packed{in.packed(), monoid, out.packed(), lines};
-      if constexpr (First) {
-        if (reduce_short_on_gpu(q, packed)) return;
-      }
-      partials = reduce_on_gpu(q, packed);
+    if constexpr (decltype(gpu)::value) {
+      by_packing(on_gpu, in, out);
     } else {
-      partials = reduce_on_gpu(q, pass);
+      partials = reduce_on_cpu(q, ReducePass<In, M, Leaf<Out>>{in, monoid, out, lines});
     }
   });
   return partials;

@@ -101,7 +101,7 @@ struct ReduceRowsOnGpu {
 template <class In, class M, class Out, bool HasRuns>
 struct ReduceColumnsOnGpu {
   using A = typename M::value_type;
-  static constexpr int threads = column_threads;
+  static constexpr int threads = column_threads, min_blocks = HasRuns || sizeof(A) > 4 ? 0 : 4;
   using ThreadShare = ColumnShare<A, In::width, HasRuns, Out::is_always_packed>;
   static constexpr int width = ThreadShare::width;
   ReducePass<In, M, Out> pass;
@@ -162,11 +162,11 @@ struct ReduceColumnsOnGpu {
 };
 
 /// For packed operands, with some `OwnLines`.
-template <class In, class M, class Out, class Own>
+template <class Pass, class Own>
 struct ReduceShortOnGpu {
-  using A = typename M::value_type;
-  static constexpr int threads = Own::threads;
-  ReducePass<In, M, Out> pass;
+  using A = typename Pass::A;
+  static constexpr int threads = Own::threads, min_blocks = Own::template min_blocks<A>;
+  Pass pass;
   Divisor inner;
 
   TEGEL_FN void operator()(Thread t) const {

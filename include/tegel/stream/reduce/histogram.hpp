@@ -33,7 +33,7 @@ struct Tally {
 /// Lanes that use different copies never share a bank.
 template <class In, class Bin, class Count, bool Packed>
 struct HistogramOnGpu {
-  static constexpr int threads = 512;
+  static constexpr int threads = 512, min_blocks = Packed ? 3 : 1;
   using ThreadShare = ShareOf<count_within<typename In::value_type>(64, 16), In::width, Packed>;
   In in;
   Bin bin_of;
@@ -115,16 +115,16 @@ TEGEL_LAUNCHES void count_bins(Queue& q, const In& in, const Bin& bin_of, const 
   const Index fewest = ceil_div(size, Index{1} << 31);
   by_device(q, [&](auto gpu) {
     if constexpr (decltype(gpu)::value) {
-      by_packing(in.is_packed(), [&](auto packed) {
-        using Kernel = HistogramOnGpu<In, Bin, Count, decltype(packed)::value>;
-        constexpr int at_once = decltype(packed)::value ? 3 : 1;
+      const auto count = [&]<class From>(auto packed, const From& from) {
+        using Kernel = HistogramOnGpu<From, Bin, Count, decltype(packed)::value>;
         int copies = warp_size;
         while (copies > 1 && cells * copies > 9000) copies /= 2;
         const Index own = cells <= chunk_buffer ? cells * copies : 0;
-        const Index resident = units * clamp(chunk_buffer / (own + 256), 1, at_once);
+        const Index resident = units * clamp(chunk_buffer / (own + 256), 1, Kernel::min_blocks);
         const Index blocks = min(resident, ceil_div(size, max(own, Kernel::threads * Kernel::ThreadShare::count)));
-        launch_blocks<at_once>(q, max(blocks, fewest), Kernel{in, bin_of, counts, size, copies}, own);
-      });
+        launch_blocks(q, max(blocks, fewest), Kernel{from, bin_of, counts, size, copies}, own);
+      };
+      by_packing(count, in);
     } else {
       const int copies = cells <= 2048 ? 4 : 1;
       const Index own = cells * copies <= chunk_buffer ? cells * copies : 0;

@@ -5,7 +5,7 @@
 // Which of a GPU's kernels takes the lines of a scan, and in what parts.
 namespace TEGEL_NAMESPACE::detail::streams {
 
-template <int MinBlocks = 0, class Kernel>
+template <class Kernel>
 TEGEL_LAUNCHES void launch_passes(Queue& q, const Grid& grid, Kernel kernel) {
   Buffer<typename Kernel::A> totals;
   if (grid.blocks.y > 1) {
@@ -13,10 +13,10 @@ TEGEL_LAUNCHES void launch_passes(Queue& q, const Grid& grid, Kernel kernel) {
         q.scratch<typename Kernel::A>(Trusted{}, kernel.pass.lines.outer * grid.blocks.y * kernel.pass.lines.inner);
     kernel.pass.totals = totals.data();
     kernel.pass.only_sums = true;
-    launch_on<MinBlocks>(q, grid, kernel);
+    launch_on(q, grid, kernel);
     kernel.pass.only_sums = false;
   }
-  launch_on<MinBlocks>(q, grid, kernel);
+  launch_on(q, grid, kernel);
 }
 
 template <class In, class M, class Out>
@@ -55,8 +55,7 @@ TEGEL_LAUNCHES bool scan_bundles_on_gpu(Queue& q, ScanPass<In, M, Out> pass) {
   pass.part = max(clamp(5 * share / 2, 256, 2048) / fewest, 1) * fewest;
   unsigned heads = 0;
   for (Index k = 0; k < Kernel::width; k += length) heads |= 1U << k;
-  launch_blocks<(sizeof(typename Kernel::A) > 4 ? 0 : 8)>(q, ceil_div(size, pass.part * (Kernel::threads / warp_size)),
-                                                          Kernel{pass, Divisor(length), heads});
+  launch_blocks(q, ceil_div(size, pass.part * (Kernel::threads / warp_size)), Kernel{pass, Divisor(length), heads});
   return true;
 }
 
@@ -65,7 +64,7 @@ TEGEL_LAUNCHES void scan_columns_on_gpu(Queue& q, ScanPass<In, M, Out> pass) {
   using Kernel = ScanColumnsOnGpu<In, M, Out, How>;
   const ColumnCut cut = cut_columns(pass.lines, q.device().compute_units, Kernel::width, Kernel::ThreadShare::runs, 8);
   pass.part = cut.part;
-  launch_passes<Kernel::min_blocks>(q, cut.grid, Kernel{pass});
+  launch_passes(q, cut.grid, Kernel{pass});
 }
 
 /// Lines of packed operands that lie side by side, on a GPU.
@@ -77,12 +76,7 @@ TEGEL_LAUNCHES void scan_across(Queue& q, const ScanPass<In, M, Out>& pass) {
     return launch_blocks(q, slabs.blocks(), ScanSlabsOnGpu<In, M, Out>{pass, slabs});
   constexpr int run = ScanColumnsOnGpu<In, M, Out, ColumnAccess::runs>::width;
   const bool has_runs = lines.inner % run == 0;
-  if (by_own_lines<typename M::value_type, run>(
-          lines, has_runs ? 8 : 128, 64, units, [&]<class Own>(std::type_identity<Own>) {
-            launch_blocks<Own::template min_blocks<typename M::value_type>>(
-                q, Own::blocks(lines), ScanShortOnGpu<In, M, Out, Own>{pass, Divisor(lines.inner)});
-          }))
-    return;
+  if (launch_on_own_lines<ScanShortOnGpu, run>(q, pass, has_runs ? 8 : 128, 64)) return;
   if (has_runs && row_bytes >= 32) return scan_columns_on_gpu<ColumnAccess::runs>(q, pass);
   if (row_bytes < 32) return scan_columns_on_gpu<ColumnAccess::narrow>(q, pass);
   scan_columns_on_gpu<ColumnAccess::elements>(q, pass);

@@ -11,7 +11,7 @@ namespace TEGEL_NAMESPACE::detail::streams {
 template <class In, class M, class Out, bool Packed, class Links = Chain<M>>
 struct ScanOnGpu {
   using A = typename M::value_type;
-  static constexpr int threads = 256;
+  static constexpr int threads = 256, min_blocks = Packed && sizeof(A) <= 4 ? 4 : 0;
   static constexpr int width = narrowest({In::width, Leaf<Out>::width, 8});
   using ThreadShare = ShareOf<count_within<A>(128, width * 8 < 32 ? width * 8 : 32), width, Packed>;
   static constexpr Index size = 2 * threads * ThreadShare::count;

@@ -134,7 +134,7 @@ struct ScanRowsOnGpu {
 template <class In, class M, class Out>
 struct ScanBundlesOnGpu {
   using A = typename M::value_type;
-  static constexpr int threads = 128;
+  static constexpr int threads = 128, min_blocks = sizeof(A) > 4 ? 0 : 8;
   using RowShare = typename ScanRowsOnGpu<In, M, Out>::ThreadShare;
   static constexpr int width = RowShare::width;
   using ThreadShare = ShareOf<(sizeof(typename In::value_type) <= 4 ? 2 : 1) * RowShare::count, width, true>;
@@ -308,11 +308,11 @@ struct ScanColumnsOnGpu {
 };
 
 /// For packed operands, with some `OwnLines`.
-template <class In, class M, class Out, class Own>
+template <class Pass, class Own>
 struct ScanShortOnGpu {
-  using A = typename M::value_type;
-  static constexpr int threads = Own::threads;
-  ScanPass<In, M, Out> pass;
+  using A = typename Pass::A;
+  static constexpr int threads = Own::threads, min_blocks = Own::template min_blocks<A>;
+  Pass pass;
   Divisor inner;
 
   TEGEL_FN void operator()(Thread t) const {

@@ -20,8 +20,7 @@ TEGEL_LAUNCHES void scan_by_chain(Queue& q, const In& in, const M& monoid, const
   const Index tiles = ceil_div(size, Any::size);
   with_chain(q, std::bool_constant<Gpu>{}, monoid, tiles, [&](const auto& chain) {
     if constexpr (Gpu) {
-      constexpr int blocks = Packed && sizeof(typename M::value_type) <= 4 ? 4 : 0;
-      launch_blocks<blocks>(
+      launch_blocks(
           q, tiles,
           ScanOnGpu<In, M, Out, Packed, std::remove_cvref_t<decltype(chain)>>{in, chain, out, size, exclusive});
     } else {

@@ -27,7 +27,7 @@ struct Windows {
 template <class Work, bool Packed>
 struct FillWindows {
   using V = typename Work::V;
-  static constexpr int threads = 512;
+  static constexpr int threads = 512, min_blocks = Packed ? (sizeof(V) <= 4 ? 3 : 2) : 1;
   static constexpr int warps = threads / warp_size;
   static constexpr int tile = Windows<V>::tile;
   using ThreadShare = Share<tile / threads, 1, Packed>;
@@ -155,10 +155,11 @@ TEGEL_LAUNCHES bool scatter_through_windows(Queue& q, const Work& work, Index pl
   windows.places = reinterpret_cast<int*>(scratch.data() + values_bytes);
   windows.starts = reinterpret_cast<std::uint16_t*>(scratch.data() + values_bytes + places_bytes);
   windows.counters = work.locator.first_bad + 1;
-  by_packing(work.values.is_packed() && work.indices.is_packed() && work.sink.targets.is_packed(), [&](auto packed) {
-    constexpr int at_once = !decltype(packed)::value ? 1 : (sizeof(V) <= 4 ? 3 : 2);
-    launch_blocks<at_once>(q, windows.tiles, FillWindows<Work, decltype(packed)::value>{work, windows});
-  });
+  if (work.values.is_packed() && work.indices.is_packed() && work.sink.targets.is_packed()) {
+    launch_blocks(q, windows.tiles, FillWindows<Work, true>{work, windows});
+  } else {
+    launch_blocks(q, windows.tiles, FillWindows<Work, false>{work, windows});
+  }
   launch_blocks(q, device.compute_units * 8, EmptyWindows<V, decltype(work.sink)>{windows, work.sink});
   return true;
 }
