@@ -30,6 +30,52 @@ TEST(StreamAxes, SumsAndScansOfRandomShapes) {
   }
 }
 
+struct Negate {
+  TEGEL_FN int operator()(int x) const { return -x; }
+};
+
+// Slices, steps, reversals and repeats leave one plane of rows or many, whose runs are aligned or not.
+TEST(StreamAxes, MapsSumsAndScansOfSlices) {
+  Queue q;
+  std::mt19937 random(3);
+  const auto one_of = [&](std::initializer_list<Index> choices) { return choices.begin()[random() % choices.size()]; };
+  for (int round = 0; round < 36; ++round) {
+    const Dims shape{one_of({1, 2, 5}), one_of({1, 3, 17, 40}), one_of({2, 3, 8, 52, 131})};
+    const Index size = shape[0] * shape[1] * shape[2], room = 4 * size + 4000;
+    const auto slice_of = [&](int* data, bool repeats) {
+      const Index step = one_of({1, 1, 1, 2, -1}), pitch = shape[2] * abs(step) + one_of({0, 1, 4});
+      const Dims strides{shape[1] * pitch + one_of({0, 0, 8}), repeats ? 0 : pitch, step};
+      return view(data + (step < 0 ? shape[2] - 1 : one_of({0, 0, 3})), shape, strides);
+    };
+    std::vector<int> values(room);
+    for (int& value : values) value = static_cast<int>(random() % 1000);
+    const auto source = q.upload(values), target = q.upload(std::vector<int>(room, -1));
+    const AnyTensor<int> in = slice_of(source.data(), round % 5 == 0), out = slice_of(target.data(), false);
+    const int axis = round % 3;
+    const Index inner = axis == 2 ? 1 : (axis == 1 ? shape[2] : shape[1] * shape[2]);
+    std::vector<int> negated(room, -1), running = negated, totals(size / shape[axis]);
+    for (Index i = 0; i < size; ++i) {
+      const auto place = [&](const AnyTensor<int>& t, const int* start) {
+        return t.data() - start + i / (shape[1] * shape[2]) * t.stride(0) + i / shape[2] % shape[1] * t.stride(1) +
+               i % shape[2] * t.stride(2);
+      };
+      const int value = values[place(in, source.data())];
+      negated[place(out, target.data())] = -value;
+      running[place(out, target.data())] = totals[i / (shape[axis] * inner) * inner + i % inner] += value;
+    }
+    SCOPED_TRACE(round);
+    map(q, out, Negate{}, in);
+    EXPECT_TRUE(q.download(target) == negated);
+    scan(q, in, out, plus{}, along(axis));
+    EXPECT_TRUE(q.download(target) == running);
+    Dims kept = shape;
+    kept[axis] = 1;
+    const auto sums = q.allocate<int>(std::ssize(totals));
+    reduce(q, in, view(sums.data(), kept), along(axis));
+    EXPECT_TRUE(q.download(sums) == totals);
+  }
+}
+
 /// Keeps the first of its operands that is not 0, and so shows their order.
 struct FirstSet {
   TEGEL_FN int operator()(int a, int b) const { return a != 0 ? a : b; }

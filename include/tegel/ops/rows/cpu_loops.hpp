@@ -10,15 +10,22 @@ namespace TEGEL_NAMESPACE::ops::detail {
 
 inline constexpr int loop_chunk = 64;
 
+#ifdef __NVCC__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1675  // it does not know GCC's pragma, but hands it on
+#endif
 /// Calls f(lane) for a few lanes, none of which reads what another writes.
 template <int Lanes, class F>
 TEGEL_FN void each_lane(F f) {
   TEGEL_INDEPENDENT
-#ifndef __CUDACC__
+#ifndef TEGEL_DEVICE_PASS
 #pragma GCC unroll 1  // once it is unrolled, it is not vectorised
 #endif
   for (int lane = 0; lane < Lanes; ++lane) f(lane);
 }
+#ifdef __NVCC__
+#pragma nv_diagnostic pop
+#endif
 
 /// So many values, a power of two, combined by a commutative `op`.
 template <int Count, class W, class Op>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tegel/stream/core/packed_leaf.hpp"
-#include "tegel/stream/core/walk.hpp"
+#include "tegel/stream/core/plane_walk.hpp"
 
 // A stream is a tree of nodes, with tensors and counters as its leaves. Every node has
 //   value_type, and width: the longest run that it can move in one access;
@@ -33,7 +33,11 @@ struct Leaf : Operand, Elements<T> {
     if (S::packed || is_packed()) {
       load_row(share, origin + share.first, Const<1>(), values);
     } else if constexpr (!S::packed) {
-      load_rows(share, values);
+      if (const PlaneWalk walk(*this, share); walk.suits()) {
+        load_plane(share, walk, values);
+      } else if (share.present != 0) {
+        load_rows(share, values);
+      }
     }
     return values;
   }
@@ -45,7 +49,11 @@ struct Leaf : Operand, Elements<T> {
     if (S::packed || is_packed()) {
       store_row(share, origin + share.first, Const<1>(), values);
     } else if constexpr (!S::packed) {
-      store_rows(share, values);
+      if (const PlaneWalk walk(*this, share); walk.suits()) {
+        store_plane(share, walk, values);
+      } else if (share.present != 0) {
+        store_rows(share, values);
+      }
     }
   }
 
@@ -65,7 +73,7 @@ struct Leaf : Operand, Elements<T> {
     if (!is_packed()) put_rows(first, count, to);
   }
 
-  TEGEL_FN bool is_packed() const { return one_row && step == 1; }
+  TEGEL_FN bool is_packed() const { return one_row && elements.stride == 1; }
 
   auto packed() const {
     if constexpr (is_counter) {
@@ -77,6 +85,25 @@ struct Leaf : Operand, Elements<T> {
 
  private:
   using Elements<T>::at, Elements<T>::load_row, Elements<T>::store_row;
+  using Elements<T>::moves_runs, Elements<T>::load_runs, Elements<T>::store_runs;
+
+  template <class S>
+  TEGEL_FN void load_plane(const S& share, PlaneWalk walk, Array<value_type, S::count>& values) const {
+    if constexpr (!is_counter && S::width > 1) {
+      const auto place = [&](int /*k*/) { return data + walk.take_run(); };
+      if (walk.keeps_runs(S::width) && moves_runs(share, walk.offset())) return load_runs(share, place, values);
+    }
+    walk.visit(share, [&](int k, Index offset) { values[k] = at(offset); });
+  }
+
+  template <class S>
+  TEGEL_FN void store_plane(const S& share, PlaneWalk walk, const Array<value_type, S::count>& values) const {
+    if constexpr (S::width > 1) {
+      const auto place = [&](int /*k*/) { return data + walk.take_run(); };
+      if (walk.keeps_runs(S::width) && moves_runs(share, walk.offset())) return store_runs(share, place, values);
+    }
+    walk.visit(share, [&](int k, Index offset) { at(offset) = values[k]; });
+  }
 
   /// Calls f(piece, offset) for the pieces of one run that lie in different rows.
   template <class S, class F>
@@ -87,7 +114,7 @@ struct Leaf : Operand, Elements<T> {
       const RowPosition found_at = locate(run.first + from);
       run.present = rest & ((1U << min(from + found_at.left, S::width)) - 1);
       run.whole_runs = run.present == (1U << S::width) - 1;
-      f(run, found_at.offset - from * step);
+      f(run, found_at.offset - from * elements.stride);
     }
   }
 
@@ -97,7 +124,8 @@ struct Leaf : Operand, Elements<T> {
     TEGEL_NO_UNROLL
     for (int run = 0; run < S::runs; ++run) {
       Array<value_type, S::width> found{};
-      for_pieces(share.run(run), [&](const auto& piece, Index offset) { load_row(piece, offset, step, found); });
+      for_pieces(share.run(run),
+                 [&](const auto& piece, Index offset) { load_row(piece, offset, elements.stride, found); });
       TEGEL_UNROLL
       for (int k = 0; k < S::count; ++k) {
         if (k / S::width == run) values[k] = found[k % S::width];
@@ -114,12 +142,13 @@ struct Leaf : Operand, Elements<T> {
       for (int k = 0; k < S::count; ++k) {
         if (k / S::width == run) part[k % S::width] = values[k];
       }
-      for_pieces(share.run(run), [&](const auto& piece, Index offset) { store_row(piece, offset, step, part); });
+      for_pieces(share.run(run),
+                 [&](const auto& piece, Index offset) { store_row(piece, offset, elements.stride, part); });
     }
   }
 
   [[gnu::noinline]] const value_type* fetch_rows(Index first, int count, value_type* chunk_buffer) const {
-    const Index apart = step;
+    const Index apart = elements.stride;
     for (Index done = 0; done < count;) {
       const RowPosition found_at = locate(first + done);
       const Index some = min(found_at.left, count - done);
@@ -138,7 +167,7 @@ struct Leaf : Operand, Elements<T> {
   }
 
   [[gnu::noinline]] void put_rows(Index first, int count, const value_type* values) const {
-    const Index apart = step;
+    const Index apart = elements.stride;
     for (Index done = 0; done < count;) {
       const RowPosition found_at = locate(first + done);
       const Index some = min(found_at.left, count - done);

@@ -55,22 +55,38 @@ struct Elements {
     }
   }
 
+  /// These call place(k) once for the first element of each run, in order. It returns the run's aligned address.
+  template <class S, class Place>
+  TEGEL_FN static void load_runs(const S& share, Place place, Array<value_type, S::count>& values) {
+    using Held = HeldRun<value_type, S::width>;
+    Held held[S::runs] = {};
+    TEGEL_UNROLL
+    for (int k = 0; k < S::count; k += S::width) {
+      T* const from = place(k);
+      if (share.has(k)) held[k / S::width] = bit_cast<Held>(load_run<value_type, S::width>(from));
+    }
+    TEGEL_UNROLL
+    for (int k = 0; k < S::count; ++k)
+      values[k] = bit_cast<Array<value_type, S::width>>(held[k / S::width])[k % S::width];
+  }
+
+  template <class S, class Place>
+  TEGEL_FN static void store_runs(const S& share, Place place, const Array<value_type, S::count>& values) {
+    TEGEL_UNROLL
+    for (int k = 0; k < S::count; k += S::width) {
+      Array<T, S::width> run;
+      TEGEL_UNROLL
+      for (int i = 0; i < S::width; ++i) run[i] = values[k + i];
+      T* const to = place(k);
+      if (share.has(k)) store_run(to, run);
+    }
+  }
+
   template <class S, class Step>
   TEGEL_FN void load_row(const S& share, Index offset, Step apart, Array<value_type, S::count>& values) const {
     if constexpr (!is_counter && S::width > 1) {
-      if (apart == 1 && moves_runs(share, offset)) {
-        using Held = HeldRun<value_type, S::width>;
-        Held held[S::runs] = {};
-        TEGEL_UNROLL
-        for (int k = 0; k < S::count; k += S::width) {
-          if (share.has(k))
-            held[k / S::width] = bit_cast<Held>(load_run<value_type, S::width>(data + offset + share.distance(k)));
-        }
-        TEGEL_UNROLL
-        for (int k = 0; k < S::count; ++k)
-          values[k] = bit_cast<Array<value_type, S::width>>(held[k / S::width])[k % S::width];
-        return;
-      }
+      const auto place = [&](int k) { return data + offset + share.distance(k); };
+      if (apart == 1 && moves_runs(share, offset)) return load_runs(share, place, values);
     }
     visit_row(share, offset, apart, [&](int k, const auto& element) { values[k] = element; });
   }
@@ -78,16 +94,8 @@ struct Elements {
   template <class S, class Step>
   TEGEL_FN void store_row(const S& share, Index offset, Step apart, const Array<value_type, S::count>& values) const {
     if constexpr (S::width > 1) {
-      if (apart == 1 && moves_runs(share, offset)) {
-        TEGEL_UNROLL
-        for (int k = 0; k < S::count; k += S::width) {
-          Array<T, S::width> run;
-          TEGEL_UNROLL
-          for (int i = 0; i < S::width; ++i) run[i] = values[k + i];
-          if (share.has(k)) store_run(data + offset + share.distance(k), run);
-        }
-        return;
-      }
+      const auto place = [&](int k) { return data + offset + share.distance(k); };
+      if (apart == 1 && moves_runs(share, offset)) return store_runs(share, place, values);
     }
     visit_row(share, offset, apart, [&](int k, T& element) { element = values[k]; });
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tegel/layout/batches.hpp"
+#include "tegel/plan/divisor.hpp"
 #include "tegel/runtime/queue.hpp"
 
 // A stream operation numbers the elements of its shape 0, 1, 2, ... along a route, and its kernels know only those
@@ -28,6 +29,26 @@ struct Route {
   }
 };
 
+/// One of an operand's innermost axes along a route.
+class RouteAxis {
+ public:
+  RouteAxis() = default;
+  RouteAxis(Index count, Index apart) : extent(count), stride(apart), short_extent_(count <= INT32_MAX ? count : 1) {}
+
+  /// Divides `n` by the extent, and returns the remainder.
+  TEGEL_FN Index take(Index& n) const {
+    const Index whole = n;
+    n = (n | extent) >> 31 == 0 ? Index{short_extent_.quotient(static_cast<unsigned>(n))} : n / extent;
+    return whole - n * extent;
+  }
+
+  Index extent = 1;
+  Index stride = 1;
+
+ private:
+  Divisor short_extent_;
+};
+
 /// One tensor or counter of an operation.
 struct Operand {
   enum class Kind {
@@ -47,10 +68,10 @@ struct Operand {
   const hooks::Backend* owner = nullptr;
   Operand* next = nullptr;
 
-  // For kernels: the route as rows of `length` elements, `step` apart. Until `follow`, a position is its own offset.
-  Batches<1> rows;
-  Index length = INT64_MAX;
-  Index step = 1;
+  // For kernels: the route as planes of rows, and rows of elements. Until `follow`, a position is its own offset.
+  Batches<1> planes;
+  RouteAxis rows;
+  RouteAxis elements{INT64_MAX, 1};
   Index origin = 0;
   bool one_row = true;
 
@@ -64,38 +85,34 @@ struct Operand {
 
   [[gnu::noinline]] void follow(const Route& route) {
     if (route.size() == 0) return;
-    rows = {};
+    planes = {};
     origin = 0;
     for (const Index axis : route.axes) {
       const Index stride = stride_along(axis, route.end.size());
-      rows.add(route.end[axis] - route.begin[axis], {stride});
+      planes.add(route.end[axis] - route.begin[axis], {stride});
       origin += route.begin[axis] * stride;
     }
-    const auto innermost = rows.take_innermost();
-    length = innermost.first;
-    step = length > 1 ? innermost.second[0] : 1;
-    one_row = rows.count() == 1;
+    for (RouteAxis* axis : {&elements, &rows}) {
+      const auto [extent, strides] = planes.take_innermost();
+      *axis = RouteAxis(extent, extent > 1 ? strides[0] : 1);
+    }
+    one_row = rows.extent == 1;
   }
 
-  TEGEL_FN Index offset_in_row(Index position) const { return origin + position * step; }
+  TEGEL_FN Index offset_in_row(Index position) const { return origin + position * elements.stride; }
   TEGEL_FN Index offset_of(Index position) const { return one_row ? offset_in_row(position) : locate(position).offset; }
 
-  /// Where a position lies, and how many its row has from there on.
+  /// Where a position lies, and how many its row has from there on, and how many rows of its plane follow.
   struct RowPosition {
     Index offset;
     Index left;
+    Index rows_below;
   };
 
   TEGEL_FN RowPosition locate(Index position) const {
-    Index row = 0;
-    RowPosition found_at{origin, length};
-    if (!one_row) {
-      row = position / length;
-      found_at.offset += rows.offsets(row)[0];
-    }
-    found_at.offset += (position - row * length) * step;
-    found_at.left -= position - row * length;
-    return found_at;
+    const Index column = elements.take(position), row = rows.take(position);
+    const Index corner = planes.count() > 1 ? origin + planes.offsets(position)[0] : origin;
+    return {corner + row * rows.stride + column * elements.stride, elements.extent - column, rows.extent - 1 - row};
   }
 };
 

@@ -129,7 +129,7 @@ struct ReduceColumnsOnGpu {
         });
       });
     }
-    if (HasRuns && down == 1 && pass.parts == 1) {
+    if (down == 1 && pass.parts == 1) {
       if (column < lines.inner) pass.template put_run<width>(t.block.z * lines.inner + column, &totals[0]);
       return;
     }

@@ -37,15 +37,19 @@ struct ReducePass {
     if (partials != nullptr) {
       partials[number] = total;
     } else {
-      out[number] = element_as<typename Out::value_type>(monoid.finish(total));
+      put_run<1>(number, &total);
     }
   }
 
-  /// The totals of so many whole lines, which are neighbours in a packed output.
+  /// The totals of so many whole lines. Several are neighbours in a packed output.
   template <int Count>
   TEGEL_FN void put_run(Index number, const A* totals) const {
-    using Run = ShareOf<Count, Out::width, true>;
-    out.store(Run(number, Run::width), [&](int k) { return monoid.finish(totals[k]); });
+    if constexpr (Count == 1) {
+      out[number] = element_as<typename Out::value_type>(monoid.finish(*totals));
+    } else {
+      using Run = ShareOf<Count, Out::width, true>;
+      out.store(Run(number, Run::width), [&](int k) { return monoid.finish(totals[k]); });
+    }
   }
 
   /// For so many neighbouring lines from `first` on, whose parts' totals start the `cells` of a cluster's blocks.
