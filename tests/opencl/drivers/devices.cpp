@@ -84,7 +84,8 @@ TEST_F(Devices, SaysWhatTheBuildLacks) {
     fs::create_symlink(*find_program(name), fs::path("bin") / name);
   Words variables = mock_with("");
   append(variables, {"PATH=" + fs::absolute("bin").string(), "CXX=" + find_program(host_compiler()[0])->string()});
-  const std::string reason = "OpenCL builds need clang++-19, which is missing; run " + opencl_setup_script().string();
+  const std::string reason =
+      "OpenCL builds need clang++-19, which is missing; run " + fs::canonical(opencl_setup_script()).string();
   EXPECT_TRUE(holds(listing(variables), "cannot be used: " + reason));
   EXPECT_TRUE(refused(run({"a.cpp", "--device", "opencl"}, variables), reason));
 }
