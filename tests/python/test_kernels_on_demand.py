@@ -31,14 +31,19 @@ TO_DEVICE = {
 }
 
 
-def test_shapes_and_processes_share_one_kernel(device, tmp_path):
+def test_shapes_and_processes_share_kernels(device, tmp_path):
     # On a GPU no other compiler may be needed.
     bare = {"CXX": "/nowhere/c++", "CUDACXX": "/nowhere/nvcc", "PATH": "/nowhere"} if device == "cuda" else {}
     first, second = (run(TO_DEVICE[device] + SOFTMAXES, tmp_path, **bare) for _ in range(2))
     assert first.returncode == second.returncode == 0, first.stderr
     assert first.stderr.count("tegel: softmax on") == 3
-    assert first.stderr.replace("compiled Tegel's headers", "").count("tegel: compiled") == 1, first.stderr
+    kernels = 2 if device == "cpu" else 1  # the CPU takes lines of 16 to 255 elements in batches
+    assert first.stderr.replace("compiled Tegel's headers", "").count("tegel: compiled") == kernels, first.stderr
     assert "tegel: compiled" not in second.stderr
+    if device == "cpu":
+        other_lengths = run(TO_DEVICE[device] + SOFTMAXES.replace("77", "255").replace("1001", "256"), tmp_path)
+        assert other_lengths.stderr.count("tegel: softmax on") == 3
+        assert "tegel: compiled" not in other_lengths.stderr
 
 
 @needs_gpu
