@@ -1,5 +1,4 @@
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include "leaky_relu.hpp"
 #include "paths.hpp"
@@ -53,17 +52,9 @@ Result against_openblas(Queue& q, int m, int n, int k, Ours ours) {
   const auto a = random_buffer<float>(q, 1, m, k);
   const auto b = random_buffer<float>(q, 2, k, n);
   auto c = poisoned<float>(q, m, n);
-  // Each side's idle threads spin for a while. So wait for the other's to sleep, and wake this one's with a first run.
-  const auto settled = [&](auto f) {
-    return [&q, f] {
-      usleep(200'000);
-      f();
-      return q.time(f);
-    };
-  };
-  return alternate(11, settled(ours), settled([&] {
-                     sgemm(row_major, untransposed, untransposed, m, n, k, 1, a.data(), k, b.data(), n, 0, c.data(), n);
-                   }));
+  return compare_on_cpu(q, ours, [&] {
+    sgemm(row_major, untransposed, untransposed, m, n, k, 1, a.data(), k, b.data(), n, 0, c.data(), n);
+  });
 }
 
 Result cpu_matmul(int n, bool by_example = false) {

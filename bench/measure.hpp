@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <cmath>
 
 #include "case.hpp"
@@ -37,10 +39,24 @@ auto poisoned(Queue& q, Extents... extents) {
   return buffer;
 }
 
+/// Each side's idle threads spin for a while. So wait for the other's to sleep, and wake this one's with a first run.
+template <class Ours, class Peer>
+Result compare_on_cpu(Queue& q, Ours ours, Peer peer) {
+  const auto settled = [&](auto& f) {
+    return [&] {
+      usleep(200'000);
+      f();
+      return q.time(f);
+    };
+  };
+  return alternate(11, settled(ours), settled(peer));
+}
+
 /// Times the work that `ours` and `peer` put on the queue, by its events. `bytes` is the data that they touch; on a
 /// GPU, the cache is flushed before each run unless that is three times the cache's size.
 template <class Ours, class Peer>
 Result compare(Queue& q, Index bytes, Ours ours, Peer peer) {
+  if (q.device().kind == DeviceKind::cpu) return compare_on_cpu(q, ours, peer);
   const Index cache = 3 * q.device().cache_bytes;
   auto flush = q.allocate<int>(bytes < cache ? cache / 4 : 0);
   const auto timed = [&](auto& f) {
